@@ -2,7 +2,9 @@
 
 import inspect
 import json
+from inspect import Parameter
 
+import pytest
 import typer
 from support import ROOT, SMALL, STOCK, YAZ
 
@@ -70,7 +72,50 @@ def keys(document, path):
         yield from keys(value, f"{path}.{key}")
 
 
-def test_the_public_surface_is_as_pinned(cli, tmp_path):
+def parameters(line):
+    return list(inspect.signature(eval(f"lambda {line[line.index('(') + 1 : -1]}: None")).parameters.values())
+
+
+def still_binds(old, new):
+    """Whether every call that fitted the old signature fits the new one, and means the same."""
+    before, now = parameters(old), parameters(new)
+    by_name, positional = {each.name: each for each in now}, Parameter.POSITIONAL_OR_KEYWORD
+    places = [each.name for each in before if each.kind == positional]
+    return (
+        [each.name for each in now if each.kind == positional][: len(places)] == places
+        and all(each.name in by_name and each.default in (each.empty, by_name[each.name].default) for each in before)
+        and all(each.default is not each.empty or each.name in [one.name for one in before] for each in now)
+    )
+
+
+def broken(promised, found):
+    calls = {line.partition("(")[0]: line for line in found if line.endswith(")")}
+    return sorted(
+        line
+        for line in set(promised) - set(found)
+        if not ((new := calls.get(line.partition("(")[0])) and (line in calls or still_binds(line, new)))
+    )
+
+
+@pytest.mark.parametrize(
+    ("new", "is_kept"),
+    [
+        ("f(a, b=1, d=0, *, c=2, e=0)", True),
+        ("f(a=None, b=1, c=2)", True),
+        ("f(a, d=0, b=1, *, c=2)", False),
+        ("f(a, *, b=1, c=2)", False),
+        ("f(a, b=3, *, c=2)", False),
+        ("f(a, b, *, c=2)", False),
+        ("f(a, b=1, *, c=2, d)", False),
+        ("f(a, b=1)", False),
+        ("g(a, b=1, *, c=2)", False),
+    ],
+)
+def test_only_a_change_that_breaks_a_call_counts(new, is_kept):
+    assert (broken(["f(a, b=1, *, c=2)"], [new]) == []) == is_kept
+
+
+def test_every_old_call_binds_and_every_old_key_is_there(cli, tmp_path):
     found = {*library(tmp_path), *options(typer.main.get_command(app), "sidebandit")}
     quick, shop = ["--policy", "ids", "--runs", 2], [tmp_path / "shop.db", "x"]
     stock = ["--levels", "4,8", "--price", 1, "--cost", 0.4]
@@ -91,4 +136,4 @@ def test_the_public_surface_is_as_pinned(cli, tmp_path):
     ]:
         found |= set(keys(json.loads(cli(*command[0].split(), *command[1:], "--json")), f"{command[0]} --json "))
     (tmp_path / "found.txt").write_text("\n".join(sorted(found)) + "\n")
-    assert found == set((ROOT / "tests/public_surface.txt").read_text().splitlines()), tmp_path / "found.txt"
+    assert broken((ROOT / "tests/public_surface.txt").read_text().splitlines(), found) == [], tmp_path / "found.txt"
