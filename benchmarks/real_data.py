@@ -11,7 +11,7 @@ import pandas as pd
 from common import ROOT, row
 
 import sidebandit as sb
-from sidebandit.simulation.sample import findings, outcome_sample
+from sidebandit.estimation.sample import findings, outcome_sample
 
 YAZ = pd.read_csv(ROOT / "src/sidebandit/data/yaz_demand.csv")
 STEAK = sb.scenarios.Stock(range(4, 49, 4), price=1, cost=0.4)

@@ -29,7 +29,7 @@ def test_a_second_process_compiles_nothing_until_a_kernel_changes(tmp_path):
     code = SIMULATE.format(before="")
     assert run(code, tmp_path) == "True 49"
     assert run(code, tmp_path) == "False 49"
-    source = tmp_path / "sidebandit/model/evidence.py"
+    source = tmp_path / "sidebandit/estimation/evidence.py"
     source.write_text(source.read_text().replace("= 0.0, value", "= 0.0, -value"))
     assert run(code, tmp_path) == "True 1"
 

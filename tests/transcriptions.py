@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from sidebandit.theory.covering import cover, cover_with_free_action
+from sidebandit.model.feedback import matrix_of
+from sidebandit.solvers.covering import cover, cover_with_free_action
 
 
 class Averages:
@@ -54,7 +55,9 @@ def algorithm_1(feedback, alpha=2.01, a=0.5, b=0.5):
             if seen.n.min() < a * n_e**b / K:
                 action = one_that_sees(int(np.round(seen.n, 9).argmin()))
             else:
-                c = cover_with_free_action(feedback._links, d, 2 * seen.s**2 / g**2, np.ones(K, bool), best).plays
+                c = cover_with_free_action(
+                    matrix_of(feedback).links, d, 2 * seen.s**2 / g**2, np.ones(K, bool), best
+                ).plays
                 progress = np.divide(seen.N, c, out=np.full(K, np.inf), where=c > 0)
                 action = int(np.argmax(progress <= progress.min() * (1 + 1e-9)))
                 assert seen.N[action] < c[action] * 4 * alpha * math.log(t)
@@ -67,7 +70,7 @@ def algorithm_2(feedback, D, delta):
     seen, everything = Averages(sigma), np.ones(K, bool)
 
     def c_and_m(A, targets):
-        plays = cover(feedback._links, np.ones(K), targets.astype(float), A).plays
+        plays = cover(matrix_of(feedback).links, np.ones(K), targets.astype(float), A).plays
         c = plays / plays.sum()
         return c, (c @ seen.precision * seen.s**2)[targets].min()
 

@@ -1,24 +1,24 @@
 """Bandits with side observations: trying one option also gives noisy readings of others."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sidebandit.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from sidebandit import policies, scenarios
+    from sidebandit import figures, policies, scenarios
     from sidebandit.errors import InputError, SolverError, StorageError
     from sidebandit.files.problems import load_problem
+    from sidebandit.learning.learner import Learner
     from sidebandit.live.experiment import Experiment
     from sidebandit.model.feedback import Feedback
     from sidebandit.model.problem import Problem
     from sidebandit.policies.contract import Policy
-    from sidebandit.policies.learner import Learner
-    from sidebandit.report import figures
     from sidebandit.simulation.checks import check_policy
     from sidebandit.simulation.replay import replay
     from sidebandit.simulation.simulate import simulate
-    from sidebandit.simulation.sweep import sweep
+    from sidebandit.sweeps.sweep import sweep
     from sidebandit.theory.asymptotic import asymptotic_bound
     from sidebandit.theory.general import general_bound
     from sidebandit.theory.guarantees import (
@@ -62,12 +62,12 @@ __all__ = [
 ]
 
 # Each name loads on first use, so that a program pays only for the libraries that it needs.
-_MODULES = {"figures": "report.figures", "policies": "policies", "scenarios": "scenarios"}
+_MODULES = {"figures": "figures", "policies": "policies", "scenarios": "scenarios"}
 _HOMES = {
     "Experiment": "live.experiment",
     "Feedback": "model.feedback",
     "InputError": "errors",
-    "Learner": "policies.learner",
+    "Learner": "learning.learner",
     "Policy": "policies.contract",
     "Problem": "model.problem",
     "SolverError": "errors",
@@ -86,8 +86,11 @@ _HOMES = {
     "replay": "simulation.replay",
     "simulate": "simulation.simulate",
     "structure": "theory.structure",
-    "sweep": "simulation.sweep",
+    "sweep": "sweeps.sweep",
 }
+
+# The pickles of release 0.1 look for `Learner` under this name.
+sys.modules["sidebandit.policies.learner"] = sys.modules[__name__]
 
 if not TYPE_CHECKING:
 

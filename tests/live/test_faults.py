@@ -16,7 +16,7 @@ from postgres import PASSWORD
 from support import ROOT, STEAK, STOCK
 
 import sidebandit as sb
-from sidebandit.live.schema import REVISIONS, VERSION_TABLE, metadata
+from sidebandit.live.storage.schema import REVISIONS, VERSION_TABLE, metadata
 
 
 def connect(database):
@@ -197,7 +197,7 @@ def copy_to_postgresql(file, database, revision):
     from alembic import command, config
 
     settings, tables = config.Config(), sa.MetaData()
-    settings.set_main_option("script_location", str(ROOT / "src/sidebandit/live/migrations"))
+    settings.set_main_option("script_location", str(ROOT / "src/sidebandit/live/storage/migrations"))
     source, target = (sa.create_engine(url, poolclass=sa.NullPool) for url in (f"sqlite:///{file}", database))
     with source.connect() as old, target.begin() as settings.attributes["connection"]:
         command.upgrade(settings, revision)

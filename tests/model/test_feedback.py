@@ -5,6 +5,7 @@ from scipy import sparse
 
 import sidebandit as sb
 from sidebandit import Feedback
+from sidebandit.model.feedback import matrix_of
 
 X = np.inf
 
@@ -39,7 +40,7 @@ def test_a_name_is_never_a_position():
 
 
 def test_storage_follows_the_finite_entries():
-    links = Feedback.from_graph(nx.cycle_graph(20_000))._links
+    links = matrix_of(Feedback.from_graph(nx.cycle_graph(20_000))).links
     assert sum(array.nbytes for array in links) < 100 * 3 * 20_000
 
 

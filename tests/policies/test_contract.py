@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support import POLICIES, SMALL, EpsilonGreedy
 
 import sidebandit as sb
-from sidebandit.policies.block import empty_block, is_empty, take_first, take_next
+from sidebandit.model.block import empty_block, is_empty, take_first, take_next
 from sidebandit.policies.catalog import as_policy
 
 

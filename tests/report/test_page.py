@@ -9,7 +9,7 @@ from support import SMALL, STOCK, missing
 
 import sidebandit as sb
 from sidebandit.cli.presenting import _without_password
-from sidebandit.report.pictures import demand_of
+from sidebandit.report.charts import demand_of
 from sidebandit.theory.analysis import lower_bounds
 
 NAME = "<b>é$x^$</b>"

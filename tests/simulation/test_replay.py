@@ -6,7 +6,7 @@ from scipy import stats
 from support import STEAK, STEAK_MEANS, STOCK, assert_within_sampling_error
 
 import sidebandit as sb
-from sidebandit.simulation.sample import findings, outcome_sample
+from sidebandit.estimation.sample import findings, outcome_sample
 
 
 def means(*arguments, **options):

@@ -4,7 +4,8 @@ from scipy.optimize import linprog
 from support import REFERENCE, SMALL, random_problem, suite
 
 import sidebandit as sb
-from sidebandit.theory.covering import cover
+from sidebandit.model.feedback import matrix_of
+from sidebandit.solvers.covering import cover
 
 
 @pytest.mark.parametrize("name", REFERENCE)
@@ -32,7 +33,7 @@ def test_allocation_is_feasible_and_plays_the_best_action_least(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_cover_and_its_dual_meet(seed):
-    links, (cost, need) = random_problem(seed).feedback._links, np.random.default_rng(seed).random((2, 6))
+    links, (cost, need) = matrix_of(random_problem(seed).feedback).links, np.random.default_rng(seed).random((2, 6))
     solved = cover(links, cost, need, np.ones(6, bool))
     assert solved.plays @ cost == pytest.approx(solved.prices @ need)
 

@@ -5,7 +5,7 @@ import pytest
 from support import SMALL, random_problem
 
 import sidebandit as sb
-from sidebandit.theory.nearby import most_plays_nearby
+from sidebandit.theory.perturbation import most_plays_perturbed
 
 
 @pytest.mark.parametrize("horizon", [500, 3_000_000])
@@ -19,18 +19,18 @@ def test_theorem_6_on_a_bandit(horizon):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_bound_on_nearby_allocations_holds(seed):
+def test_the_bound_on_perturbed_allocations_holds(seed):
     problem, rng = random_problem(seed, uniform=True), np.random.default_rng(seed)
     epsilon = np.sort(problem.gaps)[1] / 5
-    most = most_plays_nearby(problem, epsilon)
+    most = most_plays_perturbed(problem, epsilon)
     for _ in range(30):
         moved = sb.Problem(problem.means + epsilon * rng.choice([-1, 1], 6), problem.feedback)
         assert (sb.asymptotic_bound(moved).allocation <= most * (1 + 1e-7) + 1e-9).all()
 
 
-def test_the_bound_on_nearby_allocations_tends_to_the_allocation():
+def test_the_bound_on_perturbed_allocations_tends_to_the_allocation():
     expected = sb.asymptotic_bound(SMALL["hub"]).allocation
-    assert most_plays_nearby(SMALL["hub"], 1e-6)[1:] == pytest.approx(expected[1:], abs=1e-2)
+    assert most_plays_perturbed(SMALL["hub"], 1e-6)[1:] == pytest.approx(expected[1:], abs=1e-2)
 
 
 def test_corollary_7():

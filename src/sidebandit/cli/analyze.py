@@ -27,6 +27,6 @@ def analyze(
     found = analysis.analyze(sb.load_problem(problem), horizon, budget, time_limit)
     show(account := hardness_account(found, f"How hard is {problem.name}?"), as_json)
     if report:
-        from sidebandit.report.illustration import illustrated
+        from sidebandit.report.hardness_charts import illustrated
 
         save_report(illustrated(account, found), report, None)

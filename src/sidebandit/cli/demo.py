@@ -22,7 +22,7 @@ def demo(
     """See what side observations save a restaurant."""
     import numpy as np
 
-    from sidebandit.simulation.summary import account
+    from sidebandit.report.results import account
 
     demand, stock = (
         np.genfromtxt(_DATA, delimiter=",", names=True)["steak"],

@@ -81,13 +81,14 @@ def status(
     report: Report = None,
 ) -> None:
     """Which action is best so far, and is that settled?"""
-    from sidebandit.live.summary import status_account
+    from sidebandit.live.experiment import definition_of
+    from sidebandit.report.status import status_account
 
     with open_experiment(database, name) as experiment:
-        now, definition = experiment.status(tolerance, confidence), experiment._definition()
+        now, definition = experiment.status(tolerance, confidence), definition_of(experiment)
     show(account := status_account(now, experiment.name), as_json)
     if report:
-        from sidebandit.live.illustration import illustrated
+        from sidebandit.report.status_charts import illustrated
 
         save_report(illustrated(account, now, definition.feedback), report, definition.seed)
 

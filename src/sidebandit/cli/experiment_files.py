@@ -48,8 +48,8 @@ def create(
     decimal: tables.DecimalMark = None,
 ) -> None:
     """Start an experiment, from earlier history if you have any."""
-    from sidebandit.files.history import read_outcomes
-    from sidebandit.files.tables import Dialect
+    from sidebandit.tables.history import read_outcomes
+    from sidebandit.tables.table import Dialect
 
     dialect, bounds = Dialect(sheet, encoding, delimiter, decimal), None
     source: Any
@@ -90,12 +90,13 @@ def import_history(
     decimal: tables.DecimalMark = None,
 ) -> None:
     """Add earlier history. The same rows again count once."""
-    from sidebandit.files.history import read_outcomes, read_readings
-    from sidebandit.files.tables import Dialect
+    from sidebandit.live.experiment import definition_of
+    from sidebandit.tables.history import read_outcomes, read_readings
+    from sidebandit.tables.table import Dialect
 
     dialect = Dialect(sheet, encoding, delimiter, decimal)
     with open_experiment(database, name) as experiment:
-        source = experiment._definition().source
+        source = definition_of(experiment).source
         if isinstance(source, sb.Feedback):
             tables.refuse_unused("an experiment without a scenario", column=column, stocked=stocked)
             rows = _observe(experiment, *read_readings(history, source, played or "action", dialect))
@@ -116,7 +117,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the whole log as a table."""
-    from sidebandit.files.writing import write_table
+    from sidebandit.tables.writing import write_table
 
     with open_experiment(database, name) as experiment:
         write_table(log := experiment.to_frame(), file)

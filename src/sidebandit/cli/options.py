@@ -92,5 +92,7 @@ def parse_policies(texts: list[str]) -> dict[str, Policy]:
 
 def usual_policies(feedback: Feedback) -> list[str]:
     """The default, its best-known rival, and that rival without side observations where it can do without."""
-    sees_itself = (feedback._played == feedback._seen).sum() == len(feedback)
+    from sidebandit.model.feedback import matrix_of
+
+    sees_itself = (matrix_of(feedback).played == matrix_of(feedback).seen).sum() == len(feedback)
     return ["ids", "thompson", *["blind-thompson"] * bool(sees_itself)]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sidebandit.report.account import Account
-from sidebandit.report.words import printable
+from sidebandit.words import printable
 
 
 def show(account: Account, as_json: bool) -> None:

@@ -22,13 +22,13 @@ def present(account: Account, results: Results, as_json: bool, plot: Path | None
     if plot:
         _save_plot(results, plot)
     if report:
-        from sidebandit.simulation.illustration import illustrated
+        from sidebandit.report.results_charts import illustrated
 
         save_report(illustrated(account, results), report, results.seed)
 
 
 def save_report(account: Account, path: Path, seed: int | None) -> None:
-    from sidebandit.documents import write_atomically
+    from sidebandit.files.documents import write_atomically
     from sidebandit.report.page import page
 
     origin = {
@@ -43,7 +43,7 @@ def save_report(account: Account, path: Path, seed: int | None) -> None:
 def _save_plot(results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from sidebandit.documents import naming
+    from sidebandit.files.documents import naming
 
     sheet = Figure(figsize=(7, 4.2), dpi=150, layout="constrained")
     results.plot(sheet.subplots())

@@ -21,8 +21,8 @@ from sidebandit.cli.output import progress_bar, warn
 from sidebandit.cli.presenting import present
 
 if TYPE_CHECKING:
-    from sidebandit.files.history import History
     from sidebandit.simulation.results import Results
+    from sidebandit.tables.history import History
 
 
 def replay(
@@ -58,9 +58,9 @@ def replay(
     date_order: Annotated[str | None, Option(metavar="ORDER", help="If unclear: dmy, mdy or ymd.")] = None,
 ) -> None:
     """Find the best level in your own history, and compare policies on it."""
-    from sidebandit.files.history import read_outcomes, read_payoffs
-    from sidebandit.files.tables import Dialect
-    from sidebandit.simulation import summary
+    from sidebandit.report import results as summary
+    from sidebandit.tables.history import read_outcomes, read_payoffs
+    from sidebandit.tables.table import Dialect
 
     dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)
     source: Any
@@ -99,7 +99,7 @@ def _replay_each(
     past: "History", source: Any, policies: dict[str, Any], options: dict[str, Any]
 ) -> tuple["Results", dict[str, "Results | None"]]:
     """The whole history, then each group."""
-    from sidebandit.simulation.sample import NothingJudgedError
+    from sidebandit.estimation.sample import NothingJudgedError
 
     parts = 1 + len(past.groups)
     with progress_bar("Replaying") as progress:

@@ -33,10 +33,10 @@ def simulate(
     report: Report = None,
 ) -> None:
     """Compare policies on a problem file."""
-    from sidebandit.documents import naming
+    from sidebandit.files.documents import naming
+    from sidebandit.learning.setting import Setting
     from sidebandit.model.problem import known_means
-    from sidebandit.policies.setting import Setting
-    from sidebandit.simulation.summary import account
+    from sidebandit.report.results import account
 
     loaded = sb.load_problem(problem)
     policies = parse_policies(policy or usual_policies(loaded.feedback))

@@ -1,1 +1,1 @@
-"""Reading what users bring: problem files and tables."""
+"""Our own formats."""

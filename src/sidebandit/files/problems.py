@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, StrictBool, StrictFloat
 
-from sidebandit.documents import PathLike, naming, read_document
 from sidebandit.errors import InputError
+from sidebandit.files.documents import PathLike, naming, read_document
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.problem import Problem
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, StrictFloat, StrictInt
 
-from sidebandit.documents import PathLike, naming, read_document
 from sidebandit.errors import InputError, whole
+from sidebandit.files.documents import PathLike, naming, read_document
 from sidebandit.files.problems import load_problem
 from sidebandit.model.problem import Problem
 from sidebandit.policies.catalog import built_in

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.errors import InputError
+from sidebandit.learning.state import Agent
 from sidebandit.model.actions import Name
-from sidebandit.policies.agent import Agent
 
 LONGEST_TEXT = 200  # of an experiment's name or a request's key
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.

@@ -6,21 +6,22 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
-from sidebandit.documents import PathLike
 from sidebandit.errors import InputError, between, listing, number, whole
+from sidebandit.estimation.intervals import as_frame
+from sidebandit.files.documents import PathLike
+from sidebandit.learning.answers import paired_up
+from sidebandit.learning.definition import Definition, define
 from sidebandit.live import journal, status
-from sidebandit.live.database import Database
 from sidebandit.live.events import Event, answer_data, answer_of, as_request, checked_text
 from sidebandit.live.journal import Journal
 from sidebandit.live.status import Decision, Status
+from sidebandit.live.storage.database import Database
 from sidebandit.model.actions import Name, as_name
 from sidebandit.model.feedback import Feedback
+from sidebandit.model.matrix import Neighbours
 from sidebandit.model.problem import Bounds
-from sidebandit.policies.answers import paired_up
 from sidebandit.policies.catalog import as_policy
 from sidebandit.policies.contract import Policy
-from sidebandit.policies.definition import Definition, Neighbours, define
-from sidebandit.policies.estimates import as_frame
 from sidebandit.scenarios import Scenario
 
 if TYPE_CHECKING:
@@ -224,10 +225,6 @@ class Experiment:
     def __repr__(self) -> str:
         return f"<Experiment {self.name!r} in {self._journal.database.address.label}>"
 
-    def _definition(self) -> Definition:
-        with self._journal.reading() as state:
-            return state.agent.definition
-
     def _repeat(self, request: str | None, kind: str, count: int, wanted: int) -> list[Event]:
         earlier = self._journal.of_request(request, wanted)
         if earlier and (earlier[0].kind, earlier[0].data.get("batch", 1)) != (kind, count):
@@ -250,6 +247,11 @@ class Experiment:
         if not state.asked:
             raise InputError("No decision has been asked for yet. Ask first.")
         return self._journal.of_decision(whole(decision, "The decision's id", most=state.asked))
+
+
+def definition_of(experiment: Experiment) -> Definition:
+    with experiment._journal.reading() as state:
+        return state.agent.definition
 
 
 def _decisions(asks: list[Event]) -> list[Decision]:

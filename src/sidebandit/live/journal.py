@@ -9,13 +9,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from sidebandit.errors import InputError, unknown
-from sidebandit.live import statements
-from sidebandit.live.database import Database
+from sidebandit.learning.definition import Definition, from_document, policy_document
 from sidebandit.live.events import RESTARTS, Event
-from sidebandit.live.schema import events, experiments, states
 from sidebandit.live.state import COUNTERS, State, rebuilt
+from sidebandit.live.storage import statements
+from sidebandit.live.storage.database import Database
+from sidebandit.live.storage.schema import events, experiments, states
 from sidebandit.policies.contract import Policy
-from sidebandit.policies.definition import Definition, from_document, policy_document
 from sidebandit.scenarios import Scenario
 
 _PAGE = 5_000

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from sidebandit.learning.definition import Definition
+from sidebandit.learning.state import Agent
 from sidebandit.live.events import RESTARTS, Event, answer_of
-from sidebandit.policies.agent import Agent
-from sidebandit.policies.definition import Definition
 
 COUNTERS = "events", "defined_at", "asked", "told", "expired"
 

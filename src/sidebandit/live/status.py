@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sidebandit.estimation.intervals import Estimates
+from sidebandit.learning.state import Agent
 from sidebandit.model.actions import Name
 from sidebandit.notebook import html_table
-from sidebandit.policies.agent import Agent
-from sidebandit.policies.estimates import Estimates
 
 if TYPE_CHECKING:
     import pandas as pd

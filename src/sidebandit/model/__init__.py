@@ -1,1 +1,1 @@
-"""What is seen (`Feedback`), what is true (`Problem`) and what has been learnt (`Evidence`)."""
+"""What is seen (`Feedback`), what is true (`Problem`) and what happened (`Round`)."""

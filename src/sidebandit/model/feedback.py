@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sidebandit.errors import LARGEST, InputError, listing, unknown
+from sidebandit.errors import InputError, unknown
 from sidebandit.model.actions import Actions, Name, as_name
 from sidebandit.model.arrays import Floats, Integers, as_floats
-from sidebandit.model.links import Links, build_links
+from sidebandit.model.matrix import LEARN, NoiseMatrix, check_link_count
 
 if TYPE_CHECKING:
     import networkx as nx
 
-MOST_LINKS = 25_000_000
 Names = int | Iterable[Name]
 Noise = float | Sequence[float] | Floats | Literal["learn"]
-_LEARN = -(2.0**1000)  # stands for "learn" among the noise levels, until they are stored
 
 
 class Feedback:
@@ -37,7 +34,7 @@ class Feedback:
     def __init__(self, sigma: Any, actions: Names | None = None, *, exact: bool = False) -> None:
         matrix = _square(sigma, "sigma", blank=np.inf)
         played, seen = np.nonzero(matrix != np.inf)
-        self._store(_names_for(len(matrix), actions), played, seen, matrix[played, seen], exact)
+        self._matrix = NoiseMatrix(_names_for(len(matrix), actions), played, seen, matrix[played, seen], exact)
 
     @classmethod
     def bandit(cls, actions: Names, sigma: Noise = 1.0, *, exact: bool = False) -> Feedback:
@@ -51,7 +48,7 @@ class Feedback:
         """Each action sees every action."""
         names = Actions(actions)
         size = len(names.names)
-        _check_link_count(size * size)
+        check_link_count(size * size)
         played, seen = np.divmod(np.arange(size * size), size)
         return cls._of(names, played, seen, _per_link(sigma, names, seen), exact)
 
@@ -65,7 +62,7 @@ class Feedback:
             raise unknown("direction", reveals, ["lower", "higher"])
         names = Actions(levels)
         size = len(names.names)
-        _check_link_count(size * (size + 1) // 2)
+        check_link_count(size * (size + 1) // 2)
         named = any(isinstance(name, str) for name in names.names)
         order = np.arange(size) if named else np.argsort(np.array(names.names))
         played, seen = order[np.array(np.tril_indices(size) if reveals == "lower" else np.triu_indices(size))]
@@ -139,94 +136,74 @@ class Feedback:
     @property
     def actions(self) -> tuple[Name, ...]:
         """The names, in order."""
-        return self._names.names
+        return self._matrix.names.names
+
+    @property
+    def learns_noise(self) -> bool:
+        """Whether the noise levels were given as "learn"."""
+        return self._matrix.learns_noise
 
     @property
     def sigma(self) -> Floats:
         """The whole K×K matrix, with `inf` for unseen and NaN for noise that is to be learnt."""
-        matrix = np.full((len(self), len(self)), np.inf)
-        matrix[self._played, self._seen] = np.nan if self.learns_noise else self._levels
-        return matrix
+        entries, whole = self._matrix, np.full((len(self), len(self)), np.inf)
+        whole[entries.played, entries.seen] = np.nan if self.learns_noise else entries.sigma
+        return whole
 
     def sees(self, action: Name) -> dict[Name, float]:
         """What playing `action` shows, each with its noise level."""
-        row = self._names.position(action)
-        span = slice(*self._links.starts[row : row + 2])
-        pairs = zip(self._seen[span].tolist(), self._levels[span].tolist(), strict=True)
+        entries = self._matrix
+        row = entries.names.position(action)
+        span = slice(*entries.links.starts[row : row + 2])
+        pairs = zip(entries.seen[span].tolist(), entries.sigma[span].tolist(), strict=True)
         return {self.actions[seen]: np.nan if self.learns_noise else level for seen, level in pairs}
 
     def blind(self) -> Feedback:
         """The plain bandit that is left when every side observation is thrown away."""
-        own = self._played == self._seen
-        if (unseen := np.setdiff1d(np.arange(len(self)), self._seen[own])).size:
-            raise InputError(
-                "Without side observations nothing would see the actions that do not see themselves: "
-                f"{listing(self.actions[j] for j in unseen)}. Choose a policy that uses side observations."
-            )
-        return self._of(self._names, self._played[own], self._seen[own], self._given_levels[own], exact=True)
+        return self._around(self._matrix.blind())
 
     def __len__(self) -> int:
         return len(self.actions)
 
     def __repr__(self) -> str:
-        return f"<Feedback: {len(self):,} actions, {len(self._seen):,} finite entries>"
+        return f"<Feedback: {len(self):,} actions, {len(self._matrix.seen):,} finite entries>"
 
-    @property
-    def _given_levels(self) -> Floats:
-        return np.full(len(self._levels), _LEARN) if self.learns_noise else self._levels
+    def __getstate__(self) -> dict[str, Any]:
+        """The keys are frozen: users' pickles hold them."""
+        entries = self._matrix
+        stored = {"_names": entries.names, "_played": entries.played, "_seen": entries.seen, "_levels": entries.sigma}
+        own = {name: value for name, value in vars(self).items() if name != "_matrix"}
+        return own | stored | {"learns_noise": self.learns_noise}
 
-    def _with_noise(self, sigma: Noise) -> Feedback:
-        """The same pairs, with one noise level for each seen action."""
-        return self._of(self._names, self._played, self._seen, _per_link(sigma, self._names, self._seen), exact=True)
-
-    @cached_property
-    def _links(self) -> Links:
-        return build_links(len(self), self._played, self._seen, self._levels)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        own = dict(state)
+        names, played, seen, sigma = map(own.pop, ("_names", "_played", "_seen", "_levels"))
+        sigma = np.full(len(sigma), LEARN) if own.pop("learns_noise") else sigma
+        vars(self).update(own, _matrix=NoiseMatrix(names, played, seen, sigma, exact=True))
 
     @classmethod
     def _of(cls, names: Actions, played: ArrayLike, seen: ArrayLike, levels: Floats, exact: bool) -> Feedback:
+        return cls._around(NoiseMatrix(names, played, seen, levels, exact))
+
+    @classmethod
+    def _around(cls, matrix: NoiseMatrix) -> Feedback:
         feedback = cls.__new__(cls)
-        feedback._store(names, np.asarray(played, np.int64), np.asarray(seen, np.int64), levels, exact)
+        feedback._matrix = matrix
         return feedback
 
-    def _store(self, names: Actions, played: Integers, seen: Integers, levels: Floats, exact: bool) -> None:
-        _check_link_count(len(levels))
-        order = np.lexsort((seen, played))
-        order = order[levels[order] != np.inf]
-        self._names, self._played, self._seen, self._levels = names, played[order], seen[order], levels[order]
-        unknown_levels = self._levels == _LEARN
-        self.learns_noise = bool(unknown_levels.any())
-        if self.learns_noise and not unknown_levels.all():
-            raise InputError('sigma mixes "learn" with numbers. Use "learn" for every seen entry, or for none.')
-        self._levels[unknown_levels] = 1.0  # all readings of an action count alike
-        self._check(exact)
 
-    def _check(self, exact: bool) -> None:
-        levels = self._levels
-        repeats = np.diff(self._played * len(self) + self._seen, prepend=-1) == 0
-        faults = [
-            (~(levels >= 0), "Give a standard deviation above 0, or inf or None for unseen."),
-            (
-                (levels == 0) & (not exact),
-                "A zero means a perfect reading: if that is meant, set exact=True. Write inf or None for "
-                "unseen, and give a 0/1 matrix to Feedback.from_adjacency.",
-            ),
-            (
-                (levels > LARGEST) | ((levels > 0) & (levels < 1 / LARGEST)),
-                "Use a unit that puts it between 1e-100 and 1e100, or inf or None for unseen.",
-            ),
-            (repeats, "That pair is given twice. Keep one."),
-        ]
-        for faulty, remedy in faults:
-            if faulty.any():
-                first = faulty.argmax()
-                played, seen = self.actions[self._played[first]], self.actions[self._seen[first]]
-                raise InputError(f"sigma for played {played!r}, seen {seen!r} is {levels[first]:g}. {remedy}")
-        if (unseen := np.flatnonzero(np.bincount(self._seen, minlength=len(self)) == 0)).size:
-            raise InputError(
-                f"Nothing sees action {listing(repr(self.actions[j]) for j in unseen)}, so its mean cannot be "
-                "learnt. Give its column a finite noise level (rows are played, columns are seen), or remove it."
-            )
+def matrix_of(feedback: Feedback) -> NoiseMatrix:
+    return feedback._matrix
+
+
+def feedback_of(matrix: NoiseMatrix) -> Feedback:
+    return Feedback._around(matrix)
+
+
+def with_noise(feedback: Feedback, sigma: Noise) -> Feedback:
+    """The same pairs, with one noise level for each seen action."""
+    old = feedback._matrix
+    return Feedback._of(old.names, old.played, old.seen, _per_link(sigma, old.names, old.seen), exact=True)
 
 
 def _square(rows: Any, what: str, blank: float) -> Floats:
@@ -250,7 +227,7 @@ def _square(rows: Any, what: str, blank: float) -> Floats:
 
 
 def _level(entry: Any, blank: float) -> Any:
-    return blank if entry is None else _LEARN if isinstance(entry, str) and entry == "learn" else entry
+    return blank if entry is None else LEARN if isinstance(entry, str) and entry == "learn" else entry
 
 
 def _names_for(size: int, actions: Names | None) -> Actions:
@@ -265,8 +242,3 @@ def _per_link(sigma: Noise, names: Actions, seen: Integers) -> Floats:
     if levels.shape not in ((), (size,)):
         raise InputError(f"sigma has shape {levels.shape}. Give one number, or one for each of {size} actions.")
     return np.broadcast_to(levels, size)[seen]
-
-
-def _check_link_count(count: int) -> None:
-    if count > MOST_LINKS:
-        raise InputError(f"The feedback has {count:,} finite entries; the limit is {MOST_LINKS:,}. Use fewer actions.")

@@ -1,6 +1,7 @@
 """The policies, and the contract for writing your own."""
 
-from sidebandit.policies.block import Block
+from sidebandit.estimation.view import View
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import Policy
 from sidebandit.policies.elimination import Elimination
 from sidebandit.policies.exp3g import Exp3G
@@ -11,7 +12,6 @@ from sidebandit.policies.lp_tracking import LPTracking
 from sidebandit.policies.thompson import BlindThompson, Thompson
 from sidebandit.policies.ucb import UCB, BlindUCB, UCBMaxN
 from sidebandit.policies.ucb_lp import UCBLP
-from sidebandit.policies.view import View
 
 __all__ = [
     "IDS",

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 from numpy.random import Generator
 
 from sidebandit.errors import InputError
+from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
-from sidebandit.policies.block import Block, is_empty
-from sidebandit.policies.view import View
+from sidebandit.model.block import Block, is_empty
 from sidebandit.scenarios import Scenario
 
 Kernel = Callable[[View, Any, Block, Generator], None]

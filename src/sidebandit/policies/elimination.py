@@ -8,12 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.errors import between
+from sidebandit.estimation.view import View, expect_counts
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers, Mask
-from sidebandit.policies.block import Block
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy
-from sidebandit.policies.view import View, expect_counts
-from sidebandit.theory.covering import ROUNDING, cover, gather
+from sidebandit.solvers.covering import ROUNDING, cover, gather
 
 _DELTA_WITHOUT_HORIZON = 1e-6
 _UNAVAILABLE, _ELIMINATED, _KNOWN, _IN_DOUBT = range(4)

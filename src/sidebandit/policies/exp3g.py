@@ -8,11 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.errors import between
+from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Mask
-from sidebandit.policies.block import Block
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy
-from sidebandit.policies.view import View
 from sidebandit.theory import graphs
 
 _MARGIN = 1.0  # noise levels beyond the bounds, at which a reading is clipped

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.errors import InputError
+from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.policies.block import Block
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy, Policy
-from sidebandit.policies.view import View
 from sidebandit.scenarios import Scenario, Stock
 
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.errors import flag
+from sidebandit.estimation.beliefs import Beliefs, blank_beliefs, information, weigh_independent
+from sidebandit.estimation.paired_beliefs import weigh_paired
+from sidebandit.estimation.view import View, look_gain
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Integers
-from sidebandit.policies.beliefs import Beliefs, blank_beliefs, information, weigh_independent
-from sidebandit.policies.block import Block
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy
-from sidebandit.policies.paired_beliefs import weigh_paired
-from sidebandit.policies.view import View, look_gain
 
 # Chosen on benchmarks/generated.py, where halving or doubling one of them moves the regret by a few percent.
 _PER_ROUND_LEFT, _PER_ROUND_PLAYED = 0.2, 1.5  # the rounds in which information is taken to pay off

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from sidebandit.estimation.view import View, can_see, expect_counts
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.policies.block import Block
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy
-from sidebandit.policies.view import View, can_see, expect_counts
+from sidebandit.solvers.covering import ROUNDING
+from sidebandit.solvers.moving_cover import MovingCover, follow, moving_cover, solve_again
 from sidebandit.theory.conditions import check_tracking_parameters
-from sidebandit.theory.covering import ROUNDING
-from sidebandit.theory.moving_cover import MovingCover, follow, moving_cover, solve_again
 
 _LEAST_GAP = 1e-4  # of the noise level: an empirical tie for best makes the round explore
 

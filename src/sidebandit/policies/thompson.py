@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Integers
-from sidebandit.policies.block import Block
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy
-from sidebandit.policies.view import View
 
 _FAR = 1.8  # standard errors
 _HAZARD = -math.log1p(-math.erfc(_FAR / math.sqrt(2)) / 2)  # of a draw's lying that far above its estimate

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
+from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
-from sidebandit.policies.block import Block
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy
-from sidebandit.policies.view import View
 
 
 @kernel

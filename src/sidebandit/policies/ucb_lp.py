@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.errors import between
+from sidebandit.estimation.view import View, can_see, expect_counts
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Mask
-from sidebandit.policies.block import Block
+from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy
 from sidebandit.policies.elimination import eliminate, leader_among, seen_by
-from sidebandit.policies.view import View, can_see, expect_counts
-from sidebandit.theory.covering import cover
+from sidebandit.solvers.covering import cover
 
 _LONGEST_PHASE = 1e15
 
@@ -50,7 +50,7 @@ def plan_ucb_lp(view: View, state: State, block: Block, rng: Generator) -> None:
     by_cover = shares.sum() <= 2 * contenders * state.tolerance[0]
     for action in range(size):
         if by_cover:
-            block.add(action, math.ceil(shares[action] * _most_missing_in_sight(view, missing, action)))
+            block.add(action, math.ceil(shares[action] * _most_missing_among_seen(view, missing, action)))
         elif missing[action] > 0:
             _plan_own_reading(view, block, action, missing[action])
 
@@ -78,7 +78,7 @@ def _note_missing(view: View, state: State) -> float:
 
 
 @kernel
-def _most_missing_in_sight(view: View, missing: Floats, action: int) -> float:
+def _most_missing_among_seen(view: View, missing: Floats, action: int) -> float:
     most = 0.0
     for link in range(view.links.starts[action], view.links.starts[action + 1]):
         most = max(most, missing[view.links.seen[link]])

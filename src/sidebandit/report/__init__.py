@@ -1,1 +1,1 @@
-"""Figures, from plain arrays and tables."""
+"""Answers in words, tables and charts, and the page that shows them."""

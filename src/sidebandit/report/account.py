@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 30  # of a table with a row per action
 # The titles of the sections that a page illustrates.
-MEANS, REGRET, SIGHT = "The means", "What learning costs", "Who sees whom"
+MEANS, REGRET, FEEDBACK = "The means", "What learning costs", "Who sees whom"
 PLAYS, PLAYS_NEEDED = "Where the plays went", "Where the plays must go"
 
 
@@ -19,7 +19,7 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-class Picture(NamedTuple):
+class Chart(NamedTuple):
     caption: str
     draw: Callable[[Axes], object]
 
@@ -28,7 +28,7 @@ class Section(NamedTuple):
     title: str
     text: Sequence[str] = ()
     table: Table | None = None
-    picture: Picture | None = None
+    chart: Chart | None = None
 
 
 class Account(NamedTuple):
@@ -38,11 +38,11 @@ class Account(NamedTuple):
     assumptions: Sequence[str]
     document: dict[str, Any]  # the same for programs
 
-    def adding(self, title: str, picture: Picture, first: bool = False) -> Account:
-        """With a picture in the section of this title, which is made if there is none."""
+    def adding(self, title: str, chart: Chart, first: bool = False) -> Account:
+        """With a chart in the section of this title, which is made if there is none."""
         sections = list(self.sections)
         if title not in (section.title for section in sections):
             sections.insert(0 if first else len(sections), Section(title))
         return self._replace(
-            sections=[each._replace(picture=picture) if each.title == title else each for each in sections]
+            sections=[each._replace(chart=chart) if each.title == title else each for each in sections]
         )

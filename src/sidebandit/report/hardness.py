@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sidebandit.errors import listing
-from sidebandit.report.account import MOST_ROWS, PLAYS_NEEDED, SIGHT, Account, Section, Table
-from sidebandit.report.words import counted, figure
+from sidebandit.report.account import FEEDBACK, MOST_ROWS, PLAYS_NEEDED, Account, Section, Table
 from sidebandit.theory.analysis import Analysis
+from sidebandit.words import counted, rounded
 
 _GUARANTEES = {
     "lp_tracking_guarantee": "lp-tracking, on average (Theorem 6)",
@@ -45,7 +45,7 @@ def _difficulty(found: Analysis) -> str:
         text = "The feedback is strong: regret need grow no faster than √T, whatever the means."
     if found.minimax and found.minimax.value > 0:
         text += (
-            f" Over {counted(found.horizon, 'round')}, every algorithm loses at least {figure(found.minimax.value)} "
+            f" Over {counted(found.horizon, 'round')}, every algorithm loses at least {rounded(found.minimax.value)} "
             "on some means within the bounds."
         )
     return text
@@ -55,10 +55,10 @@ def _exploration(found: Analysis) -> list[str]:
     if not found.asymptotic or not found.bandit or len(found.problem.feedback) == 1:
         return []
     ours, plain = found.asymptotic.value, found.bandit.value
-    cost = f"In the long run, learning these means costs {figure(ours)} × log T."
+    cost = f"In the long run, learning these means costs {rounded(ours)} × log T."
     if ours == 0:
         cost = "In the long run, learning these means costs nothing more: regret can stay bounded."
-    cost += f" A plain bandit, in which each action sees only itself, would pay {figure(plain)} × log T"
+    cost += f" A plain bandit, in which each action sees only itself, would pay {rounded(plain)} × log T"
     if math.isclose(ours, plain, rel_tol=1e-6):
         cost += ": side observations save nothing here."
     elif ours < plain:
@@ -82,7 +82,7 @@ def _structure(found: Analysis) -> Section:
             f"It takes {counted(high, 'action')} to see all {len(shape.weak_actions):,} weakly observable ones: "
             f"{listing(shape.dominating_set)}." + (" That is the weak domination number." if low == high else "")
         )
-    return Section(SIGHT, [*text, *shape.notes])
+    return Section(FEEDBACK, [*text, *shape.notes])
 
 
 def _lower_bounds(found: Analysis) -> Section | None:
@@ -90,7 +90,7 @@ def _lower_bounds(found: Analysis) -> Section | None:
     if found.relaxed and found.budget:
         text.append(
             "An algorithm that always played this problem's best action would lose nothing here and much elsewhere. "
-            f"So the bounds on these means hold for algorithms with a worst case of at most {figure(found.budget)}, "
+            f"So the bounds on these means hold for algorithms with a worst case of at most {rounded(found.budget)}, "
             "the budget."
         )
         if found.budget_factor == math.inf:
@@ -107,10 +107,10 @@ def _lower_bounds(found: Analysis) -> Section | None:
         ("On the worst means (certified by Theorem 1)", found.minimax),
     ):
         if bound:
-            rows.append([label, figure(bound.value, 4)])
+            rows.append([label, rounded(bound.value, 4)])
             text += bound.notes
     if found.minimax and found.minimax.paper:
-        rows.append(["The same, as in the paper (Remark 5)", figure(found.minimax.paper, 4)])
+        rows.append(["The same, as in the paper (Remark 5)", rounded(found.minimax.paper, 4)])
     table = Table(["Lower bound", "Regret"], rows)
     return Section("What no algorithm avoids", list(dict.fromkeys(text)), table) if rows else None
 
@@ -126,13 +126,13 @@ def _plays(found: Analysis) -> Section | None:
         return None
     order = np.sort(np.argsort(-next(iter(shown.values())), kind="stable")[:MOST_ROWS])
     actions = found.problem.feedback.actions
-    rows = [[str(actions[j]), figure(means[j], 4), *(figure(plays[j]) for plays in shown.values())] for j in order]
+    rows = [[str(actions[j]), rounded(means[j], 4), *(rounded(plays[j]) for plays in shown.values())] for j in order]
     text = [f"The {MOST_ROWS} most played actions; --json lists all."] * (len(means) > MOST_ROWS)
     return Section(PLAYS_NEEDED, text, Table(["Action", "Mean", *shown], rows))
 
 
 def _guarantees(found: Analysis) -> Section | None:
-    rows = [[_GUARANTEES[key], figure(each.value)] for key, each in found.guarantees.items() if each.value is not None]
+    rows = [[_GUARANTEES[key], rounded(each.value)] for key, each in found.guarantees.items() if each.value is not None]
     text = list(dict.fromkeys(note for each in found.guarantees.values() for note in each.notes))
     table = Table(["Upper bound", "Regret"], rows) if rows else None
     return Section("What the paper's algorithms are proved to lose at most", text, table) if text or rows else None

@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from sidebandit.report.account import Account, Picture
-from sidebandit.report.words import printable
+from sidebandit.report.account import Account, Chart
+from sidebandit.words import printable
 
 # A figure that is shrunk to a phone's width cannot be read, so each is drawn twice.
 _SIZES = {"wide": (7.2, 3.9), "narrow": (3.7, 3.7)}
@@ -24,11 +24,11 @@ def page(account: Account, origin: Mapping[str, object]) -> str:
     return environment.get_template("page.html").render(account=account, origin=origin, sizes=_SIZES)
 
 
-def _svg(picture: Picture, size: str) -> Markup:
+def _svg(chart: Chart, size: str) -> Markup:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser's fonts draw the text
         sheet = Figure(figsize=_SIZES[size], layout="constrained")
-        picture.draw(sheet.subplots())
+        chart.draw(sheet.subplots())
         blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         sheet.savefig(text := io.StringIO(), format="svg", metadata=blank, bbox_inches="tight")
     return Markup(text.getvalue()[text.getvalue().index("<svg") :])

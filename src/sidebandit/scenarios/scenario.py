@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sidebandit.errors import LARGEST, InputError, flag, number, unknown
+from sidebandit.estimation.pairs import MOST_PAIRED
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.model.feedback import Feedback
-from sidebandit.model.pairs import MOST_PAIRED
 
 
 class Scenario:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from sidebandit.learning.player import Player
+from sidebandit.learning.setting import Setting
 from sidebandit.model.arrays import Integers
+from sidebandit.model.block import empty_block
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.problem import Problem
-from sidebandit.policies.block import empty_block
 from sidebandit.policies.catalog import as_policy
 from sidebandit.policies.contract import Policy
-from sidebandit.policies.player import Player
-from sidebandit.policies.setting import Setting
 from sidebandit.simulation.simulate import simulate
 
 _MEANS = np.array([0.25, 0.75, 0.5, 0.125])

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.policies.block import Block, empty_block, is_empty, take_first
+from sidebandit.model.block import Block, empty_block, is_empty, take_first
 from sidebandit.policies.contract import Kernel, Policy, compiled_part, hand_back
-from sidebandit.policies.view import View
-from sidebandit.simulation.worlds import World, answer
+from sidebandit.simulation.environments import Environment, answer
 
 _FINISHED, _PAUSED, _HANDED_BACK = range(3)
 _WORK_BETWEEN_PAUSES = 10_000_000  # links and cells touched: well under a second
@@ -28,7 +28,7 @@ class Tally(NamedTuple):
 class Stage:
     """One thread's arrays for the runs of one policy. Resetting them costs a tenth of what making them does."""
 
-    def __init__(self, policy: Policy, view: View, world: World, checkpoints: Integers) -> None:
+    def __init__(self, policy: Policy, view: View, environment: Environment, checkpoints: Integers) -> None:
         from sidebandit.jit.compiler import bind
 
         self._policy, self.view, self._block = policy, view, empty_block(len(view.available))
@@ -40,8 +40,8 @@ class Stage:
         self._is_compiled = state is self._state
         changing = _arrays_in((view.evidence, view.clock, state, self._block.size, self.tally[2:]))
         self._initial = [(array, array.copy()) for array in changing if array.size]
-        self._advance = bind(_loop_of(rule), view, state, self._block, self._rng, world, self._nature, self.tally)
-        work = len(view.links.seen) + world.table.size + view.evidence.pairs.means.size
+        self._advance = bind(_loop_of(rule), view, state, self._block, self._rng, environment, self._nature, self.tally)
+        work = len(view.links.seen) + environment.table.size + view.evidence.pairs.means.size
         self._decisions = 1 + _WORK_BETWEEN_PAUSES // work
 
     def play(self, seed: int, run: int) -> Iterator[None]:
@@ -73,13 +73,13 @@ def _arrays_in(record: Any) -> list[Any]:
 @cache
 def _loop_of(rule: Kernel) -> Callable[..., int]:
     def advance(bundle: Any, decisions: int) -> int:
-        view, state, block, rng, world, nature, tally = bundle.parts
+        view, state, block, rng, environment, nature, tally = bundle.parts
         for _ in range(decisions):
             if is_empty(block):
                 rule(view, state, block, rng)
                 if is_empty(block):
                     return _HANDED_BACK
-            if _play_block(view, block, world, nature, tally):
+            if _play_block(view, block, environment, nature, tally):
                 return _FINISHED
         return _PAUSED
 
@@ -87,32 +87,32 @@ def _loop_of(rule: Kernel) -> Callable[..., int]:
 
 
 @kernel
-def _play_block(view: View, block: Block, world: World, nature: Generator, tally: Tally) -> bool:
+def _play_block(view: View, block: Block, environment: Environment, nature: Generator, tally: Tally) -> bool:
     """Play the block, or as much of it as the run has left; true at the end of the run."""
     start, length = view.clock[0], 0
     for slot in range(block.size[0]):
         length += block.counts[slot]
     finished = start + length >= tally.checkpoints[tally.reached[0]] and _note_checkpoints(
-        start, length, block, world, tally
+        start, length, block, environment, tally
     )
     for slot in range(block.size[0]):
         action, plays = block.actions[slot], block.done[slot] if finished else block.counts[slot]
         if plays > 0:
-            answer(world, view, action, plays, nature)
-            tally.regret[0] += plays * world.gaps[action]
+            answer(environment, view, action, plays, nature)
+            tally.regret[0] += plays * environment.gaps[action]
             view.clock[0] += plays
     block.size[0] = 0
     return bool(finished)
 
 
 @kernel
-def _note_checkpoints(start: int, length: int, block: Block, world: World, tally: Tally) -> bool:
+def _note_checkpoints(start: int, length: int, block: Block, environment: Environment, tally: Tally) -> bool:
     """Note the regret at the checkpoints inside the block; true if the last is among them."""
     while tally.checkpoints[tally.reached[0]] <= start + length:
         take_first(block, tally.checkpoints[tally.reached[0]] - start, length)
         regret = tally.regret[0]
         for slot in range(block.size[0]):
-            regret += block.done[slot] * world.gaps[block.actions[slot]]
+            regret += block.done[slot] * environment.gaps[block.actions[slot]]
         tally.curve[tally.reached[0]] = regret
         tally.reached[0] += 1
         if tally.reached[0] == len(tally.checkpoints):

@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sidebandit.errors import LARGEST, InputError, flag, listing, unknown
+from sidebandit.estimation.pairs import MOST_PAIRED
+from sidebandit.estimation.sample import Sample, findings, outcome_sample, table_sample
+from sidebandit.learning.definition import payoff_range
+from sidebandit.learning.setting import Setting
 from sidebandit.model.actions import Actions
 from sidebandit.model.arrays import Floats, as_floats
-from sidebandit.model.feedback import Feedback
-from sidebandit.model.pairs import MOST_PAIRED
+from sidebandit.model.feedback import Feedback, with_noise
 from sidebandit.model.problem import Problem, as_feedback
 from sidebandit.policies.catalog import Policies, labelled
-from sidebandit.policies.definition import payoff_range
-from sidebandit.policies.setting import Setting
 from sidebandit.scenarios import Scenario
+from sidebandit.simulation.environments import table_environment
 from sidebandit.simulation.results import PolicyResult, Results
 from sidebandit.simulation.runner import Progress, run_policies, schedule
-from sidebandit.simulation.sample import Sample, findings, outcome_sample, table_sample
-from sidebandit.simulation.worlds import table_world
 
 _LONGEST_DEFAULT = 10_000
 
@@ -70,8 +70,8 @@ def replay(
             _setting(sample, feedback, None, sigma),
         )
     plan = schedule(min(rounds, _LONGEST_DEFAULT) if horizon is None else horizon, runs, seed, jobs)
-    world = table_world(sample.table, sample.chances)
-    played, checkpoints = run_policies(chosen, setting, lambda _: world, plan, progress)
+    environment = table_environment(sample.table, sample.chances)
+    played, checkpoints = run_policies(chosen, setting, lambda _: environment, plan, progress)
     for label, result in played.items():
         plays = np.zeros((plan.runs, len(actions)), np.int64)
         plays[:, sample.judged] = result.plays
@@ -87,8 +87,8 @@ def _setting(sample: Sample, feedback: Feedback, scenario: Scenario | None, sigm
     means, bounds = sample.chances @ sample.table, payoff_range(sample.table)
     deviations = (sample.table - means) * (np.ptp(sample.table, axis=0) > 0)
     deviations *= np.sqrt(sample.chances)[:, None]
-    measured = feedback._with_noise(np.linalg.norm(deviations, axis=0))
-    told = {"learn": feedback._with_noise("learn"), "table": measured, "known": feedback}[sigma]
+    measured = with_noise(feedback, np.linalg.norm(deviations, axis=0))
+    told = {"learn": with_noise(feedback, "learn"), "table": measured, "known": feedback}[sigma]
     covariance = deviations.T @ deviations if sigma == "table" and len(means) <= MOST_PAIRED else None
     problem = Problem(means.clip(*bounds), measured, bounds)
     return Setting(told, bounds, scenario, is_paired=sigma != "known", covariance=covariance), problem

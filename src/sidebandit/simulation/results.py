@@ -14,13 +14,13 @@ from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.problem import Problem, known_means
 from sidebandit.notebook import html_table
-from sidebandit.report.words import figure
+from sidebandit.words import rounded
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from sidebandit.simulation.sample import Findings
+    from sidebandit.estimation.sample import Findings
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Results(Mapping[str, PolicyResult]):
         return f"<Results: mean regret after {self.rounds[-1]:,} rounds: {means}>"
 
     def _repr_html_(self) -> str:
-        rows = ([label, figure(each.regret_mean), figure(each.regret_se, 2)] for label, each in self.items())
+        rows = ([label, rounded(each.regret_mean), rounded(each.regret_se, 2)] for label, each in self.items())
         return html_table(["Policy", f"Mean regret after {self.rounds[-1]:,} rounds", "Standard error"], rows)
 
     def to_frame(self, what: str = "regret") -> pd.DataFrame:
@@ -113,6 +113,6 @@ class Results(Mapping[str, PolicyResult]):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Mean regret over time, with 95% bands for the mean."""
-        from sidebandit.report.figures import plot_regret
+        from sidebandit.figures import plot_regret
 
         return plot_regret(self.rounds, {label: result.curve for label, result in self.items()}, ax=ax)

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sidebandit.errors import InputError, whole
+from sidebandit.learning.setting import Setting
 from sidebandit.model.arrays import Integers
 from sidebandit.policies.contract import Policy
-from sidebandit.policies.setting import Setting
+from sidebandit.simulation.environments import Environment
 from sidebandit.simulation.loop import Stage
 from sidebandit.simulation.results import PolicyResult
-from sidebandit.simulation.worlds import World
 
 Progress = Callable[[float], None]
 MOST_RESULT_CELLS = 250_000_000  # 2 GB
@@ -39,7 +39,7 @@ def schedule(horizon: int, runs: int, seed: int, jobs: int | None) -> Schedule:
 def run_policies(
     policies: dict[str, Policy],
     setting: Setting,
-    world_for: Callable[[Policy], World],
+    environment_for: Callable[[Policy], Environment],
     plan: Schedule,
     progress: Progress | None,
 ) -> tuple[dict[str, PolicyResult], Integers]:
@@ -50,7 +50,7 @@ def run_policies(
             f"The results would hold {cells:,} numbers; the limit is {MOST_RESULT_CELLS:,}. Use fewer runs."
         )
     prepared = {label: setting.prepare(policy) for label, policy in policies.items()}
-    worlds = {label: world_for(policy) for label, policy in policies.items()}
+    environments = {label: environment_for(policy) for label, policy in policies.items()}
     results = {
         label: PolicyResult(np.zeros((plan.runs, len(rounds))), np.zeros((plan.runs, len(feedback)), np.int64))
         for label in policies
@@ -64,7 +64,7 @@ def run_policies(
             label, run, before = labels[task // plan.runs], task % plan.runs, rounds_played[worker]
             if label != staged:
                 view = prepared[label].view_for(plan.horizon)
-                staged, stage = label, Stage(prepared[label].policy, view, worlds[label], rounds)
+                staged, stage = label, Stage(prepared[label].policy, view, environments[label], rounds)
             for _ in stage.play(plan.seed, plan.first_run + run):
                 rounds_played[worker] = before + int(view.clock[0])
                 if stop.is_set():

@@ -1,13 +1,14 @@
 """Policies against the paper's Gaussian model."""
 
 from sidebandit.errors import unknown
+from sidebandit.learning.setting import Setting
+from sidebandit.model.feedback import matrix_of, with_noise
 from sidebandit.model.problem import Problem, known_means
 from sidebandit.policies.catalog import Policies, labelled
 from sidebandit.policies.contract import Policy
-from sidebandit.policies.setting import Setting
+from sidebandit.simulation.environments import Environment, gaussian_environment
 from sidebandit.simulation.results import Results
 from sidebandit.simulation.runner import Progress, Schedule, run_policies, schedule
-from sidebandit.simulation.worlds import World, gaussian_world
 
 
 def simulate(
@@ -43,9 +44,9 @@ def simulate_on(
         raise unknown("source of noise levels", sigma, ["known", "learn"])
     true = problem.feedback
 
-    def world_for(policy: Policy) -> World:
-        return gaussian_world(means, (true if policy.uses_side_observations else true.blind())._levels)
+    def environment_for(policy: Policy) -> Environment:
+        return gaussian_environment(means, matrix_of(true if policy.uses_side_observations else true.blind()).sigma)
 
-    setting = Setting(true if sigma == "known" else true._with_noise("learn"), problem.bounds)
-    played, rounds = run_policies(policies, setting, world_for, plan, progress)
+    setting = Setting(true if sigma == "known" else with_noise(true, "learn"), problem.bounds)
+    played, rounds = run_policies(policies, setting, environment_for, plan, progress)
     return Results(played, true.actions, rounds, plan.seed, problem)

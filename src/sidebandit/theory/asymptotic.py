@@ -6,9 +6,10 @@ import numpy as np
 
 from sidebandit.errors import InputError, listing
 from sidebandit.model.arrays import Floats
+from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_means
 from sidebandit.notebook import ShownByField
-from sidebandit.theory.covering import cover_with_free_action
+from sidebandit.solvers.covering import cover_with_free_action
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def asymptotic_bound(problem: Problem) -> AsymptoticBound:
     >>> asymptotic_bound(Problem([1.0, 0.5], Feedback.bandit(2))).value
     4.0
     """
-    means, links, gaps = known_means(problem), problem.feedback._links, problem.gaps
+    means, links, gaps = known_means(problem), matrix_of(problem.feedback).links, problem.gaps
     if len(best := np.flatnonzero(gaps == 0)) > 1:
         raise InputError(
             f"The asymptotic bound is undefined in a tie for best, as between actions "

@@ -3,12 +3,12 @@
 import numpy as np
 
 from sidebandit.errors import InputError, between
-from sidebandit.model.feedback import Feedback
+from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Problem
 
 
 def uneven_noise(feedback: Feedback) -> list[str]:
-    least, most = feedback._levels.min(), feedback._levels.max()
+    least, most = matrix_of(feedback).sigma.min(), matrix_of(feedback).sigma.max()
     if least < most * (1 - 1e-12):
         return [f"It needs uniform noise, and the noise levels range from {least:.4g} to {most:.4g}."]
     return ["It needs noise, and every reading is exact."] if most == 0 else []

@@ -13,9 +13,10 @@ from scipy.special import expit
 
 from sidebandit.errors import InputError, between, whole
 from sidebandit.model.arrays import Floats, as_floats
+from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_bounds, known_means
 from sidebandit.notebook import ShownByField
-from sidebandit.theory.allocation import AllocationProgram
+from sidebandit.solvers.allocation import AllocationProgram
 from sidebandit.theory.alternatives import Search, search_with_best
 from sidebandit.theory.relaxed import UNMET_BUDGET, needed_precision
 
@@ -65,7 +66,7 @@ def cutting_planes(
     problem: Problem, horizon: int, budget: float, deadline: float, tolerance: float, alternatives: Floats | None = None
 ) -> GeneralBound:
     """Add cuts until none is violated by more than the share `tolerance` of its size."""
-    means, gaps, exact = known_means(problem), problem.gaps, problem.feedback._links.exact
+    means, gaps, exact = known_means(problem), problem.gaps, matrix_of(problem.feedback).links.exact
     per_play = np.where(exact, np.inf, problem.feedback.sigma) ** -2.0
     if alternatives is None:
         precision = needed_precision(problem, horizon, budget)
@@ -110,7 +111,7 @@ def _among_all_means(
     from sidebandit.jit.compiler import bind
 
     means, (low, high) = known_means(problem), known_bounds(problem, "A finite-time bound")
-    span, exact = high - low, problem.feedback._links.exact
+    span, exact = high - low, matrix_of(problem.feedback).links.exact
     shares, precision, alternative = (np.zeros(len(means)) for _ in range(3))
     pressure = horizon * span / budget
     search = Search(

@@ -50,11 +50,11 @@ def greedy_clique_count(neighbours: Any) -> int:
 
 def greedy_dominating_set(sees: Any) -> Integers:
     """Rows that between them see every column."""
-    observers, reach = sees.T.tocsr(), np.diff(sees.indptr)
+    observers, degrees = sees.T.tocsr(), np.diff(sees.indptr)
     chosen, covered = [], np.zeros(sees.shape[1], bool)
     for column in range(len(covered)):
         if not covered[column]:
-            chosen.append(max(_row(observers, column), key=reach.__getitem__))
+            chosen.append(max(_row(observers, column), key=degrees.__getitem__))
             covered[_row(sees, chosen[-1])] = True
     return np.array(chosen, np.int64)
 

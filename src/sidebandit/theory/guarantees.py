@@ -11,12 +11,12 @@ import numpy as np
 from scipy.special import gammainc, gammaln
 
 from sidebandit.errors import between, whole
-from sidebandit.model.feedback import Feedback
+from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Bounds, Problem, known_bounds, known_means
 from sidebandit.notebook import ShownByField
 from sidebandit.theory.asymptotic import asymptotic_bound
 from sidebandit.theory.conditions import check_tracking_parameters, no_unique_best, uneven_noise
-from sidebandit.theory.nearby import is_unique, most_plays_nearby
+from sidebandit.theory.perturbation import is_unique, most_plays_perturbed
 from sidebandit.theory.structure import Structure, structure
 
 _UNCONFIRMED = "The lower-order terms of Theorems 6, 8 and 9 could not be confirmed against the published formulas."
@@ -46,19 +46,21 @@ def lp_tracking_guarantee(
     check_tracking_parameters(alpha, beta_scale, beta_power)
     if failed := uneven_noise(problem.feedback) + no_unique_best(problem):
         return _inapplicable("Theorem 6", failed)
-    gaps, sigma = problem.gaps, problem.feedback._levels[0]
-    reach = np.sort(gaps)[1] / 2
-    if epsilon is not None and between(epsilon, "epsilon") >= reach:
-        return _inapplicable("Theorem 6", [f"It is infinite unless epsilon is below {reach:.4g}, half the least gap."])
+    gaps, sigma = problem.gaps, matrix_of(problem.feedback).sigma[0]
+    largest = np.sort(gaps)[1] / 2
+    if epsilon is not None and between(epsilon, "epsilon") >= largest:
+        return _inapplicable(
+            "Theorem 6", [f"It is infinite unless epsilon is below {largest:.4g}, half the least gap."]
+        )
 
     def bound(epsilon: float) -> float:
-        plays = 4 * alpha * math.log(horizon) * most_plays_nearby(problem, epsilon)
+        plays = 4 * alpha * math.log(horizon) * most_plays_perturbed(problem, epsilon)
         misjudged = _decaying_sum(beta_scale * (epsilon / sigma) ** 2 / (2 * size), beta_power, horizon)
         forced = beta_scale * (plays.sum() + size) ** beta_power
         rounds = 2 * size + 2 + 4 * size / (alpha - 2) + 4 * size * misjudged + 2 * forced
         return float(rounds * gaps.max() + plays @ gaps)
 
-    epsilons = [epsilon] if epsilon else reach * np.array([0.001, 0.03, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97])
+    epsilons = [epsilon] if epsilon else largest * np.array([0.001, 0.03, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97])
     return Guarantee(min(map(bound, epsilons)), (_UNCONFIRMED,))
 
 
@@ -120,7 +122,7 @@ def _constants(problem: Problem, horizon: int, delta: float | None) -> tuple[int
     """K, σ, D and L."""
     size, (low, high) = len(problem.feedback), known_bounds(problem, "A guarantee for elimination")
     delta = 1 / horizon if delta is None else between(delta, "delta", high=1)
-    return size, float(problem.feedback._levels[0]), high - low, math.log(2 * size * horizon / delta)
+    return size, float(matrix_of(problem.feedback).sigma[0]), high - low, math.log(2 * size * horizon / delta)
 
 
 def _decaying_sum(rate: float, power: float, last: int) -> float:

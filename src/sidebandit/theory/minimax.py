@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sidebandit.errors import SolverError, between, whole
-from sidebandit.model.feedback import Feedback
+from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Bounds, Problem, known_bounds
 from sidebandit.notebook import ShownByField
 from sidebandit.theory.general import MOST_ACTIONS, cutting_planes
@@ -45,7 +45,7 @@ def certify(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, 
     paper, deadline = tradeoff(feedback, horizon, bounds, shape, None), time.monotonic() + seconds
     value, proof, notes = paper.budget or 0.0, paper.problem, list(paper.notes)
     patterns, ceiling = list(_patterns(feedback, shape)), horizon * (bounds[1] - bounds[0])
-    floor = min(1e-9 * ceiling, 1e-3 * feedback._links.noise.max())
+    floor = min(1e-9 * ceiling, 1e-3 * matrix_of(feedback).links.noise.max())
     # The relaxed bound goes first: it is weaker, but quick, and takes any number of actions.
     trials = [(pattern, _GAPS[-1], False) for pattern in patterns]
     if len(feedback) <= MOST_ACTIONS:
@@ -77,7 +77,7 @@ def _is_unmet(problem: Problem, horizon: int, budget: float, deadline: float | N
 
 def _patterns(feedback: Feedback, shape: Structure) -> Iterator[Pattern]:
     """The paper's pattern; then groups of rivals that are costly to tell apart, led by the one that sees least."""
-    links, size, weak = feedback._links, len(feedback), weak_actions(feedback._links)
+    links, size, weak = matrix_of(feedback).links, len(feedback), weak_actions(matrix_of(feedback).links)
     groups = [np.arange(size)]
     if weak.any():
         groups += [greedy_independent_set(undirected(graph_of(links)), weak), np.flatnonzero(weak)]
@@ -85,7 +85,7 @@ def _patterns(feedback: Feedback, shape: Structure) -> Iterator[Pattern]:
         groups.append(np.flatnonzero(links.noise >= links.noise.max() / 2))
     found = [hard_pattern(feedback, shape)]
     for group in groups:
-        shown = np.bincount(feedback._played, links.shares * np.isin(links.seen, group), size)
+        shown = np.bincount(matrix_of(feedback).played, links.shares * np.isin(links.seen, group), size)
         candidates = group if len(group) > 1 else np.setdiff1d(np.arange(size), group)
         found += [(int(candidates[shown[candidates].argmin()]), group.tolist())] if candidates.size else []
     yield from {(best, frozenset([best, *rivals])): (best, rivals) for best, rivals in found}.values()

@@ -8,10 +8,11 @@ from scipy.special import lambertw
 
 from sidebandit.errors import between, whole
 from sidebandit.model.arrays import Floats
+from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_bounds, known_means
 from sidebandit.notebook import ShownByField
+from sidebandit.solvers.covering import cover_within
 from sidebandit.theory.asymptotic import margins
-from sidebandit.theory.covering import cover_within
 
 UNMET_BUDGET = "No algorithm keeps its worst-case regret within this budget. Raise the budget."
 
@@ -32,7 +33,7 @@ def relaxed_bound(problem: Problem, horizon: int, budget: float) -> RelaxedBound
     """
     horizon, budget = whole(horizon, "horizon"), between(budget, "budget")
     precision = needed_precision(problem, horizon, budget)
-    links, gaps = problem.feedback._links, problem.gaps
+    links, gaps = matrix_of(problem.feedback).links, problem.gaps
     plays = cover_within(links, gaps, precision * links.noise**2, horizon)
     if plays is None:
         return RelaxedBound(math.inf, None, precision, (UNMET_BUDGET,))
@@ -55,7 +56,7 @@ def needed_precision(problem: Problem, horizon: int, budget: float) -> Floats:
     close = gaps < 0.5
     away = np.minimum(behind[close], _peak(-gaps[close]) - gaps[close])
     precision[close] = np.minimum(precision[close], _log_over_square(away + gaps[close], away))
-    return np.where(problem.feedback._links.exact, 0.0, precision / unit / unit)
+    return np.where(matrix_of(problem.feedback).links.exact, 0.0, precision / unit / unit)
 
 
 def _peak(shift: Floats) -> Floats:

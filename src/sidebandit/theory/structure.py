@@ -11,11 +11,11 @@ from scipy import sparse
 from sidebandit.errors import between
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Integers
-from sidebandit.model.feedback import Feedback
+from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import as_feedback
 from sidebandit.notebook import ShownByField
+from sidebandit.solvers.program import Columns, load_program, run
 from sidebandit.theory import graphs
-from sidebandit.theory.program import Columns, load_program, run
 
 _LARGEST_PROGRAM = 1_000_000  # entries; beyond it HiGHS overruns its time limit before it starts to search
 
@@ -45,8 +45,8 @@ def structure(feedback: Feedback, time_limit: float = 20.0) -> Structure:
     feedback, seconds = as_feedback(feedback), between(time_limit, "time_limit")
     deadline, graph, weak = (
         time.monotonic() + seconds,
-        graphs.graph_of(feedback._links),
-        graphs.weak_actions(feedback._links),
+        graphs.graph_of(matrix_of(feedback).links),
+        graphs.weak_actions(matrix_of(feedback).links),
     )
     dominating, fewest = _smallest_dominating_set(graph[:, weak], seconds / 2)
     independent, most = _largest_independent_set(graphs.undirected(graph), deadline - time.monotonic())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sidebandit.errors import between, whole
-from sidebandit.model.feedback import Feedback
+from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Bounds, Problem, known_bounds
 from sidebandit.notebook import ShownByField
 from sidebandit.theory.conditions import short_horizon, uneven_noise
@@ -41,7 +41,7 @@ def minimax_tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, alpha: fl
 
 def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, alpha: float | None) -> Tradeoff:
     alpha = alpha or _BALANCED_ALPHA[shape.observability]
-    sigma, span, size = float(feedback._levels.max()), bounds[1] - bounds[0], len(feedback)
+    sigma, span, size = float(matrix_of(feedback).sigma.max()), bounds[1] - bounds[0], len(feedback)
     # Where a number is not settled, the end of its range that claims less stands in for it.
     if shape.observability == "strong":
         kappa = shape.independence_range[0]
@@ -53,7 +53,7 @@ def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure,
         value = rate / (51200 * (math.e * alpha) ** 2)
         least = (32 * math.e * alpha) ** 3 * most * (sigma / (span * math.log(size))) ** 2
     failed = uneven_noise(feedback) or short_horizon(horizon, least)
-    if len(feedback._levels) == size**2:
+    if len(matrix_of(feedback).sigma) == size**2:
         failed = ["It needs an unseen entry, and every action sees every action."]
     if failed:
         return Tradeoff(None, None, None, tuple(f"Corollary 4 does not apply. {cause}" for cause in failed))
@@ -70,12 +70,12 @@ def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure,
 
 def hard_pattern(feedback: Feedback, shape: Structure) -> tuple[int, list[int]]:
     """The best action of the paper's instance, and the actions just below it. All others lie at the low bound."""
-    position, size = feedback._names.position, len(feedback)
+    position, size = matrix_of(feedback).names.position, len(feedback)
     if shape.weak_actions:
         weak = position(shape.weak_actions[0])
-        sees_it = graph_of(feedback._links)[:, [weak]].toarray().ravel()
+        sees_it = graph_of(matrix_of(feedback).links)[:, [weak]].toarray().ravel()
         return next(i for i in range(size) if i != weak and not sees_it[i]), [weak]
     if len(shape.independent_set) > 1:
         best, *rivals = map(position, shape.independent_set)
         return best, rivals
-    return int(np.diff(feedback._links.starts).argmin()), list(range(size))
+    return int(np.diff(matrix_of(feedback).links.starts).argmin()), list(range(size))

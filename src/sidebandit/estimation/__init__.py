@@ -1,0 +1,1 @@
+"""From rounds to beliefs: evidence, its intervals, and the rule for stopping."""

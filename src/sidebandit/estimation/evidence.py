@@ -1,0 +1,93 @@
+"""What has been learnt, as sufficient statistics: readings count alike in any order and any grouping."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sidebandit.estimation.noise import LearntNoise, cautious_variance, known_noise, least_share
+from sidebandit.estimation.pairs import Pairs, absorb_pairs, no_pairs
+from sidebandit.jit import kernel
+from sidebandit.model.arrays import Floats, Integers
+from sidebandit.model.links import Links
+
+
+class Evidence(NamedTuple):
+    """Arrays with one entry per action, unless noted."""
+
+    plays: Integers  # N_i: the plays that have been answered
+    estimates: Floats  # θ̂_j; NaN until j is first read
+    errors: Floats  # the standard error of θ̂_j; infinite until j is first read, 0 once it is read exactly
+    counts: Floats  # the links' weights, summed over the readings of j
+    noise: Floats  # the standard deviation of a reading of weight 1
+    unread: Integers  # one number: how many actions have no reading yet
+    latest: Floats  # the last reading of j, or the mean of the last block of them
+    learnt: LearntNoise
+    pairs: Pairs
+
+    @property
+    def precision(self) -> Floats:
+        """w_j: one over the variance of θ̂_j."""
+        with np.errstate(divide="ignore"):
+            return 1.0 / self.errors**2
+
+
+def no_evidence(links: Links, learnt: LearntNoise | None = None, pairs: Pairs | None = None) -> Evidence:
+    size = len(links.noise)
+    return Evidence(
+        plays=np.zeros(size, np.int64),
+        estimates=np.full(size, np.nan),
+        errors=np.full(size, np.inf),
+        counts=np.zeros(size),
+        noise=links.noise.copy(),
+        unread=np.array([size]),
+        latest=np.full(size, np.nan),
+        learnt=learnt or known_noise(),
+        pairs=pairs or no_pairs(),
+    )
+
+
+@kernel
+def absorb(evidence: Evidence, seen: int, value: float, weight: float) -> None:
+    """Count a reading of action `seen`, or the mean of several with their weights summed."""
+    before = evidence.counts[seen]
+    after = before + weight
+    if before == 0.0:
+        evidence.unread[0] -= 1
+    if before == 0.0 or weight == math.inf:
+        surprise, evidence.estimates[seen] = 0.0, value
+    else:
+        surprise = value - evidence.estimates[seen]
+        evidence.estimates[seen] += surprise * (weight / after)
+    evidence.counts[seen], evidence.latest[seen] = after, value
+    if len(evidence.learnt.sum_of_squares) > 0:
+        evidence.learnt.sum_of_squares[seen] += weight * surprise * (value - evidence.estimates[seen])
+        _learn_noise(evidence, seen, value)
+    else:
+        evidence.errors[seen] = evidence.noise[seen] / math.sqrt(after)
+
+
+@kernel
+def absorb_row(evidence: Evidence, links: Links, action: int, row: Floats, times: int) -> None:
+    """Count what so many plays of an action show of one row of payoffs."""
+    for link in range(links.starts[action], links.starts[action + 1]):
+        absorb(evidence, links.seen[link], row[links.seen[link]], times * links.weights[link])
+    if len(evidence.pairs.order) > 0:
+        absorb_pairs(evidence.pairs, action, row, times)
+
+
+@kernel
+def _learn_noise(evidence: Evidence, seen: int, value: float) -> None:
+    learnt, first, last = evidence.learnt, seen, seen + 1
+    if len(learnt.extent) > 0 and not learnt.extent[0] <= value <= learnt.extent[1]:
+        learnt.extent[0], learnt.extent[1] = min(learnt.extent[0], value), max(learnt.extent[1], value)
+        learnt.spans[:] = learnt.extent[1] - learnt.extent[0]
+        first, last = 0, len(learnt.spans)
+    for j in range(first, last):
+        readings = evidence.counts[j]
+        if readings > 0:
+            # Until two readings differ there is no scale, and any one will do: the estimates are all equal.
+            variance = (
+                cautious_variance(learnt.sum_of_squares[j], readings, learnt.spans[j], least_share(readings)) or 1.0
+            )
+            evidence.noise[j], evidence.errors[j] = math.sqrt(variance), math.sqrt(variance / readings)

@@ -1,0 +1,114 @@
+"""Everything that a policy may look at."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sidebandit.estimation.evidence import Evidence
+from sidebandit.jit import kernel, kernel_methods
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.model.links import Links
+from sidebandit.model.problem import Bounds
+
+_EXACT_PRECISION = 1e250  # above that of any noisy reading, and still a number
+
+
+@kernel_methods
+class View(NamedTuple):
+    """Actions are positions here, 0 to K − 1, and more is always better. A policy changes nothing in it."""
+
+    evidence: Evidence
+    pending: Integers  # per action: plays that were asked for and not yet told
+    looks: Integers  # per action: the plays that were asked for while it saw something unread
+    available: Mask
+    low: float  # the range of any mean; NaN if it is not known
+    high: float
+    links: Links
+    horizon: int  # 0 if there is none
+    clock: Integers  # one number: the plays handed out so far
+
+    def round(self) -> int:
+        """t: the round that is being decided, from 1."""
+        return int(self.clock[0]) + 1
+
+    def rounds_left(self) -> int:
+        """The rounds to the horizon, this one included; 0 if there is none, or it has passed."""
+        return max(0, self.horizon - int(self.clock[0]))
+
+    def leader(self) -> int:
+        """The available action with the highest estimate; the first available one if none has been read."""
+        leader, highest = -1, -math.inf
+        for action in range(len(self.available)):
+            if self.available[action] and self.evidence.estimates[action] > highest:
+                leader, highest = action, self.evidence.estimates[action]
+        return leader if leader >= 0 else int(self.available.argmax())
+
+    def first_look(self) -> int:
+        """The available action that gives the most precision on the unread ones; −1 if none gives any."""
+        if self.evidence.unread[0] == 0:
+            return -1
+        best, most = -1, 0.0
+        for action in range(len(self.available)):
+            gain = look_gain(self, action, self.evidence.counts)
+            if gain > most:
+                best, most = action, gain
+        return best
+
+    def observer(self, seen: int) -> int:
+        """The least noisy available action that sees this one, then the one with the highest estimate; or −1."""
+        best, best_weight, best_estimate = -1, 0.0, -math.inf
+        for link in range(self.links.observer_starts[seen], self.links.observer_starts[seen + 1]):
+            action, weight = self.links.observers[link], self.links.observer_weights[link]
+            estimate = self.evidence.estimates[action]
+            if self.available[action] and (
+                weight > best_weight or (weight == best_weight and estimate > best_estimate)
+            ):
+                best, best_weight = action, weight
+                best_estimate = -math.inf if math.isnan(estimate) else estimate
+        return best
+
+
+def first_view(links: Links, evidence: Evidence, horizon: int | None, bounds: Bounds | None) -> View:
+    size = len(links.noise)
+    low, high = bounds or (math.nan, math.nan)
+    pending, looks, clock = (np.zeros(length, np.int64) for length in (size, size, 1))
+    return View(evidence, pending, looks, np.ones(size, bool), low, high, links, horizon or 0, clock)
+
+
+@kernel
+def can_see(view: View, seen: int) -> bool:
+    """Whether some available action sees this one."""
+    for link in range(view.links.observer_starts[seen], view.links.observer_starts[seen + 1]):
+        if view.available[view.links.observers[link]]:
+            return True
+    return False
+
+
+@kernel
+def expect_counts(view: View, pending: Integers, counts: Floats) -> None:
+    """Write what `evidence.counts` will be once these plays are answered."""
+    for seen in range(len(counts)):
+        counts[seen] = view.evidence.counts[seen]
+    for action in range(len(counts)):
+        if pending[action] > 0:
+            for link in range(view.links.starts[action], view.links.starts[action + 1]):
+                counts[view.links.seen[link]] += pending[action] * view.links.weights[link]
+
+
+@kernel
+def look_gain(view: View, action: int, counts: Floats) -> float:
+    """The precision that a play gives on the available actions whose count is 0.
+
+    An action whose earlier looks brought nothing, or have not yet, gives way to the others. Once anything at all
+    has been read it gets about √t looks, so that a reading which never comes cannot hold a policy up.
+    """
+    looks = view.looks[action]
+    if not view.available[action] or (looks * looks > view.round() and view.evidence.unread[0] < len(counts)):
+        return 0.0
+    precision = 0.0
+    for link in range(view.links.starts[action], view.links.starts[action + 1]):
+        seen, weight = view.links.seen[link], view.links.weights[link]
+        if counts[seen] == 0 and view.available[seen]:
+            precision += _EXACT_PRECISION if weight == math.inf else weight / view.links.noise[seen] ** 2
+    return float(precision / (1 + looks))

@@ -1,0 +1,109 @@
+"""The figures of means, regret and plays."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from sidebandit.figures import axes
+from sidebandit.figures.axes import COLOURS
+from sidebandit.model.actions import Name
+
+_DASHES, _MARKERS = ("-", "--", "-.", ":"), "os^DvP"
+_MANY = 60  # actions, beyond which marks shrink
+
+
+def plot_means(
+    actions: Sequence[Name],
+    means: ArrayLike,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+    best: Name | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each action's mean and its interval. A NaN mean is shaded, as one that the data cannot judge."""
+    ax, values = axes.prepared(ax), np.asarray(means, float)
+    places, size = axes.action_axis(ax, actions), 5 if len(actions) <= _MANY else 1.5
+    shown: dict[str, object] = {"mean": ax.plot(places, values, "o", color=COLOURS[0], markersize=size)[0]}
+    if low is not None and high is not None:
+        bounded = np.isfinite(np.subtract(high, low))
+        below, above = (np.asarray(end)[bounded] for end in (low, high))
+        shown["interval"] = ax.vlines(places[bounded], below, above, color=COLOURS[5], linewidth=size / 3, zorder=1)
+    if best is not None:
+        place = list(actions).index(best)
+        shown[f"best: {best}"] = ax.plot(place, values[place], "D", color=COLOURS[1], markersize=7)[0]
+    if np.isnan(values).any():
+        spans = [(place - 0.5, 1) for place in places[np.isnan(values)]]
+        shown["cannot be judged"] = ax.broken_barh(
+            spans, (0, 1), transform=ax.get_xaxis_transform(), color="0.9", linewidth=0, zorder=0
+        )
+    ax.set_ylabel("Mean a round")
+    axes.legend_above(ax, list(shown.values()), list(shown))
+    return ax
+
+
+def plot_regret(
+    rounds: ArrayLike,
+    curves: Mapping[str, ArrayLike],
+    floors: Mapping[str, ArrayLike] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Mean regret over time, with a 95% band for the mean. A curve has a row per run.
+
+    A floor is a lower bound: a value for each round, or one number for the last.
+    """
+    ax, times, lines, finals = axes.prepared(ax), np.asarray(rounds), [], []
+    for runs, colour, dash in zip(map(np.asarray, curves.values()), cycle(COLOURS), cycle(_DASHES)):
+        mean = runs.mean(axis=0)
+        lines += ax.plot(times, mean, color=colour, linestyle=dash)
+        finals.append(mean[-1])
+        if len(runs) > 1:
+            half_width = 1.96 * runs.std(axis=0, ddof=1) / np.sqrt(len(runs))
+            ax.fill_between(times, mean - half_width, mean + half_width, color=colour, alpha=0.2, linewidth=0)
+    for floor in map(np.atleast_1d, (floors or {}).values()):
+        lines += ax.plot(times[-len(floor) :], floor, "k:" if len(floor) > 1 else "k^", clip_on=len(floor) > 1)
+        finals += [floor[-1]] * bool(floor[-1] > 0)
+    if 0 < 10 * min(finals) < max(finals):
+        ax.set_yscale("log")
+        ax.set_ylim(bottom=min(finals) / 5)
+    ax.set(xlabel="Round", ylabel="Regret so far")
+    ax.locator_params("x", nbins=int(axes.inches(ax)) + 1)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(axes.PLAIN_NUMBERS)
+    axes.legend_above(ax, lines, [*curves, *(floors or {})])
+    return ax
+
+
+def plot_plays(
+    actions: Sequence[Name], plays: Mapping[str, ArrayLike], needed: ArrayLike | None = None, ax: Axes | None = None
+) -> Axes:
+    """The plays of each action under each label, over bars for the plays that a lower bound asks for.
+
+    With many actions, each label's plays are sorted instead, which shows how widely they were spread.
+    """
+    ax, marks, bars = axes.prepared(ax), [], []
+    places, is_few = np.arange(len(actions)), len(actions) <= _MANY
+    shifts = (np.arange(len(plays)) - (len(plays) - 1) / 2) * 0.6 / max(1, len(plays))
+    for counts, shift, colour, marker, dash in zip(
+        plays.values(), shifts, cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES)
+    ):
+        if is_few:
+            marks += ax.plot(places + shift, counts, marker, color=colour, markersize=4.5, clip_on=False)
+        else:
+            marks += ax.plot(places + 1, np.sort(counts)[::-1], color=colour, linestyle=dash)
+    if needed is not None:
+        heights, edges = np.asarray(needed), np.arange(len(actions) + 1) - 0.5
+        heights, edges = (heights, edges) if is_few else (np.sort(heights)[::-1], edges + 1)
+        bars = [ax.stairs(heights, edges, fill=True, facecolor="0.85", edgecolor="0.6", linewidth=0.6, zorder=0)]
+    if is_few:
+        axes.action_axis(ax, actions)
+    else:
+        ax.set(xscale="log", xlabel="Actions, from the most played to the least")
+        ax.xaxis.set_major_formatter(axes.PLAIN_NUMBERS)
+    ax.set_yscale("symlog", linthresh=1, linscale=0.5)
+    ax.set(ylabel="Plays", ylim=(0, 2 * max(1, ax.dataLim.y1)))
+    ax.yaxis.set_major_formatter(axes.PLAIN_NUMBERS)
+    axes.legend_above(ax, [*marks, *bars], [*plays, *["what the bound asks"] * len(bars)])
+    return ax

@@ -1,0 +1,1 @@
+"""The one transition from a state and a round to the next state; `Learner`; its saved form."""

@@ -1,0 +1,144 @@
+"""What a learner was created with, and its form in a file or a database."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sidebandit.errors import InputError, flag, whole
+from sidebandit.learning.setting import Prepared, Setting
+from sidebandit.model.actions import Actions, Name
+from sidebandit.model.arrays import from_text, to_text
+from sidebandit.model.feedback import Feedback, feedback_of, matrix_of, with_noise
+from sidebandit.model.matrix import Neighbours, NoiseMatrix
+from sidebandit.model.problem import Bounds, as_bounds, as_feedback
+from sidebandit.policies.catalog import BUILT_IN, as_policy, built_in
+from sidebandit.policies.contract import Policy
+from sidebandit.scenarios import Cap, Scenario, Stock
+
+SCENARIOS = {"stock": Stock, "cap": Cap}
+
+
+@dataclass(frozen=True)
+class Definition:
+    source: Feedback | Scenario
+    policy: Policy
+    horizon: int | None
+    bounds: Bounds | None
+    seed: int
+    minimize: bool
+
+    @property
+    def feedback(self) -> Feedback:
+        return self.source._feedback if isinstance(self.source, Scenario) else self.source
+
+    @cached_property
+    def scenario(self) -> Scenario | None:
+        """As the policy meets it, with more always better."""
+        if not isinstance(self.source, Scenario):
+            return None
+        return self.source._negated() if self.minimize else self.source
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        bounds = (-self.bounds[1], -self.bounds[0]) if self.bounds and self.minimize else self.bounds
+        if self.scenario and not bounds:
+            bounds = payoff_range(self.scenario._typical_payoffs)
+        setting = Setting(self.feedback, bounds, self.scenario, is_paired=self.scenario is not None)
+        return setting.prepare(self.policy, always_pair=True)
+
+    def with_action(self, name: Name, sees: Neighbours, seen_by: Neighbours) -> "Definition":
+        if not isinstance(self.source, Scenario):
+            return replace(self, source=feedback_of(matrix_of(self.source).with_action(name, sees, seen_by)))
+        if sees is not None or seen_by is not None:
+            raise InputError("In a scenario, the levels decide who sees whom. Leave out sees and seen_by.")
+        return replace(self, source=self.source._with_levels([*self.source.levels, name]))  # type: ignore[list-item]
+
+    def own_code(self) -> tuple[Policy | None, Scenario | None]:
+        """The policy and the scenario, each if it is the user's own and so cannot be stored."""
+        is_own = isinstance(self.source, Scenario) and type(self.source) not in SCENARIOS.values()
+        return None if _is_built_in(self.policy) else self.policy, self.source if is_own else None  # type: ignore[return-value]
+
+    def document(self) -> dict[str, Any]:
+        source = self.source
+        document = {
+            "policy": policy_document(self.policy),
+            "actions": self.feedback.actions,
+            "horizon": self.horizon,
+            "bounds": self.bounds,
+            "seed": self.seed,
+            "minimize": self.minimize,
+        }
+        if isinstance(source, Stock | Cap) and type(source) in SCENARIOS.values():
+            return document | {"scenario": {"kind": source.kind, "parameters": source._parameters()}}
+        if isinstance(source, Scenario):
+            return document | {"scenario": {"kind": None, "reveals": source.reveals}}
+        sigma = "learn" if source.learns_noise else to_text(matrix_of(source).sigma)
+        return document | {
+            "feedback": {
+                "played": to_text(matrix_of(source).played),
+                "seen": to_text(matrix_of(source).seen),
+                "sigma": sigma,
+            }
+        }
+
+
+def policy_document(policy: Policy) -> dict[str, Any]:
+    parameters = asdict(policy) if _is_built_in(policy) else None  # type: ignore[call-overload]
+    return {
+        "name": policy.name,
+        "version": policy.version,
+        "parameters": json.loads(json.dumps(parameters, default=float)),
+    }
+
+
+def define(source: Any, policy: Any, horizon: Any, bounds: Any, seed: Any, minimize: Any) -> Definition:
+    """A definition from users' arguments."""
+    definition = Definition(
+        source if isinstance(source, Scenario) else as_feedback(source),
+        as_policy(policy),
+        None if horizon is None else whole(horizon, "horizon"),
+        as_bounds(bounds),
+        whole(seed, "seed", 0, np.inf),
+        flag(minimize, "minimize"),
+    )
+    _ = definition.prepared  # refuses a policy that cannot run here, before anything is stored
+    return definition
+
+
+def from_document(document: dict[str, Any], policy: str | Policy | None, scenario: Scenario | None) -> Definition:
+    """Code is never stored, so a policy or a scenario of one's own must be given again."""
+    stored = document["policy"]
+    if policy is None and stored["parameters"] is None:
+        raise InputError(f"It uses a policy of your own, {stored['name']!r}. Pass it again, as policy=... in Python.")
+    policy = built_in(stored["name"], stored["parameters"]) if policy is None else policy
+    rest = (document[key] for key in ("horizon", "bounds", "seed", "minimize"))
+    return define(_source(document, scenario), policy, *rest)
+
+
+def payoff_range(payoffs: Any) -> Bounds:
+    low, high = float(payoffs.min()), float(payoffs.max())
+    return (low, high) if low < high else (low, low + max(1.0, abs(low)))
+
+
+def _is_built_in(policy: Policy) -> bool:
+    return BUILT_IN.get(policy.name) is type(policy)
+
+
+def _source(document: dict[str, Any], scenario: Scenario | None) -> Feedback | Scenario:
+    actions, stored = document["actions"], document.get("scenario")
+    if stored and not stored["kind"]:
+        if not isinstance(scenario, Scenario) or scenario.reveals != stored["reveals"]:
+            raise InputError("It uses a scenario of your own. Pass the same one again, as scenario=... in Python.")
+        return scenario._with_levels(actions)
+    if scenario is not None:
+        raise InputError("It does not use a scenario of your own. Leave out scenario.")
+    if stored:
+        return SCENARIOS[stored["kind"]](actions, **stored["parameters"])  # type: ignore[no-any-return]
+    links = document["feedback"]
+    played, seen = from_text(links["played"], np.int64), from_text(links["seen"], np.int64)
+    levels = np.ones(len(seen)) if links["sigma"] == "learn" else from_text(links["sigma"], np.float64)
+    feedback = feedback_of(NoiseMatrix(Actions(actions), played, seen, levels, exact=True))
+    return with_noise(feedback, "learn") if links["sigma"] == "learn" else feedback

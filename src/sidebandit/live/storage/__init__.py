@@ -1,0 +1,1 @@
+"""An experiment's log in a database: the connection, the schema and its migrations."""

@@ -1,0 +1,49 @@
+"""The figures with the captions that they have in a page."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from sidebandit import figures
+from sidebandit.figures.feedback import feedback_caption
+from sidebandit.model.actions import Name
+from sidebandit.model.arrays import Floats
+from sidebandit.model.feedback import Feedback
+from sidebandit.report.account import Chart
+from sidebandit.theory.analysis import Analysis
+
+
+class Demand(NamedTuple):
+    """Where a lower bound says that the plays must go."""
+
+    plays: Floats
+    meaning: str
+
+
+def demand_of(found: Analysis) -> Demand | None:
+    finite = found.finite_time
+    if finite and finite.allocation is not None:
+        meaning = "Grey is the cheapest way to gather what the finite-time bound demands; other ways cost more."
+        return Demand(finite.allocation, meaning)
+    if found.asymptotic and 0 < found.asymptotic.value < math.inf:
+        meaning = "Grey is the exploration that the limit asks for, times log T. It promises nothing at this horizon."
+        return Demand(found.asymptotic.allocation * math.log(found.horizon), meaning)
+    return None
+
+
+def feedback_chart(feedback: Feedback) -> Chart:
+    return Chart(feedback_caption(feedback), partial(figures.plot_feedback, feedback))
+
+
+def means_chart(actions: Sequence[Name], means: Any, low: Any, high: Any, best: Name | None) -> Chart:
+    caption = "The true means." if low is None else "Each mean with its interval."
+    caption += " Two intervals can overlap though one action is surely better, if they share their luck." * (
+        low is not None
+    )
+    return Chart(caption, partial(figures.plot_means, actions, means, low, high, best))
+
+
+def plays_chart(actions: Sequence[Name], plays: Mapping[str, Floats], demand: Demand | None = None) -> Chart:
+    caption = "The plays of each action, on a logarithmic scale." + (f" {demand.meaning}" if demand else "")
+    return Chart(caption, partial(figures.plot_plays, actions, plays, demand.plays if demand else None))

@@ -1,0 +1,59 @@
+"""An experiment's status in plain words, as a table and as a JSON document."""
+
+import math
+from dataclasses import fields
+
+from sidebandit.errors import listing
+from sidebandit.live.status import Status
+from sidebandit.report.account import MEANS, MOST_ROWS, Account, Section, Table
+from sidebandit.words import counted, rounded
+
+
+def status_account(status: Status, name: str) -> Account:
+    counts = f"{counted(status.asked, 'decision')} asked, {status.told:,} told, {status.pending:,} pending"
+    counts += f", {status.expired:,} expired." if status.expired else "."
+    if status.pending:
+        counts += f" Pending: {listing(f'{each.id} ({each.action})' for each in status.pending_decisions[::-1])}."
+    sections = [_estimates(status), Section("What this assumes", [" ".join(status.assumptions)])]
+    document = {field.name: getattr(status, field.name) for field in fields(status)} | {
+        "pending_decisions": [each._asdict() for each in status.pending_decisions],
+        "estimates": status.estimates.reset_index().to_dict("records"),
+    }
+    return Account(f"Experiment {name}", [*_verdict(status), counts], sections, (), {"name": name} | document)
+
+
+def _verdict(status: Status) -> list[str]:
+    if status.best is None:
+        return ["Nothing has been read yet, so there is no best action."]
+    table, sure = status.estimates[~status.estimates["retired"]], f"{100 * status.confidence:g}% confidence"
+    first = f"The best action so far is {status.best}, with a mean of {rounded(table['mean'][status.best], 4)} a round."
+    if status.settled:
+        margin = f" by more than {status.tolerance:g}" * (status.tolerance > 0)
+        return [first, f"It is settled: with {sure}, no other is better{margin}."]
+    rivals = listing(table.index[-table["gap_low"] > status.tolerance], 6)
+    margin = f", by up to {rounded(status.shortfall)} a round" * math.isfinite(status.shortfall)
+    return [first, f"It is not settled: with {sure}, these could still be better{margin}: {rivals}."]
+
+
+def _estimates(status: Status) -> Section:
+    table = status.estimates
+    shown = table[table["gap"].rank(method="first", na_option="bottom") <= MOST_ROWS]
+    rows = [
+        [
+            f"{row.Index}{' (retired)' * row.retired}",
+            f"{row.plays:,}",
+            *(
+                ["not seen", "", ""]
+                if math.isnan(row.mean)
+                else [
+                    rounded(row.mean, 4),
+                    f"{rounded(row.low)} to {rounded(row.high)}",
+                    f"{rounded(row.gap_low)} to {rounded(row.gap_high)}" * (row.Index != status.best),
+                ]
+            ),
+        ]
+        for row in shown.itertuples()
+    ]
+    text = [f"The {100 * status.confidence:g}% intervals hold together, however often you look."]
+    text += [f"The {MOST_ROWS} best; --json lists all."] * (len(table) > MOST_ROWS)
+    return Section(MEANS, text, Table(["Action", "Plays", "Mean", "Interval", "Behind the best by"], rows))

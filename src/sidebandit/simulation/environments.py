@@ -1,0 +1,85 @@
+"""The two environments: the paper's Gaussian one, and rows drawn from a table of real payoffs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from sidebandit.estimation.evidence import absorb, absorb_row
+from sidebandit.estimation.view import View
+from sidebandit.jit import kernel
+from sidebandit.model.arrays import Floats
+
+_SINGLE_READINGS = 100
+
+
+class Environment(NamedTuple):
+    """Both environments have one type, so that a policy compiles once. The Gaussian one has no table."""
+
+    means: Floats
+    gaps: Floats
+    sigma: Floats  # per link
+    table: Floats  # a row of payoffs per distinct outcome
+    cumulative: Floats  # the chance of each row or an earlier one
+
+
+def gaussian_environment(means: Floats, sigma: Floats) -> Environment:
+    return Environment(means.copy(), means.max() - means, sigma, np.zeros((0, 0)), np.zeros(0))
+
+
+def table_environment(table: Floats, chances: Floats) -> Environment:
+    means, cumulative = chances @ table, np.cumsum(chances)
+    return Environment(
+        means, means.max() - means, np.zeros(0), np.ascontiguousarray(table), cumulative / cumulative[-1]
+    )
+
+
+@kernel
+def answer(environment: Environment, view: View, action: int, plays: int, rng: Generator) -> None:
+    """Add to the evidence what these plays of one action show."""
+    view.evidence.plays[action] += plays
+    if len(environment.table) == 0:
+        _answer_gaussian(environment, view, action, plays, rng)
+        return
+    # A long block costs one pass over the table: it draws how often each row comes up.
+    by_shares, row = plays > len(environment.table), len(environment.table)
+    while plays > 0:
+        row, times = row - 1 if by_shares else _draw_row(environment.cumulative, rng), 1
+        if by_shares:
+            times = (
+                rng.binomial(plays, 1 - environment.cumulative[row - 1] / environment.cumulative[row])
+                if row > 0
+                else plays
+            )
+        if times > 0:
+            absorb_row(view.evidence, view.links, action, environment.table[row], times)
+        plays -= times
+
+
+@kernel
+def _answer_gaussian(environment: Environment, view: View, action: int, plays: int, rng: Generator) -> None:
+    """The mean of n readings is one draw with 1 / n of the variance, so a block costs what a round does.
+
+    Learnt noise also needs their sum_of_squares, which is χ², and their extremes, which the first few stand in for.
+    """
+    learns, singles = len(view.evidence.learnt.sum_of_squares) > 0, _SINGLE_READINGS
+    while plays > 0:
+        together = 1 if learns and singles > 0 else plays
+        shrink = 1.0 if together == 1 else 1 / math.sqrt(together)
+        for link in range(view.links.starts[action], view.links.starts[action + 1]):
+            seen, sigma = view.links.seen[link], environment.sigma[link]
+            if learns and together > 1:
+                view.evidence.learnt.sum_of_squares[seen] += sigma * sigma * rng.chisquare(together - 1)
+            mean = environment.means[seen] + sigma * shrink * rng.standard_normal()
+            absorb(view.evidence, seen, mean, together * view.links.weights[link])
+        plays, singles = plays - together, singles - 1
+
+
+@kernel
+def _draw_row(cumulative: Floats, rng: Generator) -> int:
+    draw, low, high = rng.random(), 0, len(cumulative) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if draw < cumulative[middle] else (middle + 1, high)
+    return low

@@ -1,0 +1,1 @@
+"""Grids of simulations, on threads or on Dask."""

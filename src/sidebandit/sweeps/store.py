@@ -1,0 +1,91 @@
+"""A sweep's results: a folder of Parquet files, each written whole or not at all, which pandas reads as one table."""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from sidebandit.errors import InputError
+from sidebandit.files.documents import naming, read_document, write_atomically
+from sidebandit.files.sweeps import Grid
+from sidebandit.model.arrays import Floats
+from sidebandit.model.feedback import matrix_of
+from sidebandit.model.problem import Problem
+from sidebandit.version import __version__
+
+FORMAT_VERSION = 1
+_MANIFEST = "_sweep.json"  # Parquet readers pass over names that start with "_" or "."
+
+
+class Part(NamedTuple):
+    """Some of the runs of one cell."""
+
+    number: int
+    problem: str
+    policy: str
+    horizon: int
+    runs: range
+
+
+class Manifest(BaseModel):
+    version: Literal[1]
+    definition: dict[str, Any]
+
+
+class SweepStore:
+    def __init__(self, folder: Path, grid: Grid) -> None:
+        """Start the folder, or check that it holds results of this very grid."""
+        self.folder, self._seed, definition = folder, grid.seed, _definition(grid)
+        with naming(folder):
+            folder.mkdir(exist_ok=True)
+            if (folder / _MANIFEST).exists():
+                stored = read_document(folder / _MANIFEST, Manifest, FORMAT_VERSION, is_ours=True).definition
+                if changed := [key for key in definition if stored.get(key) != definition[key]]:
+                    raise InputError(
+                        f"These results come from a sweep with other {' and '.join(changed)}. To keep them apart, "
+                        "choose another --output, or remove this folder."
+                    )
+                return
+            if any(not path.name.startswith(".") for path in folder.iterdir()):
+                raise InputError("This folder holds other files. Choose a new or an empty one as --output.")
+        write_atomically(folder / _MANIFEST, json.dumps({"version": FORMAT_VERSION, "definition": definition}).encode())
+
+    def has(self, part: Part) -> bool:
+        return self._path(part).exists()
+
+    def put(self, part: Part, regret: Floats) -> None:
+        import pyarrow.parquet
+
+        cell = {"problem": part.problem, "policy": part.policy, "horizon": part.horizon}
+        origin = {"seed": self._seed, "library_version": __version__, "format_version": FORMAT_VERSION}
+        columns = {key: [value] * len(regret) for key, value in (cell | origin).items()}
+        table = pyarrow.table(columns | {"run": np.array(part.runs), "regret": regret})
+        pyarrow.parquet.write_table(table.select([*cell, "run", "regret", *origin]), content := io.BytesIO())
+        write_atomically(self._path(part), content.getvalue())
+
+    def _path(self, part: Part) -> Path:
+        return self.folder / f"part-{part.number:07}.parquet"
+
+
+def _definition(grid: Grid) -> dict[str, Any]:
+    return {
+        "problems": [[label, _fingerprint(problem)] for label, problem in grid.problems.items()],
+        "policies": [[label, policy.version] for label, policy in grid.policies.items()],
+        **{key: getattr(grid, key) for key in ("horizons", "runs", "seed", "sigma")},
+    }
+
+
+def _fingerprint(problem: Problem) -> str:
+    feedback, means = problem.feedback, () if problem.means is None else problem.means
+    arrays = (
+        matrix_of(feedback).played,
+        matrix_of(feedback).seen,
+        matrix_of(feedback).given_sigma,
+        means,
+        problem.bounds or (),
+    )
+    return hashlib.sha256(np.concatenate(arrays).astype("<f8").tobytes()).hexdigest()
