@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from sidebandit.jit.compiler import bind
-from sidebandit.learning.player import hand_out
+from sidebandit.learning.kernels import hand_out
 from sidebandit.learning.setting import Setting
 from sidebandit.model.block import empty_block, is_empty
 from sidebandit.model.feedback import matrix_of

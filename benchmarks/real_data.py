@@ -48,7 +48,7 @@ def coverage(name, outcomes, scenario) -> None:
     truth = scenario.payoffs(outcomes).mean(axis=0)
     for rows in (30, 100, 760):
         found = [findings(outcome_sample(rng.choice(outcomes, rows), scenario, None)) for _ in range(3000)]
-        covered = np.mean([np.abs(each.means - truth) <= each.reach for each in found], axis=0)
+        covered = np.mean([(each.low <= truth) & (truth <= each.high) for each in found], axis=0)
         row(name, f"replay of {rows} rows", "mean coverage", covered.mean(), "worst level", covered.min())
     held = []
     for seed in range(200):

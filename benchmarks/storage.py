@@ -11,7 +11,7 @@ import psycopg
 from common import ROOT, row, spread
 
 import sidebandit as sb
-from sidebandit.live.status import shortfall
+from sidebandit.live.events import data_of
 
 sys.path.insert(0, str(ROOT / "tests"))
 import postgres
@@ -39,11 +39,10 @@ def grown(database, decisions):
     for _ in range(decisions // 1000):
         with experiment._journal.writing() as state:
             for _ in range(1000):
-                experiment._journal.note(ask := state.decide(None), None, 1)
-                action = ask.data["action"]
-                experiment._journal.add(
-                    "tell", ask.decision, {"played": action, "asked": action, "readings": [[action, action / 9]]}
-                )
+                action, decision = state.ask(), experiment._journal.counts.asked + 1
+                experiment._journal.note("ask", decision, {"action": action})
+                state.apply(round_ := state.reader.read(action, {action: action / 9}))
+                experiment._journal.note("tell", decision, data_of(round_, state.actions))
     return experiment
 
 
@@ -113,7 +112,7 @@ def stopping(runs=300, rounds=1000) -> None:
             learner = sb.Learner(source, "thompson", seed=seed)
             for _ in range(rounds):
                 learner.tell(action := learner.ask(), answer(action))
-                if shortfall(learner._agent.estimates(0.95), learner._agent) <= tolerance:
+                if -learner._state.estimates(0.95).gap_low.min() <= tolerance:
                     losses.append(max(means[each] for each in learner.actions) - means[learner.best])
                     break
         row(name, f"{len(losses)} of {runs} settled", f"{sum(loss > tolerance for loss in losses)} wrongly")

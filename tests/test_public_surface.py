@@ -45,10 +45,10 @@ def library(folder):
     yield from (f"policy {name}" for name in BUILT_IN)
     problem, learner = SMALL["bandit"], sb.Learner(STOCK)
     results, experiment = sb.simulate(problem, "ucb", 2, 2), sb.Experiment.create(folder / "x.db", "x", STOCK)
-    view, bounds = learner._agent.view, (problem.feedback, 10, (0, 1))
+    view, bounds = learner._state.view, (problem.feedback, 10, (0, 1))
     for thing in [
         *(problem, problem.feedback, learner, results, results["ucb"], STOCK, sb.Policy(), experiment),
-        *(view, view.evidence, view.links, learner._agent.player.block, experiment.ask(), experiment.status()),
+        *(view, view.evidence, view.links, learner._state.block, experiment.ask(), experiment.status()),
         *(sb.structure(problem.feedback), sb.asymptotic_bound(problem), sb.lp_tracking_limit(problem)),
         *(sb.relaxed_bound(problem, 10, 5), sb.general_bound(problem, 10, 5), sb.minimax_bound(*bounds)),
         *(sb.minimax_tradeoff(*bounds), sb.sweep(ROOT / "examples/sweep.toml", folder / "sweep")),

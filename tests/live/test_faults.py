@@ -31,7 +31,7 @@ def execute(database, statement):
 
 
 def on_its_connection(experiment, statement):
-    experiment._journal.database._connection.exec_driver_sql(statement)
+    experiment._log.database._connection.exec_driver_sql(statement)
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_a_state_that_does_not_fit_is_rebuilt_from_the_log(experiment, database)
 
 
 def test_the_migrations_give_the_declared_tables(experiment):
-    with experiment._journal.database.transaction(write=False) as connection:
+    with experiment._log.database.transaction(write=False) as connection:
         assert not compare_metadata(
             MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE}), metadata
         )

@@ -55,7 +55,7 @@ def test_exp3g_weighs_losses_by_the_chance_of_seeing_them():
     learner.ask()
     gamma = 1 / math.sqrt(2 * 50)
     weight = math.exp(-2 * gamma * 0.75 / 0.5)  # a reading of 0 in [−½, 1½] is a loss of ¾
-    assert learner._agent.player.state.chances[played] == pytest.approx((1 - gamma) * weight / (1 + weight) + gamma / 2)
+    assert learner._state.policy_state.chances[played] == pytest.approx((1 - gamma) * weight / (1 + weight) + gamma / 2)
 
 
 def test_thompson_plays_each_action_with_its_chance_of_being_best():

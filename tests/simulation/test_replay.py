@@ -26,11 +26,16 @@ def test_a_varying_stock_leaves_no_bias_and_its_intervals_cover():
     for _ in range(400):
         demand, stocked = rng.choice(STEAK, 300), rng.choice([12.0, 18, 23, 33], 300)
         found.append(findings(outcome_sample(np.minimum(demand, stocked), STOCK, stocked)))
-    estimates, reach = np.array([each.means for each in found]), np.array([each.reach for each in found])
+    estimates, half_widths = (
+        np.array([each.means for each in found]),
+        np.array([each.high - each.means for each in found]),
+    )
     assert np.isnan(estimates[:, 8:]).all()
     for level in range(8):
         assert_within_sampling_error(estimates[:, level], STEAK_MEANS[level], rounding=5e-5)
-    assert (np.abs(estimates - STEAK_MEANS) <= reach)[:, :8].mean(axis=0).min() > 0.95 - 4 * np.sqrt(0.95 * 0.05 / 400)
+    assert (np.abs(estimates - STEAK_MEANS) <= half_widths)[:, :8].mean(axis=0).min() > 0.95 - 4 * np.sqrt(
+        0.95 * 0.05 / 400
+    )
 
 
 def test_cut_off_caps_agree_with_scipys_kaplan_meier():

@@ -68,7 +68,7 @@ def replay(
         past = read_outcomes(history, column, stocked, by, dialect, may_exceed=scenario == "cap")
         grid = tables.parse_levels(levels or tables.levels_for(past.values))
         source = tables.build_scenario(scenario, grid, price, cost, salvage)
-        noun, shape = source.kind, source._feedback
+        noun, shape = source.kind, sb.Feedback.one_sided(source.levels, "learn")
     else:
         unused = {"column": column, "levels": levels, "price": price, "cost": cost, "salvage": salvage}
         tables.refuse_unused("--feedback", scenario=scenario, stocked=stocked, **unused)

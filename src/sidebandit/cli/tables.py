@@ -14,7 +14,7 @@ from sidebandit.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from sidebandit.model.arrays import Floats
-    from sidebandit.scenarios.scenario import Priced
+    from sidebandit.scenarios.priced import Priced
 
 _MOST_LEVELS, _USUAL_LEVELS = 1_000, 80
 

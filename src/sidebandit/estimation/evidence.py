@@ -91,3 +91,18 @@ def _learn_noise(evidence: Evidence, seen: int, value: float) -> None:
                 cautious_variance(learnt.sum_of_squares[j], readings, learnt.spans[j], least_share(readings)) or 1.0
             )
             evidence.noise[j], evidence.errors[j] = math.sqrt(variance), math.sqrt(variance / readings)
+
+
+def carry_over(old: Evidence, old_links: Links, new: Evidence, new_links: Links) -> None:
+    """Copy independent evidence into that of a feedback with one more action."""
+    size = len(old.counts)
+    for name in ("estimates", "errors", "counts", "latest"):
+        getattr(new, name)[:size] = getattr(old, name)
+    new.unread[0] = old.unread[0] + 1
+    if len(new.learnt.sum_of_squares):
+        new.noise[:size], new.learnt.sum_of_squares[:size] = old.noise, old.learnt.sum_of_squares
+        new.learnt.extent[:], new.learnt.spans[:] = old.learnt.extent, old.learnt.spans[0]
+    else:
+        # Counts are in units of an action's least noisy reading, and the new action may give a better one.
+        noisy = np.flatnonzero(old_links.noise > 0)
+        new.counts[noisy] *= (new_links.noise[noisy] / old_links.noise[noisy]) ** 2

@@ -9,8 +9,9 @@ import numpy as np
 
 from sidebandit.estimation.evidence import Evidence
 from sidebandit.estimation.pairs import Pairs, split_variance, step_up_to
-from sidebandit.learning.definition import Definition
-from sidebandit.model.arrays import Floats, Mask
+from sidebandit.model.actions import Name
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.model.sense import Sense
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,61 +20,72 @@ _MIXTURE = 10.0  # readings; the intervals are tightest at some ten times as man
 
 
 class Estimates(NamedTuple):
-    """More is better here. An action that was never read has a NaN mean and an infinite reach."""
+    """Arrays with one entry per action. One that the evidence cannot judge has a NaN mean."""
 
     best: int  # −1 if no candidate has been read
     means: Floats
     errors: Floats
-    reach: Floats  # half the width of the mean's interval
-    gaps: Floats  # how far each action lies below the best
-    gap_low: Floats
+    low: Floats
+    high: Floats
+    gaps: Floats  # how much worse than the best each action is
+    gap_low: Floats  # below 0 for an action that may yet be the best
     gap_high: Floats
 
+    def converted(self, sense: Sense) -> Estimates:
+        low, high = sense.convert_range(self.low, self.high)
+        return self._replace(means=sense.convert(self.means), low=low, high=high)
 
-def estimate(evidence: Evidence, definition: Definition, candidates: Mask, confidence: float) -> Estimates:
+
+def around(best: int, means: Floats, errors: Floats, half_widths: Floats, gap_half_widths: Floats) -> Estimates:
+    """Symmetric intervals, for gains. Where a mean is NaN, so are its intervals, unless they are infinitely wide."""
+    centres, gaps = np.nan_to_num(means), means[best] - means if best >= 0 else np.full(len(means), np.nan)
+    gap_low, gap_high = np.nan_to_num(gaps) - gap_half_widths, np.nan_to_num(gaps) + gap_half_widths
+    return Estimates(best, means, errors, centres - half_widths, centres + half_widths, gaps, gap_low, gap_high)
+
+
+def estimate(evidence: Evidence, levels: Floats | None, candidates: Mask, confidence: float) -> Estimates:
     """With the chance `confidence`, all intervals for the means hold at all times; and so do all for the gaps."""
     size, pairs, risk = len(candidates), evidence.pairs, 1 - confidence
     means, errors = _chained(pairs) if len(pairs.order) else (evidence.estimates.copy(), evidence.errors.copy())
     if len(evidence.learnt.spans) and not evidence.learnt.spans.any():
         errors[:] = np.inf
     spans = evidence.learnt.spans if len(evidence.learnt.spans) else np.zeros(size)
-    reach, ranked = _reach(errors, spans, evidence.counts, risk / size), np.where(candidates, means, np.nan)
+    widths, ranked = _half_width(errors, spans, evidence.counts, risk / size), np.where(candidates, means, np.nan)
     if np.isnan(ranked).all():
-        return Estimates(-1, means, errors, reach, ranked, np.full(size, -np.inf), np.full(size, np.inf))
+        return around(-1, means, errors, widths, np.full(size, np.inf))
     best = int(np.nanargmax(ranked))
-    gaps, gap_reach = means[best] - means, reach + reach[best]
+    gap_widths = widths + widths[best]
     if len(pairs.order):
         ranks = np.argsort(pairs.order)
         gap_errors = np.array([_error(pairs, *sorted((rank, ranks[best]))) for rank in ranks])
         readings = np.minimum(pairs.counts[ranks], pairs.counts[ranks[best]])
         gap_spans = pairs.widths[np.maximum(ranks, ranks[best]), np.minimum(ranks, ranks[best])]
-        gap_reach = _reach(gap_errors, gap_spans, readings, risk / max(1, math.comb(size, 2)))
-    gap_reach[best], known = 0.0, np.nan_to_num(gaps)
-    gap_low = known - gap_reach
-    if pairs.concave and definition.scenario:
-        _extend_by_concavity(gap_low, definition.scenario._values - definition.scenario._values[best])
-    return Estimates(best, means, errors, reach, gaps, gap_low, known + gap_reach)
+        gap_widths = _half_width(gap_errors, gap_spans, readings, risk / max(1, math.comb(size, 2)))
+    gap_widths[best] = 0.0
+    found = around(best, means, errors, widths, gap_widths)
+    if pairs.concave and levels is not None:
+        _extend_by_concavity(found.gap_low, levels - levels[best])
+    return found
 
 
-def as_frame(found: Estimates, definition: Definition, evidence: Evidence, retired: Mask) -> pd.DataFrame:
+def as_frame(found: Estimates, actions: tuple[Name, ...], plays: Integers, retired: Mask) -> pd.DataFrame:
     import pandas as pd
 
-    means = -found.means if definition.minimize else found.means
     columns = {
-        "plays": evidence.plays.copy(),
-        "mean": means,
+        "plays": plays.copy(),
+        "mean": found.means,
         "se": found.errors,
-        "low": np.nan_to_num(means) - found.reach,
-        "high": np.nan_to_num(means) + found.reach,
+        "low": found.low,
+        "high": found.high,
         "gap": found.gaps,
         "gap_low": found.gap_low,
         "gap_high": found.gap_high,
         "retired": retired.copy(),
     }
-    return pd.DataFrame(columns, pd.Index(definition.feedback.actions, dtype=object, name="action"))
+    return pd.DataFrame(columns, pd.Index(actions, dtype=object, name="action"))
 
 
-def _reach(errors: Floats, spans: Floats, readings: Floats, risk: float) -> Floats:
+def _half_width(errors: Floats, spans: Floats, readings: Floats, risk: float) -> Floats:
     """Robbins's normal-mixture boundary. Learnt noise need not be Gaussian, and adds Bernstein's term for skew."""
     readings = np.where((readings > 0) & (readings < np.inf), readings, 1.0)
     square = (1 + _MIXTURE / readings) * (np.log1p(readings / _MIXTURE) - 2 * math.log(risk))

@@ -40,7 +40,7 @@ def blank_pairs(known: Pairs, learns: bool) -> Pairs:
     """No readings yet, with what is known beforehand."""
     size = len(known.order)
     return known._replace(
-        counts=np.zeros(size), means=np.zeros((size, size)), sum_of_squares=np.zeros((size * learns,) * 2)
+        counts=np.zeros(size), means=np.zeros((size, size)), sum_of_squares=np.zeros((size, size) if learns else (0, 0))
     )
 
 

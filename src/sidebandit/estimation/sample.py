@@ -6,9 +6,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sidebandit.errors import InputError
+from sidebandit.estimation.intervals import Estimates, around
 from sidebandit.estimation.noise import least_share
 from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.model.sense import MAXIMIZE, Sense
 from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.scenario import typical_payoffs, with_levels
 
 _MOST_OUTCOMES, _MOST_CELLS = 20_000, 4_000_000  # beyond them, neighbouring outcomes share a row
 _RISK = 0.05
@@ -28,22 +31,14 @@ class Sample(NamedTuple):
     typical: Floats | None  # typical rows of payoffs, if the table's own might miss some
 
 
-class Findings(NamedTuple):
-    """Per action, with NaN for those that are not judged. Each mean's interval holds with a chance of about 95%."""
-
-    means: Floats
-    errors: Floats
-    reach: Floats
-    gap_low: Floats  # below 0 for an action that may yet be the best; these hold together
-
-
-def outcome_sample(outcomes: Floats, scenario: Scenario, stocked: Floats | None) -> Sample:
+def outcome_sample(outcomes: Floats, scenario: Scenario, stocked: Floats | None, sense: Sense = MAXIMIZE) -> Sample:
     """Where `stocked` cut an outcome off, Kaplan and Meier's estimate hands its weight on to the outcomes beyond."""
+    typical, heights = sense.convert(typical_payoffs(scenario)), np.array(scenario.levels, float)
     if outcomes.ndim > 1:
         distinct, counts = np.unique(outcomes, axis=0, return_counts=True)
-        return table_sample(scenario.payoffs(distinct), counts)._replace(typical=scenario._typical_payoffs)
+        return table_sample(sense.convert(scenario.payoffs(distinct)), counts)._replace(typical=typical)
     sign = 1.0 if scenario.reveals == "lower" else -1.0
-    levels, limits = sign * scenario._values, np.full(len(outcomes), np.inf) if stocked is None else sign * stocked
+    levels, limits = sign * heights, np.full(len(outcomes), np.inf) if stocked is None else sign * stocked
     is_cut = sign * outcomes >= limits
     points, events = np.unique(sign * outcomes[~is_cut], return_counts=True)
     # A day that sold out at s says that demand was not below s. It cannot say whether it was s.
@@ -59,9 +54,9 @@ def outcome_sample(outcomes: Floats, scenario: Scenario, stocked: Floats | None)
     points, chances, weights = _thinned(points, -np.diff(survival), weights, levels)
     if survival[-1] > 0:
         points, chances, weights = np.r_[points, np.inf], np.r_[chances, survival[-1]], np.r_[weights, 0.0]
-    table = scenario._with_levels(scenario._values[judged].tolist()).payoffs(sign * points + 0.0)
+    table = sense.convert(with_levels(scenario, heights[judged].tolist()).payoffs(sign * points + 0.0))
     readings = len(limits) - np.searchsorted(np.sort(limits), levels[judged]) * bool(is_cut.any())
-    typical = scenario._typical_payoffs[:, judged]
+    typical = typical[:, judged]
     return Sample(judged, table, chances, weights, readings, np.ptp(typical, axis=0), typical)
 
 
@@ -74,8 +69,11 @@ def table_sample(table: Floats, counts: Integers | None = None) -> Sample:
     return Sample(judged, table, events / total, weights, np.full(len(spans), total), spans, None)
 
 
-def findings(sample: Sample) -> Findings:
-    """Gaps are judged by the differences within each row, so the noise that the actions share drops out."""
+def findings(sample: Sample) -> Estimates:
+    """Each mean's interval holds with a chance of about 95%, and those of the gaps hold together.
+
+    Gaps are judged by the differences within each row, so the noise that the actions share drops out.
+    """
     means, count = sample.chances @ sample.table, len(sample.spans)
     best, rows = int(means.argmax()), sample.table if sample.typical is None else sample.typical
     errors, gap_errors, gap_spans = np.zeros((3, count))
@@ -84,11 +82,11 @@ def findings(sample: Sample) -> Findings:
         errors[j] = _error(sample, sample.table[:, j], sample.readings[j], sample.spans[j])
         gap_spans[j] = 0.0 if j == best else np.ptp(rows[:, best] - rows[:, j]) or sample.spans[j]
         gap_errors[j] = _error(sample, sample.table[:, best] - sample.table[:, j], shared[j], gap_spans[j])
-    reach = _reach(errors, sample.spans, sample.readings, _RISK / 2)
-    gap_low = means[best] - means - _reach(gap_errors, gap_spans, shared, _RISK / max(2, count - 1))
+    widths = _half_width(errors, sample.spans, sample.readings, _RISK / 2)
+    gap_widths = _half_width(gap_errors, gap_spans, shared, _RISK / max(2, count - 1))
     full = np.full((4, len(sample.judged)), np.nan)
-    full[:, sample.judged] = means, errors, reach, gap_low
-    return Findings(*full)
+    full[:, sample.judged] = means, errors, widths, gap_widths
+    return around(int(np.flatnonzero(sample.judged)[best]), *full)
 
 
 def _error(sample: Sample, values: Floats, readings: int, span: float) -> float:
@@ -100,7 +98,7 @@ def _error(sample: Sample, values: Floats, readings: int, span: float) -> float:
     return float(np.sqrt(max(variance, least_share(readings) * span * span / readings)))
 
 
-def _reach(errors: Floats, spans: Floats, readings: Integers, risk: float) -> Floats:
+def _half_width(errors: Floats, spans: Floats, readings: Integers, risk: float) -> Floats:
     """Student's interval, and room for one more extreme reading: skewed payoffs fall outside it too often without."""
     return np.asarray(errors * stdtrit(np.maximum(1, readings - 1), 1 - risk) + spans / readings)
 

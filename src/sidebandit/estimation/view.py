@@ -29,15 +29,27 @@ class View(NamedTuple):
     clock: Integers  # one number: the plays handed out so far
 
     def round(self) -> int:
-        """t: the round that is being decided, from 1."""
+        """The clock.
+
+        Returns:
+            t: the round that is being decided, from 1.
+        """
         return int(self.clock[0]) + 1
 
     def rounds_left(self) -> int:
-        """The rounds to the horizon, this one included; 0 if there is none, or it has passed."""
+        """The way to the horizon.
+
+        Returns:
+            The rounds left, this one included; 0 if there is no horizon, or it has passed.
+        """
         return max(0, self.horizon - int(self.clock[0]))
 
     def leader(self) -> int:
-        """The available action with the highest estimate; the first available one if none has been read."""
+        """The best action so far.
+
+        Returns:
+            The available action with the highest estimate; the first available one if none has been read.
+        """
         leader, highest = -1, -math.inf
         for action in range(len(self.available)):
             if self.available[action] and self.evidence.estimates[action] > highest:
@@ -45,7 +57,11 @@ class View(NamedTuple):
         return leader if leader >= 0 else int(self.available.argmax())
 
     def first_look(self) -> int:
-        """The available action that gives the most precision on the unread ones; −1 if none gives any."""
+        """What to play while some actions are unread.
+
+        Returns:
+            The available action that gives the most precision on those; −1 if none gives any.
+        """
         if self.evidence.unread[0] == 0:
             return -1
         best, most = -1, 0.0
@@ -56,7 +72,14 @@ class View(NamedTuple):
         return best
 
     def observer(self, seen: int) -> int:
-        """The least noisy available action that sees this one, then the one with the highest estimate; or −1."""
+        """What to play to read an action.
+
+        Args:
+            seen: The action to read.
+
+        Returns:
+            The least noisy available action that sees it, then the one with the highest estimate; or −1.
+        """
         best, best_weight, best_estimate = -1, 0.0, -math.inf
         for link in range(self.links.observer_starts[seen], self.links.observer_starts[seen + 1]):
             action, weight = self.links.observers[link], self.links.observer_weights[link]

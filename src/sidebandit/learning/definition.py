@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from sidebandit.errors import InputError, flag, whole
-from sidebandit.learning.setting import Prepared, Setting
+from sidebandit.errors import InputError, whole
+from sidebandit.learning.setting import Prepared, Setting, payoff_range
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.arrays import from_text, to_text
 from sidebandit.model.feedback import Feedback, feedback_of, matrix_of, with_noise
 from sidebandit.model.matrix import Neighbours, NoiseMatrix
 from sidebandit.model.problem import Bounds, as_bounds, as_feedback
+from sidebandit.model.sense import Sense, as_sense
 from sidebandit.policies.catalog import BUILT_IN, as_policy, built_in
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Cap, Scenario, Stock
+from sidebandit.scenarios.scenario import check_sense, feedback_in, typical_payoffs, with_levels
 
-SCENARIOS = {"stock": Stock, "cap": Cap}
+# By stored kind: the class, and its public arguments besides the levels.
+SCENARIOS = {"stock": (Stock, ("price", "cost", "salvage")), "cap": (Cap, ("price", "cost"))}
 
 
 @dataclass(frozen=True)
@@ -28,25 +31,24 @@ class Definition:
     horizon: int | None
     bounds: Bounds | None
     seed: int
-    minimize: bool
-
-    @property
-    def feedback(self) -> Feedback:
-        return self.source._feedback if isinstance(self.source, Scenario) else self.source
+    sense: Sense
 
     @cached_property
+    def feedback(self) -> Feedback:
+        return feedback_in(self.source) if isinstance(self.source, Scenario) else self.source
+
+    @property
     def scenario(self) -> Scenario | None:
-        """As the policy meets it, with more always better."""
-        if not isinstance(self.source, Scenario):
-            return None
-        return self.source._negated() if self.minimize else self.source
+        return self.source if isinstance(self.source, Scenario) else None
 
     @cached_property
     def prepared(self) -> Prepared:
-        bounds = (-self.bounds[1], -self.bounds[0]) if self.bounds and self.minimize else self.bounds
-        if self.scenario and not bounds:
-            bounds = payoff_range(self.scenario._typical_payoffs)
-        setting = Setting(self.feedback, bounds, self.scenario, is_paired=self.scenario is not None)
+        bounds, typical = self.bounds and self.sense.convert_range(*self.bounds), None
+        if self.scenario:
+            check_sense(self.scenario, self.sense)
+            typical = self.sense.convert(typical_payoffs(self.scenario))
+            bounds = bounds or payoff_range(typical)
+        setting = Setting(self.feedback, bounds, self.scenario, typical, is_paired=self.scenario is not None)
         return setting.prepare(self.policy, always_pair=True)
 
     def with_action(self, name: Name, sees: Neighbours, seen_by: Neighbours) -> "Definition":
@@ -54,12 +56,12 @@ class Definition:
             return replace(self, source=feedback_of(matrix_of(self.source).with_action(name, sees, seen_by)))
         if sees is not None or seen_by is not None:
             raise InputError("In a scenario, the levels decide who sees whom. Leave out sees and seen_by.")
-        return replace(self, source=self.source._with_levels([*self.source.levels, name]))  # type: ignore[list-item]
+        return replace(self, source=with_levels(self.source, [*self.source.levels, name]))
 
     def own_code(self) -> tuple[Policy | None, Scenario | None]:
         """The policy and the scenario, each if it is the user's own and so cannot be stored."""
-        is_own = isinstance(self.source, Scenario) and type(self.source) not in SCENARIOS.values()
-        return None if _is_built_in(self.policy) else self.policy, self.source if is_own else None  # type: ignore[return-value]
+        is_stored = any(type(self.source) is each for each, _ in SCENARIOS.values())
+        return None if _is_built_in(self.policy) else self.policy, None if is_stored else self.scenario
 
     def document(self) -> dict[str, Any]:
         source = self.source
@@ -69,10 +71,12 @@ class Definition:
             "horizon": self.horizon,
             "bounds": self.bounds,
             "seed": self.seed,
-            "minimize": self.minimize,
+            "minimize": self.sense.minimize,
         }
-        if isinstance(source, Stock | Cap) and type(source) in SCENARIOS.values():
-            return document | {"scenario": {"kind": source.kind, "parameters": source._parameters()}}
+        for kind, (built_in_type, parameters) in SCENARIOS.items():
+            if type(source) is built_in_type:
+                stored = {name: getattr(source, name) for name in parameters}
+                return document | {"scenario": {"kind": kind, "parameters": stored}}
         if isinstance(source, Scenario):
             return document | {"scenario": {"kind": None, "reveals": source.reveals}}
         sigma = "learn" if source.learns_noise else to_text(matrix_of(source).sigma)
@@ -102,7 +106,7 @@ def define(source: Any, policy: Any, horizon: Any, bounds: Any, seed: Any, minim
         None if horizon is None else whole(horizon, "horizon"),
         as_bounds(bounds),
         whole(seed, "seed", 0, np.inf),
-        flag(minimize, "minimize"),
+        as_sense(minimize),
     )
     _ = definition.prepared  # refuses a policy that cannot run here, before anything is stored
     return definition
@@ -118,11 +122,6 @@ def from_document(document: dict[str, Any], policy: str | Policy | None, scenari
     return define(_source(document, scenario), policy, *rest)
 
 
-def payoff_range(payoffs: Any) -> Bounds:
-    low, high = float(payoffs.min()), float(payoffs.max())
-    return (low, high) if low < high else (low, low + max(1.0, abs(low)))
-
-
 def _is_built_in(policy: Policy) -> bool:
     return BUILT_IN.get(policy.name) is type(policy)
 
@@ -132,11 +131,11 @@ def _source(document: dict[str, Any], scenario: Scenario | None) -> Feedback | S
     if stored and not stored["kind"]:
         if not isinstance(scenario, Scenario) or scenario.reveals != stored["reveals"]:
             raise InputError("It uses a scenario of your own. Pass the same one again, as scenario=... in Python.")
-        return scenario._with_levels(actions)
+        return with_levels(scenario, actions)
     if scenario is not None:
         raise InputError("It does not use a scenario of your own. Leave out scenario.")
     if stored:
-        return SCENARIOS[stored["kind"]](actions, **stored["parameters"])  # type: ignore[no-any-return]
+        return SCENARIOS[stored["kind"]][0](actions, **stored["parameters"])  # type: ignore[no-any-return]
     links = document["feedback"]
     played, seen = from_text(links["played"], np.int64), from_text(links["seen"], np.int64)
     levels = np.ones(len(seen)) if links["sigma"] == "learn" else from_text(links["sigma"], np.float64)

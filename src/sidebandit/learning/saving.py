@@ -10,17 +10,18 @@ from pydantic import BaseModel
 
 from sidebandit.errors import InputError
 from sidebandit.files.documents import PathLike, naming, read_document, write_atomically
-from sidebandit.learning.answers import Outcome
+from sidebandit.learning import snapshot
 from sidebandit.learning.definition import from_document
-from sidebandit.learning.snapshot import Arrays, policy_arrays, view_arrays
-from sidebandit.learning.state import Agent
+from sidebandit.learning.state import State
 from sidebandit.model.arrays import from_text, to_text
+from sidebandit.model.round import Outcome
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.scenario import outcome_shape
 
 FORMAT_VERSION = 1
 _MOST_BYTES = 2_000_000_000  # the largest feedback takes 800 MB
-Restored = tuple[Agent, set[str], Counter[Outcome]]
+Restored = tuple[State, set[str], Counter[Outcome]]
 
 
 class LearnerFile(BaseModel):
@@ -29,35 +30,26 @@ class LearnerFile(BaseModel):
     learner: dict[str, Any]
 
 
-def snapshot(agent: Agent, keys: set[str], outcomes: Counter[Outcome]) -> dict[str, Any]:
-    rows = [[times, played, *np.atleast_1d(outcome)] for (played, outcome), times in outcomes.items()]
+def describe(state: State, keys: set[str], outcomes: Counter[Outcome]) -> dict[str, Any]:
+    rows = [[times, level, *np.atleast_1d(value)] for (level, value), times in outcomes.items()]
     return {
-        "definition": agent.definition.document(),
-        "arrays": {name: to_text(array) for name, array in agent.arrays().items()},
-        "rng": _as_text(agent.player.rng.bit_generator.state),
+        "definition": state.definition.document(),
+        **snapshot.to_document(state),
         "keys": sorted(keys),
         "outcomes": {"count": len(rows), "rows": to_text(np.array(rows, float))},
     }
 
 
 def restore(stored: dict[str, Any], policy: str | Policy | None, scenario: Scenario | None) -> Restored:
-    """If the policy is not the one that was saved, or not that version, it starts afresh from the evidence."""
-    agent = Agent(from_document(stored["definition"], policy, scenario))
-    rng, known = agent.player.rng, {"retired": agent.retired} | view_arrays(agent.view)
-    rng.bit_generator.state = json.loads(stored["rng"])
-    _fill(known, stored["arrays"])
-    agent.restart(rng)
-    now = agent.definition.document()["policy"]
-    if all(now[key] == stored["definition"]["policy"][key] for key in ("name", "version")):
-        _fill(known | policy_arrays(agent.player), stored["arrays"])
-        agent.resume()
+    definition, before = from_document(stored["definition"], policy, scenario), stored["definition"]["policy"]
+    state, now = State(definition), definition.policy
+    snapshot.fill_from_document(state, stored, (now.name, now.version) == (before["name"], before["version"]))
     count, outcomes = stored["outcomes"]["count"], Counter[Outcome]()
-    is_tuple = agent.definition.scenario is not None and agent.definition.scenario._outcome_shape != ()
-    for times, played, *outcome in (
-        from_text(stored["outcomes"]["rows"], np.float64).reshape(count, -1 if count else 0).tolist()
-    ):
-        outcomes[Outcome(played, tuple(outcome) if is_tuple else outcome[0])] = int(times)
-    return agent, set(stored["keys"]), outcomes
+    rows = from_text(stored["outcomes"]["rows"], np.float64).reshape(count, -1 if count else 0)
+    is_tuple = definition.scenario is not None and outcome_shape(definition.scenario) != ()
+    for times, level, *value in rows.tolist():
+        outcomes[Outcome(level, tuple(value) if is_tuple else value[0])] = int(times)
+    return state, set(stored["keys"]), outcomes
 
 
 def write(path: PathLike, learner: dict[str, Any]) -> None:
@@ -71,19 +63,6 @@ def read(path: PathLike, policy: str | Policy | None, scenario: Scenario | None)
         if file.checksum != _checksum(file.learner):
             raise InputError("The file was changed or damaged after it was saved. Load an intact copy.")
         return restore(file.learner, policy, scenario)
-
-
-def _fill(arrays: Arrays, texts: dict[str, str]) -> None:
-    for name, array in arrays.items():
-        values = from_text(texts.get(name, ""), array.dtype)
-        if values.size != array.size:
-            raise InputError(f"The saved {name} does not fit this policy. Load it with the policy that saved it.")
-        array[...] = values.reshape(array.shape)
-
-
-def _as_text(value: Any) -> str:
-    """The generator's 128-bit integers would not survive every JSON tool."""
-    return json.dumps(value, sort_keys=True)
 
 
 def _checksum(learner: dict[str, Any]) -> str:

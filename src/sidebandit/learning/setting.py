@@ -14,24 +14,25 @@ from sidebandit.estimation.view import View, first_view
 from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Bounds, missing_bounds
-from sidebandit.policies.contract import Policy
+from sidebandit.policies.contract import CompiledPolicy, Policy
 from sidebandit.scenarios import Scenario
 
+_NO_PAIRS = no_pairs()
 _LEAST_SPAN = 1e-3  # of the widest: payoffs that agree on every typical outcome may differ on another
 _USUAL_DEVIATION = 0.1  # of the bounds' width, for a difference about which nothing else is known
 
 
 class Prepared(NamedTuple):
     policy: Policy
-    feedback: Feedback  # the part that the policy uses
     view_for: Callable[[int | None], View]  # a first view, for this horizon
 
 
 @dataclass(frozen=True)
 class Setting:
     feedback: Feedback
-    bounds: Bounds | None
+    bounds: Bounds | None  # of the gains, like all that a policy is told
     scenario: Scenario | None = None
+    typical: Floats | None = None  # the scenario's typical rows of gains
     is_paired: bool = False  # whether a round's readings come from one row of payoffs
     covariance: Floats | None = None  # of that row, if it is known
 
@@ -40,20 +41,18 @@ class Setting:
         if policy.needs_bounds and self.bounds is None:
             raise missing_bounds(f"The policy {policy.name!r}")
         feedback = self.feedback if policy.uses_side_observations else self.feedback.blind()
-        pairs = self._pairs if policy.uses_side_observations and (always_pair or policy._uses_pairs) else _NO_PAIRS
+        uses_pairs = always_pair or (isinstance(policy, CompiledPolicy) and policy.uses_pairs)
+        pairs = self._pairs if policy.uses_side_observations and uses_pairs else _NO_PAIRS
         links, learns = matrix_of(feedback).links, feedback.learns_noise
-        spans = None if self._typical is None else self._spans(self._typical)
+        spans = None if self.typical is None else self._spans(self.typical)
 
         def view_for(horizon: int | None) -> View:
-            spread = blank_noise(len(feedback), spans, self.bounds) if learns else None
-            evidence = no_evidence(links, spread, blank_pairs(pairs, learns))
+            learnt = blank_noise(len(feedback), spans, self.bounds) if learns else None
+            evidence = no_evidence(links, learnt, blank_pairs(pairs, learns))
             return first_view(links, evidence, horizon, self.bounds)
 
-        return Prepared(policy._in_scenario(self.scenario), feedback, view_for)
-
-    @cached_property
-    def _typical(self) -> Floats | None:
-        return self.scenario._typical_payoffs if self.scenario else None
+        to_run = policy.in_scenario(self.scenario) if isinstance(policy, CompiledPolicy) else policy
+        return Prepared(to_run, view_for)
 
     @cached_property
     def _pairs(self) -> Pairs:
@@ -61,15 +60,15 @@ class Setting:
             return _NO_PAIRS
         order, depth = nested
         guess, widths = np.zeros(len(order)), np.zeros((len(order),) * 2)
-        if self._typical is not None:
-            ranked = self._typical[:, order]
+        if self.typical is not None:
+            ranked = self.typical[:, order]
             guess[1:] = np.diff(ranked.mean(axis=0))
         if self.covariance is not None:
             covariance = self.covariance[np.ix_(order, order)]
             variances = covariance.diagonal()
             widths[:] = np.sqrt(np.maximum(0.0, np.add.outer(variances, variances) - 2 * covariance))
             np.fill_diagonal(widths, np.sqrt(variances))
-        elif self._typical is not None:
+        elif self.typical is not None:
             for rank in range(len(order)):
                 differences = ranked[:, :rank] - ranked[:, [rank]]
                 widths[rank, :rank], widths[:rank, rank] = self._spans(differences), differences.std(axis=0)
@@ -81,10 +80,12 @@ class Setting:
 
     @cached_property
     def _least_span(self) -> float:
-        return _LEAST_SPAN * (float(np.ptp(self._typical)) or 1.0) if self._typical is not None else 0.0
+        return _LEAST_SPAN * (float(np.ptp(self.typical)) or 1.0) if self.typical is not None else 0.0
 
     def _spans(self, columns: Floats) -> Floats:
         return np.asarray(np.maximum(np.ptp(columns, axis=0), self._least_span / len(self.feedback)))
 
 
-_NO_PAIRS = no_pairs()
+def payoff_range(payoffs: Floats) -> Bounds:
+    low, high = float(payoffs.min()), float(payoffs.max())
+    return (low, high) if low < high else (low, low + max(1.0, abs(low)))

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sidebandit.errors import InputError, between, listing, number, whole
 from sidebandit.estimation.intervals import as_frame
+from sidebandit.estimation.stopping import shortfall
 from sidebandit.files.documents import PathLike
-from sidebandit.learning.answers import paired_up
 from sidebandit.learning.definition import Definition, define
-from sidebandit.live import journal, status
-from sidebandit.live.events import Event, answer_data, answer_of, as_request, checked_text
+from sidebandit.live.events import answer_of, as_request, checked_text, data_of
 from sidebandit.live.journal import Journal
-from sidebandit.live.status import Decision, Status
+from sidebandit.live.status import Decision, Status, assumptions
 from sidebandit.live.storage.database import Database
+from sidebandit.live.storage.log import Event, Log, names
 from sidebandit.model.actions import Name, as_name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.matrix import Neighbours
 from sidebandit.model.problem import Bounds
+from sidebandit.model.round import NO_ACTION, unanswered
 from sidebandit.policies.catalog import as_policy
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
@@ -33,13 +34,11 @@ MOST_AT_ONCE, _MOST_LISTED = 100_000, 100
 class Experiment:
     """A `Learner` whose every call is on disk when it returns. Threads and processes may share one.
 
-    `database` is an SQLite file's path or a PostgreSQL URL. A call waits up to `timeout` seconds for other writers.
-    A fault of the database raises `StorageError`.
+    Get one from `create` or `open`. A fault of the database raises `StorageError`.
     """
 
     def __init__(self, _journal: Journal) -> None:
-        """Use `create` or `open`."""
-        self._journal, self.name = _journal, _journal.name
+        self._journal, self._log, self.name = _journal, _journal.log, _journal.log.name
 
     @classmethod
     def create(
@@ -55,9 +54,24 @@ class Experiment:
         minimize: bool = False,
         timeout: float = 60.0,
     ) -> Self:
-        """Add an experiment, and the database too if it is a new file. The other arguments are `Learner`'s."""
+        """Add an experiment, and the database too if it is a new file.
+
+        Args:
+            database: An SQLite file's path, or a PostgreSQL URL.
+            name: The experiment's name there.
+            feedback: As in `Learner`.
+            policy: As in `Learner`.
+            horizon: As in `Learner`.
+            bounds: As in `Learner`.
+            seed: As in `Learner`.
+            minimize: As in `Learner`.
+            timeout: The seconds that a call waits for other writers.
+
+        Returns:
+            The new experiment.
+        """
         definition, name = define(feedback, policy, horizon, bounds, seed, minimize), checked_text(name, "The name")
-        new = Journal(Database(database, timeout, create=True), name, *definition.own_code())
+        new = Journal(Log(Database(database, timeout, create=True), name), *definition.own_code())
         new.create(definition)
         return cls(new)
 
@@ -71,49 +85,95 @@ class Experiment:
         scenario: Scenario | None = None,
         timeout: float = 60.0,
     ) -> Self:
-        """A policy or a scenario of your own must be given again. Another policy takes over, with the evidence."""
+        """Go on with an experiment. Code is never stored, so a policy or a scenario of your own is given again.
+
+        Args:
+            database: An SQLite file's path, or a PostgreSQL URL.
+            name: The experiment's name there.
+            policy: Your own policy; or another one, which takes over with the evidence.
+            scenario: Your own scenario.
+            timeout: The seconds that a call waits for other writers.
+
+        Returns:
+            The experiment.
+        """
         chosen = None if policy is None else as_policy(policy)
-        found = Journal(Database(database, timeout), checked_text(name, "The name"), chosen, scenario)
+        found = Journal(Log(Database(database, timeout), checked_text(name, "The name")), chosen, scenario)
         found.open()
         return cls(found)
 
     @staticmethod
     def names(database: PathLike) -> list[str]:
-        """The experiments in a database."""
+        """List the experiments in a database.
+
+        Args:
+            database: An SQLite file's path, or a PostgreSQL URL.
+
+        Returns:
+            Their names, sorted.
+        """
         with Database(database, 60.0).transaction(write=False) as connection:
-            return journal.names(connection)
+            return names(connection)
 
     def ask(self, available: Iterable[Name] | None = None, *, key: object = None) -> Decision:
-        """The next decision. A `key` that was asked with before gets the same decision again."""
+        """Decide what to play next.
+
+        Args:
+            available: The actions to choose among; by default, all that are not retired.
+            key: A key that was asked with before gets the same decision again.
+
+        Returns:
+            The decision's id and its action.
+        """
         return self.ask_many(1, available, key=key)[0]
 
     def ask_many(self, count: int, available: Iterable[Name] | None = None, *, key: object = None) -> list[Decision]:
-        count, request = whole(count, "count", 0, MOST_AT_ONCE), as_request(key)
-        with self._journal.writing() as state:
+        """Decide a batch of plays, all or nothing.
+
+        Args:
+            count: How many; at most 100,000.
+            available: As in `ask`.
+            key: As in `ask`, for the whole batch.
+
+        Returns:
+            The decisions, in order.
+        """
+        count, request, journal = whole(count, "count", 0, MOST_AT_ONCE), as_request(key), self._journal
+        with journal.writing() as state:
             if earlier := self._repeat(request, "ask", count, count):
                 return _decisions(earlier)
-            mask, asks = state.agent.mask(available), []
-            names = None if mask is None else [state.agent.actions[j] for j in mask.nonzero()[0]]
+            mask, asks = state.mask(available), []
+            limit = {} if mask is None else {"available": [state.actions[j] for j in mask.nonzero()[0]]}
             for place in range(count):
-                asks.append(state.decide(names))
-                self._journal.note(asks[-1], None if place else request, count)
+                data = {"action": state.actions[state.ask(mask)], **limit}
+                asks.append(journal.note("ask", journal.counts.asked + 1, data, None if place else request, count))
             return _decisions(asks)
 
     def tell(
         self, decision: int | None, readings: Any, *, played: Name | None = None, correct: bool = False
     ) -> Decision:
-        """Answer a decision, by its id; None means the only pending one. Give `played` if it was overruled.
+        """Answer a decision. The same answer again counts once.
 
-        The same answer again counts once. A different one needs `correct=True`, where None means the last decision.
+        Args:
+            decision: Its id. None means the only pending one or, with `correct`, the last.
+            readings: As in `Learner.tell`.
+            played: What was really played, if the decision was overruled.
+            correct: Replace an earlier answer. Without it, a different answer is refused.
+
+        Returns:
+            The decision that was answered.
         """
         with self._journal.writing() as state:
             ask, *later = self._history(decision, correct)
             answers = [event.data for event in later if event.kind != "expire"]
             if played is None:
                 played = answers[-1]["played"] if answers and correct else ask.data["action"]
-            data = answer_data(state.agent, played, readings)
+            asked = NO_ACTION if later else state.names.position(ask.data["action"])
+            round_ = state.reader.read(played, readings)._replace(asked=asked)
+            data = data_of(round_, state.actions)
             if not answers:
-                self._journal.add("tell", ask.decision, data if later else data | {"asked": ask.data["action"]})
+                state.apply(round_)
+                self._journal.note("tell", ask.decision, data)
             elif correct and answer_of(answers[-1]) != answer_of(data):
                 self._journal.correct(ask.decision, data)
             elif answer_of(data) not in map(answer_of, answers):
@@ -124,7 +184,15 @@ class Experiment:
             return _decisions([ask])[0]
 
     def expire(self, decision: int | None = None, *, older_than: float | None = None) -> list[Decision]:
-        """Give up on a pending decision, or on all that are older than so many seconds. A late answer still counts."""
+        """Give up on pending decisions. An answer that comes after all still counts.
+
+        Args:
+            decision: One decision's id; None means the only pending one.
+            older_than: In place of that: all that were asked for more than so many seconds ago.
+
+        Returns:
+            The decisions that expired.
+        """
         if decision is not None and older_than is not None:
             raise InputError("Give a decision or older_than, not both.")
         with self._journal.writing() as state:
@@ -132,84 +200,127 @@ class Experiment:
                 ask, *later = self._history(decision, False)
                 asks = [] if later else [ask]
             else:
-                asks = self._journal.latest_asks(state.pending, True, time.time() - number(older_than, "older_than"))
+                before = time.time() - number(older_than, "older_than")
+                asks = self._log.pending_asks(self._journal.counts.pending, before)
             for ask in asks:
-                self._journal.add("expire", ask.decision, {"asked": ask.data["action"]})
+                state.apply(round_ := unanswered(state.names.position(ask.data["action"])))
+                self._journal.note("expire", ask.decision, data_of(round_, state.actions))
             return _decisions(asks)
 
     def observe(self, action: Name | None, readings: Any, *, key: object = None) -> bool:
-        """As `Learner.observe`. It returns false, and adds nothing, if `key` was used before."""
+        """Add data that was never asked for.
+
+        Args:
+            action: As in `Learner.observe`.
+            readings: As in `Learner.tell`.
+            key: With a key that was used before, nothing is added.
+
+        Returns:
+            Whether it was added.
+        """
         return self.observe_many([action], [readings], key=key)
 
     def observe_many(
         self, actions: Iterable[Name | None] | None, readings: Iterable[Any], *, key: object = None
     ) -> bool:
-        """Import earlier history, all or nothing."""
-        (played, answers), request = paired_up(actions, readings), as_request(key)
+        """Add earlier history, all or nothing.
+
+        Args:
+            actions: As in `Learner.observe_many`.
+            readings: What each round showed.
+            key: With a key that was used before, nothing is added.
+
+        Returns:
+            Whether it was added.
+        """
+        request = as_request(key)
         with self._journal.writing() as state:
-            if self._repeat(request, "observe", len(answers), 1):
+            rounds = state.reader.read_history(actions, readings)
+            if self._repeat(request, "observe", len(rounds), 1):
                 return False
-            state.agent.reader.read_many(played, answers)
-            for place, pair in enumerate(zip(played, answers, strict=True)):
-                self._journal.add(
-                    "observe", None, answer_data(state.agent, *pair), None if place else request, len(answers)
-                )
+            for place, round_ in enumerate(rounds):
+                state.apply(round_)
+                data = data_of(round_, state.actions)
+                self._journal.note("observe", None, data, None if place else request, len(rounds))
             return True
 
     def add_action(self, name: Name, sees: Neighbours = None, seen_by: Neighbours = None) -> None:
-        """As `Learner.add_action`. It reads the whole log."""
+        """Add an action, or bring back a retired one. Adding one reads the whole log.
+
+        Args:
+            name: The action's name.
+            sees: As in `Learner.add_action`.
+            seen_by: As in `Learner.add_action`.
+        """
         with self._journal.writing() as state:
-            if state.agent.retired_position(name) is not None and sees is None and seen_by is None:
-                self._journal.add("restore", None, {"action": as_name(name)})
+            if (position := state.retired_position(name)) is not None and sees is None and seen_by is None:
+                state.retired[position] = False
+                self._journal.note("restore", None, {"action": as_name(name)})
             else:
-                self._journal.redefine(
-                    "add", state.agent.definition.with_action(name, sees, seen_by), action=as_name(name)
-                )
+                self._journal.redefine("add", state.definition.with_action(name, sees, seen_by), action=as_name(name))
 
     def retire_action(self, name: Name) -> None:
+        """Never ask for an action again. Its evidence stays, and late answers still count.
+
+        Args:
+            name: The action's name.
+        """
         with self._journal.writing() as state:
-            if not state.agent.retired[position := state.agent.check_retirement(name)]:
-                self._journal.add("retire", None, {"action": state.agent.actions[position]})
+            if not state.retired[position := state.check_retirement(name)]:
+                state.retired[position] = True
+                self._journal.note("retire", None, {"action": state.actions[position]})
 
     def status(self, tolerance: float = 0.0, confidence: float = 0.95) -> Status:
-        """The best action is `settled` when none can be better by more than `tolerance`, in payoff a round.
+        """Say which action is best so far, and whether that is settled.
 
-        However often you look, the chance that this ever says so wrongly is at most 1 − `confidence`.
+        Args:
+            tolerance: The best action is settled when none can be better by more than this, in payoff a round.
+            confidence: However often you look, the chance that it is ever wrongly settled is at most 1 − this.
+
+        Returns:
+            The counts, the estimates and the verdict.
         """
         confidence, tolerance = between(confidence, "confidence", high=1), tolerance and between(tolerance, "tolerance")
         with self._journal.reading() as state:
-            agent, found = state.agent, state.agent.estimates(confidence)
-            shortfall = status.shortfall(found, agent)
+            found, counts = state.estimates(confidence), self._journal.counts
             return Status(
-                asked=state.asked,
-                told=state.told,
-                pending=state.pending,
-                expired=state.expired,
-                pending_decisions=tuple(_decisions(self._journal.latest_asks(min(state.pending, _MOST_LISTED), True))),
-                best=agent.actions[found.best] if found.best >= 0 else None,
-                estimates=as_frame(found, agent.definition, agent.view.evidence, agent.retired),
-                shortfall=shortfall,
-                settled=shortfall <= (tolerance or 0.0),
+                asked=counts.asked,
+                told=counts.told,
+                pending=counts.pending,
+                expired=counts.expired,
+                pending_decisions=tuple(_decisions(self._latest_pending())),
+                best=state.actions[found.best] if found.best >= 0 else None,
+                estimates=as_frame(found, state.actions, state.view.evidence.plays, state.retired),
+                shortfall=(short := shortfall(found, ~state.retired)),
+                settled=short <= (tolerance or 0.0),
                 tolerance=float(tolerance or 0.0),
                 confidence=confidence,
-                assumptions=status.assumptions(agent),
+                assumptions=assumptions(state.definition),
             )
 
     def to_frame(self) -> pd.DataFrame:
-        """The whole log: a row for each event, or for each of its readings."""
+        """Read the whole log.
+
+        Returns:
+            A row for each event, or for each of its readings.
+        """
         from sidebandit.live.export import log_frame
 
         with self._journal.reading():
-            return log_frame(self._journal.rows())
+            return log_frame(self._log.rows())
 
     def rebuild(self) -> bool:
-        """Work the state out again from the log, and store it. True if the stored one was the same."""
+        """Work the state out again from the log, and store it.
+
+        Returns:
+            Whether the stored one was the same.
+        """
         with self._journal.writing():
             return self._journal.rebuild()
 
     def close(self) -> None:
         """Let go of the connection. The next call opens another."""
-        self._journal.database.close()
+        self._log.database.close()
 
     def __enter__(self) -> Self:
         return self
@@ -218,40 +329,43 @@ class Experiment:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        each, address = self._journal, self._journal.database.address
+        each, address = self._journal, self._log.database.address
         where = address.path or address.url.render_as_string(hide_password=False)
-        return _reopen, (where, self.name, each.own_policy, each.own_scenario, each.database.timeout)
+        return _reopen, (where, self.name, each.own_policy, each.own_scenario, self._log.database.timeout)
 
     def __repr__(self) -> str:
-        return f"<Experiment {self.name!r} in {self._journal.database.address.label}>"
+        return f"<Experiment {self.name!r} in {self._log.database.address.label}>"
 
     def _repeat(self, request: str | None, kind: str, count: int, wanted: int) -> list[Event]:
-        earlier = self._journal.of_request(request, wanted)
+        earlier = self._log.of_request(request, wanted) if request else []
         if earlier and (earlier[0].kind, earlier[0].data.get("batch", 1)) != (kind, count):
             raise InputError(f"The key {request} was used for a different request. Give each request its own key.")
         return earlier
 
+    def _latest_pending(self) -> list[Event]:
+        return self._log.pending_asks(min(self._journal.counts.pending, _MOST_LISTED))
+
     def _history(self, decision: int | None, or_last: bool) -> list[Event]:
         """A decision's events, from its ask on."""
-        state = self._journal.state
+        counts = self._journal.counts
         if isinstance(decision, Decision):
             decision = decision.id
-        elif decision is None and or_last and state.asked and not state.pending:
-            decision = state.asked
+        elif decision is None and or_last and counts.asked and not counts.pending:
+            decision = counts.asked
         elif decision is None:
-            ids = [ask.decision for ask in self._journal.latest_asks(min(state.pending, _MOST_LISTED), True)]
+            ids = [ask.decision for ask in self._latest_pending()]
             if len(ids) != 1 or or_last:
                 found = f"The pending ones are: {listing(ids)}" if ids else "None is pending"
-                raise InputError(f"Say which decision, by its id (the last was {state.asked}). {found}.")
+                raise InputError(f"Say which decision, by its id (the last was {counts.asked}). {found}.")
             decision = ids[0]
-        if not state.asked:
+        if not counts.asked:
             raise InputError("No decision has been asked for yet. Ask first.")
-        return self._journal.of_decision(whole(decision, "The decision's id", most=state.asked))
+        return self._journal.of_decision(whole(decision, "The decision's id", most=counts.asked))
 
 
 def definition_of(experiment: Experiment) -> Definition:
     with experiment._journal.reading() as state:
-        return state.agent.definition
+        return state.definition
 
 
 def _decisions(asks: list[Event]) -> list[Decision]:
@@ -261,4 +375,5 @@ def _decisions(asks: list[Event]) -> list[Decision]:
 def _reopen(
     database: PathLike, name: str, policy: Policy | None, scenario: Scenario | None, timeout: float
 ) -> Experiment:
+    """Pickles name this function, so it stays here under this name."""
     return Experiment.open(database, name, policy=policy, scenario=scenario, timeout=timeout)

@@ -1,14 +1,11 @@
-"""Where an experiment stands, and the rule by which its best action counts as settled."""
+"""What an experiment returns: its decisions, and where it stands."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from sidebandit.estimation.intervals import Estimates
-from sidebandit.learning.state import Agent
+from sidebandit.learning.definition import Definition
 from sidebandit.model.actions import Name
 from sidebandit.notebook import html_table
 
@@ -17,21 +14,45 @@ if TYPE_CHECKING:
 
 
 class Decision(NamedTuple):
+    """What an experiment asks for.
+
+    Attributes:
+        id: The number by which to answer it, from 1.
+        action: What to play.
+    """
+
     id: int
     action: Name
 
 
 @dataclass(frozen=True)
 class Status:
+    """Where an experiment stands.
+
+    Attributes:
+        asked: The decisions so far.
+        told: Those that were answered.
+        pending: Those that wait for an answer.
+        expired: Those that were given up on.
+        pending_decisions: The latest 100 pending ones.
+        best: The action with the best estimate; None until one has been read.
+        estimates: As from `Learner.estimates`.
+        shortfall: The most by which another action may be better than `best`.
+        settled: Whether that is within the tolerance.
+        tolerance: As asked for.
+        confidence: As asked for.
+        assumptions: What the verdict rests on, in words.
+    """
+
     asked: int
     told: int
     pending: int
     expired: int
-    pending_decisions: tuple[Decision, ...]  # the latest 100
+    pending_decisions: tuple[Decision, ...]
     best: Name | None
-    estimates: pd.DataFrame  # as from `Learner.estimates`
-    shortfall: float  # the most by which another action may be better than `best`
-    settled: bool  # whether that is within the tolerance
+    estimates: pd.DataFrame
+    shortfall: float
+    settled: bool
     tolerance: float
     confidence: float
     assumptions: tuple[str, ...]
@@ -41,19 +62,16 @@ class Status:
         return html_table(keys, [[getattr(self, key) for key in keys]]) + str(self.estimates._repr_html_())
 
 
-def shortfall(found: Estimates, agent: Agent) -> float:
-    return float(np.maximum(0.0, -found.gap_low[~agent.retired].min()))
-
-
-def assumptions(agent: Agent) -> tuple[str, ...]:
-    scenario = agent.definition.scenario
-    noise = "Readings are independent and Gaussian, with the given noise levels."
-    if agent.definition.feedback.learns_noise:
-        noise = "The noise is learnt from the readings, so the confidence is approximate: measured, not proved."
-    return (
+def assumptions(definition: Definition) -> tuple[str, ...]:
+    sentences = [
         "The means do not change over time, and rounds are independent of each other.",
         "Whether an answer comes, or comes late, does not depend on what it shows.",
-        noise,
-        *["One outcome drives all levels, and they are compared on the rounds that showed both."] * bool(scenario),
-        *["The mean payoff is concave in the level."] * bool(scenario and scenario.concave),
-    )
+        "The noise is learnt from the readings, so the confidence is approximate: measured, not proved."
+        if definition.feedback.learns_noise
+        else "Readings are independent and Gaussian, with the given noise levels.",
+    ]
+    if definition.scenario:
+        sentences.append("One outcome drives all levels, and they are compared on the rounds that showed both.")
+        if definition.scenario.concave:
+            sentences.append("The mean payoff is concave in the level.")
+    return tuple(sentences)

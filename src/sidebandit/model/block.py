@@ -24,7 +24,12 @@ class Block(NamedTuple):
     size: Integers
 
     def add(self, action: int, plays: int = 1) -> None:
-        """Plan `plays` more plays of the action at this position."""
+        """Plan more plays.
+
+        Args:
+            action: The action's position, from 0.
+            plays: How many.
+        """
         if plays <= 0:
             return
         slot = self.slots[action]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers, Mask
 
 
@@ -45,3 +46,15 @@ def build_links(size: int, played: Integers, seen: Integers, sigma: Floats) -> L
         noise=noise,
         exact=exact,
     )
+
+
+@kernel
+def find_link(links: Links, played: int, seen: int) -> int:
+    """The link from one action to the other, or −1."""
+    low, high = links.starts[played], links.starts[played + 1]
+    while low < high:
+        middle = (low + high) // 2
+        if links.seen[middle] == seen:
+            return int(middle)
+        low, high = (middle + 1, high) if links.seen[middle] < seen else (low, middle)
+    return -1

@@ -19,37 +19,60 @@ class Policy:
 
     One object serves many runs at once, so it holds parameters only. What a run must remember goes in the
     state that `start` returns.
+
+    Attributes:
+        name: The label in results and logs; the class's name, unless it sets one.
+        version: Raise it when the meaning of the state changes, so that stored learners start it afresh.
+        needs_bounds: Whether to refuse a problem without bounds.
+        uses_side_observations: If false, the policy is shown only the played action's own reading.
+
+    >>> class Leader(Policy):
+    ...     def plan(self, view, state, block, rng):
+    ...         block.add(view.leader() if view.first_look() < 0 else view.first_look())
     """
 
-    name: ClassVar[str]  # the class's name, unless it sets one
-    version: ClassVar[int] = 1  # raise it when the meaning of the state changes
+    name: ClassVar[str]
+    version: ClassVar[int] = 1
     needs_bounds: ClassVar[bool] = False
     uses_side_observations: ClassVar[bool] = True
-    _uses_pairs: ClassVar[bool] = False  # whether a replay must keep `evidence.pairs` for it, at K² a round
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
             cls.name = cls.__name__
 
     def start(self, view: View) -> Any:
-        """The state of a new run: a dict or a named tuple of NumPy arrays, which `plan` changes in place.
+        """Begin a run. It is also called, with the evidence so far, when the actions change.
 
-        It is also called, with the evidence so far, when the actions change.
+        Args:
+            view: All that the policy may look at.
+
+        Returns:
+            The state: a dict or a named tuple of NumPy arrays, which `plan` changes in place.
         """
         return ()
 
     def plan(self, view: View, state: Any, block: Block, rng: Generator) -> None:
-        """Call `block.add(action, plays)` for at least one available action. Draw only from `rng`."""
-        raise NotImplementedError(f"{type(self).__name__} must define plan(self, view, state, block, rng).")
+        """Call `block.add(action, plays)` for at least one available action.
 
-    def _in_scenario(self, scenario: Scenario | None) -> "Policy":
-        return self
+        Args:
+            view: All that the policy may look at.
+            state: What `start` returned.
+            block: The plays to come; empty at first.
+            rng: The only source of chance to draw from.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define plan(self, view, state, block, rng).")
 
 
 class CompiledPolicy(Policy):
     """A policy whose rule is a kernel. A kernel that leaves the block empty is run again after `solve`."""
 
     rule: ClassVar[Kernel]
+    stored_names: ClassVar[tuple[str, ...]] = ()  # of the state's arrays, in order; frozen, since files hold them
+    uses_pairs: ClassVar[bool] = False  # whether a replay must keep `evidence.pairs` for it, at K² a round
+
+    def in_scenario(self, scenario: Scenario | None) -> Policy:
+        """The policy to run there."""
+        return self
 
     def solve(self, view: View, state: Any) -> None:
         """Do the work that compiled code cannot, and leave its result in the state."""

@@ -131,11 +131,13 @@ def _standing(view: View, active: Mask, j: int) -> int:
 class Elimination(CompiledPolicy):
     """Algorithm 2. Sample the actions that may still be best by a fractional cover, and drop those that cannot be.
 
-    Its guarantees hold with probability 1 − delta. The default is 1 / horizon, or 1e-6 without one.
+    Args:
+        delta: Its guarantees hold with probability 1 − delta. The default is 1 / horizon, or 1e-6 without one.
     """
 
     name = "elimination"
     rule = plan_elimination
+    stored_names = ("active", "phases", "phase_end", "alpha")
     needs_bounds = True
 
     delta: float | None = None

@@ -99,12 +99,15 @@ class Exp3G(CompiledPolicy):
     """Exponential weights, mixed with exploration on a dominating set, or on all actions if the feedback is strong.
 
     It was made for losses in [0, 1]: a reading is clipped one noise level outside the bounds and scaled to that
-    range, and counts by its precision. `rate` multiplies the learning rate: 1 is the authors' value, and the
-    default is tuned. The sets behind γ and η are found greedily.
+    range, and counts by its precision. The sets behind γ and η are found greedily.
+
+    Args:
+        rate: A factor on the learning rate: 1 is the authors' value, and the default is tuned.
     """
 
     name = "exp3g"
     rule = plan_exp3g
+    stored_names = ("explorers", "losses", "chances", "counts", "estimates")
     needs_bounds = True
 
     rate: float = 8.0
@@ -122,5 +125,5 @@ class Exp3G(CompiledPolicy):
         # After a restart, each action is charged its mean loss for every round so far; an unread one, the leader's.
         means = np.where(evidence.counts > 0, evidence.estimates, np.nan_to_num(evidence.estimates[view.leader()]))
         losses = view.clock[0] * np.array([_loss(view, mean, _margin(view)) for mean in means])
-        memory = np.zeros(len(weak)), evidence.counts.copy(), evidence.estimates.copy()
-        return State(float(self.rate), is_weak, float(len(chosen)), explorers, losses, *memory)
+        counted = np.zeros(len(weak)), evidence.counts.copy(), evidence.estimates.copy()
+        return State(float(self.rate), is_weak, float(len(chosen)), explorers, losses, *counted)

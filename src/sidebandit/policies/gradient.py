@@ -51,8 +51,9 @@ class Gradient(CompiledPolicy):
 
     name = "gradient"
     rule = plan_gradient
+    stored_names = ("levels", "sold_out", "stock", "counted")
 
-    def _in_scenario(self, scenario: Scenario | None) -> Policy:
+    def in_scenario(self, scenario: Scenario | None) -> Policy:
         if not isinstance(scenario, Stock):
             raise InputError("The policy 'gradient' needs the stock scenario. Choose another policy.")
         return _StockGradient(scenario)

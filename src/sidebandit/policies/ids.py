@@ -128,12 +128,16 @@ class IDS(CompiledPolicy):
 
     An action's information is the regret per round that one play of it would save. Of the actions whose
     information, over the rounds to come, repays what they cost now, play the one with the most per unit of
-    regret; if there is none, play the leader. With `anytime=True` the horizon is ignored.
+    regret; if there is none, play the leader.
+
+    Args:
+        anytime: Ignore the horizon.
     """
 
     name = "ids"
     rule = plan_ids
-    _uses_pairs = True
+    stored_names = ("lost", "fewest_pending", "epoch_end")
+    uses_pairs = True
 
     anytime: bool = False
 

@@ -96,10 +96,16 @@ class LPTracking(CompiledPolicy):
 
     An exploring round looks at an action seen less than β(n_e) / K times if there is one, and else tracks
     c(θ̂). Here β(n) = beta_scale · n^beta_power, and n_e counts the exploring rounds.
+
+    Args:
+        alpha: α, above 2.
+        beta_scale: The factor in β.
+        beta_power: The power in β, between 0 and 1.
     """
 
     name = "lp-tracking"
     rule = plan_lp_tracking
+    stored_names = ("explorations",)
 
     alpha: float = 2.01
     beta_scale: float = 0.5

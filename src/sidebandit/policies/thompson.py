@@ -66,6 +66,7 @@ class Thompson(CompiledPolicy):
 
     name = "thompson"
     rule = plan_thompson
+    stored_names = ("last", "misses")
 
     def start(self, view: View) -> State:
         return State(np.zeros(1, np.int64), np.array([-1]))

@@ -102,11 +102,14 @@ class UCBLP(CompiledPolicy):
     """Halve a tolerance Δ̃ each phase, and drop the actions that are worse by more than it.
 
     A phase samples by the fractional cover z* while Σ z* ≤ 2 Δ̃ · (the contenders), and else plays the contenders.
-    `exploration` multiplies log(T Δ̃²): 1 is the authors' value, and the default is tuned.
+
+    Args:
+        exploration: A factor on log(T Δ̃²): 1 is the authors' value, and the default is tuned.
     """
 
     name = "ucb-lp"
     rule = plan_ucb_lp
+    stored_names = ("active", "tolerance")
     needs_bounds = True
 
     exploration: float = 0.12

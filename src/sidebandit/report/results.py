@@ -8,7 +8,7 @@ import numpy as np
 
 from sidebandit.errors import listing
 from sidebandit.report.account import MEANS, MOST_ROWS, REGRET, Account, Section, Table
-from sidebandit.simulation.results import Results
+from sidebandit.simulation.results import Results, basis_of
 from sidebandit.words import counted, rounded
 
 _GAUSSIAN = "Readings are independent and Gaussian, with the problem's noise levels, and the means do not change."
@@ -22,7 +22,7 @@ _CUT_OFF = "Where outcomes were cut off, the level in force was chosen without f
 def account(results: Results, title: str, noun: str = "action") -> Account:
     answer = [*verdict(results, noun), *_savings(results)]
     sections = [_means_section(results, noun), regret_section(results)]
-    assumptions = [_REPLAYED, _CUT_OFF] if results._findings else [_GAUSSIAN]
+    assumptions = [_REPLAYED, _CUT_OFF] if basis_of(results).estimates else [_GAUSSIAN]
     return Account(title, answer, sections, assumptions, document(results))
 
 
@@ -36,7 +36,7 @@ def with_groups(
         cells = (
             [
                 str(each.best),
-                rounded(each.means[each._best], 4),
+                rounded(each.means[basis_of(each).best], 4),
                 _briefly(_contenders(each), each),
                 _briefly(_unjudged(each), each),
             ]
@@ -45,7 +45,7 @@ def with_groups(
         )
         table.append([label, f"{rows[label]:,}", *cells])
     header = [by, "Rows", "Best", "Mean", "Not ruled out", "Cannot be judged"]
-    width = len(header) - (not any(row[-1] for row in table))
+    width = len(header) if any(row[-1] for row in table) else len(header) - 1
     section = Section(f"By {by}", table=Table(header[:width], [row[:width] for row in table]))
     sentence = f"By {by}, the best are: " + listing(f"{row[0]} {row[2]}" for row in table) + "."
     documents = {
@@ -59,15 +59,11 @@ def with_groups(
 
 
 def document(results: Results) -> dict[str, Any]:
-    found = results._findings
+    found = basis_of(results).estimates
     return {
         "actions": results.actions,
         "means": results.means,
-        **(
-            {"se": found.errors, "low": results.means - found.reach, "high": results.means + found.reach}
-            if found
-            else {}
-        ),
+        **({"se": found.errors, "low": found.low, "high": found.high} if found else {}),
         "best": results.best,
         "horizon": results.rounds[-1],
         "runs": _runs(results),
@@ -81,13 +77,14 @@ def document(results: Results) -> dict[str, Any]:
 
 def verdict(results: Results, noun: str) -> list[str]:
     """What to choose, and how sure that is."""
-    best, found = results._best, results._findings
+    best, found = basis_of(results).best, basis_of(results).estimates
     tied = [results.actions[j] for j in np.flatnonzero(results.means == results.means[best])]
     first = f"The best {noun} is {tied[0]}" if len(tied) == 1 else f"These tie for best: {listing(tied)}"
-    first += f", with a mean {'payoff' if results._sign > 0 else 'cost'} of {rounded(results.means[best], 4)} a round"
+    kind = "cost" if basis_of(results).sense.minimize else "payoff"
+    first += f", with a mean {kind} of {rounded(results.means[best], 4)} a round"
     if found is None:
         return [first + "."]
-    low, high = results.means[best] - found.reach[best], results.means[best] + found.reach[best]
+    low, high = found.low[best], found.high[best]
     sentences = [f"{first} (95% interval: {rounded(low, 3)} to {rounded(high, 3)})."]
     if contenders := _contenders(results):
         sentences.append(f"The history is too short to rule out {_briefly(contenders, results)}.")
@@ -110,8 +107,9 @@ def _briefly(names: list[object], results: Results) -> str:
 
 
 def _contenders(results: Results) -> list[object]:
-    gap_low = results._findings.gap_low if results._findings else np.zeros(0)
-    return [results.actions[j] for j in np.flatnonzero(gap_low <= 0) if j != results._best]
+    found = basis_of(results).estimates
+    gap_low = found.gap_low if found else np.zeros(0)
+    return [results.actions[j] for j in np.flatnonzero(gap_low <= 0) if j != basis_of(results).best]
 
 
 def _unjudged(results: Results) -> list[object]:
@@ -119,7 +117,7 @@ def _unjudged(results: Results) -> list[object]:
 
 
 def _means_section(results: Results, noun: str) -> Section:
-    title, found, means = MEANS, results._findings, results.means
+    title, found, means = MEANS, basis_of(results).estimates, results.means
     if found is None:
         return Section(title)
     rows = [
@@ -128,16 +126,16 @@ def _means_section(results: Results, noun: str) -> Section:
         else [
             str(results.actions[j]),
             rounded(means[j], 4),
-            f"{rounded(means[j] - found.reach[j])} to {rounded(means[j] + found.reach[j])}",
+            f"{rounded(found.low[j])} to {rounded(found.high[j])}",
         ]
-        for j in np.sort(np.argsort(-found.means, kind="stable")[:MOST_ROWS])
+        for j in np.sort(np.argsort(found.gaps, kind="stable")[:MOST_ROWS])
     ]
-    text = [f"The {MOST_ROWS} best; --json lists all."] * (len(means) > MOST_ROWS)
+    text = [f"The {MOST_ROWS} best; --json lists all."] if len(means) > MOST_ROWS else []
     return Section(title, text, Table([noun.capitalize(), "Mean", "95% interval"], rows))
 
 
 def regret_section(results: Results) -> Section:
-    is_best = results.means == results.means[results._best]
+    is_best = results.means == results.means[basis_of(results).best]
     rows = [
         [
             label,
@@ -160,12 +158,13 @@ def _savings(results: Results) -> list[str]:
     """Who lost least, and what the side observations saved each policy that also ran blind."""
     ranked = sorted(results, key=lambda label: results[label].regret_mean)
     lost = f"{rounded(results[ranked[0]].regret_mean)} in {counted(results.rounds[-1], 'round')}"
-    sentences = [f"Learning from scratch, {ranked[0]} lost {'least: ' * (len(ranked) > 1)}{lost}."]
+    sentences = [f"Learning from scratch, {ranked[0]} lost {'least: ' if len(ranked) > 1 else ''}{lost}."]
     for label, seeing in results.items():
         if (blind := results.get(f"blind-{label}")) is None:
             continue
         saved, error = blind.regret_mean - seeing.regret_mean, math.hypot(blind.regret_se, seeing.regret_se)
-        both = f"{label} lost {rounded(seeing.regret_mean)} with side observations and {rounded(blind.regret_mean)} without"
+        both = f"{label} lost {rounded(seeing.regret_mean)} with side observations"
+        both += f" and {rounded(blind.regret_mean)} without"
         if not abs(saved) > 2 * error:
             sentences.append(f"{both}: no clear difference.")
         elif saved > 0:

@@ -9,7 +9,7 @@ from sidebandit import figures
 from sidebandit.errors import SolverError
 from sidebandit.report import charts
 from sidebandit.report.account import FEEDBACK, MEANS, PLAYS, REGRET, Account, Chart
-from sidebandit.simulation.results import Results
+from sidebandit.simulation.results import Results, basis_of
 from sidebandit.theory.analysis import Analysis, lower_bounds
 from sidebandit.words import rounded
 
@@ -18,7 +18,7 @@ _SECONDS = 9.0
 
 def illustrated(account: Account, results: Results) -> Account:
     try:
-        found = lower_bounds(results._problem, int(results.rounds[-1]), None, _SECONDS)
+        found = lower_bounds(basis_of(results).problem, int(results.rounds[-1]), None, _SECONDS)
         (floors, promises), demand = _floors(found, results), charts.demand_of(found)
     except SolverError as error:
         floors, promises, demand = {}, [f"The lower bounds are left out: {error}"], None
@@ -38,7 +38,7 @@ def illustrated(account: Account, results: Results) -> Account:
             REGRET, Chart(" ".join(["Mean regret over the runs, with a 95% band for that mean.", *promises]), regret)
         )
         .adding(PLAYS, charts.plays_chart(results.actions, plays, demand))
-        .adding(FEEDBACK, charts.feedback_chart(results._problem.feedback))
+        .adding(FEEDBACK, charts.feedback_chart(basis_of(results).problem.feedback))
     )
 
 
@@ -49,8 +49,8 @@ def _floors(found: Analysis, results: Results) -> tuple[dict[str, ArrayLike], li
     if found.asymptotic and found.asymptotic.value > 0:
         floors["limit: C log t"] = found.asymptotic.value * np.log(results.rounds)
         promises.append(
-            f"The dotted line, {rounded(found.asymptotic.value)} × log t, is a limit for the very long run. It promises "
-            "nothing at this horizon, and good policies stay below it for a long time."
+            f"The dotted line, {rounded(found.asymptotic.value)} × log t, is a limit for the very long run. It "
+            "promises nothing at this horizon, and good policies stay below it for a long time."
         )
     if finite and found.budget and 0 < finite.value < np.inf:
         floors["finite-time bound"] = finite.value
@@ -58,6 +58,6 @@ def _floors(found: Analysis, results: Results) -> tuple[dict[str, ArrayLike], li
             f"The triangle, {rounded(finite.value)}, holds at this horizon for every policy whose worst case over all "
             f"means is within {rounded(found.budget)}. It does not bind a policy that risks more."
         )
-    if floors and results._findings:
+    if floors and basis_of(results).estimates:
         promises.append("Both are for independent Gaussian readings with these means and noise; pairing can beat them.")
     return floors, promises

@@ -28,10 +28,10 @@ def _verdict(status: Status) -> list[str]:
     table, sure = status.estimates[~status.estimates["retired"]], f"{100 * status.confidence:g}% confidence"
     first = f"The best action so far is {status.best}, with a mean of {rounded(table['mean'][status.best], 4)} a round."
     if status.settled:
-        margin = f" by more than {status.tolerance:g}" * (status.tolerance > 0)
+        margin = f" by more than {status.tolerance:g}" if status.tolerance > 0 else ""
         return [first, f"It is settled: with {sure}, no other is better{margin}."]
     rivals = listing(table.index[-table["gap_low"] > status.tolerance], 6)
-    margin = f", by up to {rounded(status.shortfall)} a round" * math.isfinite(status.shortfall)
+    margin = f", by up to {rounded(status.shortfall)} a round" if math.isfinite(status.shortfall) else ""
     return [first, f"It is not settled: with {sure}, these could still be better{margin}: {rivals}."]
 
 
@@ -40,7 +40,7 @@ def _estimates(status: Status) -> Section:
     shown = table[table["gap"].rank(method="first", na_option="bottom") <= MOST_ROWS]
     rows = [
         [
-            f"{row.Index}{' (retired)' * row.retired}",
+            f"{row.Index} (retired)" if row.retired else str(row.Index),
             f"{row.plays:,}",
             *(
                 ["not seen", "", ""]
@@ -48,12 +48,13 @@ def _estimates(status: Status) -> Section:
                 else [
                     rounded(row.mean, 4),
                     f"{rounded(row.low)} to {rounded(row.high)}",
-                    f"{rounded(row.gap_low)} to {rounded(row.gap_high)}" * (row.Index != status.best),
+                    f"{rounded(row.gap_low)} to {rounded(row.gap_high)}" if row.Index != status.best else "",
                 ]
             ),
         ]
         for row in shown.itertuples()
     ]
     text = [f"The {100 * status.confidence:g}% intervals hold together, however often you look."]
-    text += [f"The {MOST_ROWS} best; --json lists all."] * (len(table) > MOST_ROWS)
+    if len(table) > MOST_ROWS:
+        text.append(f"The {MOST_ROWS} best; --json lists all.")
     return Section(MEANS, text, Table(["Action", "Plays", "Mean", "Interval", "Behind the best by"], rows))

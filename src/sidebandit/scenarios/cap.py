@@ -5,13 +5,21 @@ from collections.abc import Iterable
 import numpy as np
 
 from sidebandit.model.arrays import Floats
-from sidebandit.scenarios.scenario import Priced
+from sidebandit.scenarios.priced import Priced
 
 
 class Cap(Priced):
     """A cap c costs `cost` · c, and earns `price` if the job needs no more than c.
 
     The outcome is what the job needed, or `math.inf` if it was cut off. It settles every lower cap too.
+
+    Args:
+        levels: The caps to choose from.
+        price: What a job that fits its cap earns.
+        cost: What a unit of cap costs.
+
+    >>> Cap([10, 20], price=3, cost=0.1).payoffs([15]).tolist()
+    [[-1.0, 1.0]]
     """
 
     kind = "cap"

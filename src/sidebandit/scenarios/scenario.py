@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from copy import copy
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sidebandit.errors import LARGEST, InputError, flag, number, unknown
-from sidebandit.estimation.pairs import MOST_PAIRED
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.model.feedback import Feedback
+from sidebandit.model.round import NO_ACTION
+from sidebandit.model.sense import Sense
+
+MOST_LEVELS = 1_000
+AnyScenario = TypeVar("AnyScenario", bound="Scenario")
 
 
 class Scenario:
@@ -20,8 +23,14 @@ class Scenario:
 
     So the payoffs of the revealed levels must follow from what a play shows. Where it shows only that the outcome
     lay beyond the level, report `math.inf` (or `-math.inf`) as the outcome. An outcome may be a tuple of numbers.
-    `typical` lists outcomes that span what can happen; by default they are the levels and the points around them.
-    `concave=True` promises that the mean payoff is concave in the level, so that only neighbours need comparing.
+
+    Args:
+        levels: The numbers to choose from; at most 1,000.
+        payoff: What a level earns, as a function of the level and the outcome.
+        reveals: "lower" or "higher": the levels whose payoffs a play shows, besides its own.
+        typical: Outcomes that span what can happen; by default, the levels and the points around them.
+        concave: A promise that the mean payoff is concave in the level (for costs, convex), so that only
+            neighbours need comparing.
 
     >>> bid = Scenario([1, 2, 3], lambda bid, rival: (4 - bid) * (bid > rival), reveals="higher")
     >>> bid.payoffs([1.5]).tolist()
@@ -41,7 +50,7 @@ class Scenario:
             raise unknown("direction", reveals, ["lower", "higher"])
         if not callable(payoff):
             raise InputError(f"payoff is {payoff!r}. Give a function of a level and an outcome.")
-        self._payoff, self.reveals, self.concave, self._sign = payoff, reveals, flag(concave, "concave"), 1.0
+        self._payoff, self.reveals, self.concave = payoff, reveals, flag(concave, "concave")
         self._typical = None if typical is None else as_floats(typical, "typical")
         if self._typical is not None and (self._typical.ndim not in (1, 2) or len(self._typical) < 2):
             raise InputError("typical must list two outcomes or more, from the lowest that can happen to the highest.")
@@ -49,52 +58,26 @@ class Scenario:
         self._set_levels(levels)
 
     def payoffs(self, outcomes: ArrayLike) -> Floats:
-        """A row per outcome and a column per level."""
-        outcomes = self._checked(outcomes)
-        return self._finite(self._table(outcomes, self._values), outcomes, self._values)
+        """What each level would have earned.
 
-    @cached_property
-    def _feedback(self) -> Feedback:
-        return Feedback.one_sided(self.levels, "learn", self.reveals)
+        Args:
+            outcomes: A list of outcomes.
 
-    def _with_levels(self, levels: Iterable[float]) -> Self:
-        other = copy(self)
-        for cached in ("_feedback", "_typical_payoffs"):
-            vars(other).pop(cached, None)
-        other._set_levels(levels)
-        return other
-
-    def _negated(self) -> Self:
-        """For a payoff function that gives costs; `concave` then promises that they are convex."""
-        other = self._with_levels(self._values.tolist())
-        other._sign = -self._sign
-        return other
-
-    def _revealed(self, played: float, outcome: Any) -> tuple[int, Floats]:
-        """The furthest level that a play at this height reveals (−1 if none), and the payoffs of those revealed."""
-        outcomes, direction = self._checked([outcome]), 1 if self.reveals == "lower" else -1
-        self._check_plays(np.array([played]), outcomes)
-        shown, row = direction * self._values <= direction * played, np.zeros(len(self._values))
-        row[shown] = self._finite(self._table(outcomes, self._values[shown]), outcomes, self._values[shown])[0]
-        return int(np.where(shown, direction * self._values, -np.inf).argmax()) if shown.any() else -1, row
-
-    @cached_property
-    def _typical_payoffs(self) -> Floats:
-        if self._typical is not None:
-            return self.payoffs(self._typical)
-        levels = np.sort(self._values)
-        reach = np.ptp(levels) / (len(levels) - 1) if len(levels) > 1 else abs(levels[0]) or 1.0
-        edges = np.r_[levels[0] - reach, levels, levels[-1] + reach]
-        edges = edges.clip(0.0) if levels[0] >= 0 else edges
-        return self.payoffs(np.r_[edges[0], (edges[:-1] + edges[1:]) / 2, edges[-1]])
+        Returns:
+            An array with a row per outcome and a column per level.
+        """
+        return self._finite_table(self._checked(outcomes), self._values)
 
     def _table(self, outcomes: Floats, levels: Floats) -> Floats:
         heights = levels.tolist()
         rows = [[self._payoff(level, outcome) for level in heights] for outcome in outcomes.tolist()]
-        return self._sign * as_floats(rows, "The payoffs").reshape(len(outcomes), len(levels))
+        return as_floats(rows, "The payoffs").reshape(len(outcomes), len(levels))
 
     def _check_plays(self, played: Floats, outcomes: Floats) -> None:
         """Refuse an outcome that its play cannot have shown."""
+
+    def _check_sense(self, sense: Sense) -> None:
+        """Refuse to minimise what is known to be a profit."""
 
     def _checked(self, outcomes: ArrayLike) -> Floats:
         outcomes = as_floats(outcomes, "An outcome")
@@ -102,12 +85,14 @@ class Scenario:
         if outcomes.ndim == 0 or outcomes.shape[1:] != shape:
             each = f"{shape[0]} numbers" if shape else "one number (for more, give the scenario `typical` outcomes)"
             raise InputError(f"The outcomes have the shape {outcomes.shape}. Give a list, in which each is {each}.")
-        for odd in outcomes[~((np.abs(outcomes) <= LARGEST) | np.isinf(outcomes))][:1]:
-            number(float(odd), "An outcome")
+        if (is_odd := ~((np.abs(outcomes) <= LARGEST) | np.isinf(outcomes))).any():
+            number(float(outcomes[is_odd][0]), "An outcome")
         return outcomes
 
-    def _finite(self, table: Floats, outcomes: Floats, levels: Floats) -> Floats:
-        for row, column in np.argwhere(~(np.abs(table) <= LARGEST))[:1]:
+    def _finite_table(self, outcomes: Floats, levels: Floats) -> Floats:
+        table = self._table(outcomes, levels)
+        if (is_odd := ~(np.abs(table) <= LARGEST)).any():
+            row, column = np.argwhere(is_odd)[0]
             number(float(table[row, column]), f"The payoff of level {levels[column]:g} at the outcome {outcomes[row]}")
         return table
 
@@ -115,38 +100,49 @@ class Scenario:
         if not isinstance(levels, Iterable):
             raise InputError(f"levels is {levels!r}. Give a list of numbers, such as range(4, 49, 4).")
         self.levels: tuple[Name, ...] = Actions(levels).names
-        if len(self.levels) > MOST_PAIRED:
-            raise InputError(f"There are {len(self.levels):,} levels; the limit is {MOST_PAIRED:,}. Use a larger step.")
+        if len(self.levels) > MOST_LEVELS:
+            raise InputError(f"There are {len(self.levels):,} levels; the limit is {MOST_LEVELS:,}. Use a larger step.")
         self._values = np.array([number(level, "A level") for level in self.levels])
 
 
-class Priced(Scenario):
-    """A built-in scenario: levels and outcomes are amounts, and the payoff is computed for many at once."""
+def with_levels(scenario: AnyScenario, levels: Iterable[Any]) -> AnyScenario:
+    other = copy(scenario)
+    other._set_levels(levels)
+    return other
 
-    kind: str
 
-    def __init__(self, levels: Iterable[float], price: float, cost: float, payoff: Callable[[Any, Any], Any]) -> None:
-        super().__init__(levels, payoff, concave=self.kind == "stock")
-        self.price, self.cost = number(price, "price"), number(cost, "cost")
-        if self.price <= 0 or self.cost < 0:
-            raise InputError(f"price is {price} and cost is {cost}. Give a price above 0 and a cost of 0 or more.")
+def feedback_in(scenario: Scenario) -> Feedback:
+    return Feedback.one_sided(scenario.levels, "learn", scenario.reveals)
 
-    def _table(self, outcomes: Floats, levels: Floats) -> Floats:
-        return np.asarray(self._payoff(levels, outcomes[:, None]))
 
-    def _negated(self) -> Self:
-        raise InputError(f"The {self.kind} scenario gives profits, which are not to be minimised. Leave out minimize.")
+def outcome_shape(scenario: Scenario) -> tuple[int, ...]:
+    return scenario._outcome_shape
 
-    def _parameters(self) -> dict[str, float]:
-        return {"price": self.price, "cost": self.cost}
 
-    def _checked(self, outcomes: ArrayLike) -> Floats:
-        outcomes = super()._checked(outcomes)
-        if (outcomes < 0).any():
-            raise InputError(f"An outcome is {outcomes.min():g}. Give an amount of 0 or more.")
-        return outcomes
+def check_plays(scenario: Scenario, levels: Floats, outcomes: Floats) -> None:
+    scenario._check_plays(levels, outcomes)
 
-    def _set_levels(self, levels: Iterable[float]) -> None:
-        super()._set_levels(levels)
-        if self._values.min() < 0:
-            raise InputError(f"A level is {self._values.min():g}. Give levels of 0 or more.")
+
+def check_sense(scenario: Scenario, sense: Sense) -> None:
+    scenario._check_sense(sense)
+
+
+def revealed(scenario: Scenario, level: float, outcome: Any) -> tuple[int, Floats]:
+    """The furthest level that a play at this height reveals, or NO_ACTION; and the payoffs of those revealed."""
+    outcomes, values = scenario._checked([outcome]), scenario._values
+    scenario._check_plays(np.array([level]), outcomes)
+    direction = 1 if scenario.reveals == "lower" else -1
+    shown, row = direction * values <= direction * level, np.zeros(len(values))
+    row[shown] = scenario._finite_table(outcomes, values[shown])[0]
+    return int(np.where(shown, direction * values, -np.inf).argmax()) if shown.any() else NO_ACTION, row
+
+
+def typical_payoffs(scenario: Scenario) -> Floats:
+    """A row for each of some outcomes that span what can happen."""
+    if scenario._typical is not None:
+        return scenario.payoffs(scenario._typical)
+    levels = np.sort(scenario._values)
+    step = np.ptp(levels) / (len(levels) - 1) if len(levels) > 1 else abs(levels[0]) or 1.0
+    edges = np.r_[levels[0] - step, levels, levels[-1] + step]
+    edges = edges.clip(0.0) if levels[0] >= 0 else edges
+    return scenario.payoffs(np.r_[edges[0], (edges[:-1] + edges[1:]) / 2, edges[-1]])

@@ -6,13 +6,22 @@ import numpy as np
 
 from sidebandit.errors import InputError, number
 from sidebandit.model.arrays import Floats
-from sidebandit.scenarios.scenario import Priced
+from sidebandit.scenarios.priced import Priced
 
 
 class Stock(Priced):
     """Stocking q costs `cost` · q; each unit sold earns `price`, and each one left over `salvage`.
 
     The outcome is the day's sales, which tell what every lower stock would have earned.
+
+    Args:
+        levels: The stocks to choose from.
+        price: What a unit sells for.
+        cost: What a unit costs.
+        salvage: What a unit that is left over is worth.
+
+    >>> Stock([10, 20], price=3, cost=1).payoffs([15]).tolist()
+    [[20.0, 25.0]]
     """
 
     kind = "stock"
@@ -26,11 +35,9 @@ class Stock(Priced):
     def _earnings(self, level: Floats, demand: Floats) -> Floats:
         return (self.price - self.salvage) * np.minimum(demand, level) - (self.cost - self.salvage) * level
 
-    def _parameters(self) -> dict[str, float]:
-        return super()._parameters() | {"salvage": self.salvage}
-
     def _check_plays(self, played: Floats, outcomes: Floats) -> None:
-        for day in np.flatnonzero((played < outcomes) & (outcomes < np.inf))[:1]:
+        if (oversold := (played < outcomes) & (outcomes < np.inf)).any():
+            day = oversold.argmax()
             raise InputError(
                 f"{outcomes[day]:g} were sold, but only {played[day]:g} stocked. "
                 "Correct the sales, or give the real stock."

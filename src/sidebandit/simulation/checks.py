@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from sidebandit.learning.player import Player
-from sidebandit.learning.setting import Setting
+from sidebandit.learning.definition import define
+from sidebandit.learning.state import State
 from sidebandit.model.arrays import Integers
 from sidebandit.model.block import empty_block
 from sidebandit.model.feedback import Feedback
@@ -19,7 +19,11 @@ _SIGMA = np.array([[1, 2, np.inf, np.inf], [np.inf, 1, np.inf, np.inf], [np.inf,
 
 
 def check_policy(policy: str | Policy) -> None:
-    """Put a policy through every check. An `AssertionError` lists those that fail, and why."""
+    """Put a policy through every check. An `AssertionError` lists those that fail, and why.
+
+    Args:
+        policy: A `Policy`, or a built-in one's name.
+    """
     chosen, failures = as_policy(policy), []
     for check in CHECKS:
         try:
@@ -61,30 +65,29 @@ def learns(policy: Policy) -> None:
 
 def respects_availability(policy: Policy) -> None:
     """It must play only available actions, whichever they are."""
-    player, rng = _player(policy), np.random.default_rng(1)
+    state, rng = _state(policy), np.random.default_rng(1)
     for _ in range(200):
-        player.offer(rng.permutation(len(_MEANS)) <= rng.integers(len(_MEANS)))
-        action = player.ask()
-        _require(player.view.available[action], f"it played position {action}")
-        _answer(player, action, rng)
+        action = state.ask(rng.permutation(len(_MEANS)) <= rng.integers(len(_MEANS)))
+        _require(state.view.available[action], f"it played position {action}")
+        _answer(state, action, rng)
 
 
 def goes_on_without_answers(policy: Policy) -> None:
     """It must go on while answers are pending, and past its horizon."""
-    player, rng = _player(policy), np.random.default_rng(1)
+    state, rng = _state(policy), np.random.default_rng(1)
     for _ in range(4):
-        for action in [player.ask() for _ in range(30)][::-2]:
-            _answer(player, action, rng)
+        for action in [state.ask() for _ in range(30)][::-2]:
+            _answer(state, action, rng)
 
 
 def leaves_the_view_alone(policy: Policy) -> None:
     """It must not write to the view."""
-    player, rng = _player(policy), np.random.default_rng(1)
+    state, rng = _state(policy), np.random.default_rng(1)
     for _ in range(40):
-        before = repr(player.view)
-        policy.plan(player.view, player.state, empty_block(len(_MEANS)), rng)
-        _require(repr(player.view) == before, "plan changed the view")
-        _answer(player, player.ask(), rng)
+        before = repr(state.view)
+        policy.plan(state.view, state.policy_state, empty_block(len(_MEANS)), rng)
+        _require(repr(state.view) == before, "plan changed the view")
+        _answer(state, state.ask(), rng)
 
 
 CHECKS: tuple[Callable[[Policy], None], ...] = (
@@ -118,14 +121,10 @@ def _plays(policy: Policy, unit: float = 1.0, offset: float = 0.0, horizon: int 
     return simulate(problem, {"": policy}, horizon, runs=4, jobs=jobs)[""].plays
 
 
-def _player(policy: Policy) -> Player:
-    view = Setting(Feedback(_SIGMA), (0.0, 1.0)).prepare(policy).view_for(50)
-    return Player(policy, view, np.random.default_rng(0))
+def _state(policy: Policy) -> State:
+    return State(define(Feedback(_SIGMA), policy, 50, (0.0, 1.0), 0, False))
 
 
-def _answer(player: Player, action: int, rng: np.random.Generator) -> None:
-    links = player.view.links
-    row = range(*links.starts[action : action + 2])
-    readings = {link: rng.normal(_MEANS[links.seen[link]], _SIGMA[action, links.seen[link]]) for link in row}
-    player.pending[action] -= 1
-    player.record(action, readings)
+def _answer(state: State, action: int, rng: np.random.Generator) -> None:
+    shown = np.flatnonzero(np.isfinite(_SIGMA[action])).tolist()
+    state.apply(state.reader.read(action, {j: rng.normal(_MEANS[j], _SIGMA[action, j]) for j in shown}))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sidebandit.errors import unknown
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.problem import Problem, known_means
+from sidebandit.model.sense import MAXIMIZE, Sense
 from sidebandit.notebook import html_table
 from sidebandit.words import rounded
 
@@ -20,15 +21,20 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from sidebandit.estimation.sample import Findings
+    from sidebandit.estimation.intervals import Estimates
 
 
 @dataclass(frozen=True)
 class PolicyResult:
-    """One policy's runs, a row each. Regret is Σ N_i d_i: it counts the gaps, not the luck of the payoffs."""
+    """One policy's runs, a row each. Regret is Σ N_i d_i: it counts the gaps, not the luck of the payoffs.
 
-    curve: Floats  # the regret so far at each of `Results.rounds`
-    plays: Integers  # of each action
+    Attributes:
+        curve: The regret so far at each of `Results.rounds`.
+        plays: The plays of each action.
+    """
+
+    curve: Floats
+    plays: Integers
 
     @property
     def regret(self) -> Floats:
@@ -37,6 +43,7 @@ class PolicyResult:
 
     @property
     def regret_mean(self) -> float:
+        """The mean of `regret` over the runs."""
         return float(self.regret.mean())
 
     @property
@@ -46,28 +53,35 @@ class PolicyResult:
         return float(self.regret.std(ddof=1) / math.sqrt(runs)) if runs > 1 else math.nan
 
 
+class Basis(NamedTuple):
+    """What the runs were played against."""
+
+    problem: Problem  # of gains; for a replay, the Gaussian one with the judged actions' means and noise
+    estimates: Estimates | None = None  # from a replay's history
+    sense: Sense = MAXIMIZE
+
+    @property
+    def best(self) -> int:
+        return self.estimates.best if self.estimates else int(known_means(self.problem).argmax())
+
+
 class Results(Mapping[str, PolicyResult]):
     """A `PolicyResult` for each policy's label.
 
-    `means` has an entry for each of `actions`: NaN where a cut-off history cannot judge it. `rounds` are those at
-    which the curves were noted.
+    Attributes:
+        actions: The names.
+        means: Each action's mean; NaN where a cut-off history cannot judge it.
+        best: The name of the action with the best mean.
+        rounds: The rounds at which the curves were noted.
+        seed: The seed of the runs.
     """
 
     def __init__(
-        self,
-        by_label: dict[str, PolicyResult],
-        actions: tuple[Name, ...],
-        rounds: Integers,
-        seed: int,
-        problem: Problem,
-        findings: Findings | None = None,
-        sign: float = 1.0,
+        self, by_label: dict[str, PolicyResult], actions: tuple[Name, ...], rounds: Integers, seed: int, basis: Basis
     ) -> None:
-        self._by_label, self._problem, self._findings, self._sign = by_label, problem, findings, sign
-        gains = known_means(problem) if findings is None else findings.means
-        self._best = int(np.nanargmax(gains))
-        self.actions, self.means, self.rounds, self.seed = actions, sign * gains, rounds, seed
-        self.best = actions[self._best]
+        self._by_label, self._basis = by_label, basis
+        self.means = basis.estimates.means if basis.estimates else known_means(basis.problem).copy()
+        self.actions, self.best, self.rounds, self.seed = actions, actions[basis.best], rounds, seed
 
     def __getitem__(self, label: str) -> PolicyResult:
         return self._by_label[label]
@@ -87,10 +101,14 @@ class Results(Mapping[str, PolicyResult]):
         return html_table(["Policy", f"Mean regret after {self.rounds[-1]:,} rounds", "Standard error"], rows)
 
     def to_frame(self, what: str = "regret") -> pd.DataFrame:
-        """A tidy table with the columns `policy` and `run`, and by `what`:
+        """The results as a tidy table.
 
-        "regret": `regret`; "curve": `round` and `regret`; "plays": `action` and `plays`.
-        For "means" it has a row per action instead, with `mean` and, from a replay, `se`, `low` and `high` (95%).
+        Args:
+            what: "regret", "curve", "plays" or "means".
+
+        Returns:
+            The columns `policy` and `run`, and then `regret`; `round` and `regret`; or `action` and `plays`. For
+            "means" it has a row per action instead, with `mean` and, from a replay, `se`, `low` and `high` (95%).
         """
         import pandas as pd
 
@@ -100,8 +118,8 @@ class Results(Mapping[str, PolicyResult]):
             "plays": ({"action": self.actions}, "plays"),
         }
         if what == "means":
-            found, means = self._findings, self.means
-            spread = {"se": found.errors, "low": means - found.reach, "high": means + found.reach} if found else {}
+            found, means = self._basis.estimates, self.means
+            spread = {"se": found.errors, "low": found.low, "high": found.high} if found else {}
             return pd.DataFrame({"mean": means, **spread}, pd.Index(self.actions, dtype=object, name="action"))
         if what not in layouts:
             raise unknown("table", what, [*layouts, "means"])
@@ -112,7 +130,18 @@ class Results(Mapping[str, PolicyResult]):
         return pd.DataFrame({column: values.ravel()}, index).reset_index()
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Mean regret over time, with 95% bands for the mean."""
+        """Draw the mean regret over time, with 95% bands for the mean.
+
+        Args:
+            ax: The axes to draw on; by default, new ones.
+
+        Returns:
+            The axes.
+        """
         from sidebandit.figures import plot_regret
 
         return plot_regret(self.rounds, {label: result.curve for label, result in self.items()}, ax=ax)
+
+
+def basis_of(results: Results) -> Basis:
+    return results._basis

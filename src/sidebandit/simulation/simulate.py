@@ -7,7 +7,7 @@ from sidebandit.model.problem import Problem, known_means
 from sidebandit.policies.catalog import Policies, labelled
 from sidebandit.policies.contract import Policy
 from sidebandit.simulation.environments import Environment, gaussian_environment
-from sidebandit.simulation.results import Results
+from sidebandit.simulation.results import Basis, Results
 from sidebandit.simulation.runner import Progress, Schedule, run_policies, schedule
 
 
@@ -22,11 +22,20 @@ def simulate(
     sigma: str = "known",
     progress: Progress | None = None,
 ) -> Results:
-    """Play each policy for `horizon` rounds, `runs` times, on `jobs` threads (None: one per core).
+    """Play policies against the paper's model, in which readings are independent and Gaussian.
 
-    `policies` is a name, a `Policy`, a list of those, or a dict from labels to those. Each is told the horizon.
-    With `sigma="learn"` it is told who sees whom, but not the noise levels.
-    `progress` is called now and then with the share that is done.
+    Args:
+        problem: The means and the feedback.
+        policies: A name, a `Policy`, a list of those, or a dict from labels to those.
+        horizon: The rounds in each run. Each policy is told it.
+        runs: The runs of each policy.
+        seed: The same seed gives the same results, on any number of threads.
+        jobs: Threads; None for one per core.
+        sigma: "known", or "learn" to tell the policies who sees whom but not the noise levels.
+        progress: Called now and then with the share that is done.
+
+    Returns:
+        Each policy's runs, by label.
 
     >>> from sidebandit import Feedback
     >>> results = simulate(Problem([0.9, 0.1], Feedback.bandit(2, sigma=0.01)), ["ucb"], horizon=100, runs=3)
@@ -49,4 +58,4 @@ def simulate_on(
 
     setting = Setting(true if sigma == "known" else with_noise(true, "learn"), problem.bounds)
     played, rounds = run_policies(policies, setting, environment_for, plan, progress)
-    return Results(played, true.actions, rounds, plan.seed, problem)
+    return Results(played, true.actions, rounds, plan.seed, Basis(problem))

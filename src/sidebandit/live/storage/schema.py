@@ -48,5 +48,5 @@ states = Table(
     Column("asked", BigInteger, nullable=False),
     Column("told", BigInteger, nullable=False),
     Column("expired", BigInteger, nullable=False),
-    Column("memory", LargeBinary, nullable=False),
+    Column("memory", LargeBinary, nullable=False),  # the snapshot
 )

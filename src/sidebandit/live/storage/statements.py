@@ -2,7 +2,6 @@
 
 import sqlalchemy as sa
 
-from sidebandit.live.state import COUNTERS
 from sidebandit.live.storage.schema import events, states
 
 OURS = events.c.experiment == sa.bindparam("id")
@@ -11,8 +10,9 @@ OF_DECISION = EVENTS.where(events.c.decision == sa.bindparam("decision"))
 OF_REQUEST = EVENTS.where(events.c.request == sa.bindparam("request"))
 NEW_EVENT = events.insert().values({column: sa.bindparam(column.name) for column in events.c})
 
-_STORED, _OUR_STATE = (*COUNTERS, "memory"), states.c.experiment == sa.bindparam("id")
-STATE = sa.select(*states.c[_STORED]).where(_OUR_STATE)
+STATE_COLUMNS = "events", "defined_at", "asked", "told", "expired", "memory"
+_OUR_STATE = states.c.experiment == sa.bindparam("id")
+STATE = sa.select(*states.c[STATE_COLUMNS]).where(_OUR_STATE)
 LOCKED_STATE = STATE.with_for_update()
-NEW_STATE = states.update().where(_OUR_STATE).values({name: sa.bindparam(name) for name in _STORED})
+NEW_STATE = states.update().where(_OUR_STATE).values({name: sa.bindparam(name) for name in STATE_COLUMNS})
 NEW_EVENT_AND_STATE = NEW_STATE.add_cte(NEW_EVENT.cte())  # PostgreSQL alone; it saves a trip to the server

@@ -1,0 +1,52 @@
+"""The compiled halves of asking and of telling."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from sidebandit.estimation.evidence import absorb, absorb_row
+from sidebandit.estimation.view import View, look_gain
+from sidebandit.jit import kernel
+from sidebandit.model.block import Block, is_empty, take_next
+from sidebandit.model.links import find_link
+from sidebandit.policies.contract import Kernel
+
+WHOLE_ROW = -1
+
+
+@cache
+def next_play_of(rule: Kernel) -> Callable[..., int]:
+    """The function that gives the next play, or −1 where the rule needs help from Python."""
+
+    def next_play(bundle: Any) -> int:
+        view, state, block, rng = bundle.parts
+        if is_empty(block):
+            rule(view, state, block, rng)
+        return -1 if is_empty(block) else hand_out(view, block)
+
+    return next_play
+
+
+@kernel
+def hand_out(view: View, block: Block) -> int:
+    action = take_next(block)
+    if view.evidence.unread[0] > 0 and look_gain(view, action, view.evidence.counts) > 0:
+        view.looks[action] += 1
+    view.pending[action] += 1
+    view.clock[0] += 1
+    return action
+
+
+def record(bundle: Any, action: int, count: int, times: int, is_history: int) -> None:
+    """Add the first `count` readings to the evidence, or a whole row of payoffs."""
+    view, seen, values, sign = bundle.parts
+    if not is_history:
+        view.evidence.plays[action] += times
+    if count == WHOLE_ROW:
+        for level in range(len(values)):
+            values[level] *= sign
+        absorb_row(view.evidence, view.links, action, values, times)
+    for slot in range(count):
+        link = find_link(view.links, action, seen[slot])
+        if link >= 0:  # a blind policy has no links for side observations
+            absorb(view.evidence, seen[slot], sign * values[slot], times * view.links.weights[link])

@@ -1,0 +1,33 @@
+"""What happened in one round."""
+
+from typing import NamedTuple
+
+from sidebandit.model.arrays import Floats
+
+NO_ACTION = -1
+
+
+class Outcome(NamedTuple):
+    """A scenario's answer in plain numbers, which can be counted again when there are more levels."""
+
+    level: float  # that was in force, on the grid or not; infinite if nothing cut the outcome off
+    value: float | tuple[float, ...]
+
+
+class Round(NamedTuple):
+    """What was asked, played and seen, checked and by position. Readings are as they were told, costs too."""
+
+    asked: int  # the pending decision that this ends; NO_ACTION for history, and for an answer that was given up on
+    played: int  # NO_ACTION if no answer came, or if the level in force reveals no level
+    readings: dict[int, float] | Floats  # by seen action; in a scenario, a row with every level's payoff
+    outcome: Outcome | None = None
+    is_history: bool = False  # history is evidence, but is not counted among the plays
+
+
+def unanswered(asked: int) -> Round:
+    """The round of a decision whose answer will never come."""
+    return Round(asked, NO_ACTION, {})
+
+
+def as_history(round_: Round) -> Round:
+    return round_._replace(asked=NO_ACTION, is_history=True)
