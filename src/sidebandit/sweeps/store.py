@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
@@ -15,20 +15,11 @@ from sidebandit.files.sweeps import Grid
 from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem
+from sidebandit.sweeps.parts import Part
 from sidebandit.version import __version__
 
 FORMAT_VERSION = 1
 _MANIFEST = "_sweep.json"  # Parquet readers pass over names that start with "_" or "."
-
-
-class Part(NamedTuple):
-    """Some of the runs of one cell."""
-
-    number: int
-    problem: str
-    policy: str
-    horizon: int
-    runs: range
 
 
 class Manifest(BaseModel):
@@ -80,12 +71,6 @@ def _definition(grid: Grid) -> dict[str, Any]:
 
 
 def _fingerprint(problem: Problem) -> str:
-    feedback, means = problem.feedback, () if problem.means is None else problem.means
-    arrays = (
-        matrix_of(feedback).played,
-        matrix_of(feedback).seen,
-        matrix_of(feedback).given_sigma,
-        means,
-        problem.bounds or (),
-    )
+    matrix, means = matrix_of(problem.feedback), () if problem.means is None else problem.means
+    arrays = matrix.played, matrix.seen, matrix.given_sigma, means, problem.bounds or ()
     return hashlib.sha256(np.concatenate(arrays).astype("<f8").tobytes()).hexdigest()

@@ -1,34 +1,33 @@
 """A grid of simulations that resumes where it stopped, on local threads or on Dask."""
 
-import math
-from collections.abc import Iterator
-from copy import copy
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import dataclass
 from pathlib import Path
 
 from sidebandit.errors import InputError
 from sidebandit.files.documents import PathLike
-from sidebandit.files.sweeps import Grid, load_grid
-from sidebandit.model.arrays import Floats
-from sidebandit.model.problem import Problem
+from sidebandit.files.sweeps import load_grid
 from sidebandit.notebook import ShownByField
-from sidebandit.policies.contract import Policy
-from sidebandit.simulation.runner import Progress, Schedule, schedule
-from sidebandit.simulation.simulate import simulate_on
-from sidebandit.sweeps.store import Part, SweepStore
-from sidebandit.version import __version__
-
-_LEAST_RUNS, _MOST_PARTS = 100, 20  # of a part, and of a cell
-Finished = Iterator[tuple[Part, Floats | BaseException]]
+from sidebandit.simulation.runner import Progress, schedule
+from sidebandit.sweeps.cluster import run_on_dask
+from sidebandit.sweeps.parts import run_locally, split
+from sidebandit.sweeps.store import SweepStore
 
 
 @dataclass(frozen=True)
 class Sweep(ShownByField):
-    output: Path  # give it to `pandas.read_parquet`
+    """What a sweep did.
+
+    Attributes:
+        output: The folder of results. `pandas.read_parquet` reads it as one table, with a row per run.
+        cells: The number of combinations of problem, policy and horizon.
+        resumed: The number of runs that the folder held already.
+        failures: The cause for each (problem, policy, horizon) that failed. The next sweep tries those again.
+    """
+
+    output: Path
     cells: int
-    resumed: int  # the runs that were there already
-    failures: dict[tuple[str, str, int], str]  # by problem, policy and horizon
+    resumed: int
+    failures: dict[tuple[str, str, int], str]
 
 
 def sweep(
@@ -41,10 +40,18 @@ def sweep(
 ) -> Sweep:
     """Run what a sweep file lists and `output` lacks. A cell's runs are those of `simulate` with the file's seed.
 
-    `output` defaults to the file's name with the ending `.parquet`. `scheduler` is the address of a Dask scheduler.
+    Args:
+        path: A TOML or JSON file with `problems`, `policies` and `horizons`, and optionally `runs`, `seed` and `sigma`.
+        output: The folder of results: new, empty, or of this same sweep. By default `path`, ending in `.parquet`.
+        jobs: The number of local threads; by default one per core.
+        scheduler: The address of a Dask scheduler, whose workers then do the runs.
+        progress: Called with the share of the work that is done, from 0 to 1.
+
+    Returns:
+        A `Sweep`, with the folder and any failures. A cell that fails does not stop the others.
     """
     grid = load_grid(path)
-    plan, parts = schedule(1, grid.runs, grid.seed, jobs), list(_parts(grid))
+    plan, parts = schedule(1, grid.runs, grid.seed, jobs), list(split(grid))
     store = SweepStore(Path(output or Path(path).with_suffix(".parquet")), grid)
     missing, failures = [part for part in parts if not store.has(part)], {}
     done = len(parts) - len(missing)
@@ -53,7 +60,10 @@ def sweep(
         if progress:
             progress((done + share_of_next) / len(parts))
 
-    finished = _on_dask(grid, missing, plan, scheduler) if scheduler and missing else _here(grid, missing, plan, report)
+    if scheduler and missing:
+        finished = run_on_dask(grid, missing, plan, scheduler)
+    else:
+        finished = run_locally(grid, missing, plan, report)
     for part, outcome in finished:
         if isinstance(outcome, BaseException):
             cause = str(outcome) if isinstance(outcome, InputError) else f"{type(outcome).__name__}: {outcome}"
@@ -64,60 +74,3 @@ def sweep(
         report(0.0)
     cells = len(grid.problems) * len(grid.policies) * len(grid.horizons)
     return Sweep(store.folder, cells, cells * grid.runs - sum(len(part.runs) for part in missing), failures)
-
-
-def run_part(
-    problem: Problem,
-    policy: Policy,
-    part: Part,
-    plan: Schedule,
-    sigma: str,
-    version: str,
-    progress: Progress | None = None,
-) -> Floats:
-    if version != __version__:
-        raise InputError(f"A worker has sidebandit {__version__}, not {version}. Install the same release on all.")
-    plan = replace(plan, horizon=part.horizon, runs=len(part.runs), first_run=part.runs.start)
-    return simulate_on(plan, problem, {"": policy}, sigma, progress)[""].regret
-
-
-def _parts(grid: Grid) -> Iterator[Part]:
-    size, runs = max(_LEAST_RUNS, math.ceil(grid.runs / _MOST_PARTS)), range(grid.runs)
-    for number, (problem, policy, horizon, first) in enumerate(
-        product(grid.problems, grid.policies, grid.horizons, runs[::size])
-    ):
-        yield Part(number, problem, policy, horizon, runs[first : first + size])
-
-
-def _here(grid: Grid, parts: list[Part], plan: Schedule, progress: Progress) -> Finished:
-    for part in parts:
-        problem, policy = grid.problems[part.problem], grid.policies[part.policy]
-        try:
-            yield part, run_part(problem, policy, part, plan, grid.sigma, __version__, progress)
-        except Exception as error:
-            yield part, error
-
-
-def _on_dask(grid: Grid, parts: list[Part], plan: Schedule, address: str) -> Finished:
-    """Dask runs again what a lost worker held. Only this process writes, so the workers need no shared disk."""
-    try:
-        from distributed import Client, as_completed
-    except ImportError:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'sidebandit[dask]'") from None
-    try:
-        client = Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address} ({error}). Start one with: dask scheduler") from None
-    with client:
-        problems = {label: client.submit(copy, problem, pure=False) for label, problem in grid.problems.items()}
-        rest = replace(plan, jobs=1), grid.sigma, __version__
-        futures = {
-            client.submit(run_part, problems[part.problem], grid.policies[part.policy], part, *rest, pure=False): part
-            for part in parts
-        }
-        for future in as_completed(futures, loop=client.loop):
-            part = futures.pop(future)
-            try:
-                yield part, future.result()
-            except Exception as error:
-                yield part, error
