@@ -20,7 +20,7 @@ class SolverError(RuntimeError):
 
 
 class StorageError(RuntimeError):
-    """A database is full, locked, read-only or out of reach. What it held before the call is intact."""
+    """A database is full, locked, read-only or unreachable. What it held before the call is intact."""
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -16,7 +16,15 @@ _MOST_NODES, _MOST_ARROWS, _MOST_CELLS = 20, 45, 250
 
 
 def plot_feedback(feedback: Feedback, ax: Axes | None = None) -> Axes:
-    """Who sees whom: a graph, or a heat map of the noise where a graph would be a tangle."""
+    """Draw who sees whom: a graph of up to 20 actions and 45 arrows, and otherwise a heat map of the noise.
+
+    Args:
+        feedback: The feedback to draw.
+        ax: The axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+    """
     ax = axes.prepared(ax)
     (_draw_graph if _is_graph(feedback) else _draw_heat_map)(feedback, ax)
     return ax
@@ -25,24 +33,23 @@ def plot_feedback(feedback: Feedback, ax: Axes | None = None) -> Axes:
 def feedback_caption(feedback: Feedback) -> str:
     if _is_graph(feedback):
         return "An arrow leads to what a play shows; a thicker one has less noise. A filled dot sees itself."
-    merged = " Neighbouring actions share a cell, which shows their least noise." * (len(feedback) > _MOST_CELLS)
-    return "A coloured cell means that playing the row's action shows the column's." + merged
+    caption = "A coloured cell means that playing the row's action shows the column's."
+    if len(feedback) > _MOST_CELLS:
+        caption += " Neighbouring actions share a cell, which shows their least noise."
+    return caption
 
 
 def _is_graph(feedback: Feedback) -> bool:
-    return (
-        len(feedback) <= _MOST_NODES
-        and int((matrix_of(feedback).played != matrix_of(feedback).seen).sum()) <= _MOST_ARROWS
-    )
+    matrix = matrix_of(feedback)
+    return len(feedback) <= _MOST_NODES and int((matrix.played != matrix.seen).sum()) <= _MOST_ARROWS
 
 
 def _draw_graph(feedback: Feedback, ax: Axes) -> None:
-    angles = 2 * np.pi * (np.arange(len(feedback)) / len(feedback) - 0.25 * (len(feedback) == 2))
-    points, own = np.c_[np.sin(angles), np.cos(angles)], matrix_of(feedback).played == matrix_of(feedback).seen
-    least = matrix_of(feedback).sigma[matrix_of(feedback).sigma > 0].min(initial=np.inf)
-    for played, seen, level in zip(
-        matrix_of(feedback).played[~own], matrix_of(feedback).seen[~own], matrix_of(feedback).sigma[~own], strict=True
-    ):
+    matrix = matrix_of(feedback)
+    angles = 2 * np.pi * (np.arange(len(feedback)) / len(feedback) - (0.25 if len(feedback) == 2 else 0.0))
+    points, own = np.c_[np.sin(angles), np.cos(angles)], matrix.played == matrix.seen
+    least = matrix.sigma[matrix.sigma > 0].min(initial=np.inf)
+    for played, seen, level in zip(matrix.played[~own], matrix.seen[~own], matrix.sigma[~own], strict=True):
         style: dict[str, Any] = {
             "linewidth": 0.4 + 1.2 * (least / level if level else 1.0),
             "color": "0.45",
@@ -59,7 +66,7 @@ def _draw_graph(feedback: Feedback, ax: Axes) -> None:
                 **style,
             )
         )
-    filled = np.isin(np.arange(len(feedback)), matrix_of(feedback).seen[own])
+    filled = np.isin(np.arange(len(feedback)), matrix.seen[own])
     ax.scatter(
         points[:, 0],
         points[:, 1],
@@ -79,15 +86,12 @@ def _draw_graph(feedback: Feedback, ax: Axes) -> None:
 
 
 def _draw_heat_map(feedback: Feedback, ax: Axes) -> None:
+    matrix = matrix_of(feedback)
     size, cells = len(feedback), min(len(feedback), _MOST_CELLS)
-    positive = matrix_of(feedback).sigma[matrix_of(feedback).sigma > 0]
+    positive = matrix.sigma[matrix.sigma > 0]
     least, most = (positive.min(), positive.max()) if positive.size else (1.0, 1.0)
     noise = np.full((cells, cells), np.inf)
-    np.minimum.at(
-        noise,
-        (matrix_of(feedback).played * cells // size, matrix_of(feedback).seen * cells // size),
-        matrix_of(feedback).sigma.clip(least),
-    )
+    np.minimum.at(noise, (matrix.played * cells // size, matrix.seen * cells // size), matrix.sigma.clip(least))
     extent = (-0.5, size - 0.5, size - 0.5, -0.5)
     norm = LogNorm(least, most if most > least else 2 * least)
     image = ax.imshow(np.ma.masked_invalid(noise), colormaps["cividis"], norm, extent=extent, interpolation="none")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
@@ -23,7 +24,19 @@ def plot_means(
     best: Name | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each action's mean and its interval. A NaN mean is shaded, as one that the data cannot judge."""
+    """Draw each action's mean and its interval.
+
+    Args:
+        actions: The names, in order.
+        means: One per action. A NaN is shaded, as a mean that the data cannot judge.
+        low: The low end of each interval.
+        high: The high end. An interval is drawn only where both ends are given and finite.
+        best: The name of the action to mark as best.
+        ax: The axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
+    """
     ax, values = axes.prepared(ax), np.asarray(means, float)
     places, size = axes.action_axis(ax, actions), 5 if len(actions) <= _MANY else 1.5
     shown: dict[str, object] = {"mean": ax.plot(places, values, "o", color=COLOURS[0], markersize=size)[0]}
@@ -50,9 +63,18 @@ def plot_regret(
     floors: Mapping[str, ArrayLike] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Mean regret over time, with a 95% band for the mean. A curve has a row per run.
+    """Draw mean regret over time, with a 95% band for the mean where there are several runs.
 
-    A floor is a lower bound: a value for each round, or one number for the last.
+    The scale is logarithmic if the final values are positive and differ by more than a factor of ten.
+
+    Args:
+        rounds: The rounds at which the regret was recorded.
+        curves: By label, the regret so far: a row per run and a column for each of `rounds`.
+        floors: By label, a lower bound: a value for each of `rounds`, or one number for the last.
+        ax: The axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
     """
     ax, times, lines, finals = axes.prepared(ax), np.asarray(rounds), [], []
     for runs, colour, dash in zip(map(np.asarray, curves.values()), cycle(COLOURS), cycle(_DASHES)):
@@ -64,7 +86,8 @@ def plot_regret(
             ax.fill_between(times, mean - half_width, mean + half_width, color=colour, alpha=0.2, linewidth=0)
     for floor in map(np.atleast_1d, (floors or {}).values()):
         lines += ax.plot(times[-len(floor) :], floor, "k:" if len(floor) > 1 else "k^", clip_on=len(floor) > 1)
-        finals += [floor[-1]] * bool(floor[-1] > 0)
+        if floor[-1] > 0:
+            finals.append(floor[-1])
     if 0 < 10 * min(finals) < max(finals):
         ax.set_yscale("log")
         ax.set_ylim(bottom=min(finals) / 5)
@@ -79,11 +102,21 @@ def plot_regret(
 def plot_plays(
     actions: Sequence[Name], plays: Mapping[str, ArrayLike], needed: ArrayLike | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The plays of each action under each label, over bars for the plays that a lower bound asks for.
+    """Draw how often each action was played, on a logarithmic scale.
 
-    With many actions, each label's plays are sorted instead, which shows how widely they were spread.
+    With over 60 actions, each label's plays are sorted instead, which shows how widely they were spread.
+
+    Args:
+        actions: The names, in order.
+        plays: By label, the plays of each action.
+        needed: The plays of each action that a lower bound asks for, drawn as grey bars.
+        ax: The axes to draw on; by default those of a new figure.
+
+    Returns:
+        The axes.
     """
-    ax, marks, bars = axes.prepared(ax), [], []
+    ax, labels = axes.prepared(ax), list(plays)
+    marks: list[Artist] = []
     places, is_few = np.arange(len(actions)), len(actions) <= _MANY
     shifts = (np.arange(len(plays)) - (len(plays) - 1) / 2) * 0.6 / max(1, len(plays))
     for counts, shift, colour, marker, dash in zip(
@@ -96,7 +129,8 @@ def plot_plays(
     if needed is not None:
         heights, edges = np.asarray(needed), np.arange(len(actions) + 1) - 0.5
         heights, edges = (heights, edges) if is_few else (np.sort(heights)[::-1], edges + 1)
-        bars = [ax.stairs(heights, edges, fill=True, facecolor="0.85", edgecolor="0.6", linewidth=0.6, zorder=0)]
+        marks.append(ax.stairs(heights, edges, fill=True, facecolor="0.85", edgecolor="0.6", linewidth=0.6, zorder=0))
+        labels.append("what the bound asks")
     if is_few:
         axes.action_axis(ax, actions)
     else:
@@ -105,5 +139,5 @@ def plot_plays(
     ax.set_yscale("symlog", linthresh=1, linscale=0.5)
     ax.set(ylabel="Plays", ylim=(0, 2 * max(1, ax.dataLim.y1)))
     ax.yaxis.set_major_formatter(axes.PLAIN_NUMBERS)
-    axes.legend_above(ax, [*marks, *bars], [*plays, *["what the bound asks"] * len(bars)])
+    axes.legend_above(ax, marks, labels)
     return ax

@@ -24,7 +24,15 @@ class ProblemFile(BaseModel, extra="forbid"):
 
 
 def load_problem(path: PathLike) -> Problem:
-    """Read a JSON or TOML file with `sigma` (or sparse `edges`), and optionally `means`, `bounds` and `actions`."""
+    """Read a problem file.
+
+    Args:
+        path: A file with `sigma` (or sparse `edges`), and optionally `means`, `bounds`, `actions` and `exact`.
+            It is read as TOML if its name ends in `.toml`, and otherwise as JSON.
+
+    Returns:
+        The `Problem`. Its `means` and `bounds` are None if the file gives none.
+    """
     with naming(path):
         file = read_document(path, ProblemFile, FORMAT_VERSION)
         if (file.sigma is None) == (file.edges is None):

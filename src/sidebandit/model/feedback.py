@@ -23,9 +23,13 @@ Noise = float | Sequence[float] | Floats | Literal["learn"]
 class Feedback:
     """The noise matrix: `sigma[i][j]` is the standard deviation of what playing i shows of j.
 
-    Rows are played and columns are seen; `inf` or `None` means unseen. A zero is a perfect reading, and
-    needs `exact=True`. Only the finite entries are stored. In the other constructors, `sigma` is one
-    number, or one per seen action. Write "learn" in place of the numbers if the noise is not known.
+    Every action must be seen by some action. Only the finite entries are stored.
+
+    Args:
+        sigma: A square matrix, whose rows are played and whose columns are seen. `inf` or `None` means unseen.
+            If the noise is not known, write "learn" in place of every number.
+        actions: A name for each row; by default 0, 1, ...
+        exact: Whether a noise level of 0, a perfect reading, is allowed.
 
     >>> Feedback([[1.0, 2.0], [None, 1.0]], actions=["probe", "plain"]).sees("probe")
     {'probe': 1.0, 'plain': 2.0}
@@ -38,14 +42,35 @@ class Feedback:
 
     @classmethod
     def bandit(cls, actions: Names, sigma: Noise = 1.0, *, exact: bool = False) -> Feedback:
-        """Each action sees only itself. `actions` is a count or a list of names."""
+        """Each action sees only itself.
+
+        Args:
+            actions: A count, which names them 0, 1, ..., or a list of names.
+            sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+            exact: Whether a noise level of 0, a perfect reading, is allowed.
+
+        Returns:
+            The feedback, whose matrix is finite on the diagonal only.
+
+        >>> Feedback.bandit(["a", "b"], sigma=[1, 2]).sees("b")
+        {'b': 2.0}
+        """
         names = Actions(actions)
         each = np.arange(len(names.names))
         return cls._of(names, each, each, _per_link(sigma, names, each), exact)
 
     @classmethod
     def full(cls, actions: Names, sigma: Noise = 1.0, *, exact: bool = False) -> Feedback:
-        """Each action sees every action."""
+        """Each action sees every action.
+
+        Args:
+            actions: A count, which names them 0, 1, ..., or a list of names.
+            sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+            exact: Whether a noise level of 0, a perfect reading, is allowed.
+
+        Returns:
+            The feedback, whose matrix is finite everywhere.
+        """
         names = Actions(actions)
         size = len(names.names)
         check_link_count(size * size)
@@ -54,9 +79,19 @@ class Feedback:
 
     @classmethod
     def one_sided(cls, levels: Names, sigma: Noise = 1.0, reveals: str = "lower", *, exact: bool = False) -> Feedback:
-        """Each level sees itself and every "lower" one, or every "higher" one.
+        """Each level sees itself and every level on one side of it.
 
-        Numbers are ordered by their value, and other names by their place in the list.
+        Args:
+            levels: A count, or a list of names. Numbers rank by value; if any name is text, all rank by their place.
+            sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+            reveals: The side that a play shows: "lower" or "higher".
+            exact: Whether a noise level of 0, a perfect reading, is allowed.
+
+        Returns:
+            The feedback, with the actions in the order given.
+
+        >>> Feedback.one_sided([10, 20, 30]).sees(20)
+        {10: 1.0, 20: 1.0}
         """
         if reveals not in ("lower", "higher"):
             raise unknown("direction", reveals, ["lower", "higher"])
@@ -78,9 +113,20 @@ class Feedback:
         actions: Names | None = None,
         exact: bool = False,
     ) -> Feedback:
-        """Action i sees j where `matrix[i][j]` is 1. The matrix may be a SciPy sparse one.
+        """Action i sees j where `matrix[i][j]` is 1.
 
-        `self_loops=True` lets every action see itself; `False` leaves the diagonal as it is.
+        Args:
+            matrix: A square matrix of 0 and 1, dense or SciPy sparse.
+            sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+            self_loops: True lets every action see itself; False leaves the diagonal as it is.
+            actions: A name for each row; by default 0, 1, ...
+            exact: Whether a noise level of 0, a perfect reading, is allowed.
+
+        Returns:
+            The feedback.
+
+        >>> Feedback.from_adjacency([[0, 1], [0, 0]], sigma=0.5).sees(0)
+        {0: 0.5, 1: 0.5}
         """
         from scipy import sparse
 
@@ -101,9 +147,16 @@ class Feedback:
     def from_graph(
         cls, graph: nx.Graph, sigma: Noise = 1.0, self_loops: bool = True, *, exact: bool = False
     ) -> Feedback:
-        """Each node of a NetworkX graph sees its neighbours, or its successors if the graph is directed.
+        """Each node sees its neighbours, or its successors if the graph is directed.
 
-        An edge may carry its own "sigma". `self_loops=True` lets every node see itself; `False` adds no loop.
+        Args:
+            graph: A NetworkX graph. An edge's own "sigma" attribute overrides `sigma`.
+            sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+            self_loops: True lets every node see itself; False adds no loop.
+            exact: Whether a noise level of 0, a perfect reading, is allowed.
+
+        Returns:
+            The feedback, with an action per node in the graph's order. A node such as a tuple is named by its text.
         """
         if not hasattr(graph, "to_directed"):
             raise InputError("from_graph takes a NetworkX graph. For a matrix, use Feedback.from_adjacency.")
@@ -118,7 +171,19 @@ class Feedback:
     def from_edges(
         cls, edges: Iterable[Sequence[Any]], actions: Names | None = None, *, exact: bool = False
     ) -> Feedback:
-        """From (played, seen, sigma) triples. Without `actions`, names come in order of first mention."""
+        """List the finite entries of the matrix. An action sees itself only if an edge says so.
+
+        Args:
+            edges: (played, seen, sigma) triples: two names, and a standard deviation or "learn".
+            actions: A count or a list of names; by default the edges' names, in order of first mention.
+            exact: Whether a noise level of 0, a perfect reading, is allowed.
+
+        Returns:
+            The feedback.
+
+        >>> Feedback.from_edges([("a", "a", 1), ("a", "b", 2)]).sigma.tolist()
+        [[1.0, 2.0], [inf, inf]]
+        """
         triples = list(edges)
         for place, edge in enumerate(triples):
             if isinstance(edge, str) or not hasattr(edge, "__len__") or len(edge) != 3:
@@ -151,7 +216,14 @@ class Feedback:
         return whole
 
     def sees(self, action: Name) -> dict[Name, float]:
-        """What playing `action` shows, each with its noise level."""
+        """What one play shows: a row of the matrix.
+
+        Args:
+            action: The name of the action that is played.
+
+        Returns:
+            The noise level of each seen action, by name. It is NaN if the noise is to be learnt.
+        """
         entries = self._matrix
         row = entries.names.position(action)
         span = slice(*entries.links.starts[row : row + 2])
@@ -159,7 +231,14 @@ class Feedback:
         return {self.actions[seen]: np.nan if self.learns_noise else level for seen, level in pairs}
 
     def blind(self) -> Feedback:
-        """The plain bandit that is left when every side observation is thrown away."""
+        """Throw away every side observation. Each action must see itself, or this raises `InputError`.
+
+        Returns:
+            The plain bandit that is left: the diagonal of the matrix.
+
+        >>> Feedback.full(3).blind().sees(1)
+        {1: 1.0}
+        """
         return self._around(self._matrix.blind())
 
     def __len__(self) -> int:

@@ -13,9 +13,18 @@ Bounds = tuple[float, float]
 
 
 class Problem:
-    """Means θ, the feedback, and optionally the (low, high) range in which any mean is known to lie.
+    """What is true: the means θ behind a feedback. Higher means are better.
 
-    `means` is None for a problem of which only the feedback is known.
+    Args:
+        means: One per action, in the feedback's order; or None if only the feedback is known.
+        feedback: Who sees whom. With `means`, its noise levels must be numbers, not "learn".
+        bounds: The (low, high) range in which any mean is known to lie. The finite-time bounds and some policies
+            need it.
+
+    Attributes:
+        means: A read-only array, or None.
+        feedback: As given.
+        bounds: Two floats, or None.
 
     >>> Problem([1.0, 0.75], Feedback.bandit(2), bounds=(0, 1)).gaps.tolist()
     [0.0, 0.25]
@@ -42,7 +51,9 @@ class Problem:
                 f"means has shape {means.shape}, but sigma has {len(actions)} actions. Give one mean per action."
             )
         low, high = self.bounds or (-LARGEST, LARGEST)
-        for j in np.flatnonzero(~((means >= low) & (means <= high))):
+        outside = ~((means >= low) & (means <= high))
+        if outside.any():
+            j = outside.argmax()
             mean = number(float(means[j]), f"The mean of action {actions[j]!r}")
             raise InputError(
                 f"The mean of action {actions[j]!r} is {mean:g}, outside the bounds ({low:g}, {high:g}). "

@@ -37,10 +37,12 @@ def feedback_chart(feedback: Feedback) -> Chart:
 
 
 def means_chart(actions: Sequence[Name], means: Any, low: Any, high: Any, best: Name | None) -> Chart:
-    caption = "The true means." if low is None else "Each mean with its interval."
-    caption += " Two intervals can overlap though one action is surely better, if they share their luck." * (
-        low is not None
-    )
+    caption = "The true means."
+    if low is not None:
+        caption = (
+            "Each mean with its interval. "
+            "Two intervals can overlap though one action is surely better, if they share their luck."
+        )
     return Chart(caption, partial(figures.plot_means, actions, means, low, high, best))
 
 

@@ -127,7 +127,7 @@ def _plays(found: Analysis) -> Section | None:
     order = np.sort(np.argsort(-next(iter(shown.values())), kind="stable")[:MOST_ROWS])
     actions = found.problem.feedback.actions
     rows = [[str(actions[j]), rounded(means[j], 4), *(rounded(plays[j]) for plays in shown.values())] for j in order]
-    text = [f"The {MOST_ROWS} most played actions; --json lists all."] * (len(means) > MOST_ROWS)
+    text = [f"The {MOST_ROWS} most played actions; --json lists all."] if len(means) > MOST_ROWS else []
     return Section(PLAYS_NEEDED, text, Table(["Action", "Mean", *shown], rows))
 
 

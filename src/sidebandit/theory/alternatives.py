@@ -98,7 +98,7 @@ def _slack(search: Search, best: int, logit: float, error: float) -> float:
 @kernel
 def _slope(search: Search, best: int, top: float) -> float:
     """Set the θ′ of least slack whose best mean is `top`, and return the slack's derivative in `top`."""
-    rest, stake = 1 - search.u[0], search.u[0] * search.pressure
+    rest, weight = 1 - search.u[0], search.u[0] * search.pressure
     slope = 0.0
     for j in range(len(search.means)):
         mean, share, precision = search.means[j], search.shares[j], search.precision[j]
@@ -109,14 +109,14 @@ def _slope(search: Search, best: int, top: float) -> float:
         elif precision == 0:
             moved = 0.0
         else:
-            height, pull = rest + stake * (top - mean), 4 * stake * stake * share / precision
+            height, pull = rest + weight * (top - mean), 4 * weight * weight * share / precision
             root = math.sqrt(height * height + pull)
             # Two forms of one number, each free of cancellation on its side.
             drop = pull / (root + height) if height > 0 else root - height
-            moved = min(top, max(0.0, mean - drop / (2 * stake)))
+            moved = min(top, max(0.0, mean - drop / (2 * weight)))
         search.alternative[j] = moved
         if moved == top and (j == best or top < mean) and not search.exact[j]:
             slope += precision * (top - mean)
         else:
-            slope -= share * stake / (rest + stake * (top - moved))
+            slope -= share * weight / (rest + weight * (top - moved))
     return slope

@@ -79,9 +79,10 @@ def _add_asymptotic(found: Analysis) -> None:
     if np.count_nonzero(problem.gaps == 0) > 1:
         found.notes.append("The asymptotic bound is undefined in a tie for best.")
         return
-    links, own = matrix_of(feedback).links, matrix_of(feedback).played == matrix_of(feedback).seen
+    matrix = matrix_of(feedback)
+    links, own = matrix.links, matrix.played == matrix.seen
     sigma, own_sigma = np.where(links.exact, 0.0, links.noise), np.full(len(feedback), np.inf)
-    sigma[matrix_of(feedback).seen[own]] = own_sigma[matrix_of(feedback).seen[own]] = matrix_of(feedback).sigma[own]
+    sigma[matrix.seen[own]] = own_sigma[matrix.seen[own]] = matrix.sigma[own]
     found.asymptotic = asymptotic_bound(problem)
     found.bandit = asymptotic_bound(Problem(problem.means, Feedback.bandit(len(feedback), sigma, exact=True)))
     plays, enough = found.asymptotic.allocation, found.bandit.allocation * (1 + 1e-6)
@@ -92,7 +93,9 @@ def _add_asymptotic(found: Analysis) -> None:
 def _usual_worst_case(found: Analysis) -> float:
     """σ √(κT), for problems so large that the search may certify far less than any algorithm loses."""
     feedback, kappa = found.problem.feedback, found.structure.independence_range[0]
-    return float(np.median(matrix_of(feedback).links.noise)) * math.sqrt(kappa * found.horizon) * (len(feedback) > 100)
+    if len(feedback) <= 100:
+        return 0.0
+    return float(np.median(matrix_of(feedback).links.noise)) * math.sqrt(kappa * found.horizon)
 
 
 def _add_finite_time(found: Analysis, minimax: float, seconds: float) -> None:

@@ -14,16 +14,30 @@ from sidebandit.solvers.covering import cover_with_free_action
 
 @dataclass(frozen=True)
 class AsymptoticBound(ShownByField):
-    value: float  # C(θ), the coefficient of log T
-    allocation: Floats  # c(θ): the plays of each action, per log T
-    notes: tuple[str, ...] = ()  # conditions of the theorem that this problem does not meet
+    """The solution of equation (1).
+
+    Attributes:
+        value: C(θ), the coefficient of log T.
+        allocation: c(θ), the plays of each action per log T. The best action's are those needed for its readings.
+        notes: The conditions of the theorem that this problem does not meet.
+    """
+
+    value: float
+    allocation: Floats
+    notes: tuple[str, ...] = ()
 
 
 def asymptotic_bound(problem: Problem) -> AsymptoticBound:
-    """C(θ) = min ⟨c, d⟩ over c ≥ 0 with Σ_i c_i / σ_ij² ≥ 2 / g_j² for every j.
+    """Equation (1): C(θ) = min ⟨c, d⟩ over c ≥ 0 with Σ_i c_i / σ_ij² ≥ 2 / g_j² for every j.
 
-    Every consistent algorithm has liminf R_T / log T ≥ C(θ). That is a limit, not a bound at a finite T.
-    It is undefined in a tie for best, which raises `InputError`.
+    Here d holds the gaps, and g is d except that the best action takes its lead over the runner-up. Every consistent
+    algorithm has liminf R_T / log T ≥ C(θ). That is a limit, not a bound at a finite T.
+
+    Args:
+        problem: A problem with means. A tie for best leaves the bound undefined, and raises `InputError`.
+
+    Returns:
+        An `AsymptoticBound`, with C(θ) and the plays that attain it.
 
     >>> from sidebandit import Feedback
     >>> asymptotic_bound(Problem([1.0, 0.5], Feedback.bandit(2))).value

@@ -25,17 +25,31 @@ _MOST_ROUNDS = 200
 
 
 class Cut(NamedTuple):
-    """The constraint Σ_i c_i [I_i(θ, θ′) − log(1 − u + u T d_i(θ′) / B) / T] ≥ 0."""
+    """The constraint Σ_i c_i [I_i(θ, θ′) − log(1 − u + u T d_i(θ′) / B) / T] ≥ 0.
 
-    means: Floats  # θ′
+    Attributes:
+        means: The alternative means θ′.
+        u: A number in [0, 1).
+    """
+
+    means: Floats
     u: float
 
 
 @dataclass(frozen=True)
 class GeneralBound(ShownByField):
-    """`value` is min ⟨c, d⟩ over c ≥ 0 with Σ c_i = T, ⟨c, d⟩ ≤ B, Σ_i c_i / σ_ij² ≥ precision_j and the cuts."""
+    """The solution of min ⟨c, d⟩ over c ≥ 0 with Σ c_i = T, ⟨c, d⟩ ≤ B, Σ_i c_i / σ_ij² ≥ precision_j and the cuts.
 
-    value: float  # at most b(θ, B), and equal to it if the search converged; infinite if no algorithm meets B
+    Attributes:
+        value: At most b(θ, B), and equal to it if the search converged; infinite if no algorithm meets B.
+        allocation: The plays of each action, which sum to the horizon; None if `value` is infinite.
+        precision: The m_j of `relaxed_bound`; zeros if `alternatives` were given.
+        cuts: The constraints that the search added.
+        converged: False if the search stopped at its limit of time or of rounds.
+        notes: Why the search stopped early, or that no algorithm meets the budget.
+    """
+
+    value: float
     allocation: Floats | None
     precision: Floats
     cuts: tuple[Cut, ...]
@@ -46,10 +60,17 @@ class GeneralBound(ShownByField):
 def general_bound(
     problem: Problem, horizon: int, budget: float, *, alternatives: ArrayLike | None = None, time_limit: float = 60.0
 ) -> GeneralBound:
-    """The least regret on this problem of any algorithm whose worst-case regret at the horizon is within `budget`.
+    """Theorem 1: b(θ, B), the regret on this problem that no algorithm within the budget avoids.
 
-    The worst case is over all means within the bounds or, given `alternatives` (a row of means each), over those
-    and the problem's own. A search that is stopped after `time_limit` seconds still gives a valid bound.
+    Args:
+        problem: A problem with means and up to 1,000 actions. It needs bounds, unless `alternatives` are given.
+        horizon: The number of rounds, T.
+        budget: B, the most regret that the algorithm may have on any means within the bounds.
+        alternatives: Rows of means. If given, the budget need hold only on these and on the problem's own.
+        time_limit: The seconds for the search. One that is stopped still gives a valid bound.
+
+    Returns:
+        A `GeneralBound`, with the value, the plays that attain it, and the constraints that prove it.
     """
     horizon, budget = whole(horizon, "horizon"), between(budget, "budget")
     deadline, size = time.monotonic() + between(time_limit, "time_limit"), len(known_means(problem))
@@ -97,7 +118,7 @@ def cutting_planes(
         stopped = True
     assert plays is not None
     note = "The search stopped before it converged. The bound is valid, and a longer search may raise it."
-    return GeneralBound(float(plays @ gaps), plays, precision, tuple(cuts), not stopped, (note,) * stopped)
+    return GeneralBound(float(plays @ gaps), plays, precision, tuple(cuts), not stopped, (note,) if stopped else ())
 
 
 def _evidence(cut: Cut, horizon: int, budget: float) -> Floats:

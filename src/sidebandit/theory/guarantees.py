@@ -25,7 +25,14 @@ _TERMS_SUMMED = 10_000
 
 @dataclass(frozen=True)
 class Guarantee(ShownByField):
-    value: float | None  # None where the theorem does not apply; `notes` then says which condition failed
+    """An upper bound on an algorithm's regret.
+
+    Attributes:
+        value: The bound; None where the theorem does not apply.
+        notes: The conditions that failed, or a caveat on the value.
+    """
+
+    value: float | None
     notes: tuple[str, ...]
 
 
@@ -38,9 +45,20 @@ def lp_tracking_guarantee(
     beta_power: float = 0.5,
     epsilon: float | None = None,
 ) -> Guarantee:
-    """Theorem 6: the expected regret of Algorithm 1 is at most this. By default the best of nine epsilons is used.
+    """Theorem 6: a bound on the expected regret of Algorithm 1, the policy "lp-tracking".
 
     The supremum c_i(θ, ε) is replaced by an upper bound, which is exact for a bandit and tends to c_i(θ) with ε.
+
+    Args:
+        problem: A problem with means.
+        horizon: The number of rounds, T.
+        alpha: The algorithm's α, above 2, as in `LPTracking`.
+        beta_scale: The factor in its forced exploration β(n) = beta_scale · n^beta_power: above 0, at most 0.5.
+        beta_power: The power in β, between 0 and 1.
+        epsilon: The theorem's ε, below half the least gap. By default the best of nine values is used.
+
+    Returns:
+        A `Guarantee`. It has no value unless the noise is uniform, one action is best and `epsilon` is small enough.
     """
     horizon, size = whole(horizon, "horizon"), len(known_means(problem))
     check_tracking_parameters(alpha, beta_scale, beta_power)
@@ -65,7 +83,18 @@ def lp_tracking_guarantee(
 
 
 def lp_tracking_limit(problem: Problem, *, alpha: float = 2.01) -> Guarantee:
-    """Corollary 7: for Algorithm 1, limsup R_T / log T is at most 4 α C(θ)."""
+    """Corollary 7: for Algorithm 1, limsup R_T / log T is at most 4 α C(θ).
+
+    Args:
+        problem: A problem with means.
+        alpha: The algorithm's α, above 2, as in `LPTracking`.
+
+    Returns:
+        A `Guarantee`, per log T. It has no value unless the noise is uniform, one action is best and c(θ) is unique.
+
+    >>> lp_tracking_limit(Problem([1.0, 0.5], Feedback.bandit(2)), alpha=3).value
+    48.0
+    """
     between(alpha, "alpha", low=2)
     known_means(problem)
     failed = uneven_noise(problem.feedback) + no_unique_best(problem)
@@ -79,13 +108,33 @@ def lp_tracking_limit(problem: Problem, *, alpha: float = 2.01) -> Guarantee:
 def elimination_worst_case(
     feedback: Feedback, horizon: int, bounds: Bounds, *, delta: float | None = None
 ) -> Guarantee:
-    """Theorem 8: with probability 1 − delta (by default 1 − 1 / T), Algorithm 2 loses at most this on any means."""
+    """Theorem 8: with probability 1 − delta, Algorithm 2 (the policy "elimination") loses at most this on any means.
+
+    Args:
+        feedback: Who sees whom, with known noise levels.
+        horizon: The number of rounds, T.
+        bounds: The (low, high) range in which any mean lies.
+        delta: The chance that the bound fails, as in `Elimination`; by default 1 / T.
+
+    Returns:
+        A `Guarantee`. It has no value unless the noise is uniform.
+        At a short horizon it can exceed any possible regret.
+    """
     problem = Problem(None, feedback, bounds)
     return theorem_8(problem, whole(horizon, "horizon"), structure(feedback), delta)
 
 
 def elimination_guarantee(problem: Problem, horizon: int, *, delta: float | None = None) -> Guarantee:
-    """Theorem 9: with probability 1 − delta (by default 1 − 1 / T), Algorithm 2 loses at most this on these means."""
+    """Theorem 9: with probability 1 − delta, Algorithm 2 (the policy "elimination") loses at most this on these means.
+
+    Args:
+        problem: A problem with means and bounds.
+        horizon: The number of rounds, T.
+        delta: The chance that the bound fails, as in `Elimination`; by default 1 / T.
+
+    Returns:
+        A `Guarantee`. It has no value unless the noise is uniform, one action is best and the observability is weak.
+    """
     known_means(problem)
     return theorem_9(problem, whole(horizon, "horizon"), structure(problem.feedback), delta)
 

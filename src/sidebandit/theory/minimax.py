@@ -24,17 +24,37 @@ _RESOLUTION = 1.005
 
 @dataclass(frozen=True)
 class MinimaxBound(ShownByField):
-    value: float  # every algorithm's worst case over the bounds is at least this
-    problem: Problem | None  # its proof: here, no algorithm can keep within a budget of `value`
-    paper: float | None  # Remark 5's value; None where it does not apply
+    """A lower bound on every algorithm's worst-case regret.
+
+    Attributes:
+        value: Every algorithm loses at least this on some means within the bounds.
+        problem: Its proof: on these means no algorithm keeps within a budget of `value`. None if `value` is 0, or is
+            `paper` and has no `paper_problem`.
+        paper: Remark 5's value; None where it does not apply.
+        paper_problem: The paper's hard instance, as `minimax_tradeoff` gives it, or None.
+        notes: Why the paper's value or instance is missing, and whether the search was cut short.
+    """
+
+    value: float
+    problem: Problem | None
+    paper: float | None
     paper_problem: Problem | None
     notes: tuple[str, ...]
 
 
 def minimax_bound(feedback: Feedback, horizon: int, bounds: Bounds, time_limit: float = 30.0) -> MinimaxBound:
-    """The largest budget B found for which some means have b(θ, B) > B. It holds for any noise matrix.
+    """The largest budget B found for which some means have b(θ, B) > B in Theorem 1, or Remark 5's value if larger.
 
-    A search that is stopped after `time_limit` seconds still gives a valid bound.
+    No algorithm's worst case is below it. It holds for any noise matrix.
+
+    Args:
+        feedback: Who sees whom, with known noise levels.
+        horizon: The number of rounds, T.
+        bounds: The (low, high) range in which any mean lies.
+        time_limit: The seconds for the search. One that is stopped still gives a valid bound.
+
+    Returns:
+        A `MinimaxBound`, with the value and the means that prove it.
     """
     bounds = known_bounds(Problem(None, feedback, bounds), "A minimax bound")
     horizon, seconds = whole(horizon, "horizon"), between(time_limit, "time_limit")

@@ -19,17 +19,39 @@ UNMET_BUDGET = "No algorithm keeps its worst-case regret within this budget. Rai
 
 @dataclass(frozen=True)
 class RelaxedBound(ShownByField):
-    value: float  # b′(θ, B); infinite if no allocation gathers the precision
-    allocation: Floats | None  # the plays of each action, which sum to the horizon
-    precision: Floats  # m_j: what any algorithm within the budget must gather on each action
+    """The solution of Corollary 3's program.
+
+    Attributes:
+        value: b′(θ, B); infinite if no allocation gathers the precision.
+        allocation: The plays of each action, which sum to the horizon; None if `value` is infinite.
+        precision: m_j, the Σ_i c_i / σ_ij² that any algorithm within the budget must gather on each action j.
+        notes: A warning if `value` exceeds the budget, which no algorithm then meets.
+    """
+
+    value: float
+    allocation: Floats | None
+    precision: Floats
     notes: tuple[str, ...]
 
 
 def relaxed_bound(problem: Problem, horizon: int, budget: float) -> RelaxedBound:
-    """b′ = min ⟨c, d⟩ over c ≥ 0 with Σ c_i = T and Σ_i c_i / σ_ij² ≥ m_j for every j.
+    """Corollary 3: b′ = min ⟨c, d⟩ over c ≥ 0 with Σ c_i = T and Σ_i c_i / σ_ij² ≥ m_j for every j.
 
-    An algorithm whose regret at the horizon is at most `budget` for all means within the bounds has a regret
-    of at least b′ on this problem.
+    An algorithm that keeps within the budget has a regret of at least b′ on this problem. The bound is weaker than
+    `general_bound`, but takes one linear program and any number of actions.
+
+    Args:
+        problem: A problem with means and bounds.
+        horizon: The number of rounds, T.
+        budget: B, the most regret that the algorithm may have on any means within the bounds.
+
+    Returns:
+        A `RelaxedBound`, with b′ and the plays that attain it.
+
+    >>> from sidebandit import Feedback
+    >>> problem = Problem([0.6, 0.4], Feedback.bandit(2), bounds=(0, 1))
+    >>> 0 < relaxed_bound(problem, horizon=10_000, budget=100).value < 100
+    True
     """
     horizon, budget = whole(horizon, "horizon"), between(budget, "budget")
     precision = needed_precision(problem, horizon, budget)
@@ -39,7 +61,7 @@ def relaxed_bound(problem: Problem, horizon: int, budget: float) -> RelaxedBound
         return RelaxedBound(math.inf, None, precision, (UNMET_BUDGET,))
     plays[gaps.argmin()] += max(0.0, horizon - plays.sum())
     value = float(plays @ gaps)
-    return RelaxedBound(value, plays, precision, (UNMET_BUDGET,) * (value > budget))
+    return RelaxedBound(value, plays, precision, (UNMET_BUDGET,) if value > budget else ())
 
 
 def needed_precision(problem: Problem, horizon: int, budget: float) -> Floats:

@@ -22,32 +22,48 @@ _LARGEST_PROGRAM = 1_000_000  # entries; beyond it HiGHS overruns its time limit
 
 @dataclass(frozen=True)
 class Structure(ShownByField):
-    """A number that the search could not settle in time is None; its range is certified all the same."""
+    """The structure of a feedback graph. A number that was not settled has a certified range all the same.
 
-    observability: str  # "strong" or "weak"
-    weak_actions: tuple[Name, ...]  # W
-    independence_number: int | None  # κ
+    Attributes:
+        observability: "weak" if there are weak actions, and otherwise "strong".
+        weak_actions: W, the actions that do not see themselves and that some other action does not see.
+        independence_number: κ, the most actions of which none sees another; None if it was not settled.
+        independence_range: The least and the most that κ can be.
+        independent_set: Actions that attain the low end of that range.
+        weak_domination_number: ρ, the fewest actions that between them see all of W; None if it was not settled.
+        weak_domination_range: The least and the most that ρ can be.
+        dominating_set: Actions that attain the high end of that range.
+        notes: A sentence for each number that was not settled.
+    """
+
+    observability: str
+    weak_actions: tuple[Name, ...]
+    independence_number: int | None
     independence_range: tuple[int, int]
-    independent_set: tuple[Name, ...]  # attains the range's low end
-    weak_domination_number: int | None  # ρ
+    independent_set: tuple[Name, ...]
+    weak_domination_number: int | None
     weak_domination_range: tuple[int, int]
-    dominating_set: tuple[Name, ...]  # attains the range's high end
+    dominating_set: tuple[Name, ...]
     notes: tuple[str, ...]
 
 
 def structure(feedback: Feedback, time_limit: float = 20.0) -> Structure:
-    """The structure of who sees whom, by integer programming for up to `time_limit` seconds.
+    """Find the observability, independence number and weak domination number (section 3.2.3) by integer programming.
+
+    Args:
+        feedback: Who sees whom. The noise levels play no part.
+        time_limit: The seconds for the search.
+
+    Returns:
+        A `Structure`, with the numbers and the sets of actions that attain them.
 
     >>> found = structure(Feedback.one_sided([10, 20, 30]))
     >>> found.observability, found.independence_number, found.weak_domination_number
     ('strong', 1, 0)
     """
     feedback, seconds = as_feedback(feedback), between(time_limit, "time_limit")
-    deadline, graph, weak = (
-        time.monotonic() + seconds,
-        graphs.graph_of(matrix_of(feedback).links),
-        graphs.weak_actions(matrix_of(feedback).links),
-    )
+    deadline, links = time.monotonic() + seconds, matrix_of(feedback).links
+    graph, weak = graphs.graph_of(links), graphs.weak_actions(links)
     dominating, fewest = _smallest_dominating_set(graph[:, weak], seconds / 2)
     independent, most = _largest_independent_set(graphs.undirected(graph), deadline - time.monotonic())
     ranges = {"independence": (len(independent), most), "weak domination": (fewest, len(dominating))}

@@ -20,7 +20,11 @@ _BALANCED_ALPHA = {"strong": 1 / (8 * math.sqrt(math.e)), "weak": 1 / 73}
 class Tradeoff(ShownByField):
     """An algorithm whose worst case is within `budget` has a regret of at least `value` on `problem`.
 
-    They are None where the corollary does not apply, and `notes` says why.
+    Attributes:
+        budget: alpha times the minimax rate; None where Corollary 4 does not apply.
+        value: The lower bound; None where `budget` is.
+        problem: The paper's hard instance; None where `budget` is, or where the instance cannot be built.
+        notes: The reason for each None.
     """
 
     budget: float | None
@@ -30,9 +34,23 @@ class Tradeoff(ShownByField):
 
 
 def minimax_tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, alpha: float | None = None) -> Tradeoff:
-    """Corollary 4, for a budget of `alpha` times the minimax rate.
+    """Corollary 4: what an algorithm must lose on a hard instance, if its worst case is `alpha` times the minimax rate.
 
-    By default alpha is that of Remark 5, at which the value meets the budget and so bounds every worst case.
+    The rate is σ √(κT) under strong observability, and (ρD)^⅓ (σT / log K)^⅔ under weak, where D is the width of the
+    bounds. The corollary needs uniform noise, an unseen entry and a long enough horizon.
+
+    Args:
+        feedback: Who sees whom, with known noise levels.
+        horizon: The number of rounds, T.
+        bounds: The (low, high) range in which any mean lies.
+        alpha: The budget, in units of the rate. By default that of Remark 5, at which the value meets the budget
+            and so bounds every worst case.
+
+    Returns:
+        A `Tradeoff`, with the budget, the bound and the instance.
+
+    >>> round(minimax_tradeoff(Feedback.bandit(4), 10_000, (0, 1)).value, 2)
+    15.16
     """
     bounds = known_bounds(Problem(None, feedback, bounds), "A minimax bound")
     alpha = None if alpha is None else between(alpha, "alpha")
