@@ -185,9 +185,8 @@ class Feedback:
         [[1.0, 2.0], [inf, inf]]
         """
         triples = list(edges)
-        for place, edge in enumerate(triples):
-            if isinstance(edge, str) or not hasattr(edge, "__len__") or len(edge) != 3:
-                raise InputError(f"edges[{place}] is {edge!r}. Give (played, seen, sigma).")
+        if odd := [place for place, edge in enumerate(triples) if not _is_triple(edge)]:
+            raise InputError(f"edges[{odd[0]}] is {triples[odd[0]]!r}. Give (played, seen, sigma).")
         if actions is None:
             mentioned: dict[str, Name] = {}
             for name in (as_name(end) for edge in triples for end in edge[:2]):
@@ -293,16 +292,19 @@ def _square(rows: Any, what: str, blank: float) -> Floats:
             rows = [[_level(entry, blank) for entry in row] for row in rows]
         except TypeError:
             raise InputError(f"{what} must be a square matrix: a list of rows, one per action.") from None
-    for place, row in enumerate(rows):
-        if len(row) != len(rows):
-            raise InputError(
-                f"{what} is not square: it has {len(rows)} rows, but row {place} has {len(row)} entries. "
-                "Give a row and a column per action."
-            )
+    if odd := [place for place, row in enumerate(rows) if len(row) != len(rows)]:
+        raise InputError(
+            f"{what} is not square: it has {len(rows)} rows, but row {odd[0]} has {len(rows[odd[0]])} entries. "
+            "Give a row and a column per action."
+        )
     matrix = as_floats(rows, what)
     if matrix.ndim != 2:
         raise InputError(f"{what} must be a square matrix of numbers, with at least one row.")
     return matrix
+
+
+def _is_triple(edge: Any) -> bool:
+    return not isinstance(edge, str) and hasattr(edge, "__len__") and len(edge) == 3
 
 
 def _level(entry: Any, blank: float) -> Any:
