@@ -6,7 +6,6 @@ import stress
 from support import POLICIES, SMALL, STEAK, STOCK, EpsilonGreedy, draw
 
 import sidebandit as sb
-from sidebandit.live.status import shortfall
 
 HUB = SMALL["hub"]
 
@@ -152,15 +151,21 @@ def test_status_says_when_the_best_is_settled(database):
 
 @pytest.mark.parametrize("sigma", [1.0, "learn"])
 def test_looking_after_every_round_is_wrong_no_more_often_than_stated(sigma):
-    problem, wrong, rng = sb.Problem([0.0, 0.0, 0.01], sb.Feedback.bandit(3)), 0, np.random.default_rng(0)
-    for seed in range(60):
-        learner = sb.Learner(sb.Feedback.bandit(3, sigma), "thompson", seed=seed)
-        for _ in range(200):
+    """All means are 0. With so many actions, intervals made for a single look miss in most runs."""
+    size, runs, rng = 20, 40, np.random.default_rng(0)
+    problem, wrong_means, wrong_gaps = sb.Problem(np.zeros(size), sb.Feedback.one_sided(size)), set(), set()
+    for seed in range(runs):
+        learner = sb.Learner(sb.Feedback.one_sided(size, sigma), "thompson", seed=seed)
+        for _ in range(60):
             learner.tell(action := learner.ask(), draw(problem, action, rng))
-            if shortfall(found := learner._agent.estimates(0.8), learner._agent) == 0:
-                wrong += found.best != 2
-                break
-    assert wrong <= 0.2 * 60
+            found = learner.estimates(0.8)
+            if found["low"].to_numpy().max() > 0 or found["high"].to_numpy().min() < 0:
+                wrong_means.add(seed)
+            if found["gap_low"].to_numpy().max() > 0:
+                wrong_gaps.add(seed)
+        assert np.isfinite(found.loc[0, ["low", "high", "gap_low"]]).all()
+    assert len(wrong_means) <= 0.2 * runs
+    assert len(wrong_gaps) <= 0.2 * runs
 
 
 def test_an_answer_from_elsewhere_to_the_latest_ask_is_seen(database):

@@ -46,7 +46,7 @@ def test_a_batch_does_not_spend_itself_on_one_doubt():
 def test_answers_that_never_come_do_not_end_the_search():
     problem, rng = sb.Problem([0.5, 0.8], sb.Feedback.bandit(2, 0.5)), np.random.default_rng(0)
     learner = sb.Learner(problem.feedback)
-    learner.observe(1, {1: -0.2})
+    learner.observe(1, {1: -0.5})  # so unlucky that a few plays still pending would settle the matter
     for round_ in range(4000):
         if (action := learner.ask()) == 0 or round_ > 2000:
             learner.tell(action, draw(problem, action, rng))
@@ -54,21 +54,30 @@ def test_answers_that_never_come_do_not_end_the_search():
 
 
 def test_decisions_do_not_multiply_with_the_actions():
-    def decisions(size):
-        learner, rng, blocks = sb.Learner(sb.Feedback.bandit(size, 0.3), horizon=10 * size), np.random.default_rng(0), 0
-        for _ in range(10 * size):
-            blocks += learner._agent.player.block.size[0] == 0
-            learner.tell(action := learner.ask(), {action: rng.normal(action % 8 / 8, 0.3)})
-        return blocks
+    def decisions(size, most):
+        rounds = []
 
-    assert decisions(4096) < 2 * decisions(512)
+        class Counted(IDS):
+            def plan(self, view, state, block, rng):
+                rounds.append(view.round())
+                assert len(rounds) < most  # here, since the surplus decisions are slow
+                super().plan(view, state, block, rng)
+
+        problem = sb.Problem(np.arange(size) % 8 / 8, sb.Feedback.bandit(size, 0.3))
+        sb.simulate(problem, Counted(), 3 * size, runs=1)
+        return len(rounds)
+
+    few = decisions(260, most=math.inf)
+    assert 0 < decisions(1040, most=2 * few) < 2 * few
 
 
 @pytest.mark.parametrize(
-    ("sigma", "rounds", "target"), [("table", 760, 40), ("table", 10_000, 100), ("learn", 760, 60)]
+    ("sigma", "rounds", "measured"), [("table", 760, 30.2), ("table", 10_000, 42.9), ("learn", 760, 33.3)]
 )
-def test_pairing_makes_the_steak_cheap_to_learn(sigma, rounds, target):
-    assert sb.replay(STEAK, STOCK, "ids", rounds, runs=1000, sigma=sigma)["ids"].regret_mean < target
+def test_pairing_makes_the_steak_cheap_to_learn(sigma, rounds, measured):
+    """Without pairing the regrets are 173, 372 and 195."""
+    regret = sb.replay(STEAK, STOCK, "ids", rounds, runs=1000, sigma=sigma)["ids"].regret_mean
+    assert regret < 1.2 * measured  # 3 to 6 standard errors above
 
 
 def test_a_second_peak_is_found():

@@ -52,10 +52,24 @@ def test_theorems_8_and_9_by_hand():
 
 @pytest.mark.parametrize("name", SMALL)
 def test_the_algorithms_stay_within_their_guarantees(name):
-    problem = SMALL[name]
-    results = sb.simulate(problem, ["lp-tracking", "elimination"], 10**5, runs=10)
-    assert results["lp-tracking"].regret_mean < sb.lp_tracking_guarantee(problem, 10**5).value
-    assert results["elimination"].regret.max() < sb.elimination_worst_case(problem.feedback, 10**5, (0, 1)).value
+    """Each guarantee lies below the loss of settling on any wrong action, and below that of playing at random."""
+
+    def without_learning(problem, horizon):
+        return horizon * min(np.sort(problem.gaps)[1], problem.gaps.mean())
+
+    # LP tracking decides every round, so it gets less noise in place of more rounds.
+    problem, horizon = SMALL[name], 10**5
+    quiet = sb.Problem(problem.means, sb.Feedback(problem.feedback.sigma / 5), problem.bounds)
+    regret = sb.simulate(quiet, "lp-tracking", horizon, runs=10)["lp-tracking"].regret_mean
+    assert regret < sb.lp_tracking_guarantee(quiet, horizon).value < without_learning(quiet, horizon) / 2
+
+    horizon = 10**12
+    regret = sb.simulate(problem, "elimination", horizon, runs=10)["elimination"].regret.max()
+    guarantees = [sb.elimination_worst_case(problem.feedback, horizon, problem.bounds)]
+    if name == "revealing":
+        guarantees.append(sb.elimination_guarantee(problem, horizon))
+    for guarantee in guarantees:
+        assert regret < guarantee.value < without_learning(problem, horizon) / 10
 
 
 TWO_PROBES = sb.Feedback([[1, None, None, None], [None] * 4, [None, 1, 1, 1], [None, 1, 1, 1]])
