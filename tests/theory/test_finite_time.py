@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 from support import REFERENCE, SMALL, random_problem, suite
 
 import sidebandit as sb
-from sidebandit.theory import allocation, covering
+from sidebandit.solvers import allocation, covering
 
 
 def both(problem, horizon, budget):
