@@ -61,6 +61,6 @@ def test_a_public_name_gives_its_arguments_and_its_result(name):
     assert not docstring.startswith(f"{name}("), "this is the docstring that Python makes up"
     if (signature := signature_of(thing)) is None:
         return
-    assert documented_arguments(docstring) == set(signature.parameters) - {"self"}
+    assert documented_arguments(docstring) == {name for name in signature.parameters if name[0] != "_"} - {"self"}
     if not inspect.isclass(thing) and signature.return_annotation not in (None, "None"):
         assert re.search(r"^Returns:\n    \S", docstring, re.MULTILINE)

@@ -71,11 +71,23 @@ class CompiledPolicy(Policy):
     uses_pairs: ClassVar[bool] = False  # whether a replay must keep `evidence.pairs` for it, at K² a round
 
     def in_scenario(self, scenario: Scenario | None) -> Policy:
-        """The policy to run there."""
+        """Adapt to a scenario, or refuse it.
+
+        Args:
+            scenario: None where the feedback is a noise matrix.
+
+        Returns:
+            The policy to run there.
+        """
         return self
 
     def solve(self, view: View, state: Any) -> None:
-        """Do the work that compiled code cannot, and leave its result in the state."""
+        """Do the work that compiled code cannot.
+
+        Args:
+            view: All that the policy may look at.
+            state: Where to leave the result.
+        """
 
     def plan(self, view: View, state: Any, block: Block, rng: Generator) -> None:
         type(self).rule(view, state, block, rng)
