@@ -3,10 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import sidebandit as sb
 from sidebandit.cli.options import AsJson, Report, count
-from sidebandit.cli.output import show
-from sidebandit.cli.presenting import save_report
+from sidebandit.cli.presenting import present
 
 
 def analyze(
@@ -21,12 +19,6 @@ def analyze(
     report: Report = None,
 ) -> None:
     """How hard is a problem, and where must the plays go?"""
-    from sidebandit.report.hardness import hardness_account
-    from sidebandit.theory import analysis
+    from sidebandit.workflows.analyze import analyze_file
 
-    found = analysis.analyze(sb.load_problem(problem), horizon, budget, time_limit)
-    show(account := hardness_account(found, f"How hard is {problem.name}?"), as_json)
-    if report:
-        from sidebandit.report.hardness_charts import illustrated
-
-        save_report(illustrated(account, found), report, None)
+    present(analyze_file(problem, horizon, budget, time_limit), as_json, report)

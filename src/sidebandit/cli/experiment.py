@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Option
 
 import sidebandit as sb
-from sidebandit.cli.options import AsJson, Database, ExperimentName, Report, open_experiment
-from sidebandit.cli.output import say, show, show_json
-from sidebandit.cli.presenting import save_report
+from sidebandit.cli.options import AsJson, Database, ExperimentName, Report
+from sidebandit.cli.output import say, show_json
+from sidebandit.cli.presenting import present
 from sidebandit.errors import InputError
 
 DecisionId = Annotated[int | None, Option("--id", metavar="N", help="The decision.  [default: the only pending one]")]
@@ -25,6 +25,8 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """What should I do next?"""
+    from sidebandit.workflows.experiments import open_experiment
+
     with open_experiment(database, name) as experiment:
         decisions = experiment.ask_many(count, available, key=key)
     if as_json:
@@ -52,6 +54,8 @@ def tell(
     as_json: AsJson = False,
 ) -> None:
     """Report what happened."""
+    from sidebandit.workflows.experiments import open_experiment
+
     if sum([outcome is not None, cut_off, bool(reading), blind, expire]) != 1:
         raise InputError("Give one of --sold, --outcome, --cut-off, --reading, --nothing and --expire.")
     answer = math.inf if cut_off else outcome if outcome is not None else _readings(reading or [])
@@ -81,16 +85,11 @@ def status(
     report: Report = None,
 ) -> None:
     """Which action is best so far, and is that settled?"""
-    from sidebandit.live.experiment import definition_of
-    from sidebandit.report.status import status_account
+    from sidebandit.workflows.experiments import experiment_status, open_experiment
 
     with open_experiment(database, name) as experiment:
-        now, definition = experiment.status(tolerance, confidence), definition_of(experiment)
-    show(account := status_account(now, experiment.name), as_json)
-    if report:
-        from sidebandit.report.status_charts import illustrated
-
-        save_report(illustrated(account, now, definition.feedback), report, definition.seed)
+        answer = experiment_status(experiment, tolerance, confidence)
+    present(answer, as_json, report)
 
 
 def list_experiments(database: Database, as_json: AsJson = False) -> None:

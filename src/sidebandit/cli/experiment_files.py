@@ -1,24 +1,13 @@
 """`sidebandit experiment create`, `import` and `export`."""
 
-import hashlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-import sidebandit as sb
 from sidebandit.cli import tables
-from sidebandit.cli.options import (
-    AsJson,
-    Database,
-    Seed,
-    count,
-    open_experiment,
-    output_path,
-    parse_policies,
-)
+from sidebandit.cli.options import AsJson, Database, Seed, count, output_path
 from sidebandit.cli.output import say, show_json, warn
-from sidebandit.errors import InputError
 
 Played = Annotated[
     str | None, Option(metavar="COLUMN", help="Without a scenario: the column of the action played in each row.")
@@ -48,32 +37,31 @@ def create(
     decimal: tables.DecimalMark = None,
 ) -> None:
     """Start an experiment, from earlier history if you have any."""
-    from sidebandit.tables.history import read_outcomes
     from sidebandit.tables.table import Dialect
+    from sidebandit.workflows.choices import ScenarioChoice, refuse_unused
+    from sidebandit.workflows.experiment_files import create_experiment
+    from sidebandit.workflows.history import HistoryFile
 
-    dialect, bounds = Dialect(sheet, encoding, delimiter, decimal), None
-    source: Any
+    dialect = Dialect(sheet, encoding, delimiter, decimal)
     if not history:
-        tables.refuse_unused("no --history", column=column, stocked=stocked)
-    if feedback:
-        tables.refuse_unused(
-            "--feedback", scenario=scenario, levels=levels, price=price, cost=cost, salvage=salvage, history=history
-        )
-        problem = sb.load_problem(feedback)
-        past, source, bounds = None, problem.feedback, problem.bounds
-    else:
-        past = read_outcomes(history, column, stocked, None, dialect, may_exceed=scenario == "cap") if history else None
-        if not (grid := levels or (past and tables.levels_for(past.values))):
-            raise InputError("Give --levels, such as 4:48:4, or a --history from which to choose them.")
-        source = tables.build_scenario(scenario, tables.parse_levels(grid), price, cost, salvage)
-    chosen = parse_policies([policy])[policy]
-    with sb.Experiment.create(database, name, source, chosen, horizon, bounds, seed, minimize=minimize) as experiment:
-        rows = _observe(experiment, *past.as_answers(), past.notes) if past else 0
-    actions = source.actions if feedback else source.levels
+        refuse_unused("no --history", column=column, stocked=stocked)
+    created = create_experiment(
+        database,
+        name,
+        ScenarioChoice(scenario, levels, price, cost, salvage),
+        history=HistoryFile(history, column, stocked, dialect) if history else None,
+        feedback=feedback,
+        policy=policy,
+        horizon=horizon,
+        seed=seed,
+        minimize=minimize,
+        notify=warn,
+    )
     if as_json:
-        show_json({"name": name, "actions": actions, "rows": rows})
+        show_json(created._asdict())
     else:
-        say(f"Created {name}, with {len(actions):,} actions" + (f" and {rows:,} rows of history." if past else "."))
+        ending = f" and {created.rows:,} rows of history." if history else "."
+        say(f"Created {name}, with {len(created.actions):,} actions{ending}")
 
 
 def import_history(
@@ -90,20 +78,14 @@ def import_history(
     decimal: tables.DecimalMark = None,
 ) -> None:
     """Add earlier history. The same rows again count once."""
-    from sidebandit.live.experiment import definition_of
-    from sidebandit.tables.history import read_outcomes, read_readings
     from sidebandit.tables.table import Dialect
+    from sidebandit.workflows.experiment_files import import_file
+    from sidebandit.workflows.experiments import open_experiment
+    from sidebandit.workflows.history import HistoryFile
 
-    dialect = Dialect(sheet, encoding, delimiter, decimal)
+    file = HistoryFile(history, column, stocked, Dialect(sheet, encoding, delimiter, decimal))
     with open_experiment(database, name) as experiment:
-        source = definition_of(experiment).source
-        if isinstance(source, sb.Feedback):
-            tables.refuse_unused("an experiment without a scenario", column=column, stocked=stocked)
-            rows = _observe(experiment, *read_readings(history, source, played or "action", dialect))
-        else:
-            tables.refuse_unused("a scenario, which has --stocked", played=played)
-            past = read_outcomes(history, column, stocked, None, dialect, isinstance(source, sb.scenarios.Cap))
-            rows = _observe(experiment, *past.as_answers(), past.notes)
+        rows = import_file(experiment, file, played, warn)
     if as_json:
         show_json({"name": name, "rows": rows})
     else:
@@ -117,18 +99,12 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the whole log as a table."""
-    from sidebandit.tables.writing import write_table
+    from sidebandit.workflows.experiment_files import export_file
+    from sidebandit.workflows.experiments import open_experiment
 
     with open_experiment(database, name) as experiment:
-        write_table(log := experiment.to_frame(), file)
+        rows = export_file(experiment, file)
     if as_json:
-        show_json({"name": name, "file": str(file), "rows": len(log)})
+        show_json({"name": name, "file": str(file), "rows": rows})
     else:
-        say(f"Wrote {len(log):,} rows to {file}.")
-
-
-def _observe(experiment: "sb.Experiment", played: list[Any] | None, answers: list[Any], notes: list[str]) -> int:
-    for note in notes:
-        warn(note)
-    key = "import " + hashlib.sha256(repr((played, answers)).encode()).hexdigest()[:24]
-    return len(answers) * experiment.observe_many(played, answers, key=key)
+        say(f"Wrote {rows:,} rows to {file}.")

@@ -4,16 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option
-
-import sidebandit as sb
-from sidebandit.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from sidebandit.model.feedback import Feedback
-    from sidebandit.policies import Policy
 
 
 def count(text: str) -> int:
@@ -65,34 +58,3 @@ Report = Annotated[
 ]
 Database = Annotated[str, Argument(help="An SQLite file, such as shop.db, or a PostgreSQL URL.")]
 ExperimentName = Annotated[str | None, Argument(help="The experiment.  [default: the only one]")]
-
-
-def open_experiment(database: str, name: str | None) -> sb.Experiment:
-    if name is None and len(names := sb.Experiment.names(database)) != 1:
-        raise InputError(f"Name the experiment after the database. Choose from: {listing(names)}.")
-    return sb.Experiment.open(database, names[0] if name is None else name)
-
-
-def parse_policies(texts: list[str]) -> dict[str, Policy]:
-    """Each of `name` or `name:key=value,key=value`, labelled by its text."""
-    import tomllib
-
-    from sidebandit.policies.catalog import built_in
-
-    policies = {}
-    for text in texts:
-        name, _, settings = text.partition(":")
-        try:
-            parameters = tomllib.loads(settings.replace(",", "\n"))
-        except tomllib.TOMLDecodeError:
-            raise InputError(f"--policy {text}: write the parameters like {name}:key=0.5,other=true.") from None
-        policies[text] = built_in(name, parameters)
-    return policies
-
-
-def usual_policies(feedback: Feedback) -> list[str]:
-    """The default, its best-known rival, and that rival without side observations where it can do without."""
-    from sidebandit.model.feedback import matrix_of
-
-    sees_itself = (matrix_of(feedback).played == matrix_of(feedback).seen).sum() == len(feedback)
-    return ["ids", "thompson", *["blind-thompson"] * bool(sees_itself)]

@@ -55,9 +55,18 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     console = _console(stderr=True)
-    with Progress(console=console, transient=console.is_terminal) as bar:
-        task, waiting = bar.add_task(title, total=1, visible=False), f"{title} (a first run compiles for a minute)"
-        yield lambda done: bar.update(task, completed=done, visible=True, description=title if done else waiting)
+    bar = Progress(console=console, transient=console.is_terminal)
+    task, waiting = bar.add_task(title, total=1), f"{title} (a first run compiles for a minute)"
+
+    def update(done: float) -> None:
+        bar.update(task, completed=done, description=title if done else waiting)
+        bar.start()  # only now, so that notes and errors on the input come before it
+
+    try:
+        yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def _console(stderr: bool = False) -> Any:

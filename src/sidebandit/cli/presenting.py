@@ -1,4 +1,4 @@
-"""The files that a command saves beside what it prints: a plot, and a report."""
+"""Prints an answer, and saves the plot and the report that were asked for."""
 
 from __future__ import annotations
 
@@ -8,48 +8,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sidebandit.cli.output import show, warn
-from sidebandit.report.account import Account
-from sidebandit.version import __version__
 
 if TYPE_CHECKING:
-    from sidebandit.simulation.results import Results
+    from sidebandit.workflows.answer import Answer
 
 ARGUMENTS: list[str] = []  # of this call, as `main` got them
 
 
-def present(account: Account, results: Results, as_json: bool, plot: Path | None, report: Path | None) -> None:
-    show(account, as_json)
-    if plot:
-        _save_plot(results, plot)
+def present(answer: Answer, as_json: bool, report: Path | None, plot: Path | None = None) -> None:
+    from sidebandit.workflows.answer import save_plot, save_report
+
+    show(answer.account, as_json)
+    if plot and answer.results is not None:
+        save_plot(answer.results, plot)
+        warn(f"Saved the plot to {plot}.")
     if report:
-        from sidebandit.report.results_charts import illustrated
-
-        save_report(illustrated(account, results), report, results.seed)
-
-
-def save_report(account: Account, path: Path, seed: int | None) -> None:
-    from sidebandit.files.documents import write_atomically
-    from sidebandit.report.page import page
-
-    origin = {
-        "Command": shlex.join(["sidebandit", *map(_without_password, ARGUMENTS)]),
-        "Seed": "none: nothing here is random" if seed is None else seed,
-        "Version": f"sidebandit {__version__}",
-    }
-    write_atomically(path, page(account, origin).encode())
-    warn(f"Saved the report to {path}.")
-
-
-def _save_plot(results: Results, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    from sidebandit.files.documents import naming
-
-    sheet = Figure(figsize=(7, 4.2), dpi=150, layout="constrained")
-    results.plot(sheet.subplots())
-    with naming(path):
-        sheet.savefig(path)
-    warn(f"Saved the plot to {path}.")
+        save_report(answer, report, shlex.join(["sidebandit", *map(_without_password, ARGUMENTS)]))
+        warn(f"Saved the report to {report}.")
 
 
 def _without_password(argument: str) -> str:

@@ -3,19 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import sidebandit as sb
-from sidebandit.cli.options import (
-    AsJson,
-    Jobs,
-    Plot,
-    PolicyNames,
-    Report,
-    Runs,
-    Seed,
-    count,
-    parse_policies,
-    usual_policies,
-)
+from sidebandit.cli.options import AsJson, Jobs, Plot, PolicyNames, Report, Runs, Seed, count
 from sidebandit.cli.output import progress_bar
 from sidebandit.cli.presenting import present
 
@@ -33,17 +21,10 @@ def simulate(
     report: Report = None,
 ) -> None:
     """Compare policies on a problem file."""
-    from sidebandit.files.documents import naming
-    from sidebandit.learning.setting import Setting
-    from sidebandit.model.problem import known_means
-    from sidebandit.report.results import account
+    from sidebandit.workflows.simulate import simulate_file
 
-    loaded = sb.load_problem(problem)
-    policies = parse_policies(policy or usual_policies(loaded.feedback))
-    with naming(problem):
-        known_means(loaded)
-        for each in policies.values():
-            Setting(loaded.feedback, loaded.bounds).prepare(each)
     with progress_bar("Simulating") as progress:
-        results = sb.simulate(loaded, policies, horizon, runs, seed, jobs, sigma=sigma, progress=progress)
-    present(account(results, f"Policies on {problem.name}"), results, as_json, plot, report)
+        answer = simulate_file(
+            problem, policy, horizon=horizon, runs=runs, seed=seed, jobs=jobs, sigma=sigma, progress=progress
+        )
+    present(answer, as_json, report, plot)

@@ -23,7 +23,7 @@ def sweep(
     if as_json:
         show_json({"output": str(done.output), "cells": done.cells, "resumed": done.resumed, "failures": failures})
     else:
-        resumed = f" {done.resumed:,} runs were there already." * bool(done.resumed)
+        resumed = f" {done.resumed:,} runs were there already." if done.resumed else ""
         say(f"{done.cells - len(failures):,} of {done.cells:,} cells are done.{resumed} Results: {done.output}")
     for failure in failures:
         warn("Failed: {policy} on {problem}, horizon {horizon:,}: {cause}".format_map(failure))

@@ -1,0 +1,68 @@
+"""Scenarios, feedback and policies from the names that a user gives."""
+
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from sidebandit.errors import InputError, unknown
+from sidebandit.model.feedback import Feedback, matrix_of
+from sidebandit.policies import Policy
+from sidebandit.policies.catalog import built_in
+from sidebandit.scenarios import Cap, Stock
+
+
+class ScenarioChoice(NamedTuple):
+    """A scenario as a user describes it. What was not given is None."""
+
+    scenario: str | None = None
+    levels: str | None = None
+    price: float | None = None
+    cost: float | None = None
+    salvage: float | None = None
+
+    def build(self, levels: list[float]) -> Stock | Cap:
+        if (kind := self.scenario or "stock") not in ("stock", "cap"):
+            raise unknown("scenario", kind, ["stock", "cap"])
+        if self.price is None or self.cost is None:
+            raise InputError(f"The {kind} scenario needs --price and --cost, such as --price 1 --cost 0.4.")
+        if kind == "stock":
+            return Stock(levels, self.price, self.cost, self.salvage or 0.0)
+        refuse_unused("the cap scenario", salvage=self.salvage)
+        return Cap(levels, self.price, self.cost)
+
+
+def build_feedback(shape: str, actions: list[str]) -> Feedback:
+    """One of the named shapes, with noise to be learnt."""
+    if shape in ("lower", "higher"):
+        return Feedback.one_sided(actions, "learn", shape)
+    return Feedback.full(actions, "learn") if shape == "full" else Feedback.bandit(actions, "learn")
+
+
+def is_shape(text: str) -> bool:
+    return text in ("full", "bandit", "lower", "higher") and not Path(text).is_file()
+
+
+def refuse_unused(where: str, **options: object) -> None:
+    given = [name for name, value in options.items() if value is not None and value is not False]
+    if given:
+        raise InputError(f"--{given[0].replace('_', '-')} has no use with {where}. Leave it out.")
+
+
+def parse_policies(texts: list[str]) -> dict[str, Policy]:
+    """Each of `name` or `name:key=value,key=value`, labelled by its text."""
+    policies = {}
+    for text in texts:
+        name, _, settings = text.partition(":")
+        try:
+            parameters = tomllib.loads(settings.replace(",", "\n"))
+        except tomllib.TOMLDecodeError:
+            raise InputError(f"--policy {text}: write the parameters like {name}:key=0.5,other=true.") from None
+        policies[text] = built_in(name, parameters)
+    return policies
+
+
+def usual_policies(feedback: Feedback) -> list[str]:
+    """The default, its best-known rival, and that rival without side observations where it can do without."""
+    matrix = matrix_of(feedback)
+    sees_itself = (matrix.played == matrix.seen).sum() == len(feedback)
+    return ["ids", "thompson", "blind-thompson"] if sees_itself else ["ids", "thompson"]
