@@ -2,25 +2,28 @@
 
 import hashlib
 import inspect
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial, wraps
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
+import numpy as np
+from numba.core.caching import FunctionCache
 from numba.experimental import structref
 from numba.extending import overload_method, register_jitable
 
 from sidebandit.jit import KERNELS, METHODS
+from sidebandit.locks import fork_safe_lock
 
 # Counting references to every array at every call costs more than a round of Thompson sampling.
 _KERNEL_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _registered: set[Callable[..., Any]] = set()
 _entries: dict[Callable[..., Any], tuple[Any, Any]] = {}
 _dispatchers: list[Any] = []  # they own the machine code
-_lock = threading.Lock()
+_lock = fork_safe_lock()
 
 
 @structref.register
@@ -35,11 +38,29 @@ class _Bundle(structref.StructRefProxy):  # type: ignore[misc]
 structref.define_proxy(_Bundle, _BundleType, ["parts"])
 
 
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """A file that cannot be read or written costs a compilation, and no more."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()  # an empty index, so that the new code can be saved
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # it reads the index first
+            super().save_overload(signature, compiled)
+
+
 def bind(function: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
     """Compile `function(bundle, *integers)` and tie it to a bundle whose `.parts` are these.
 
     The parts' arrays and generators stay shared with Python. A function always takes parts of the same types.
     """
+    if numba.config.DISABLE_JIT:
+        return partial(np.errstate(all="ignore")(function), SimpleNamespace(parts=parts))  # as compiled code is silent
     with _lock:
         if function not in _entries:
             _entries[function] = _compile(function, parts)
@@ -66,7 +87,7 @@ def _cached(function: Callable[..., Any], digest: str) -> Any:
     function.__qualname__ = f"{function.__name__}_{digest}"
     dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     with suppress(RuntimeError):  # no folder is writable: run uncached
-        dispatcher.enable_caching()
+        dispatcher._cache = _ForgivingCache(function)  # noqa: SLF001 - as `enable_caching` does
     _dispatchers.append(dispatcher)
     return dispatcher
 

@@ -46,7 +46,7 @@ class Journal:
     @contextmanager
     def writing(self) -> Iterator[State]:
         """Events that are noted inside are stored, with the state after them, or else nothing is."""
-        with self.log.database.lock:
+        with self.log.database.turn():
             with self.log.transaction(write=True):
                 stored = self._catch_up(lock=True)
                 if not self._is_current:

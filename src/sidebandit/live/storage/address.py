@@ -1,9 +1,10 @@
-"""Where a database is: a file's path or a URL. A password never leaves this file in words."""
+"""Where a database is: a file's path, a URL or libpq's key=value pairs. A password never leaves this file in words."""
 
 import os
 import re
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -12,6 +13,18 @@ from sidebandit.errors import InputError
 from sidebandit.files.documents import PathLike
 
 _FORM = "Give a file's path, or postgresql://user:password@host:port/database, with any @ in the password as %40."
+_HOST = r"(?:\[[^\]@]+\]|[^\[\]:/?@,]*)(?::\d*)?"
+_URL = re.compile(
+    r"(?:postgres|postgresql|postgresql\+psycopg)://(?:(?P<user>[^:/@]*)(?::(?P<password>[^@]*))?@)??"
+    rf"(?P<hosts>{_HOST}(?:,{_HOST})*)(?:/(?P<dbname>[^?@]*))?(?:\?(?P<query>\w+=.*)?)?"
+)
+_QUOTED = r"'(?:\\.|[^\\'])*'"
+_PAIR = re.compile(rf"\s*+(\w++)\s*=\s*+({_QUOTED}|(?!')(?:\\.|[^\\\s])*+)\s*+")
+_PLACE = r"(?:host|hostaddr|port|dbname|service)\s*="
+_SECRET = r"(?:password|passwd|pwd|secret|scram_\w+_key)\s*="
+# An unquoted secret runs up to the next well-known key, since it may hold a space or an & by mistake.
+_SECRET_VALUE = re.compile(rf"(?is)({_SECRET}\s*)(?:{_QUOTED}(?=\s|$)|(?!').*?(?=[&\s](?:{_PLACE}|user=)|$)|.*)")
+_BEFORE_PASSWORD = r"^((?:--[\w-]+=)?+(?:[^/@]*:/+)?+[^:/]*:)"
 
 
 class Address(NamedTuple):
@@ -20,34 +33,100 @@ class Address(NamedTuple):
     label: str  # safe to print
 
     def scrubbed(self, message: str) -> str:
-        for secret in (self.url.password, *self.url.normalized_query.get("password", ())):
-            message = message.replace(secret, "***") if secret else message
+        options = self.url.normalized_query
+        for secret in (each for name in options if re.search(_SECRET, f"{name}=") for each in options[name]):
+            message = message.replace(secret, "***")
         return message
+
+
+def without_secrets(argument: str) -> str:
+    """A command line's argument, with *** for any password in it, even if it is a malformed address.
+
+    >>> without_secrets("postgresql://shop:word@localhost/shop"), without_secrets("password='a b' dbname=shop")
+    ('postgresql://shop:***@localhost/shop', 'password=*** dbname=shop')
+    """
+    argument = _SECRET_VALUE.sub(r"\1***", argument)
+    if "@" in argument:
+        return re.sub(rf"(?s){_BEFORE_PASSWORD}(?!\\).*@", r"\1***@", argument)
+    return re.sub(r"(?s)(://[^:/?\[]*:)(?!\d*(?:[,/?]|$)).*", r"\1***", argument)  # the host was left out
 
 
 def parse_address(database: PathLike) -> Address:
     if not isinstance(database, str | os.PathLike):
         raise InputError(f"The database is given as {type(database).__name__}. {_FORM}")
     text = os.fspath(database)
-    if "://" not in text and not re.match(r"postgres[\w+]*:", text):
+    if _is_path(text):
         return _file(text)
     try:
-        url = make_url(text) if text.count("@") <= 1 else None
-    except (ArgumentError, ValueError):
-        url = None
-    if url and url.get_backend_name() == "sqlite":
-        return _file(url.database or "")
-    if (
-        not url
-        or url.drivername not in ("postgres", "postgresql", "postgresql+psycopg")
-        or ("@" in text and not url.username)
-    ):
-        raise InputError(f"The database's URL is not understood. {_FORM}")
-    shown = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
-    return Address(url.set(drivername="postgresql+psycopg"), None, str(shown))
+        if re.match(r"sqlite(\+\w+)?://", text):
+            return _file(make_url(text).database or "")
+        if b"\0" in unquote(text).encode():
+            raise ValueError
+        return _server(_url_options(found) if (found := _URL.fullmatch(text)) else _pair_options(text))
+    except InputError:
+        raise
+    except (ArgumentError, ValueError):  # their messages may quote the password
+        raise InputError(f"The database's URL is not understood. {_FORM}") from None
+
+
+def _is_path(text: str) -> bool:
+    if "://" in text or re.match(r"postgres[\w+]*:", text):
+        return False
+    if os.path.isfile(text) or os.path.isdir(os.path.dirname(text)):  # noqa: PTH112, PTH113, PTH120 - they never raise
+        return True
+    return without_secrets(text) == text and not re.match(rf"(?s)\s*(?:\w+\s*=.*\s)?{_PLACE}", text)
+
+
+def _url_options(url: re.Match[str]) -> dict[str, str]:
+    options = {name: unquote(url[name]) for name in ("user", "password", "dbname") if url[name]}
+    query = parse_qsl(url["query"] or "")
+    hosts = ",".join(value for name, value in query if name == "host") or unquote(url["hosts"])
+    options["host"], options["port"] = _hosts_and_ports(hosts)
+    options["port"] = options["port"] or _hosts_and_ports(url["hosts"])[1]
+    return options | {name: value for name, value in query if name != "host"}
+
+
+def _hosts_and_ports(text: str) -> tuple[str, str]:
+    """From "a:1,[::1]:2", libpq's two lists."""
+    hosts, ports = [], []
+    for each in text.split(","):
+        found = re.fullmatch(r"(\[.*\]|[^:]*):(\d*)", each)
+        hosts.append((found[1] if found else each).strip("[]"))
+        ports.append(found[2] if found else "")
+    return ",".join(hosts), ",".join(ports) if any(ports) else ""
+
+
+def _pair_options(text: str) -> dict[str, str]:
+    options, position = {}, 0
+    while position < len(text):
+        if not (pair := _PAIR.match(text, position)):
+            raise ValueError
+        name, value = pair.groups()
+        options[name], position = re.sub(r"\\(.)", r"\1", value[1:-1] if value[:1] == "'" else value), pair.end()
+    return options
+
+
+def _server(options: dict[str, str]) -> Address:
+    user, name, host, port = (options.get(key, "") for key in ("user", "dbname", "host", "port"))
+    if any(without_secrets(each) != each for each in (user, name, host)):  # a separator was mistyped
+        raise ValueError
+    ports = port.split(",")
+    if not all(re.fullmatch(r"[0-9]{0,5}", each) and 0 < int(each or 1) < 2**16 for each in ports):
+        raise InputError(f"The database's port is not a number from 1 to 65535. {_FORM}")
+    hosts = host.split(",")
+    if len(ports) == 1:
+        ports *= len(hosts)
+    if len(ports) != len(hosts):
+        raise InputError("The database's ports do not match its hosts. Give one port, or one for each host.")
+    options = options | {"port": ",".join(ports) if port else ""}
+    query = {key: value for key, value in options.items() if value}
+    shown = [f"[{each}]" if ":" in each else each.replace("/", "%2F") for each in hosts]
+    places = ",".join(f"{each}:{number}" if number else each for each, number in zip(shown, ports, strict=True))
+    label = "postgresql://" + (f"{user}@" if user else "") + places + (f"/{name}" if name else "")
+    return Address(URL.create("postgresql+psycopg", query=query), None, label)
 
 
 def _file(text: str) -> Address:
     if text in ("", ":memory:") or "\0" in text:
         raise InputError(f"An experiment needs a file or a server; in memory, use a Learner. {_FORM}")
-    return Address(URL.create("sqlite"), Path(text).expanduser().absolute(), text)
+    return Address(URL.create("sqlite"), Path(text).expanduser().absolute(), without_secrets(text))

@@ -1,8 +1,7 @@
 """One connection to SQLite or PostgreSQL, and durable transactions on it."""
 
 import os
-import sqlite3
-import threading
+import time
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,46 +11,69 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from sidebandit.errors import InputError, between
+from sidebandit.errors import InputError, StorageError, between
 from sidebandit.files.documents import PathLike
 from sidebandit.live.storage.address import parse_address
-from sidebandit.live.storage.faults import FOREIGN, explained
+from sidebandit.live.storage.faults import FOREIGN, LOCKED, explained
+from sidebandit.live.storage.postgresql import PostgreSQL
 from sidebandit.live.storage.schema import REVISIONS, VERSION_TABLE
+from sidebandit.live.storage.sqlite import SQLite
+from sidebandit.locks import fork_safe_lock
 
 _MIGRATION_LOCK = 0x51DEBA4D
-_PAGE_BYTES = 4096  # SQLite's default
 
 
 class Database:
     def __init__(self, database: PathLike, timeout: float, create: bool = False) -> None:
         self.address, self.timeout = parse_address(database), between(timeout, "timeout", high=2e6)
-        self.lock, self._process, self._may_create = threading.RLock(), os.getpid(), create
+        self._process, self._may_create = os.getpid(), create
         self._connection: sa.Connection | None = None
         self._cursor: Any = None
         self._compiled: dict[sa.ClauseElement, str] = {}
-        self._check_file()
-        self._engine = self._new_engine()
+        self._deadline: float | None = None  # of the call in progress
+        self._lock = fork_safe_lock(self._close_if_idle)
+        path = self.address.path
+        self._backend = SQLite(path, self.address.label, create) if path else PostgreSQL(self.address)
+        self._engine = self._backend.engine(poolclass=sa.NullPool, isolation_level="AUTOCOMMIT", hide_parameters=True)
         self._driver_error = self._engine.dialect.loaded_dbapi.Error
         try:
-            self._migrate()
+            with self.turn():
+                self._migrate()
         except BaseException:
             self.close()
             raise
-        self._may_create = False
+
+    @contextmanager
+    def turn(self) -> Iterator[float]:
+        """Keep other threads and forks out. Yields the one deadline for this wait and for those inside."""
+        deadline = time.monotonic() + self.timeout
+        if not self._lock.acquire(timeout=self.timeout):
+            raise StorageError(f"{self.address.label}: {LOCKED}")
+        outer = self._deadline
+        try:
+            self._deadline = outer or deadline
+            yield self._deadline
+        finally:
+            self._deadline = outer
+            self._lock.release()
 
     @contextmanager
     def transaction(self, write: bool) -> Iterator[sa.Connection]:
         """All or nothing, and on disk when it ends. A reader sees one moment's data and blocks no writer."""
-        with self.lock:
+        with self.turn() as deadline:
             try:
-                connection = self._begin(write)
+                connection, process = self._begin(write, deadline), os.getpid()
                 yield connection
-                self._cursor.execute("COMMIT")
+                if process != os.getpid():
+                    raise StorageError(f"{self.address.label}: The call was forked. Only the parent stores it.")
+                self._backend.commit(self._cursor)
+                if not self._backend.is_reusable:
+                    self.close()
             except BaseException as error:
                 cause: Any = error.orig if isinstance(error, DBAPIError) else error
                 is_fault = isinstance(cause, self._driver_error)
                 is_lost = is_fault and self._is_lost(cause)
-                self._roll_back(keep_connection=isinstance(error, InputError))
+                self._roll_back(keep_connection=isinstance(error, InputError) and self._backend.is_reusable)
                 if is_fault:
                     raise explained(cause, self.address, is_lost) from None
                 raise
@@ -68,7 +90,7 @@ class Database:
         return self._cursor.executemany(text, parameters)
 
     def close(self) -> None:
-        with self.lock:
+        with self._lock:
             if self._connection is not None:
                 self._release()
             self._connection = self._cursor = None
@@ -76,16 +98,17 @@ class Database:
     def refusal(self, message: str) -> InputError:
         return InputError(f"{self.address.label}: {message}")
 
-    def _begin(self, write: bool) -> sa.Connection:
-        if self.address.path:
-            statement = "BEGIN IMMEDIATE" if write else "BEGIN"
-        else:
-            statement = "BEGIN ISOLATION LEVEL " + ("READ COMMITTED" if write else "REPEATABLE READ")
+    def _close_if_idle(self) -> None:
+        """No connection may cross a fork. Each process opens its own at its next call."""
+        if self._deadline is None:
+            self.close()
+
+    def _begin(self, write: bool, deadline: float) -> sa.Connection:
         if self._process != os.getpid():
             self.close()
         if self._connection is not None:
             try:
-                self._cursor.execute(statement)
+                self._backend.begin(self._cursor, write, deadline)
                 return self._connection
             except self._driver_error as error:
                 if not self._is_lost(error):
@@ -94,7 +117,8 @@ class Database:
         self._connection, self._process = self._engine.connect(), os.getpid()
         self._release = weakref.finalize(self, _release, self._connection, self._process)
         self._cursor = self._connection.connection.cursor()
-        self._cursor.execute(statement)
+        self._backend.prepare(self._cursor, deadline)
+        self._backend.begin(self._cursor, write, deadline)
         return self._connection
 
     def _is_lost(self, error: Any) -> bool:
@@ -102,48 +126,11 @@ class Database:
 
     def _roll_back(self, keep_connection: bool) -> None:
         """Closing a connection rolls it back too, whatever state it is in."""
-        if keep_connection and self._connection is not None:
+        if keep_connection and self._connection is not None and self._process == os.getpid():
             with suppress(self._driver_error):
                 self._cursor.execute("ROLLBACK")
                 return
         self.close()
-
-    def _new_engine(self) -> sa.Engine:
-        options: dict[str, Any] = {"poolclass": sa.NullPool, "isolation_level": "AUTOCOMMIT", "hide_parameters": True}
-        if path := self.address.path:
-            return sa.create_engine(
-                self.address.url, creator=lambda: self._connect_sqlite(path), paramstyle="named", **options
-            )
-        try:
-            engine = sa.create_engine(self.address.url, connect_args={"connect_timeout": 10}, **options)
-        except ImportError:
-            raise InputError("PostgreSQL needs a driver. Install it: pip install 'sidebandit[postgres]'") from None
-        settings = f"SET lock_timeout = {max(1, round(1000 * self.timeout))}; SET synchronous_commit = on"
-        sa.event.listen(engine, "connect", lambda connection, _: connection.execute(settings))
-        return engine
-
-    def _connect_sqlite(self, path: Path) -> sqlite3.Connection:
-        uri = f"{path.as_uri()}?mode={'rwc' if self._may_create else 'rw'}"
-        connection = sqlite3.connect(uri, self.timeout, isolation_level=None, check_same_thread=False, uri=True)
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
-        if self._may_create and connection.execute("PRAGMA page_count").fetchone() == (0,):
-            with suppress(sqlite3.OperationalError):  # a process that creates it at the same moment has done this
-                connection.execute("PRAGMA journal_mode = WAL")
-        return connection
-
-    def _check_file(self) -> None:
-        if (path := self.address.path) is None:
-            return
-        if not os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
-            if not self._may_create or os.path.exists(path):  # noqa: PTH110
-                raise self.refusal("There is no such database file. Check the path, or create an experiment first.")
-            if not path.parent.is_dir():
-                raise self.refusal("There is no such folder. Create it, or choose another path.")
-        elif path.stat().st_size % _PAGE_BYTES and not Path(f"{path}-wal").exists():
-            # SQLite would read a last page that is cut short as if zeros followed.
-            raise self.refusal(
-                "This is no database of sidebandit's, or it is cut short. Check the path, or restore it."
-            )
 
     def _migrate(self) -> None:
         with self.transaction(write=False) as connection:
@@ -175,7 +162,7 @@ class Database:
         return revision
 
 
-_alembic_lock = threading.Lock()  # Alembic keeps its context in a global
+_alembic_lock = fork_safe_lock()  # Alembic keeps its context in a global
 _inherited: list[sa.Connection] = []
 
 

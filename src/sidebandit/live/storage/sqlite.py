@@ -1,0 +1,130 @@
+"""What is particular to an SQLite file: opening it, its write-ahead log, and connections that crossed a fork."""
+
+import os
+import sqlite3
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from sidebandit.errors import InputError, StorageError
+from sidebandit.locks import fork_safe_lock
+
+_PAGE_BYTES = 4096  # SQLite's default
+_connections: dict[sqlite3.Connection, tuple[int, Path]] = {}  # each open one's process and file
+_connections_lock = fork_safe_lock()
+
+
+class _Connection(sqlite3.Connection):
+    def close(self) -> None:
+        with _connections_lock:
+            super().close()
+            _connections.pop(self, None)
+
+
+class SQLite:
+    def __init__(self, path: Path, label: str, may_create: bool) -> None:
+        self._path, self._label, self._may_create = path, label, may_create
+        self._is_read_only = self._has_log = False
+        self._wait = 0  # the connection's busy timeout, in milliseconds
+        self._unlocked_at: tuple[int, int] | None = None  # the file's stamp, while it is read without locks
+        self._check_file()
+
+    @property
+    def is_reusable(self) -> bool:
+        """Whether the connection may serve another transaction. A read-only one may not see later changes."""
+        return not self._is_read_only
+
+    def engine(self, **options: Any) -> sa.Engine:
+        return sa.create_engine("sqlite://", creator=self._connect, paramstyle="named", **options)
+
+    def prepare(self, cursor: Any, deadline: float) -> None:
+        """Set up a new connection."""
+        self._wait_until(cursor, deadline)
+        cursor.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+
+    def begin(self, cursor: Any, write: bool, deadline: float) -> None:
+        if write and not self._has_log:  # a file is written only once it is known to be ours
+            self._wait_until(cursor, deadline)
+            with suppress(sqlite3.OperationalError):  # it is in use; the next write tries again
+                cursor.execute("PRAGMA journal_mode = WAL").fetchall()
+                self._has_log = True
+        self._wait_until(cursor, deadline)
+        cursor.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+
+    def commit(self, cursor: Any) -> None:
+        if self._unlocked_at and self._unlocked_at != self._stamp():
+            raise StorageError(f"{self._label}: Another program changed the database while it was read. Try again.")
+        cursor.execute("COMMIT")
+        self._may_create = self._may_create and not self._has_log
+
+    def _wait_until(self, cursor: Any, deadline: float) -> None:
+        if (wait := max(0, round(1000 * (deadline - time.monotonic())))) != self._wait:
+            cursor.execute(f"PRAGMA busy_timeout = {wait}").fetchall()
+            self._wait = wait
+
+    def _connect(self) -> sqlite3.Connection:
+        path = self._path
+        self._is_read_only = os.access(path, os.R_OK) and not all(
+            os.access(each, os.W_OK) for each in (path, path.resolve().parent)
+        )
+        self._has_log, self._wait, self._unlocked_at = False, 0, None
+        mode = "ro" if self._is_read_only else "rwc" if self._may_create else "rw"
+        if self._is_read_only:
+            stamp = self._stamp()
+            if not self._has_content_beside():
+                # To lock it, SQLite would make -wal and -shm files, which it cannot here, or could not remove.
+                mode, self._unlocked_at = "ro&immutable=1", stamp
+        with _connections_lock:
+            self._close_inherited()
+            uri = f"{path.as_uri()}?mode={mode}"
+            connection = sqlite3.connect(
+                uri, timeout=0, isolation_level=None, check_same_thread=False, factory=_Connection, uri=True
+            )
+            _connections[connection] = os.getpid(), path.resolve()
+        return connection
+
+    def _close_inherited(self) -> None:
+        """Beside a parent's connection, SQLite believes that this process holds the parent's locks, and takes none.
+
+        `os.fork` closes idle connections first, but a server that forks in C does not.
+        """
+        path = self._path.resolve()
+        inherited = [each for each, (pid, file) in list(_connections.items()) if pid != os.getpid() and file == path]
+        if any(each.in_transaction for each in inherited):
+            raise StorageError(
+                f"{self._label}: This process was forked in the middle of a call on this database, so it cannot use "
+                "it safely. Fork between calls, or start the process with multiprocessing's 'spawn'."
+            )
+        if inherited:
+            # The last connection to close deletes the log, which may be another's by now, unless it is read-only.
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as last:
+                last.execute("PRAGMA schema_version").fetchall()
+                for each in inherited:
+                    each.close()
+
+    def _stamp(self) -> tuple[int, int]:
+        status = self._path.stat()
+        return status.st_mtime_ns, status.st_size
+
+    def _has_content_beside(self) -> bool:
+        for ending in ("-wal", "-journal"):
+            with suppress(FileNotFoundError):
+                if Path(f"{self._path.resolve()}{ending}").stat().st_size:
+                    return True
+        return False
+
+    def _check_file(self) -> None:
+        path, cause = self._path, None
+        if not os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
+            if not self._may_create or os.path.exists(path):  # noqa: PTH110
+                cause = "There is no such database file. Check the path, or create an experiment first."
+            elif not os.path.isdir(path.parent):  # noqa: PTH112
+                cause = "There is no such folder. Create it, or choose another path."
+        elif path.stat().st_size % _PAGE_BYTES and not Path(f"{path}-wal").exists():
+            # SQLite would read a last page that is cut short as if zeros followed.
+            cause = "This is no database of sidebandit's, or it is cut short. Check the path, or restore it."
+        if cause:
+            raise InputError(f"{self._label}: {cause}")
