@@ -46,7 +46,6 @@ VARIANTS = {
     "old line ends": CLEAN.replace("\n", "\r"),
     "header spelling": CLEAN.replace("date,Köfte sold", " Date , KÖFTE_SOLD "),
     "totals": CLEAN + "Total,99\n",
-    "unlabelled sum": CLEAN + f"{DAYS[-1]},{sum(VALUES)}\n",
     "nul": CLEAN.replace("date,", "date\0,"),
     "index": FRAME.to_csv(),
     **{

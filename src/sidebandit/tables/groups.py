@@ -7,7 +7,6 @@ import numpy as np
 from sidebandit.errors import InputError, listing
 from sidebandit.files.documents import naming
 from sidebandit.model.arrays import Integers
-from sidebandit.tables import cells
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Table
 
@@ -19,7 +18,7 @@ def source_of(table: Table, by: str) -> str:
     """The column that gives the groups: the one so named, or the dates for "weekday" and "month"."""
     if table.has(by) or folded(by) not in _CALENDAR:
         return by
-    dated = [table.dialect.date_column] if table.dialect.date_column else table.titles_like(cells.is_date)
+    dated = [table.dialect.date_column] if table.dialect.date_column else table.date_titles()
     dated = dated or [title for title in table.header if folded(title) in ("date", "day", "datum")]
     if len(dated) != 1:
         found = f"there are several: {listing(dated)}" if dated else "none was found"
@@ -32,18 +31,16 @@ def groups_of(table: Table, by: str | None) -> dict[str, Integers]:
     if by is None:
         return {}
     source = source_of(table, by)
-    texts, codes = table.distinct(source)
+    if source == by:
+        texts, codes = table.labels(source)
+        spelling = {text.casefold(): text for text in reversed(texts)}
+        labels = [spelling[text.casefold()] for text in texts]
+        order = sorted(set(labels), key=_natural)
+    else:
+        days, codes = np.unique(table.times(source).astype("datetime64[D]"), return_inverse=True)
+        order = _CALENDAR[folded(by)]
+        labels = [order[day.weekday() if folded(by) == "weekday" else day.month - 1] for day in days.tolist()]
     with naming(table.path):
-        if source == by:
-            spelling = {text.casefold(): text for text in reversed(texts)}
-            labels = [cells.as_label(spelling[text.casefold()]) for text in texts]
-            order = sorted(set(labels), key=_natural)
-        else:
-            days = cells.read_dates(
-                texts, lambda index: table.place(int((codes == index).argmax()), source), table.dialect.date_order
-            )
-            order = _CALENDAR[folded(by)]
-            labels = [order[day.weekday() if folded(by) == "weekday" else day.month - 1] for day in days]
         if len(order) > MOST_GROUPS:
             raise InputError(f"--by {by} gives {len(order):,} groups; the limit is {MOST_GROUPS}. Use a coarser one.")
     ranks = np.array([order.index(label) for label in labels])[codes]

@@ -38,7 +38,7 @@ def read_outcomes(
     table = Table(path, [name for name in (column, stocked) if name], dialect)
     if column is None:
         others = {folded(name) for name in (stocked, by) if name}
-        found = [title for title in table.titles_like(is_number) if folded(title) not in others]
+        found = [title for title in table.number_titles() if folded(title) not in others]
         if len(found) != 1:
             choice = listing(found or filter(None, table.header))
             raise InputError(f"{path}: Name the column of outcomes with --column. Choose from: {choice}.")
@@ -59,7 +59,7 @@ def read_outcomes(
 def read_payoffs(path: PathLike, actions: Sequence[str] | None, by: str | None, dialect: Dialect) -> History:
     """Without `actions`, every column of numbers is one."""
     table = Table(path, actions or [], dialect)
-    names = list(actions or (title for title in table.titles_like(is_number) if folded(title) != folded(by or "")))
+    names = list(actions or (title for title in table.number_titles() if folded(title) != folded(by or "")))
     if not names:
         raise InputError(f"{path}: No column holds numbers. Give a column of payoffs for each action.")
     values = _numbers(table, names, by)
@@ -77,7 +77,8 @@ def read_readings(
         )
     table.read([played], [str(name) for name in seen])
     values, actions, answers = table.numbers([str(name) for name in seen], may_be_blank=True), [], []
-    for index, (text, row) in enumerate(zip(table.texts(played), values.tolist(), strict=True)):
+    texts, codes = table.labels(played)
+    for index, (text, row) in enumerate(zip([texts[code] for code in codes], values.tolist(), strict=True)):
         if (position := matrix_of(feedback).names.find(text)) is None:
             raise InputError(f"{path}: {table.place(index, played)}. {unknown('action', text, feedback.actions)}")
         actions.append(feedback.actions[position])
@@ -89,4 +90,4 @@ def read_readings(
 
 def _numbers(table: Table, names: list[str], by: str | None) -> Floats:
     table.read([*names, source_of(table, by)] if by else names)
-    return table.drop_sum(table.numbers(names))
+    return table.numbers(names)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from sidebandit.errors import InputError, listing, unknown
 from sidebandit.files.documents import PathLike, naming, read_bytes
@@ -36,11 +38,13 @@ class Dialect:
 class Table:
     """A file whose header has been found. `names` are columns that it must have."""
 
-    def __init__(self, path: PathLike, names: Sequence[str], dialect: Dialect) -> None:
+    def __init__(self, source: PathLike | pd.DataFrame, names: Sequence[str], dialect: Dialect) -> None:
+        frame = source if isinstance(source, pd.DataFrame) else None
+        path = source if frame is None else "The DataFrame"
         self.path, self.dialect, self._delimiter, self._parquet = path, dialect, "", None
         self.notes: list[str] = []
         with naming(path):
-            content = read_bytes(path, sheets.MOST_BYTES)
+            content = read_bytes(path, sheets.MOST_BYTES) if frame is None else frame.rename(columns=str).to_parquet()
             if sheets.is_parquet(content):
                 self._parquet = file = sheets.parquet_columns(content)
                 first = next(file.iter_batches(20), None)
@@ -64,7 +68,13 @@ class Table:
     def has(self, name: str) -> bool:
         return folded(name) in map(folded, self.header)
 
-    def titles_like(self, is_such: Callable[[str], bool]) -> list[str]:
+    def number_titles(self) -> list[str]:
+        return self._titles_like(cells.is_number)
+
+    def date_titles(self) -> list[str]:
+        return self._titles_like(cells.is_date)
+
+    def _titles_like(self, is_such: Callable[[str], bool]) -> list[str]:
         """The named columns in which most of the first cells are numbers, say."""
         found = []
         for place, title in enumerate(self.header):
@@ -88,39 +98,48 @@ class Table:
             if not len(self.rows):
                 raise InputError(f"No row has a value for {listing(required)}. Check the column and the sheet.")
 
-    def numbers(self, names: Sequence[str], may_be_blank: bool = False) -> Floats:
+    def numbers(self, names: Sequence[str], may_be_blank: bool = False, may_be_infinite: bool = False) -> Floats:
         """A column for each name, with NaN for an empty cell. Those columns share one decimal mark."""
         texts = pa.chunked_array([chunk for name in names for chunk in self._columns[name].chunks], pa.string())
-        given = np.flatnonzero(pc.not_equal(texts, "").to_numpy()) if may_be_blank else slice(None)
         count, values = len(self.rows), np.full(len(texts), np.nan)
+        unread = pc.equal(texts, "").to_numpy() & may_be_blank
+        if may_be_infinite:
+            for pattern, value in ((r"(?i)^\+?inf(inity)?$", np.inf), (r"(?i)^-inf(inity)?$", -np.inf)):
+                found = pc.match_substring_regex(texts, pattern).to_numpy()
+                values[found], unread = value, unread | found
+        given = np.flatnonzero(~unread)
 
         def place(index: int) -> str:
             column, row = divmod(int(np.arange(len(texts))[given][index]), count)
             return self.place(row, names[column])
 
         with naming(self.path):
-            chosen = texts.take(given) if may_be_blank else texts
+            chosen = texts.take(given)
             values[given] = cells.read_numbers(chosen, place, self.dialect.decimal, self._delimiter)
         return values.reshape(len(names), count).T
 
-    def texts(self, name: str) -> list[str]:
-        return [cells.as_label(text) for text in self._columns[name].to_pylist()]
+    def labels(self, name: str) -> tuple[list[str], Integers]:
+        """A column's different texts, and each row's index among them."""
+        texts, codes = self._distinct(name)
+        return [cells.as_label(text) for text in texts], codes
 
-    def drop_sum(self, values: Floats) -> Floats:
-        """Leave out a last row that adds up the others, even if nothing labels it."""
-        first = values[:-1, 0]
-        if (
-            len(first) < 5
-            or np.count_nonzero(first) < 5
-            or (first < 0).any()
-            or not np.isclose(first.sum(), values[-1, 0])
-        ):
-            return values
-        self._note_skipped([int(self.rows[-1])], "the sum of the others")
-        self._keep(np.arange(len(values)) < len(first), self.rows)
-        return values[:-1]
+    def times(self, name: str) -> NDArray[np.datetime64]:
+        texts, codes = self._distinct(name)
+        with naming(self.path):
+            days = cells.read_dates(
+                texts, lambda index: self.place(int((codes == index).argmax()), name), self.dialect.date_order
+            )
+        return np.array(days, "datetime64[s]")[codes]
 
-    def distinct(self, name: str) -> tuple[list[str], Integers]:
+    def flags(self, name: str) -> NDArray[np.bool_]:
+        texts, codes = self.labels(name)
+        yes = np.array([text.lower() in ("1", "true", "yes", "x") for text in texts])[codes]
+        no = np.array([text.lower() in ("0", "false", "no", "") for text in texts])[codes]
+        if not (yes | no).all():
+            raise InputError(f"{self.path}: {self.place(int((yes | no).argmin()), name)}. Give yes or no.")
+        return yes
+
+    def _distinct(self, name: str) -> tuple[list[str], Integers]:
         """A column's different texts, and each row's index among them."""
         encoded = self._columns[name].combine_chunks().dictionary_encode()
         return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
