@@ -4,9 +4,9 @@ import numpy as np
 
 import sidebandit as sb
 
-VALUE, OPTIMUM = 100, 50  # against a rival whose bid is uniform on [0, 100]
+OPTIMUM = 50  # against a rival whose bid is uniform on [0, 100]
 
-auction = sb.scenarios.Scenario(range(10, 100, 20), lambda bid, rival: (VALUE - bid) * (bid > rival), reveals="higher")
+auction = sb.scenarios.Bid(range(10, 100, 20), value=100)
 rivals = np.random.default_rng(0).uniform(0, 100, 5000)
 
 results = sb.replay(rivals, auction, ["ids", "thompson"], runs=20)

@@ -6,15 +6,7 @@ import sidebandit as sb
 
 OPTIMUM = 50  # for values that are uniform on [0, 100]
 
-
-def revenue(reserve, bids):
-    highest, second = bids
-    return max(second, reserve) if highest >= reserve else 0.0
-
-
-auction = sb.scenarios.Scenario(
-    range(0, 101, 25), revenue, reveals="higher", typical=[(0, 0), (50, 25), (100, 0), (100, 100)]
-)
+auction = sb.scenarios.Reserve(range(0, 101, 25))
 history = np.sort(np.random.default_rng(0).uniform(0, 100, (5000, 2)))[:, ::-1]
 
 results = sb.replay(history, auction, ["ids", "thompson"], runs=20)

@@ -1,5 +1,6 @@
 """What users stored with each release opens whole, and goes on. `samples.py` wrote the folders."""
 
+import base64
 import json
 import pickle
 import shutil
@@ -25,15 +26,43 @@ def stored(part):
     return pytest.mark.parametrize(("folder", "kind", "policy", "expected"), cases)
 
 
+def is_as_stored(folder, kind):
+    """Release 0.1 averaged each level of these scenarios over other rounds. That is corrected, so decisions differ."""
+    return folder.name != "0.1.0" or kind not in ("stock", "cap", "own")
+
+
 def assert_same_estimates(estimates, expected):
     found = samples.table(estimates)
     for column, values in expected["estimates"].items():
         assert found[column] == pytest.approx(values), column
 
 
+def assert_corrected_estimates(estimates, expected, kind, rounds):
+    """They are those of a new learner that is given the same rounds."""
+    first, options = samples.source(kind)
+    fresh = sb.Learner(first, **options)
+    for level in estimates.index[len(first.levels) :]:
+        fresh.add_action(level)
+    fresh.observe_many(*zip(*rounds, strict=True))
+    pd.testing.assert_frame_equal(estimates[["mean", "se"]], fresh.estimates()[["mean", "se"]])
+    assert samples.table(estimates)["plays"] == expected["estimates"]["plays"]
+
+
+def saved_rounds(path):
+    outcomes = json.loads(path.read_text())["learner"]["outcomes"]
+    rows = np.frombuffer(base64.b64decode(outcomes["rows"]), "<f8").reshape(outcomes["count"], 3)
+    return np.repeat(rows[:, 1:], rows[:, 0].astype(int), axis=0)
+
+
+def logged_rounds(log):
+    answers = log[log["kind"].isin(["tell", "correct", "observe"])]
+    latest = answers[answers["decision"].isna() | ~answers["decision"].duplicated(keep="last")]
+    return latest[["action", "value"]].to_numpy(float)
+
+
 @stored("learners")
 def test_a_learner_goes_on_from_its_file_and_its_pickle(folder, kind, policy, expected):
-    path = folder / f"learners/{kind}-{policy}.json"
+    path, plays = folder / f"learners/{kind}-{policy}.json", []
     for learner in (
         sb.Learner.load(path, **samples.own_code(kind, policy)),
         pickle.loads(path.with_suffix(".pickle").read_bytes()),
@@ -41,15 +70,26 @@ def test_a_learner_goes_on_from_its_file_and_its_pickle(folder, kind, policy, ex
         last = learner.actions[-1]
         learner.tell(last, samples.answer(kind, last, 0), key="once")
         assert learner.pending == 1
-        assert_same_estimates(learner.estimates(), expected)
-        assert samples.go_on(learner, kind, range(40, 70)) == expected["next"]
+        if is_as_stored(folder, kind):
+            assert_same_estimates(learner.estimates(), expected)
+        else:
+            assert_corrected_estimates(learner.estimates(), expected, kind, saved_rounds(path))
+        plays.append(samples.go_on(learner, kind, range(40, 70)))
+    assert plays[0] == plays[1]
+    assert plays[0] == expected["next"] or not is_as_stored(folder, kind)
 
 
 @stored("learners")
 def test_stored_names_do_not_follow_the_code(folder, kind, policy, expected, tmp_path):
     path = folder / f"learners/{kind}-{policy}.json"
     sb.Learner.load(path, **samples.own_code(kind, policy)).save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == json.loads(path.read_text())
+    old, new = (json.loads(each.read_text())["learner"] for each in (path, tmp_path / "again.json"))
+    if not is_as_stored(folder, kind):
+        names = "in_use", "is_ahead", "at_risk", "events", "sums", "tried", "passed", "hidden"
+        assert {name for name in new["arrays"] if name.startswith("life.")} == {f"life.{name}" for name in names}
+        for learner in (old, new):
+            del learner["arrays"], learner["definition"]["policy"]["version"]
+    assert new == old
 
 
 @stored("experiments")
@@ -60,9 +100,12 @@ def test_an_experiment_goes_on(folder, kind, policy, expected, tmp_path):
         assert len(log) == expected["rows"]
         assert {*log["kind"], "policy"} == KINDS
         assert (status.asked, status.told, status.pending, status.expired) == (16, 14, 1, 1)
-        assert_same_estimates(status.estimates, expected)
+        if is_as_stored(folder, kind):
+            assert_same_estimates(status.estimates, expected)
+        else:
+            assert_corrected_estimates(status.estimates, expected, kind, logged_rounds(log))
         assert experiment.ask(key="last").id == 16
-        assert samples.go_on(experiment, kind, range(12, 24)) == expected["next"]
+        assert samples.go_on(experiment, kind, range(12, 24)) == expected["next"] or not is_as_stored(folder, kind)
         assert experiment.rebuild()
 
 

@@ -35,6 +35,53 @@ def test_each_check_catches_its_fault(plan, check):
         sb.check_policy(policy_from(plan))
 
 
+class Forgetful(EpsilonGreedy):
+    def __init__(self, first, step):
+        self.first, self.step = first, step
+
+    def start(self, view):
+        return {"kept": self.first()}
+
+    def plan(self, view, state, block, rng):
+        state["kept"] = self.step(state["kept"])
+        super().plan(view, state, block, rng)
+
+
+@pytest.mark.parametrize(
+    ("first", "step"),
+    [
+        (int, lambda count: count + 1),
+        (list, lambda items: [*items, 1]),
+        (lambda: np.zeros(1, int), lambda array: array + 0.5),
+        (lambda: np.zeros(1), lambda array: np.append(array, 1)),
+        (lambda: {"inner": np.zeros(1)}, lambda nest: {"inner": nest["inner"] + 1}),
+    ],
+)
+def test_a_state_that_saving_would_lose_is_refused(first, step):
+    with pytest.raises(AssertionError, match="survives_saving"):
+        sb.check_policy(Forgetful(first, step))
+
+
+def test_an_array_that_is_rebound_is_kept(tmp_path):
+    policy = Forgetful(lambda: np.zeros(1), lambda array: array + 1)
+    sb.Experiment.create(tmp_path / "x.db", "x", sb.Feedback.bandit(2), policy).ask_many(3)
+    (reopened := sb.Experiment.open(tmp_path / "x.db", "x", policy=policy)).ask()
+    assert reopened._journal.state.policy_state["kept"] == 4
+
+
+def test_the_view_is_read_only():
+    vandal = policy_from(lambda view, block: view.evidence.estimates.fill(0))
+    for run in (sb.Learner(sb.Feedback.bandit(2), vandal).ask, lambda: sb.simulate(SMALL["bandit"], vandal)):
+        with pytest.raises(ValueError, match="read-only"):
+            run()
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_the_seed_breaks_ties(policy):
+    firsts = [sb.Learner(sb.Feedback.bandit(3), policy, bounds=(0, 1), seed=seed).ask() for seed in range(150)]
+    assert np.abs(np.bincount(firsts, minlength=3) - 50).max() <= 4 * np.sqrt(150 * 2 / 9)
+
+
 @pytest.mark.parametrize(("plan", "cause"), [(lambda v, b: None, "planned nothing"), (lambda v, b: b.add(-1), "-1")])
 def test_a_bad_block_is_named(plan, cause):
     with pytest.raises(sb.InputError, match=cause):

@@ -6,7 +6,7 @@ import pytest
 from support import ROOT, STEAK, STOCK, assert_within_sampling_error
 
 import sidebandit as sb
-from sidebandit.scenarios import Cap, Scenario, Stock
+from sidebandit.scenarios import Bid, Cap, Reserve, Scenario, Stock
 
 
 def test_payoffs_by_hand():
@@ -14,11 +14,12 @@ def test_payoffs_by_hand():
     assert Cap([10, 20], price=3, cost=0.1).payoffs([10, 15, math.inf]).tolist() == [[2, 1], [-1, 1], [-1, -2]]
 
 
-def test_a_learner_sees_only_the_levels_that_a_play_reveals():
+def test_a_sell_out_settles_the_lower_levels_and_any_other_day_settles_all():
     learner = sb.Learner(Stock([30, 10, 20], price=1, cost=0.5))
-    learner.tell(20, 19)
     learner.observe(12, 12)
-    assert learner.estimates()["mean"].tolist() == pytest.approx([math.nan, 5, 9], nan_ok=True)
+    assert learner.estimates()["mean"].tolist() == pytest.approx([math.nan, 5, math.nan], nan_ok=True)
+    learner.tell(20, 19)
+    assert learner.estimates()["mean"].tolist() == pytest.approx([4, 5, 9])
 
 
 def test_paired_errors_are_those_of_the_differences():
@@ -31,7 +32,7 @@ def test_paired_errors_are_those_of_the_differences():
     assert 2 * paired < found.loc[20, "gap_high"] - found.loc[20, "gap"] < 5 * paired < 2 * found.loc[24, "se"]
 
 
-def test_the_variance_of_a_chain_of_steps_matches_simulation():
+def test_the_standard_error_under_a_varying_stock_matches_simulation():
     rng, stocks = np.random.default_rng(0), np.repeat([16, 24, 40], [600, 300, 200])
     means, errors = [], []
     for _ in range(120):
@@ -77,6 +78,12 @@ def test_gradient_matches_the_reference(rounds, mean, error):
         (lambda: Stock([1, 2], price=1, cost=1, salvage=2), "below the price"),
         (lambda: Stock(["few"], 1, 1), "A level is 'few'"),
         (lambda: Stock(range(5000), 1, 1), "the limit"),
+        (lambda: sb.Learner(Stock(price=1, cost=0.4)), "no levels"),
+        (lambda: Bid([1], value=0), "value is 0"),
+        (lambda: sb.Learner(Bid([1], 2)).observe(None, math.inf), "without the bid"),
+        (lambda: sb.Learner(Bid([1], 2)).observe(1, -3), "0 or more"),
+        (lambda: sb.Learner(Reserve([1])).observe(1, (2, 3)), "the highest, and then the second"),
+        (lambda: sb.replay([math.inf], Reserve([1])), "without the reserve"),
         (lambda: Scenario([1], min, "down"), "Unknown direction"),
         (lambda: Scenario([1], max).payoffs([math.inf]), "The payoff of level 1"),
     ],

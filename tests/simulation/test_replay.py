@@ -6,7 +6,7 @@ from scipy import stats
 from support import STEAK, STEAK_MEANS, STOCK, assert_within_sampling_error
 
 import sidebandit as sb
-from sidebandit.estimation.sample import findings, outcome_sample
+from sidebandit.simulation.replay import history_estimates
 
 
 def means(*arguments, **options):
@@ -25,7 +25,8 @@ def test_a_varying_stock_leaves_no_bias_and_its_intervals_cover():
     rng, found = np.random.default_rng(0), []
     for _ in range(400):
         demand, stocked = rng.choice(STEAK, 300), rng.choice([12.0, 18, 23, 33], 300)
-        found.append(findings(outcome_sample(np.minimum(demand, stocked), STOCK, stocked)))
+        demand[0], stocked[0] = 40, 33  # the highest stock sells out
+        found.append(history_estimates(np.minimum(demand, stocked), STOCK, stocked))
     estimates, half_widths = (
         np.array([each.means for each in found]),
         np.array([each.high - each.means for each in found]),

@@ -23,10 +23,12 @@ class Beliefs(NamedTuple):
     variances: Floats
     worth: Floats  # the regret per round that a unit less of the variance would save
     information: Floats  # the regret per round that one play would save
+    hazards: Floats  # per cell of a life table
+    survival: Floats  # the chance of reaching it
 
 
 def blank_beliefs(size: int) -> Beliefs:
-    return Beliefs(np.zeros(size, np.int64), *(np.zeros(size) for _ in range(5)))
+    return Beliefs(np.zeros(size, np.int64), *(np.zeros(size) for _ in range(7)))
 
 
 @kernel
@@ -47,7 +49,7 @@ def regret_and_worth(gap: float, variance: float) -> tuple[float, float]:
 @kernel
 def best_belief(view: View, beliefs: Beliefs) -> int:
     leader, highest = -1, -math.inf
-    for action in range(len(beliefs.means)):
+    for action in view.order:
         if view.available[action] and beliefs.means[action] > highest:
             leader, highest = action, beliefs.means[action]
     return leader if leader >= 0 else view.leader()

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.estimation.noise import LearntNoise, cautious_variance, known_noise, least_share
-from sidebandit.estimation.pairs import Pairs, absorb_pairs, no_pairs
+from sidebandit.estimation.outcomes.life_table import LifeTable, summary
+from sidebandit.estimation.pairs import Pairs, absorb_pairs
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.links import Links
@@ -24,6 +25,7 @@ class Evidence(NamedTuple):
     latest: Floats  # the last reading of j, or the mean of the last block of them
     learnt: LearntNoise
     pairs: Pairs
+    life: LifeTable
 
     @property
     def precision(self) -> Floats:
@@ -32,7 +34,7 @@ class Evidence(NamedTuple):
             return 1.0 / self.errors**2
 
 
-def no_evidence(links: Links, learnt: LearntNoise | None = None, pairs: Pairs | None = None) -> Evidence:
+def no_evidence(links: Links, learnt: LearntNoise | None, pairs: Pairs, life: LifeTable) -> Evidence:
     size = len(links.noise)
     return Evidence(
         plays=np.zeros(size, np.int64),
@@ -43,7 +45,8 @@ def no_evidence(links: Links, learnt: LearntNoise | None = None, pairs: Pairs | 
         unread=np.array([size]),
         latest=np.full(size, np.nan),
         learnt=learnt or known_noise(),
-        pairs=pairs or no_pairs(),
+        pairs=pairs,
+        life=life,
     )
 
 
@@ -91,6 +94,16 @@ def _learn_noise(evidence: Evidence, seen: int, value: float) -> None:
                 cautious_variance(learnt.sum_of_squares[j], readings, learnt.spans[j], least_share(readings)) or 1.0
             )
             evidence.noise[j], evidence.errors[j] = math.sqrt(variance), math.sqrt(variance / readings)
+
+
+def adopt_life_table(evidence: Evidence) -> None:
+    """Replace each level's plain average, which compares different rounds where the level in force varied."""
+    means, variances, readings = summary(evidence.life)
+    read, learnt = np.flatnonzero(readings > 0), evidence.learnt
+    evidence.estimates[read], evidence.counts[read] = means[read], readings[read]
+    learnt.sum_of_squares[read], evidence.unread[0] = (variances * readings)[read], (evidence.counts == 0).sum()
+    for seen in read.tolist():
+        _learn_noise(evidence, seen, means[seen])
 
 
 def carry_over(old: Evidence, old_links: Links, new: Evidence, new_links: Links) -> None:

@@ -1,4 +1,4 @@
-"""Estimates, with intervals that stay valid however often one looks and however the plays were chosen."""
+"""Estimates with their intervals."""
 
 from __future__ import annotations
 
@@ -36,36 +36,79 @@ class Estimates(NamedTuple):
         return self._replace(means=sense.convert(self.means), low=low, high=high)
 
 
-def around(best: int, means: Floats, errors: Floats, half_widths: Floats, gap_half_widths: Floats) -> Estimates:
-    """Symmetric intervals, for gains. Where a mean is NaN, so are its intervals, unless they are infinitely wide."""
-    centres, gaps = np.nan_to_num(means), means[best] - means if best >= 0 else np.full(len(means), np.nan)
-    gap_low, gap_high = np.nan_to_num(gaps) - gap_half_widths, np.nan_to_num(gaps) + gap_half_widths
-    return Estimates(best, means, errors, centres - half_widths, centres + half_widths, gaps, gap_low, gap_high)
+class Widths(NamedTuple):
+    errors: Floats
+    of_means: Floats  # half the width of each interval
+    of_gaps: Floats
 
 
-def estimate(evidence: Evidence, levels: Floats | None, candidates: Mask, confidence: float) -> Estimates:
-    """With the chance `confidence`, all intervals for the means hold at all times; and so do all for the gaps."""
-    size, pairs, risk = len(candidates), evidence.pairs, 1 - confidence
+class Coverage(NamedTuple):
+    """How wide an interval must be, given its standard error, its readings and its `slack`: how far one more extreme
+    reading could move the mean. Skewed payoffs fall outside too often without that.
+
+    With `is_anytime`, all intervals for the means hold together however often one looks, and so do all for the gaps.
+    Otherwise they are for one look, at which each mean's holds by itself, and the gaps' lower ends hold together.
+    """
+
+    risk: float
+    is_anytime: bool
+
+    def shared_by(self, claims: int) -> Coverage:
+        return self._replace(risk=self.risk / claims)
+
+    def of_means(self, errors: Floats, slack: Floats, readings: Floats, actions: int) -> Floats:
+        return self._half_widths(errors, slack, readings, self.risk / (actions if self.is_anytime else 2))
+
+    def of_gaps(self, errors: Floats, slack: Floats, readings: Floats, actions: int) -> Floats:
+        claims = max(1, math.comb(actions, 2)) if self.is_anytime else max(2, actions - 1)
+        return self._half_widths(errors, slack, readings, self.risk / claims)
+
+    def _half_widths(self, errors: Floats, slack: Floats, readings: Floats, risk: float) -> Floats:
+        """Robbins's normal-mixture boundary with Bernstein's term for skew, or Student's interval."""
+        if self.is_anytime:
+            square = (1 + _MIXTURE / readings) * (np.log1p(readings / _MIXTURE) - 2 * math.log(risk))
+            return np.asarray(errors * np.sqrt(square) + slack * square / 6)
+        from scipy.special import stdtrit
+
+        return np.asarray(errors * stdtrit(np.maximum(1, readings - 1), 1 - risk) + slack)
+
+
+def around(best: int, means: Floats, widths: Widths) -> Estimates:
+    """Symmetric intervals, for gains. Where a mean is NaN, its intervals lie around 0."""
+    gaps, gap_widths = np.full(len(means), np.nan), np.full(len(means), np.inf)
+    if best >= 0:
+        gaps, gap_widths = means[best] - means, np.where(np.arange(len(means)) == best, 0.0, widths.of_gaps)
+    low, high = np.nan_to_num(means) - widths.of_means, np.nan_to_num(means) + widths.of_means
+    gap_low, gap_high = np.nan_to_num(gaps) - gap_widths, np.nan_to_num(gaps) + gap_widths
+    return Estimates(best, means, widths.errors, low, high, gaps, gap_low, gap_high)
+
+
+def estimate(evidence: Evidence, candidates: Mask, coverage: Coverage) -> Estimates:
+    """From independent or paired readings."""
+    size, pairs = len(candidates), evidence.pairs
     means, errors = _chained(pairs) if len(pairs.order) else (evidence.estimates.copy(), evidence.errors.copy())
     if len(evidence.learnt.spans) and not evidence.learnt.spans.any():
         errors[:] = np.inf
-    spans = evidence.learnt.spans if len(evidence.learnt.spans) else np.zeros(size)
-    widths, ranked = _half_width(errors, spans, evidence.counts, risk / size), np.where(candidates, means, np.nan)
-    if np.isnan(ranked).all():
-        return around(-1, means, errors, widths, np.full(size, np.inf))
-    best = int(np.nanargmax(ranked))
+    spans, readings = evidence.learnt.spans if len(evidence.learnt.spans) else np.zeros(size), _finite(evidence.counts)
+    widths, ranked = coverage.of_means(errors, spans / readings, readings, size), np.where(candidates, means, np.nan)
+    best = -1 if np.isnan(ranked).all() else int(np.nanargmax(ranked))
     gap_widths = widths + widths[best]
     if len(pairs.order):
         ranks = np.argsort(pairs.order)
         gap_errors = np.array([_error(pairs, *sorted((rank, ranks[best]))) for rank in ranks])
-        readings = np.minimum(pairs.counts[ranks], pairs.counts[ranks[best]])
+        readings = _finite(np.minimum(pairs.counts[ranks], pairs.counts[ranks[best]]))
         gap_spans = pairs.widths[np.maximum(ranks, ranks[best]), np.minimum(ranks, ranks[best])]
-        gap_widths = _half_width(gap_errors, gap_spans, readings, risk / max(1, math.comb(size, 2)))
-    gap_widths[best] = 0.0
-    found = around(best, means, errors, widths, gap_widths)
-    if pairs.concave and levels is not None:
-        _extend_by_concavity(found.gap_low, levels - levels[best])
-    return found
+        gap_widths = coverage.of_gaps(gap_errors, gap_spans / readings, readings, size)
+    return around(best, means, Widths(errors, widths, gap_widths))
+
+
+def under_concavity(found: Estimates, levels: Floats) -> Estimates:
+    """Away from the best level, the gap per unit of distance can only grow."""
+    gap_low, distances = found.gap_low.copy(), levels - levels[found.best]
+    for side in (distances, -distances):
+        outward = np.argsort(side)[np.sort(side) > 0]
+        gap_low[outward] = np.maximum.accumulate(gap_low[outward] / side[outward]) * side[outward]
+    return found._replace(gap_low=np.fmin(gap_low, np.maximum(found.gaps, found.gap_low)))
 
 
 def as_frame(found: Estimates, actions: tuple[Name, ...], plays: Integers, retired: Mask) -> pd.DataFrame:
@@ -85,11 +128,8 @@ def as_frame(found: Estimates, actions: tuple[Name, ...], plays: Integers, retir
     return pd.DataFrame(columns, pd.Index(actions, dtype=object, name="action"))
 
 
-def _half_width(errors: Floats, spans: Floats, readings: Floats, risk: float) -> Floats:
-    """Robbins's normal-mixture boundary. Learnt noise need not be Gaussian, and adds Bernstein's term for skew."""
-    readings = np.where((readings > 0) & (readings < np.inf), readings, 1.0)
-    square = (1 + _MIXTURE / readings) * (np.log1p(readings / _MIXTURE) - 2 * math.log(risk))
-    return np.asarray(errors * np.sqrt(square) + spans * square / (6 * readings))
+def _finite(readings: Floats) -> Floats:
+    return np.where((readings > 0) & (readings < np.inf), readings, 1.0)
 
 
 def _chained(pairs: Pairs) -> tuple[Floats, Floats]:
@@ -105,10 +145,3 @@ def _error(pairs: Pairs, low: int, high: int) -> float:
     parts, steps = np.zeros(len(pairs.order)), slice(low + 1, high + 1)
     split_variance(pairs, low, high, parts, True)
     return math.sqrt(max(0.0, (parts[steps] / pairs.counts[steps]).sum()))
-
-
-def _extend_by_concavity(gap_low: Floats, distances: Floats) -> None:
-    """Away from the best level, the gap per unit of distance can only grow."""
-    for side in (distances, -distances):
-        outward = np.argsort(side)[np.sort(side) > 0]
-        gap_low[outward] = np.maximum.accumulate(gap_low[outward] / side[outward]) * side[outward]

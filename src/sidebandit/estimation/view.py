@@ -1,7 +1,7 @@
 """Everything that a policy may look at."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class View(NamedTuple):
     links: Links
     horizon: int  # 0 if there is none
     clock: Integers  # one number: the plays handed out so far
+    order: Integers  # of the actions, for breaking ties
 
     def round(self) -> int:
         """The clock.
@@ -51,9 +52,9 @@ class View(NamedTuple):
             The available action with the highest estimate; the first available one if none has been read.
         """
         leader, highest = -1, -math.inf
-        for action in range(len(self.available)):
+        for action in self.order:
             if self.available[action] and self.evidence.estimates[action] > highest:
-                leader, highest = action, self.evidence.estimates[action]
+                leader, highest = int(action), self.evidence.estimates[action]
         return leader if leader >= 0 else int(self.available.argmax())
 
     def first_look(self) -> int:
@@ -65,10 +66,10 @@ class View(NamedTuple):
         if self.evidence.unread[0] == 0:
             return -1
         best, most = -1, 0.0
-        for action in range(len(self.available)):
+        for action in self.order:
             gain = look_gain(self, action, self.evidence.counts)
             if gain > most:
-                best, most = action, gain
+                best, most = int(action), gain
         return best
 
     def observer(self, seen: int) -> int:
@@ -96,7 +97,15 @@ def first_view(links: Links, evidence: Evidence, horizon: int | None, bounds: Bo
     size = len(links.noise)
     low, high = bounds or (math.nan, math.nan)
     pending, looks, clock = (np.zeros(length, np.int64) for length in (size, size, 1))
-    return View(evidence, pending, looks, np.ones(size, bool), low, high, links, horizon or 0, clock)
+    return View(evidence, pending, looks, np.ones(size, bool), low, high, links, horizon or 0, clock, np.arange(size))
+
+
+def read_only(record: Any) -> Any:
+    """The same arrays, closed to writing, for a policy in plain Python."""
+    if isinstance(record, np.ndarray):
+        record = record.view()
+        record.flags.writeable = False
+    return type(record)(*map(read_only, record)) if isinstance(record, tuple) else record
 
 
 @kernel

@@ -9,19 +9,20 @@ from sidebandit.learning.definition import Definition
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.round import Outcome, Round, as_history
-from sidebandit.scenarios.scenario import Scenario, revealed
+from sidebandit.scenarios.scenario import Scenario, checked_outcomes, revealed
 
 
 class Reader:
     def __init__(self, definition: Definition) -> None:
         self._feedback, self._scenario = definition.feedback, definition.scenario
         self._position = matrix_of(self._feedback).names.position
+        self._needs_every_payoff = bool(definition.censorings)
         self._seen_by: dict[int, dict[Name, int]] = {}
 
     def read(self, action: Any, readings: Any) -> Round:
         """The round in which this action was played as asked."""
         if self._scenario:
-            return _read_outcome(self._scenario, action, readings)
+            return _read_outcome(self._scenario, action, readings, self._needs_every_payoff)
         played = self._position(action)
         seen = self._seen_by.get(played) or self._look_up(played)
         try:
@@ -69,13 +70,13 @@ class Reader:
         return position
 
 
-def _read_outcome(scenario: Scenario, action: Any, outcome: Any) -> Round:
+def _read_outcome(scenario: Scenario, action: Any, outcome: Any, everything: bool) -> Round:
     if outcome is None or hasattr(outcome, "items") or isinstance(outcome, str):
         raise InputError(f"The outcome is {outcome!r}. In a scenario, report the outcome itself, such as the sales.")
-    level = _level(scenario, action)
-    played, payoffs = revealed(scenario, level, outcome)
-    plain = tuple(map(float, outcome)) if hasattr(outcome, "__len__") else float(outcome)
-    return Round(played, played, payoffs, Outcome(level, plain))
+    level, outcomes = _level(scenario, action), checked_outcomes(scenario, [outcome])
+    played, payoffs = revealed(scenario, level, outcomes, everything)
+    [value] = outcomes.tolist()
+    return Round(played, played, payoffs, Outcome(level, tuple(value) if outcomes.ndim > 1 else value))
 
 
 def _level(scenario: Scenario, action: Any) -> float:

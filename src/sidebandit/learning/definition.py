@@ -17,11 +17,17 @@ from sidebandit.model.problem import Bounds, as_bounds, as_feedback
 from sidebandit.model.sense import Sense, as_sense
 from sidebandit.policies.catalog import BUILT_IN, as_policy, built_in
 from sidebandit.policies.contract import Policy
-from sidebandit.scenarios import Cap, Scenario, Stock
+from sidebandit.scenarios import Bid, Cap, Reserve, Scenario, Stock
+from sidebandit.scenarios.censoring import Censoring, censorings_of
 from sidebandit.scenarios.scenario import check_sense, feedback_in, typical_payoffs, with_levels
 
 # By stored kind: the class, and its public arguments besides the levels.
-SCENARIOS = {"stock": (Stock, ("price", "cost", "salvage")), "cap": (Cap, ("price", "cost"))}
+SCENARIOS: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "stock": (Stock, ("price", "cost", "salvage")),
+    "cap": (Cap, ("price", "cost")),
+    "bid": (Bid, ("value",)),
+    "reserve": (Reserve, ()),
+}
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,23 @@ class Definition:
         return self.source if isinstance(self.source, Scenario) else None
 
     @cached_property
+    def censorings(self) -> list[Censoring]:
+        """One for each number in the outcome, where its distribution is learnt."""
+        parts = censorings_of(self.scenario, self.sense) if self.scenario else []
+        return parts if all(part.is_cut_off for part in parts) else []
+
+    @cached_property
     def prepared(self) -> Prepared:
         bounds, typical = self.bounds and self.sense.convert_range(*self.bounds), None
         if self.scenario:
             check_sense(self.scenario, self.sense)
             typical = self.sense.convert(typical_payoffs(self.scenario))
             bounds = bounds or payoff_range(typical)
-        setting = Setting(self.feedback, bounds, self.scenario, typical, is_paired=self.scenario is not None)
+        parts = self.censorings
+        is_paired = self.scenario is not None and len(parts) != 1  # a life table holds one number of an outcome
+        setting = Setting(
+            self.feedback, bounds, self.scenario, typical, is_paired, censoring=parts[0] if parts else None
+        )
         return setting.prepare(self.policy, always_pair=True)
 
     def with_action(self, name: Name, sees: Neighbours, seen_by: Neighbours) -> "Definition":

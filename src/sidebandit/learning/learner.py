@@ -38,7 +38,8 @@ class Learner:
         policy: A built-in policy's name, or a `Policy`.
         horizon: How many decisions there will be, if that is known.
         bounds: The (low, high) range of any mean. Some policies need it.
-        seed: The same seed and the same answers give the same decisions.
+        seed: The same seed and the same answers give the same decisions. It also breaks ties; 0 leaves them to the
+            order of the actions.
         minimize: The readings are costs.
 
     >>> from sidebandit import Feedback, Learner

@@ -14,18 +14,18 @@ from sidebandit.learning import snapshot
 from sidebandit.learning.definition import from_document
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import from_text, to_text
-from sidebandit.model.round import Outcome
+from sidebandit.model.round import Outcome, as_history
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.scenario import outcome_shape
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MOST_BYTES = 2_000_000_000  # the largest feedback takes 800 MB
 Restored = tuple[State, set[str], Counter[Outcome]]
 
 
 class LearnerFile(BaseModel):
-    version: Literal[1]
+    version: Literal[1, 2]
     checksum: str
     learner: dict[str, Any]
 
@@ -43,12 +43,18 @@ def describe(state: State, keys: set[str], outcomes: Counter[Outcome]) -> dict[s
 def restore(stored: dict[str, Any], policy: str | Policy | None, scenario: Scenario | None) -> Restored:
     definition, before = from_document(stored["definition"], policy, scenario), stored["definition"]["policy"]
     state, now = State(definition), definition.policy
-    snapshot.fill_from_document(state, stored, (now.name, now.version) == (before["name"], before["version"]))
     count, outcomes = stored["outcomes"]["count"], Counter[Outcome]()
     rows = from_text(stored["outcomes"]["rows"], np.float64).reshape(count, -1 if count else 0)
     is_tuple = definition.scenario is not None and outcome_shape(definition.scenario) != ()
     for times, level, *value in rows.tolist():
         outcomes[Outcome(level, tuple(value) if is_tuple else value[0])] = int(times)
+    if state.distribution:
+        for outcome, times in outcomes.items():
+            if snapshot.has_life_table(stored):
+                state.distribution.add(outcome, times)
+            else:
+                state.apply(as_history(state.reader.read(*outcome)), times)
+    snapshot.fill_from_document(state, stored, (now.name, now.version) == (before["name"], before["version"]))
     return state, set(stored["keys"]), outcomes
 
 

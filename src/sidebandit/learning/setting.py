@@ -9,6 +9,7 @@ import numpy as np
 
 from sidebandit.estimation.evidence import no_evidence
 from sidebandit.estimation.noise import blank_noise
+from sidebandit.estimation.outcomes.life_table import blank_life_table
 from sidebandit.estimation.pairs import Pairs, blank_pairs, nesting, no_pairs
 from sidebandit.estimation.view import View, first_view
 from sidebandit.model.arrays import Floats
@@ -16,6 +17,7 @@ from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Bounds, missing_bounds
 from sidebandit.policies.contract import CompiledPolicy, Policy
 from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.censoring import Censoring
 
 _NO_PAIRS = no_pairs()
 _LEAST_SPAN = 1e-3  # of the widest: payoffs that agree on every typical outcome may differ on another
@@ -35,6 +37,7 @@ class Setting:
     typical: Floats | None = None  # the scenario's typical rows of gains
     is_paired: bool = False  # whether a round's readings come from one row of payoffs
     covariance: Floats | None = None  # of that row, if it is known
+    censoring: Censoring | None = None  # of a scenario whose outcome's distribution is learnt
 
     def prepare(self, policy: Policy, always_pair: bool = False) -> Prepared:
         """Refuses a policy that cannot run here."""
@@ -48,11 +51,17 @@ class Setting:
 
         def view_for(horizon: int | None) -> View:
             learnt = blank_noise(len(feedback), spans, self.bounds) if learns else None
-            evidence = no_evidence(links, learnt, blank_pairs(pairs, learns))
+            evidence = no_evidence(
+                links, learnt, blank_pairs(pairs, learns), blank_life_table(self.censoring, self._cell_gains)
+            )
             return first_view(links, evidence, horizon, self.bounds)
 
         to_run = policy.in_scenario(self.scenario) if isinstance(policy, CompiledPolicy) else policy
         return Prepared(to_run, view_for)
+
+    @cached_property
+    def _cell_gains(self) -> Floats | None:
+        return self.censoring.cell_gains() if self.censoring else None
 
     @cached_property
     def _pairs(self) -> Pairs:

@@ -4,6 +4,7 @@ The names and their order are part of both formats. They are frozen, whatever th
 """
 
 import hashlib
+import io
 import json
 import sys
 from collections.abc import Mapping
@@ -14,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sidebandit.errors import InputError
+from sidebandit.estimation.outcomes.life_table import LifeTable
+from sidebandit.estimation.outcomes.tally import Tally
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import from_text, to_text
 from sidebandit.policies.contract import CompiledPolicy
@@ -25,11 +28,18 @@ def to_document(state: State) -> dict[str, Any]:
     return {"arrays": {name: to_text(array) for name, array in arrays_of(state).items()}, "rng": _rng_text(state, True)}
 
 
+def has_life_table(document: dict[str, Any]) -> bool:
+    """Version 1 of the saved learner has none."""
+    return "life.events" in document["arrays"]
+
+
 def fill_from_document(state: State, document: dict[str, Any], is_same_policy: bool) -> None:
     """Another policy, or another version of it, starts afresh from the evidence."""
 
     def fill(arrays: Arrays) -> None:
         for name, array in arrays.items():
+            if array.size == 0 or (name.startswith("life.") and not has_life_table(document)):
+                continue
             values = from_text(document["arrays"].get(name, ""), array.dtype)
             if values.size != array.size:
                 raise InputError(f"The saved {name} does not fit this policy. Load it with the policy that saved it.")
@@ -46,9 +56,14 @@ def fill_from_document(state: State, document: dict[str, Any], is_same_policy: b
 def to_bytes(state: State) -> bytes:
     """The arrays' bytes, behind a digest of their layout and of the policy that wrote them."""
     arrays = arrays_of(state)
-    return b"".join(
-        [_layout(state, arrays), *map(np.ndarray.tobytes, arrays.values()), _rng_text(state, False).encode()]
-    )
+    parts = [_layout(state, arrays), *map(np.ndarray.tobytes, arrays.values())]
+    for tally in state.distribution.tallies() if state.distribution else ():
+        parts += [
+            np.array([tally.exact.size, tally.limits.size], np.int64).tobytes(),
+            tally.exact.tobytes(),
+            tally.limits.tobytes(),
+        ]
+    return b"".join([*parts, _rng_text(state, False).encode()])
 
 
 def fill_from_bytes(state: State, content: bytes) -> bool:
@@ -56,11 +71,20 @@ def fill_from_bytes(state: State, content: bytes) -> bool:
     arrays = arrays_of(state)
     if not content.startswith(layout := _layout(state, arrays)):
         return False
-    offset = len(layout)
+    stream = io.BytesIO(content[len(layout) :])
+
+    def take(dtype: Any, size: int) -> NDArray[Any]:
+        return np.frombuffer(stream.read(size * np.dtype(dtype).itemsize), dtype)
+
     for array in arrays.values():
-        array[...] = np.frombuffer(content, array.dtype, array.size, offset).reshape(array.shape)
-        offset += array.nbytes
-    state.rng.bit_generator.state, state.offers_all = json.loads(content[offset:]), False
+        array[...] = take(array.dtype, array.size).reshape(array.shape)
+    if state.distribution:
+        tallies = [Tally() for _ in state.distribution.parts]
+        for tally in tallies:
+            exact, limits = (take(np.float64, size) for size in take(np.int64, 2))
+            tally.exact, tally.limits = exact.reshape(-1, 2), limits.reshape(-1, 5)
+        state.distribution.restore(tallies)
+    state.rng.bit_generator.state, state.offers_all = json.load(stream), False
     return True
 
 
@@ -89,6 +113,19 @@ def _evidence_arrays(state: State) -> Arrays:
         "pairs.counts": evidence.pairs.counts,
         "pairs.means": evidence.pairs.means,
         "pairs.scatter": evidence.pairs.sum_of_squares,
+    } | (_life_arrays(evidence.life) if state.distribution else {})
+
+
+def _life_arrays(life: LifeTable) -> Arrays:
+    return {
+        "life.in_use": life.in_use,
+        "life.is_ahead": life.is_ahead,
+        "life.at_risk": life.at_risk,
+        "life.events": life.events,
+        "life.sums": life.sums,
+        "life.tried": life.tried,
+        "life.passed": life.passed,
+        "life.hidden": life.hidden,
     }
 
 

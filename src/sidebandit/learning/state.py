@@ -7,7 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.errors import InputError
-from sidebandit.estimation.intervals import Estimates, estimate
+from sidebandit.estimation.evidence import adopt_life_table
+from sidebandit.estimation.intervals import Coverage, Estimates, estimate, under_concavity
+from sidebandit.estimation.outcomes.distribution import Distribution, estimates_from, uses_all_parts
+from sidebandit.estimation.outcomes.life_table import absorb_round
 from sidebandit.learning import kernels
 from sidebandit.learning.answers import Reader
 from sidebandit.learning.definition import Definition
@@ -15,8 +18,8 @@ from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Mask
 from sidebandit.model.block import empty_block
 from sidebandit.model.feedback import matrix_of
-from sidebandit.model.round import NO_ACTION, Round
-from sidebandit.policies.contract import compiled_part, hand_back
+from sidebandit.model.round import NO_ACTION, Outcome, Round
+from sidebandit.policies.contract import compiled_part, hand_back, view_for_python
 
 
 class State:
@@ -26,6 +29,10 @@ class State:
         self.definition, self.reader, self.names = definition, Reader(definition), matrix_of(definition.feedback).names
         self.actions, self.policy = self.names.names, definition.prepared.policy
         self.view = definition.prepared.view_for(definition.horizon)
+        if definition.seed:  # the default seed leaves ties to the order in which the actions were given
+            np.random.default_rng(np.random.SeedSequence(definition.seed).spawn(1)[0]).shuffle(self.view.order)
+        self.python_view = view_for_python(self.policy, self.view)
+        self.distribution = Distribution(definition.censorings) if definition.censorings else None
         self.retired = np.zeros(len(self.actions), bool)
         self._seen, self._values = np.zeros(len(self.actions), np.int64), np.zeros(len(self.actions))
         # A memoryview reads and writes one number several times faster than an array does.
@@ -35,32 +42,41 @@ class State:
     def restart(self, rng: Generator) -> None:
         """Let the policy start afresh from the evidence."""
         self.view.available[:], self.view.looks[:], self.offers_all = ~self.retired, 0, True
-        self.rng, self.policy_state, self.block = rng, self.policy.start(self.view), empty_block(len(self.actions))
+        self.rng, self.policy_state, self.block = (
+            rng,
+            self.policy.start(self.python_view),
+            empty_block(len(self.actions)),
+        )
         vars(self).pop("_next_play", None)
 
     def ask(self, available: Mask | None = None) -> int:
         """The next play, which is pending from now on."""
+        if self.distribution:
+            self._refresh_averages()
         if available is not None or not self.offers_all:
             offered, self.offers_all = ~self.retired if available is None else available, available is None
             if not np.array_equal(offered, self.view.available):
                 self.view.available[:], self.block.size[0] = offered, 0
         while (action := self._next_play()) < 0:
-            hand_back(self.policy, self.view, self.policy_state, self.block, self.rng)
+            hand_back(self.policy, self.python_view, self.policy_state, self.block, self.rng)
         return action
 
     def count_decision(self, action: int) -> None:
         """Count a decision that the policy did not make here: one from a log, or a user's own (NO_ACTION)."""
+        self._refresh_averages()
         self.view.clock[0] += 1
         if action != NO_ACTION:
             self.pending[action] += 1
 
     def apply(self, round_: Round, times: int = 1) -> None:
         """Take in a round; history may come several times over."""
-        asked, played, readings, _, is_history = round_
+        asked, played, readings, outcome, is_history = round_
         if asked != NO_ACTION:
             self.pending[asked] -= 1
         if asked != played or asked == NO_ACTION:
             self.block.size[0] = 0  # the rest of the block was planned without this
+        if outcome and self.distribution:
+            self._learn_outcome(self.distribution, outcome, round_, times)
         if played == NO_ACTION:
             return
         if isinstance(readings, dict):
@@ -72,9 +88,14 @@ class State:
             self._record(played, kernels.WHOLE_ROW, times, is_history)
 
     def estimates(self, confidence: float) -> Estimates:
-        scenario = self.definition.scenario
-        levels = np.array(scenario.levels, float) if scenario else None
-        return estimate(self.view.evidence, levels, ~self.retired, confidence).converted(self.definition.sense)
+        evidence, scenario, coverage = self.view.evidence, self.definition.scenario, Coverage(1 - confidence, True)
+        if self.distribution:
+            found = estimates_from(self.distribution.fits(not evidence.life.in_use[0]), ~self.retired, coverage)
+        else:
+            found = estimate(evidence, ~self.retired, coverage)
+        if scenario and scenario.concave and found.best >= 0:
+            found = under_concavity(found, np.array(scenario.levels, float))
+        return found.converted(self.definition.sense)
 
     def mask(self, available: Iterable[Name] | None) -> Mask | None:
         """The checked form of a user's list of available actions."""
@@ -97,6 +118,20 @@ class State:
     def retired_position(self, name: Name) -> int | None:
         position = self.names.find(name)
         return position if position is not None and self.retired[position] else None
+
+    def _learn_outcome(self, distribution: Distribution, outcome: Outcome, round_: Round, times: int) -> None:
+        distribution.add(outcome, times)
+        life, first, values = self.view.evidence.life, distribution.parts[0], np.array([outcome.value])
+        life.in_use[0] &= not uses_all_parts(values)
+        censored = first.censored(np.array([outcome.level]), values.ravel()[:1])
+        absorb_round(life, first, censored, self.definition.sense.convert(np.asarray(round_.readings)), times)
+        life.is_ahead[0] |= round_.asked == NO_ACTION or round_.asked != round_.played or life.hidden[0] > 0
+
+    def _refresh_averages(self) -> None:
+        life = self.view.evidence.life
+        if life.is_ahead[0] and life.in_use[0] and self.policy.uses_side_observations:
+            adopt_life_table(self.view.evidence)
+            life.is_ahead[0] = False
 
     @cached_property
     def _next_play(self) -> Callable[[], int]:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from numpy.random import Generator
 
 from sidebandit.errors import InputError
-from sidebandit.estimation.view import View
+from sidebandit.estimation.view import View, read_only
 from sidebandit.jit import kernel
 from sidebandit.model.block import Block, is_empty
 from sidebandit.scenarios import Scenario
@@ -101,6 +101,11 @@ def compiled_part(policy: Policy, state: Any) -> tuple[Kernel, Any]:
     if isinstance(policy, CompiledPolicy) and _is_compiled(policy):
         return type(policy).rule, state
     return _plan_nothing, ()
+
+
+def view_for_python(policy: Policy, view: View) -> View:
+    """What `start` and `hand_back` are given. A policy of a user's own cannot write to it."""
+    return view if _is_compiled(policy) else read_only(view)
 
 
 def hand_back(policy: Policy, view: View, state: Any, block: Block, rng: Generator) -> None:

@@ -65,23 +65,23 @@ def plan_elimination(view: View, state: State, block: Block, rng: Generator) -> 
         least_weak = min(least_weak, observations) if covers.weak[j] else least_weak
     gamma = (sigma * state.alpha[0] * elapsed / (view.high - view.low)) ** (2 / 3)
     plays = covers.weak_plays if least_weak < min(gamma, least_strong) else covers.strong_plays
-    _plan_phase(state, plays, elapsed, block, rng)
+    _plan_phase(view, state, plays, block, rng)
     if block.size[0] == 0:
         block.add(leader)
     state.phases[0] += 1
 
 
 @kernel
-def _plan_phase(state: State, plays: Integers, elapsed: int, block: Block, rng: Generator) -> None:
+def _plan_phase(view: View, state: State, plays: Integers, block: Block, rng: Generator) -> None:
     """If the last phase was cut short, draw a single play: phases that never end would only ever make their first."""
-    length = plays.sum()
+    length, elapsed = plays.sum(), view.round() - 1
     if elapsed < state.phase_end[0]:
         draw, length = int(rng.random() * length), 1
         for action in range(len(plays)):
             block.add(action, int(0 <= draw < plays[action]))
             draw -= plays[action]
     else:
-        for action in range(len(plays)):
+        for action in view.order:
             block.add(action, plays[action])
     state.phase_end[0] = elapsed + length
 

@@ -19,20 +19,24 @@ class State(NamedTuple):
     critical_ratio: float  # the share of days on which the best stock does not sell out
     width: float  # the highest level less the lowest
     levels: Floats
-    sold_out: Floats  # per level: a payoff above this means that it sold out
     stock: Floats  # one number: q, as its distance below the highest level
     counted: Integers  # the plays that have moved q
+    tried: Floats  # the life table's counts at that time
+    passed: Floats
 
 
 @kernel
 def plan_gradient(view: View, state: State, block: Block, rng: Generator) -> None:
-    days = 0
+    life, days = view.evidence.life, 0
     for level in range(len(state.levels)):
         days += state.counted[level]
-    for level in range(len(state.levels)):
+    for rank, level in enumerate(life.order):
+        tried, passed = life.tried[rank] - state.tried[rank], life.passed[rank] - state.passed[rank]
+        state.tried[rank], state.passed[rank] = life.tried[rank], life.passed[rank]
         while state.counted[level] < view.evidence.plays[level]:
             state.counted[level], days = state.counted[level] + 1, days + 1
-            slope = state.critical_ratio - (view.evidence.latest[level] <= state.sold_out[level])
+            # The days of a batch share their sell-outs, so that their order does not matter.
+            slope = state.critical_ratio - (1 - passed / tried) if tried > 0 else 0.0
             state.stock[0] = min(0.0, max(-state.width, state.stock[0] + slope * state.width / days))
     nearest = view.leader()
     for level in range(len(state.levels)):
@@ -51,7 +55,8 @@ class Gradient(CompiledPolicy):
 
     name = "gradient"
     rule = plan_gradient
-    stored_names = ("levels", "sold_out", "stock", "counted")
+    version = 2
+    stored_names = ("levels", "stock", "counted", "tried", "passed")
 
     def in_scenario(self, scenario: Scenario | None) -> Policy:
         if not isinstance(scenario, Stock):
@@ -69,8 +74,6 @@ class _StockGradient(Gradient):
         stock, levels, plays = self.stock, np.array(self.stock.levels, float), view.evidence.plays
         margin, leftover = stock.price - stock.cost, stock.price - stock.salvage
         start = levels[view.leader()] if plays.any() else levels.max()
-        sold_out = (margin - 1e-9 * leftover) * levels - 1e-300
-        top = levels.max()
-        return State(
-            margin / leftover, float(np.ptp(levels)), levels - top, sold_out, np.array([start - top]), plays.copy()
-        )
+        top, life = levels.max(), view.evidence.life
+        counted = plays.copy(), life.tried.copy(), life.passed.copy()
+        return State(margin / leftover, float(np.ptp(levels)), levels - top, np.array([start - top]), *counted)

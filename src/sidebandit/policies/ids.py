@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from sidebandit.errors import flag
 from sidebandit.estimation.beliefs import Beliefs, blank_beliefs, information, weigh_independent
+from sidebandit.estimation.outcomes.beliefs import weigh_outcomes
 from sidebandit.estimation.paired_beliefs import weigh_paired
 from sidebandit.estimation.view import View, look_gain
 from sidebandit.jit import kernel
@@ -36,12 +37,16 @@ class State(NamedTuple):
 def plan_ids(view: View, state: State, block: Block, rng: Generator) -> None:
     beliefs = state.beliefs
     _note_lost_answers(view, state)
-    is_paired = len(view.evidence.pairs.order) > 0
+    knows_outcomes = view.evidence.life.in_use[0]
+    is_paired = knows_outcomes or len(view.evidence.pairs.order) > 0
     if not is_paired and view.first_look() >= 0:
         _plan_first_looks(view, beliefs, block)
         return
     is_endless = state.anytime or view.rounds_left() == 0
-    leader, doubt = weigh_paired(view, beliefs) if is_paired else weigh_independent(view, beliefs, is_endless)
+    if knows_outcomes:
+        leader, doubt = weigh_outcomes(view, beliefs)
+    else:
+        leader, doubt = weigh_paired(view, beliefs) if is_paired else weigh_independent(view, beliefs, is_endless)
     payoff_rounds = _PER_ROUND_PLAYED * view.round() if is_endless else _PER_ROUND_LEFT * view.rounds_left()
     # The price of a round spent in doubt. It rises with the rounds at stake, or a cheap contest between two
     # near-equals would put off, for ages, a dearer look at an action that is better than both.
@@ -103,7 +108,7 @@ def _plan_first_looks(view: View, beliefs: Beliefs, block: Block) -> None:
     enough = 0.7 * look_gain(view, best, beliefs.counts)
     block.add(best)
     _claim(view, beliefs, best)
-    for action in range(len(beliefs.counts)):
+    for action in view.order:
         if look_gain(view, action, beliefs.counts) > enough:
             block.add(action)
             _claim(view, beliefs, action)

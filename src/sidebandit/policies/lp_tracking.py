@@ -35,7 +35,7 @@ class State(NamedTuple):
 @kernel
 def plan_lp_tracking(view: View, state: State, block: Block, rng: Generator) -> None:
     size, t = len(view.available), view.round()
-    look = view.observer(t - 1) if t <= size and view.available[t - 1] else view.first_look()
+    look = view.observer(view.order[t - 1]) if t <= size and view.available[view.order[t - 1]] else view.first_look()
     if look >= 0:
         block.add(look)
         return

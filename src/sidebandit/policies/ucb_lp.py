@@ -48,7 +48,7 @@ def plan_ucb_lp(view: View, state: State, block: Block, rng: Generator) -> None:
         block.add(leader, max(1, view.round() - 1) if contenders <= 1 else 1)
         return
     by_cover = shares.sum() <= 2 * contenders * state.tolerance[0]
-    for action in range(size):
+    for action in view.order:
         if by_cover:
             block.add(action, math.ceil(shares[action] * _most_missing_among_seen(view, missing, action)))
         elif missing[action] > 0:

@@ -5,16 +5,17 @@ from collections.abc import Iterable
 import numpy as np
 
 from sidebandit.model.arrays import Floats
-from sidebandit.scenarios.priced import Priced
+from sidebandit.scenarios.built_in import Priced
 
 
 class Cap(Priced):
     """A cap c costs `cost` · c, and earns `price` if the job needs no more than c.
 
-    The outcome is what the job needed, or `math.inf` if it was cut off. It settles every lower cap too.
+    The outcome is what the job needed, or `math.inf` if it was cut off. A job that finished settles every cap,
+    and one that was cut off every lower one.
 
     Args:
-        levels: The caps to choose from.
+        levels: The caps to choose from; None lets `replay` choose them from the history.
         price: What a job that fits its cap earns.
         cost: What a unit of cap costs.
 
@@ -24,7 +25,9 @@ class Cap(Priced):
 
     kind = "cap"
 
-    def __init__(self, levels: Iterable[float], price: float, cost: float) -> None:
+    def __init__(
+        self, levels: Iterable[float] | None = None, price: float | None = None, cost: float | None = None
+    ) -> None:
         super().__init__(levels, price, cost, self._earnings)
 
     def _earnings(self, level: Floats, need: Floats) -> Floats:

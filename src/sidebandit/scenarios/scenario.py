@@ -37,6 +37,8 @@ class Scenario:
     [[0.0, 2.0, 1.0]]
     """
 
+    _is_finite_exact = False
+
     def __init__(
         self,
         levels: Iterable[float],
@@ -66,12 +68,16 @@ class Scenario:
         Returns:
             An array with a row per outcome and a column per level.
         """
+        check_levels(self)
         return self._finite_table(self._checked(outcomes), self._values)
 
     def _table(self, outcomes: Floats, levels: Floats) -> Floats:
         heights = levels.tolist()
         rows = [[self._payoff(level, outcome) for level in heights] for outcome in outcomes.tolist()]
         return as_floats(rows, "The payoffs").reshape(len(outcomes), len(levels))
+
+    def _parts(self) -> list["Scenario"]:
+        return [] if self._outcome_shape else [self]
 
     def _check_plays(self, played: Floats, outcomes: Floats) -> None:
         """Refuse an outcome that its play cannot have shown."""
@@ -111,7 +117,13 @@ def with_levels(scenario: AnyScenario, levels: Iterable[Any]) -> AnyScenario:
     return other
 
 
+def check_levels(scenario: Scenario) -> None:
+    if not scenario.levels:
+        raise InputError("The scenario has no levels to choose from. Give them, such as levels=range(4, 49, 4).")
+
+
 def feedback_in(scenario: Scenario) -> Feedback:
+    check_levels(scenario)
     return Feedback.one_sided(scenario.levels, "learn", scenario.reveals)
 
 
@@ -127,22 +139,44 @@ def check_sense(scenario: Scenario, sense: Sense) -> None:
     scenario._check_sense(sense)
 
 
-def revealed(scenario: Scenario, level: float, outcome: Any) -> tuple[int, Floats]:
-    """The furthest level that a play at this height reveals, or NO_ACTION; and the payoffs of those revealed."""
-    outcomes, values = scenario._checked([outcome]), scenario._values
+def parts_of(scenario: Scenario) -> list[Scenario]:
+    """Scenarios with one number for an outcome, whose payoffs add up to this one's; none if there are no such."""
+    return scenario._parts()
+
+
+def is_finite_exact(scenario: Scenario) -> bool:
+    """Whether a finite outcome is true as it stands even beyond its level, where it might be a record cut short."""
+    return scenario._is_finite_exact
+
+
+def checked_outcomes(scenario: Scenario, outcomes: ArrayLike) -> Floats:
+    return scenario._checked(outcomes)
+
+
+def revealed(scenario: Scenario, level: float, outcomes: Floats, everything: bool) -> tuple[int, Floats]:
+    """For one checked outcome: the furthest level that a play at this height reveals, or NO_ACTION; and a row with
+    the payoffs of the revealed levels, or of all."""
+    values, direction = scenario._values, 1 if scenario.reveals == "lower" else -1
     scenario._check_plays(np.array([level]), outcomes)
-    direction = 1 if scenario.reveals == "lower" else -1
     shown, row = direction * values <= direction * level, np.zeros(len(values))
-    row[shown] = scenario._finite_table(outcomes, values[shown])[0]
+    row[shown | everything] = scenario._finite_table(outcomes, values[shown | everything])[0]
     return int(np.where(shown, direction * values, -np.inf).argmax()) if shown.any() else NO_ACTION, row
 
 
-def typical_payoffs(scenario: Scenario) -> Floats:
-    """A row for each of some outcomes that span what can happen."""
-    if scenario._typical is not None:
-        return scenario.payoffs(scenario._typical)
+def around_levels(scenario: Scenario) -> Floats:
+    """A point a step below the levels, one in the middle of each stretch that they leave, and one a step above."""
+    check_levels(scenario)
     levels = np.sort(scenario._values)
     step = np.ptp(levels) / (len(levels) - 1) if len(levels) > 1 else abs(levels[0]) or 1.0
     edges = np.r_[levels[0] - step, levels, levels[-1] + step]
     edges = edges.clip(0.0) if levels[0] >= 0 else edges
-    return scenario.payoffs(np.r_[edges[0], (edges[:-1] + edges[1:]) / 2, edges[-1]])
+    return np.concatenate([edges[:1], (edges[:-1] + edges[1:]) / 2, edges[-1:]])
+
+
+def typical_outcomes(scenario: Scenario) -> Floats:
+    """Some outcomes that span what can happen."""
+    return around_levels(scenario) if scenario._typical is None else scenario._typical
+
+
+def typical_payoffs(scenario: Scenario) -> Floats:
+    return scenario.payoffs(typical_outcomes(scenario))

@@ -6,16 +6,17 @@ import numpy as np
 
 from sidebandit.errors import InputError, number
 from sidebandit.model.arrays import Floats
-from sidebandit.scenarios.priced import Priced
+from sidebandit.scenarios.built_in import Priced
 
 
 class Stock(Priced):
     """Stocking q costs `cost` · q; each unit sold earns `price`, and each one left over `salvage`.
 
-    The outcome is the day's sales, which tell what every lower stock would have earned.
+    The outcome is the day's sales, which tell what every lower stock would have earned and, unless
+    it sold out, every higher one too.
 
     Args:
-        levels: The stocks to choose from.
+        levels: The stocks to choose from; None lets `replay` choose them from the history.
         price: What a unit sells for.
         cost: What a unit costs.
         salvage: What a unit that is left over is worth.
@@ -26,7 +27,13 @@ class Stock(Priced):
 
     kind = "stock"
 
-    def __init__(self, levels: Iterable[float], price: float, cost: float, salvage: float = 0.0) -> None:
+    def __init__(
+        self,
+        levels: Iterable[float] | None = None,
+        price: float | None = None,
+        cost: float | None = None,
+        salvage: float = 0.0,
+    ) -> None:
         super().__init__(levels, price, cost, self._earnings)
         self.salvage = number(salvage, "salvage")
         if self.salvage >= self.price:

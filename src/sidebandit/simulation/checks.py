@@ -1,9 +1,11 @@
 """Checks that every policy must pass, yours as well as ours."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
+from sidebandit.learning import snapshot
 from sidebandit.learning.definition import define
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import Integers
@@ -11,7 +13,7 @@ from sidebandit.model.block import empty_block
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.problem import Problem
 from sidebandit.policies.catalog import as_policy
-from sidebandit.policies.contract import Policy
+from sidebandit.policies.contract import CompiledPolicy, Policy
 from sidebandit.simulation.simulate import simulate
 
 _MEANS = np.array([0.25, 0.75, 0.5, 0.125])
@@ -90,6 +92,18 @@ def leaves_the_view_alone(policy: Policy) -> None:
         _answer(state, state.ask(), rng)
 
 
+def survives_saving(policy: Policy) -> None:
+    """All that it remembers must be in arrays of a fixed size and type, at the top of its state."""
+    state, rng = _state(policy), np.random.default_rng(1)
+    for _ in range(40):
+        _answer(state, state.ask(), rng)
+        snapshot.fill_from_document(loaded := _state(policy), snapshot.to_document(state), is_same_policy=True)
+        if not isinstance(policy, CompiledPolicy):  # those have scratch space
+            _require(_contents(loaded.policy_state) == _contents(state.policy_state), "a saved state came back changed")
+        _require(loaded.ask() == (action := state.ask()), "it played otherwise after saving")
+        _answer(state, action, rng)
+
+
 CHECKS: tuple[Callable[[Policy], None], ...] = (
     runs_on_odd_problems,
     repeats_with_a_seed,
@@ -98,12 +112,23 @@ CHECKS: tuple[Callable[[Policy], None], ...] = (
     respects_availability,
     goes_on_without_answers,
     leaves_the_view_alone,
+    survives_saving,
 )
 
 
 def _require(condition: object, complaint: str) -> None:
     if not condition:
         raise AssertionError(complaint)
+
+
+def _contents(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _contents(member) for name, member in value.items()}
+    if isinstance(value, tuple | list):
+        return [_contents(member) for member in value]
+    if isinstance(value, np.ndarray):
+        return repr(value.tolist())
+    return _contents(vars(value)) if hasattr(value, "__dict__") else repr(value)
 
 
 def _odd_problems(policy: Policy) -> Iterator[Problem]:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.estimation.evidence import absorb, absorb_row
+from sidebandit.estimation.outcomes.life_table import absorb_play
 from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
-from sidebandit.model.arrays import Floats
+from sidebandit.model.arrays import Floats, Integers
 
 _SINGLE_READINGS = 100
 
@@ -22,16 +23,17 @@ class Environment(NamedTuple):
     sigma: Floats  # per link
     table: Floats  # a row of payoffs per distinct outcome
     cumulative: Floats  # the chance of each row or an earlier one
+    cells: Integers  # per row: the outcome's cell, where a life table is kept
 
 
 def gaussian_environment(means: Floats, sigma: Floats) -> Environment:
-    return Environment(means.copy(), means.max() - means, sigma, np.zeros((0, 0)), np.zeros(0))
+    return Environment(means.copy(), means.max() - means, sigma, np.zeros((0, 0)), np.zeros(0), np.zeros(0, np.int64))
 
 
-def table_environment(table: Floats, chances: Floats) -> Environment:
+def table_environment(table: Floats, chances: Floats, cells: Integers) -> Environment:
     means, cumulative = chances @ table, np.cumsum(chances)
     return Environment(
-        means, means.max() - means, np.zeros(0), np.ascontiguousarray(table), cumulative / cumulative[-1]
+        means, means.max() - means, np.zeros(0), np.ascontiguousarray(table), cumulative / cumulative[-1], cells
     )
 
 
@@ -54,6 +56,8 @@ def answer(environment: Environment, view: View, action: int, plays: int, rng: G
             )
         if times > 0:
             absorb_row(view.evidence, view.links, action, environment.table[row], times)
+            if view.evidence.life.in_use[0]:
+                absorb_play(view.evidence.life, action, environment.cells[row], environment.table[row], times)
         plays -= times
 
 

@@ -11,7 +11,7 @@ from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.block import Block, empty_block, is_empty, take_first
-from sidebandit.policies.contract import Kernel, Policy, compiled_part, hand_back
+from sidebandit.policies.contract import Kernel, Policy, compiled_part, hand_back, view_for_python
 from sidebandit.simulation.environments import Environment, answer
 
 _FINISHED, _PAUSED, _HANDED_BACK = range(3)
@@ -35,13 +35,19 @@ class Stage:
         self.tally = Tally(checkpoints, np.zeros(len(checkpoints)), np.zeros(1, np.int64), np.zeros(1))
         # Separate streams let every policy meet the same outcomes, which sharpens comparisons.
         self._rng, self._nature = (Generator(np.random.SFC64(0)) for _ in range(2))
-        self._state = policy.start(view)
+        self._python_view = view_for_python(policy, view)
+        self._state = policy.start(self._python_view)
         rule, state = compiled_part(policy, self._state)
         self._is_compiled = state is self._state
         changing = _arrays_in((view.evidence, view.clock, state, self._block.size, self.tally[2:]))
         self._initial = [(array, array.copy()) for array in changing if array.size]
         self._advance = bind(_loop_of(rule), view, state, self._block, self._rng, environment, self._nature, self.tally)
-        work = len(view.links.seen) + environment.table.size + view.evidence.pairs.means.size
+        work = (
+            len(view.links.seen)
+            + environment.table.size
+            + view.evidence.pairs.means.size
+            + view.evidence.life.sums.size
+        )
         self._decisions = 1 + _WORK_BETWEEN_PAUSES // work
 
     def play(self, seed: int, run: int) -> Iterator[None]:
@@ -57,10 +63,10 @@ class Stage:
                 "uinteger": 0,
             }
         if not self._is_compiled:
-            self._state = self._policy.start(self.view)
+            self._state = self._policy.start(self._python_view)
         while (status := self._advance(self._decisions)) != _FINISHED:
             if status == _HANDED_BACK:
-                hand_back(self._policy, self.view, self._state, self._block, self._rng)
+                hand_back(self._policy, self._python_view, self._state, self._block, self._rng)
             yield
 
 

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from sidebandit.estimation.sample import NothingJudgedError
 from sidebandit.files.problems import load_problem
 from sidebandit.model.arrays import Integers
 from sidebandit.model.feedback import Feedback
 from sidebandit.report.results import account, with_groups
 from sidebandit.scenarios import Scenario
-from sidebandit.simulation.replay import replay
+from sidebandit.simulation.replay import NothingJudgedError, replay
 from sidebandit.simulation.results import Results
 from sidebandit.tables.history import History, read_payoffs
 from sidebandit.workflows.answer import Answer, Notify, Progress

@@ -1,0 +1,111 @@
+"""Kaplan and Meier's estimate: a distribution over rows of payoffs, and how sure its means are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sidebandit.estimation.intervals import Coverage, Widths
+from sidebandit.estimation.noise import least_share
+from sidebandit.estimation.outcomes.tally import Tally, merged
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.scenarios.censoring import Censoring
+
+_MOST_OUTCOMES, _MOST_CELLS = 20_000, 4_000_000  # beyond them, neighbouring outcomes share a row
+
+
+class Sample(NamedTuple):
+    judged: Mask  # per action: whether the rounds can tell its mean
+    table: Floats  # a row per distinct outcome, and a column per action
+    chances: Floats
+    cells: Integers  # per row: its cell among the edges; empty without a scenario
+    weights: Floats  # per row: its term d / (n (n − d)) in Greenwood's formula
+    readings: Floats  # per action: how many rounds without a cut-off would tell as much (Peto's effective number)
+    typical: Floats  # rows that span what can happen, in the outcomes' order
+    typical_readings: Floats  # the same number for each of those; one number will do for all
+
+    def widths(self, best: int, coverage: Coverage) -> Widths:
+        """Gaps are judged by the differences within each row, so the noise that the actions share drops out."""
+        errors, slack, gap_errors, gap_slack = np.zeros((4, len(self.judged)))
+        readings = np.maximum(1.0, self.readings)
+        shared, overall = np.minimum(readings, readings[best]), np.ptp(self.typical)
+        for j in np.flatnonzero(self.judged):
+            column, typical = self.table[:, j], self.typical[:, j]
+            errors[j], slack[j] = self._error(column, typical, readings[j], overall)
+            gap_errors[j], gap_slack[j] = self._error(
+                self.table[:, best] - column, self.typical[:, best] - typical, shared[j], np.ptp(typical) or overall
+            )
+        count = int(self.judged.sum())
+        gaps = coverage.of_gaps(gap_errors, gap_slack, shared, count)
+        return Widths(errors, coverage.of_means(errors, slack, readings, count), gaps)
+
+    def _error(self, values: Floats, typical: Floats, readings: float, usual_span: float) -> tuple[float, float]:
+        """The standard error of a mean, and how far one extreme outcome more could move it.
+
+        The error is Greenwood's, which for complete data is the usual one; but it is never 0 for want of variety.
+        """
+        centred = values - values[0]
+        later_mass, later_sum = (np.cumsum(terms[::-1])[::-1] for terms in (self.chances, self.chances * centred))
+        variance = self.weights @ (later_sum - later_mass * centred) ** 2 * readings / max(1, readings - 1)
+        # From each typical outcome on: how far apart the values lie, and how many rounds could have shown that.
+        spans = (np.maximum.accumulate(typical[::-1]) - np.minimum.accumulate(typical[::-1]))[::-1]
+        rounds = np.maximum(self.typical_readings, readings)
+        spans = spans[: len(rounds)] if spans[0] > 0 else np.full(len(rounds), usual_span)
+        floor = (_least_shares(rounds) * spans**2 / rounds).max()
+        return float(np.sqrt(max(variance, floor))), float((spans / rounds).max())
+
+
+_least_shares = np.vectorize(least_share, otypes=[float])
+
+
+def kaplan_meier(tally: Tally, censoring: Censoring) -> Sample:
+    """A round that was cut off hands its weight on to the outcomes beyond its limit."""
+    (points, events), (limits, _, _, cuts, _) = tally.exact.T, tally.limits.T
+
+    def at_risk(places: Floats, side: str) -> Floats:
+        # A day that sold out at s says that demand was not below s. It cannot say whether it was s.
+        uncut = _from_here_on(cuts)[np.searchsorted(limits, places, side)]  # type: ignore[call-overload]
+        return np.asarray(_from_here_on(events)[np.searchsorted(points, places)] + uncut)
+
+    exposed = at_risk(points, "right")
+    survival = np.r_[1.0, np.cumprod(1 - events / exposed)]
+    rows = np.c_[points, -np.diff(survival), _greenwood(events, exposed)]
+    if len(rows) > (most := min(_MOST_OUTCOMES, _MOST_CELLS // len(censoring.edges))):
+        rows = merged(rows, censoring.edges, most)
+    effective = np.cumprod(np.r_[events.sum() + cuts.sum(), 1 - cuts / np.maximum(1.0, at_risk(limits, "left"))])
+    by_cell = effective[np.searchsorted(limits, np.r_[censoring.edges, np.inf])]
+    readings, typical = by_cell[np.argsort(censoring.order)], censoring.typical_points()
+    seen, chances, weights = (np.r_[rows, [[np.inf, survival[-1], 0.0]]] if survival[-1] > 0 else rows).T
+    return Sample(
+        judged=readings > 0,
+        table=censoring.gains(seen),
+        chances=chances,
+        cells=censoring.cells_of(seen),
+        weights=weights,
+        readings=readings,
+        typical=censoring.gains(typical),
+        typical_readings=by_cell[censoring.cells_of(typical)],
+    )
+
+
+def complete_sample(table: Floats, counts: Floats | None = None, typical: Floats | None = None) -> Sample:
+    """For rows that nothing cut off, each of which came so many times."""
+    events, size = np.ones(len(table)) if counts is None else counts, table.shape[1]
+    total = events.sum()
+    return Sample(
+        judged=np.ones(size, bool),
+        table=table,
+        chances=events / total,
+        cells=np.zeros(0, np.int64),
+        weights=_greenwood(events, _from_here_on(events)[:-1]),
+        readings=np.full(size, total),
+        typical=table if typical is None else typical,
+        typical_readings=np.array([total]),
+    )
+
+
+def _greenwood(events: Floats, at_risk: Floats) -> Floats:
+    return np.asarray(np.divide(events / at_risk, at_risk - events, out=np.zeros(len(events)), where=at_risk > events))
+
+
+def _from_here_on(counts: Floats) -> Floats:
+    return np.append(np.cumsum(counts[::-1])[::-1], 0.0)
