@@ -1,7 +1,8 @@
 """The errors that users see, and the checks on plain arguments that raise them."""
 
 import math
-from collections.abc import Iterable
+import reprlib
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
@@ -9,6 +10,9 @@ from numbers import Real
 
 LARGEST = 1e100  # squares and sums of such numbers stay finite
 LONGEST_HORIZON = 10**15  # counts of plays stay exact in floating point
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 100
 
 
 class InputError(ValueError):
@@ -19,8 +23,21 @@ class SolverError(RuntimeError):
     """HiGHS failed on a program. No number is returned in its place."""
 
 
+class ScaleError(InputError, SolverError):
+    """Numbers that are each allowed, but too far apart to compute with."""
+
+
 class StorageError(RuntimeError):
     """A database is full, locked, read-only or unreachable. What it held before the call is intact."""
+
+
+def shown(value: object, longest: int = 100) -> str:
+    """`repr`, kept short, for a value of any size or depth."""
+    try:
+        text = _BRIEF.repr(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits
+        return "a number too long to print"
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:
@@ -34,9 +51,11 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among the known ones, with the nearest suggested."""
     texts = [str(item) for item in known]
     by_lower_case = {text.lower(): text for text in texts}
-    nearest = get_close_matches(str(name).lower(), by_lower_case, n=1, cutoff=0.5)
+    nearest = get_close_matches(
+        (name if isinstance(name, str) else shown(name))[:200].lower(), by_lower_case, n=1, cutoff=0.5
+    )
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
-    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listing(texts)}.")
+    return InputError(f"Unknown {kind} {shown(name)}.{hint} Choose from: {listing(texts)}.")
 
 
 def number(value: object, what: str) -> float:
@@ -45,7 +64,7 @@ def number(value: object, what: str) -> float:
         with suppress(OverflowError, ValueError):
             if abs(checked := float(value)) <= LARGEST:
                 return checked
-    raise InputError(f"{what} is {value!r}. Give a finite number between -1e100 and 1e100.")
+    raise InputError(f"{what} is {shown(value)}. Give a finite number between -1e100 and 1e100.")
 
 
 def between(value: object, what: str, low: float = 0.0, high: float = math.inf) -> float:
@@ -53,20 +72,28 @@ def between(value: object, what: str, low: float = 0.0, high: float = math.inf) 
     if low < (checked := number(value, what)) < high:
         return checked
     limits = f"above {low:g}" if high == math.inf else f"above {low:g} and below {high:g}"
-    raise InputError(f"{what} is {value!r}. Give a number {limits}.")
+    raise InputError(f"{what} is {shown(value)}. Give a number {limits}.")
 
 
 def whole(value: object, what: str, least: int = 1, most: float = LONGEST_HORIZON) -> int:
     """`value` as an int; a float such as 1e6 will do."""
     if isinstance(value, Real) and not isinstance(value, bool):
         candidate: float = value  # type: ignore[assignment]
-        if least <= candidate <= most and candidate == int(candidate):
+        if least <= candidate <= most and candidate != math.inf and candidate == int(candidate):
             return int(candidate)
     limits = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
-    raise InputError(f"{what} is {value!r}. Give a whole number {limits}.")
+    raise InputError(f"{what} is {shown(value)}. Give a whole number {limits}.")
+
+
+def one_of(value: object, kind: str, known: Sequence[str]) -> str:
+    if isinstance(value, str) and value in known:
+        return value
+    raise unknown(kind, value, known)
 
 
 def flag(value: object, what: str) -> bool:
-    if value in (True, False):
-        return bool(value)
-    raise InputError(f"{what} is {value!r}. Give True or False.")
+    """`value` as a bool. Text such as "no" is refused, since it would count as true."""
+    with suppress(TypeError):
+        if value in {True, False}:
+            return bool(value)
+    raise InputError(f"{what} is {shown(value)}. Give True or False.")

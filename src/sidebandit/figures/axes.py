@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from sidebandit.errors import InputError, shown
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats
 from sidebandit.words import printable
@@ -22,14 +23,16 @@ def prepared(ax: Axes | None) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise InputError(f"ax is {shown(ax)}. Give one Matplotlib Axes, or None.")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
 def literal(text: object, longest: int = 60) -> str:
     """Text that Matplotlib will not read as mathematics."""
-    shown = printable(str(text)).replace("\n", " ")
-    return (shown if len(shown) <= longest else shown[: longest - 1] + "…").replace("$", r"\$")
+    line = printable(str(text)).replace("\n", " ")
+    return (line if len(line) <= longest else line[: longest - 1] + "…").replace("$", r"\$")
 
 
 def inches(ax: Axes) -> float:

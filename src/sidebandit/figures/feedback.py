@@ -11,6 +11,7 @@ from matplotlib.patches import FancyArrowPatch
 from sidebandit.figures import axes
 from sidebandit.figures.axes import COLOURS
 from sidebandit.model.feedback import Feedback, matrix_of
+from sidebandit.model.problem import as_feedback
 
 _MOST_NODES, _MOST_ARROWS, _MOST_CELLS = 20, 45, 250
 
@@ -25,7 +26,7 @@ def plot_feedback(feedback: Feedback, ax: Axes | None = None) -> Axes:
     Returns:
         The axes.
     """
-    ax = axes.prepared(ax)
+    feedback, ax = as_feedback(feedback), axes.prepared(ax)
     (_draw_graph if _is_graph(feedback) else _draw_heat_map)(feedback, ax)
     return ax
 

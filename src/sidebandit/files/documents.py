@@ -8,20 +8,36 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from sidebandit.errors import InputError, unknown
+from sidebandit.errors import InputError, shown, unknown
+from sidebandit.files.screening import TOO_DEEP, screen
 
 Schema = TypeVar("Schema", bound=BaseModel)
+Item = TypeVar("Item")
+Items = Annotated[list[Item], Field(fail_fast=True)]  # a report on each bad entry could fill the memory
 PathLike = str | os.PathLike[str]
 MOST_DOCUMENT_BYTES = 100_000_000
+
+
+def as_path(path: Any) -> Path:
+    """`path`, if the operating system could be asked for it."""
+    try:
+        if b"\0" not in os.fsencode(checked := Path(path)):
+            return checked
+    except TypeError:
+        raise InputError(f"{shown(path)} is not a path. Give a file's name, as a string or a Path.") from None
+    except UnicodeEncodeError:
+        pass
+    raise InputError(f"The path {shown(os.fspath(path))} has a character that no file's name can have. Remove it.")
 
 
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
     """Put the file's name in front of whatever goes wrong with it."""
+    as_path(path)
     try:
         yield
     except InputError as error:
@@ -31,9 +47,10 @@ def naming(path: PathLike) -> Iterator[None]:
 
 
 def read_bytes(path: PathLike, most: int) -> bytes:
-    with Path(path).open("rb") as file:
-        content = file.read(most + 1)
-    if len(content) > most:
+    with as_path(path).open("rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe
+        content = b"" if size > most else file.read(size or most + 1)
+    if max(size, len(content)) > most:
         raise InputError(f"The file is over {most // 10**6:,} MB, which is the limit. Use a smaller one.")
     if not content.strip():
         raise InputError("The file is empty. Check that it was saved.")
@@ -42,7 +59,9 @@ def read_bytes(path: PathLike, most: int) -> bytes:
 
 def write_atomically(path: PathLike, content: bytes) -> None:
     with naming(path):
-        target = Path(path).resolve()
+        target = Path(os.path.realpath(path))
+        if os.path.lexists(target) and not target.is_file():
+            raise InputError("That is a folder, a device or a broken link. Give the name of a file.")
         draft = target.with_name(f".{uuid.uuid4().hex}.partial")
         try:
             with draft.open("xb") as file:
@@ -64,22 +83,23 @@ def read_document(
     remedy = "It was cut short, or sidebandit did not save it. Use an intact copy." if is_ours else "Correct it there."
     kind = "TOML" if not is_ours and Path(path).suffix.lower() == ".toml" else "JSON"
     try:
-        document = (
-            tomllib.loads(content.decode("utf-8-sig"))
-            if kind == "TOML"
-            else json.loads(content, object_pairs_hook=_no_repeats)
-        )
+        text = content.decode("utf-8-sig" if kind == "TOML" else json.detect_encoding(content))
+        if not is_ours:
+            screen(text, is_toml=kind == "TOML")
+        document = tomllib.loads(text) if kind == "TOML" else json.loads(text, object_pairs_hook=_no_repeats)
+    except InputError:
+        raise
     except UnicodeDecodeError:
         raise InputError("The file is not UTF-8 text. Save it with the UTF-8 encoding.") from None
     except RecursionError:
-        raise InputError("The file nests lists or tables too deeply. No field needs more than three levels.") from None
+        raise InputError(TOO_DEEP) from None
     except ValueError as error:
         raise InputError(f"The file is not valid {kind}: {error}. {remedy}") from None
     if not isinstance(document, dict):
         raise InputError(f"The file must hold an object with keys such as: {', '.join(schema.model_fields)}.")
     if isinstance(found := document.get("version"), int) and found > version:
         raise InputError(
-            f"The file has format version {found}; this release reads up to {version}. Upgrade sidebandit."
+            f"The file has format version {shown(found)}; this release reads up to {version}. Upgrade sidebandit."
         )
     try:
         return schema.model_validate(document)
@@ -91,7 +111,7 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     document: dict[str, Any] = {}
     for key, value in pairs:
         if key in document:
-            raise ValueError(f"the key {key!r} is given twice")
+            raise ValueError(f"the key {shown(key)} is given twice")
         document[key] = value
     return document
 
@@ -101,8 +121,8 @@ def _explained(error: ValidationError, schema: type[BaseModel]) -> InputError:
     for fault in faults:
         if fault["type"] == "extra_forbidden" and len(fault["loc"]) == 1:
             return unknown("key", fault["loc"][0], schema.model_fields)
-    key, *inner = faults[0]["loc"]
+    key, *inner = faults[0]["loc"] or ["A key"]
     place = f"{key}" + "".join(f"[{step}]" for step in inner if isinstance(step, int))
     if faults[0]["type"] == "missing":
         return InputError(f"{place} is missing. Add it.")
-    return InputError(f"{place} is {faults[0]['input']!r:.60}. {faults[0]['msg']}.")
+    return InputError(f"{place} is {shown(faults[0]['input'], 60)}. {faults[0]['msg']}.")

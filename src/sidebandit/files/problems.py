@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, StrictBool, StrictFloat
 
 from sidebandit.errors import InputError
-from sidebandit.files.documents import PathLike, naming, read_document
+from sidebandit.files.documents import Items, PathLike, naming, read_document
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.problem import Problem
 
@@ -16,10 +16,10 @@ class ProblemFile(BaseModel, extra="forbid"):
     version: Literal[1] = 1
     description: str = ""
     actions: list[Any] | None = None
-    sigma: list[list[StrictFloat | Literal["inf", "learn"] | None]] | None = None
-    edges: list[tuple[Any, Any, StrictFloat | Literal["learn"]]] | None = None
+    sigma: Items[Items[StrictFloat | Literal["inf", "learn"] | None]] | None = None
+    edges: Items[tuple[Any, Any, StrictFloat | Literal["learn"]]] | None = None
     exact: StrictBool = False
-    means: list[StrictFloat] | None = None
+    means: Items[StrictFloat] | None = None
     bounds: tuple[StrictFloat, StrictFloat] | None = None
 
 

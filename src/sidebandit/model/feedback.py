@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sidebandit.errors import InputError, unknown
-from sidebandit.model.actions import Actions, Name, as_name
+from sidebandit.errors import InputError, flag, one_of
+from sidebandit.model.actions import MOST_ACTIONS, Actions, Name, as_name, check_action_count, given_actions
 from sidebandit.model.arrays import Floats, Integers, as_floats
+from sidebandit.model.entries import MOST_DENSE_ACTIONS, edge_entries, level, matrix_entries
 from sidebandit.model.matrix import LEARN, NoiseMatrix, check_link_count
 
 if TYPE_CHECKING:
@@ -36,9 +38,8 @@ class Feedback:
     """
 
     def __init__(self, sigma: Any, actions: Names | None = None, *, exact: bool = False) -> None:
-        matrix = _square(sigma, "sigma", blank=np.inf)
-        played, seen = np.nonzero(matrix != np.inf)
-        self._matrix = NoiseMatrix(_names_for(len(matrix), actions), played, seen, matrix[played, seen], exact)
+        size, entries = matrix_entries(sigma, "sigma", blank=np.inf)
+        self._matrix = NoiseMatrix(_names_for(size, actions), *entries, _is_set(exact, "exact"))
 
     @classmethod
     def bandit(cls, actions: Names, sigma: Noise = 1.0, *, exact: bool = False) -> Feedback:
@@ -55,7 +56,7 @@ class Feedback:
         >>> Feedback.bandit(["a", "b"], sigma=[1, 2]).sees("b")
         {'b': 2.0}
         """
-        names = Actions(actions)
+        names = given_actions(actions)
         each = np.arange(len(names.names))
         return cls._of(names, each, each, _per_link(sigma, names, each), exact)
 
@@ -71,7 +72,7 @@ class Feedback:
         Returns:
             The feedback, whose matrix is finite everywhere.
         """
-        names = Actions(actions)
+        names = given_actions(actions)
         size = len(names.names)
         check_link_count(size * size)
         played, seen = np.divmod(np.arange(size * size), size)
@@ -93,9 +94,8 @@ class Feedback:
         >>> Feedback.one_sided([10, 20, 30]).sees(20)
         {10: 1.0, 20: 1.0}
         """
-        if reveals not in ("lower", "higher"):
-            raise unknown("direction", reveals, ["lower", "higher"])
-        names = Actions(levels)
+        one_of(reveals, "direction", ["lower", "higher"])
+        names = given_actions(levels)
         size = len(names.names)
         check_link_count(size * (size + 1) // 2)
         named = any(isinstance(name, str) for name in names.names)
@@ -130,17 +130,23 @@ class Feedback:
         """
         from scipy import sparse
 
-        entries = sparse.coo_array(matrix if sparse.issparse(matrix) else _square(matrix, "The matrix", 0.0))
-        size = entries.shape[0]
-        if entries.shape != (size, size):
-            raise InputError(f"The matrix has shape {entries.shape}. Give a row and a column per action.")
+        if sparse.issparse(matrix):
+            size = matrix.shape[0]
+            if matrix.shape != (size, size):
+                raise InputError(f"The matrix has shape {matrix.shape}. Give a row and a column per action.")
+            check_action_count(size)
+            check_link_count(matrix.nnz)
+            entries = sparse.coo_array(matrix)
+        else:
+            size, (played, seen, values) = matrix_entries(matrix, "the matrix", blank=0.0)
+            entries = sparse.coo_array((values, (played, seen)), shape=(size, size))
         if (odd := np.flatnonzero(~np.isin(entries.data, (0, 1)))).size:
             raise InputError(
                 f"The matrix has {entries.data[odd[0]]} at row {entries.row[odd[0]]}, column "
                 f"{entries.col[odd[0]]}. An adjacency matrix holds 0 and 1; give noise levels to Feedback(sigma)."
             )
         names = _names_for(size, actions)
-        played, seen = (entries + sparse.eye_array(size) if self_loops else entries).nonzero()
+        played, seen = (entries + sparse.eye_array(size) if _is_set(self_loops, "self_loops") else entries).nonzero()
         return cls._of(names, played, seen, _per_link(sigma, names, seen), exact)
 
     @classmethod
@@ -158,14 +164,17 @@ class Feedback:
         Returns:
             The feedback, with an action per node in the graph's order. A node such as a tuple is named by its text.
         """
-        if not hasattr(graph, "to_directed"):
+        if not hasattr(graph, "to_directed") or isinstance(graph, type):
             raise InputError("from_graph takes a NetworkX graph. For a matrix, use Feedback.from_adjacency.")
+        check_action_count(len(graph))
+        check_link_count(graph.number_of_edges())
+        adds_loops = _is_set(self_loops, "self_loops")
         name = {node: as_name(node if np.isscalar(node) else str(node)) for node in graph}
         default = dict(zip(graph, _per_link(sigma, Actions(name.values()), np.arange(len(name))), strict=True))
         arrows = graph.to_directed(as_view=True).edges(data=True)
-        edges = [(name[i], name[j], data.get("sigma", default[j])) for i, j, data in arrows]
-        edges += [(name[i], name[i], default[i]) for i in graph if self_loops and not graph.has_edge(i, i)]
-        return cls.from_edges(edges, name.values(), exact=exact)
+        edges = ((name[i], name[j], data.get("sigma", default[j])) for i, j, data in arrows)
+        loops = ((name[i], name[i], default[i]) for i in graph if adds_loops and not graph.has_edge(i, i))
+        return cls.from_edges(chain(edges, loops), name.values(), exact=exact)
 
     @classmethod
     def from_edges(
@@ -184,18 +193,8 @@ class Feedback:
         >>> Feedback.from_edges([("a", "a", 1), ("a", "b", 2)]).sigma.tolist()
         [[1.0, 2.0], [inf, inf]]
         """
-        triples = list(edges)
-        if odd := [place for place, edge in enumerate(triples) if not _is_triple(edge)]:
-            raise InputError(f"edges[{odd[0]}] is {triples[odd[0]]!r}. Give (played, seen, sigma).")
-        if actions is None:
-            mentioned: dict[str, Name] = {}
-            for name in (as_name(end) for edge in triples for end in edge[:2]):
-                mentioned.setdefault(str(name), name)
-            actions = mentioned.values()
-        names = Actions(actions)
-        played, seen = (np.array([names.position(edge[end]) for edge in triples], int) for end in (0, 1))
-        levels = as_floats([_level(edge[2], np.inf) for edge in triples], "The edges' sigma")
-        return cls._of(names, played, seen, levels, exact)
+        names, entries = edge_entries(edges, None if actions is None else given_actions(actions))
+        return cls._of(names, *entries, exact)
 
     @property
     def actions(self) -> tuple[Name, ...]:
@@ -210,6 +209,11 @@ class Feedback:
     @property
     def sigma(self) -> Floats:
         """The whole K×K matrix, with `inf` for unseen and NaN for noise that is to be learnt."""
+        if len(self) > MOST_DENSE_ACTIONS:
+            raise InputError(
+                f"The whole matrix is given for up to {MOST_DENSE_ACTIONS:,} actions, not {len(self):,}. "
+                "Read one row at a time with sees(action)."
+            )
         entries, whole = self._matrix, np.full((len(self), len(self)), np.inf)
         whole[entries.played, entries.seen] = np.nan if self.learns_noise else entries.sigma
         return whole
@@ -227,7 +231,7 @@ class Feedback:
         row = entries.names.position(action)
         span = slice(*entries.links.starts[row : row + 2])
         pairs = zip(entries.seen[span].tolist(), entries.sigma[span].tolist(), strict=True)
-        return {self.actions[seen]: np.nan if self.learns_noise else level for seen, level in pairs}
+        return {self.actions[seen]: np.nan if self.learns_noise else sigma for seen, sigma in pairs}
 
     def blind(self) -> Feedback:
         """Throw away every side observation. Each action must see itself, or this raises `InputError`.
@@ -261,7 +265,7 @@ class Feedback:
 
     @classmethod
     def _of(cls, names: Actions, played: ArrayLike, seen: ArrayLike, levels: Floats, exact: bool) -> Feedback:
-        return cls._around(NoiseMatrix(names, played, seen, levels, exact))
+        return cls._around(NoiseMatrix(names, played, seen, levels, _is_set(exact, "exact")))
 
     @classmethod
     def _around(cls, matrix: NoiseMatrix) -> Feedback:
@@ -284,42 +288,19 @@ def with_noise(feedback: Feedback, sigma: Noise) -> Feedback:
     return Feedback._of(old.names, old.played, old.seen, _per_link(sigma, old.names, old.seen), exact=True)
 
 
-def _square(rows: Any, what: str, blank: float) -> Floats:
-    """A square matrix of floats, with `blank` for None."""
-    rows = np.asarray(rows) if hasattr(rows, "__array__") else rows
-    if not (isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.dtype.kind not in "OU"):
-        try:
-            rows = [[_level(entry, blank) for entry in row] for row in rows]
-        except TypeError:
-            raise InputError(f"{what} must be a square matrix: a list of rows, one per action.") from None
-    if odd := [place for place, row in enumerate(rows) if len(row) != len(rows)]:
-        raise InputError(
-            f"{what} is not square: it has {len(rows)} rows, but row {odd[0]} has {len(rows[odd[0]])} entries. "
-            "Give a row and a column per action."
-        )
-    matrix = as_floats(rows, what)
-    if matrix.ndim != 2:
-        raise InputError(f"{what} must be a square matrix of numbers, with at least one row.")
-    return matrix
-
-
-def _is_triple(edge: Any) -> bool:
-    return not isinstance(edge, str) and hasattr(edge, "__len__") and len(edge) == 3
-
-
-def _level(entry: Any, blank: float) -> Any:
-    return blank if entry is None else LEARN if isinstance(entry, str) and entry == "learn" else entry
+def _is_set(option: bool | None, what: str) -> bool:
+    return option is not None and flag(option, what)
 
 
 def _names_for(size: int, actions: Names | None) -> Actions:
-    names = Actions(size if actions is None else actions)
+    names = given_actions(size if actions is None else actions)
     if len(names.names) != size:
         raise InputError(f"There are {len(names.names)} action names for {size} rows. Give one name per row.")
     return names
 
 
 def _per_link(sigma: Noise, names: Actions, seen: Integers) -> Floats:
-    levels, size = as_floats(_level(sigma, np.nan), "sigma"), len(names.names)
+    levels, size = as_floats(level(sigma, np.nan), "sigma", MOST_ACTIONS), len(names.names)
     if levels.shape not in ((), (size,)):
         raise InputError(f"sigma has shape {levels.shape}. Give one number, or one for each of {size} actions.")
     return np.broadcast_to(levels, size)[seen]

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sidebandit.errors import LARGEST, InputError, listing, number
-from sidebandit.model.actions import Actions, Name
-from sidebandit.model.arrays import Floats
+from sidebandit.errors import LARGEST, InputError, listing, number, shown
+from sidebandit.model.actions import MOST_ACTIONS, Actions, Name
+from sidebandit.model.arrays import Floats, at_most
 from sidebandit.model.links import Links, build_links
 
 MOST_LINKS = 25_000_000
@@ -55,20 +55,22 @@ class NoiseMatrix:
         """By default the new action sees only itself."""
         names, new = Actions([*self.names.names, name]), len(self.names.names)
         rows = [(new, j, sigma) for j, sigma in self._noise_of([name] if sees is None else sees, names)]
-        rows += [(i, new, sigma) for i, sigma in self._noise_of(seen_by or (), names)]
+        rows += [(i, new, sigma) for i, sigma in self._noise_of(() if seen_by is None else seen_by, names)]
         old = self.played, self.seen, self.given_sigma
         played, seen, sigma = (np.r_[before, [row[part] for row in rows]] for part, before in enumerate(old))
         return NoiseMatrix(names, played, seen, sigma, exact=bool(self.links.exact.any()))
 
     def _noise_of(self, neighbours: Any, names: Actions) -> list[tuple[int, float]]:
         if isinstance(neighbours, str) or not isinstance(neighbours, Iterable):
-            raise InputError(f"{neighbours!r} is no list of names. Give a list, or a dict from names to noise levels.")
+            raise InputError(
+                f"{shown(neighbours)} is no list of names. Give a list, or a dict from names to noise levels."
+            )
         if isinstance(neighbours, Mapping) and not self.learns_noise:
             return [
                 (names.position(each), number(sigma, f"The noise for {each!r}")) for each, sigma in neighbours.items()
             ]
         positions, usual, new = (
-            [names.position(each) for each in neighbours],
+            [names.position(each) for each in at_most(neighbours, MOST_ACTIONS, "The names", "Give each once.")],
             np.unique(self.given_sigma),
             names.names[-1],
         )
@@ -106,4 +108,6 @@ class NoiseMatrix:
 
 def check_link_count(count: int) -> None:
     if count > MOST_LINKS:
-        raise InputError(f"The feedback has {count:,} finite entries; the limit is {MOST_LINKS:,}. Use fewer actions.")
+        raise InputError(
+            f"The feedback has {count:,} finite entries or more; the limit is {MOST_LINKS:,}. Use fewer actions."
+        )

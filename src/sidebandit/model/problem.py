@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sidebandit.errors import LARGEST, InputError, number
+from sidebandit.errors import LARGEST, InputError, number, shown
+from sidebandit.model.actions import MOST_ACTIONS
 from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.model.feedback import Feedback
 
@@ -33,7 +34,7 @@ class Problem:
     def __init__(self, means: ArrayLike | None, feedback: Feedback, bounds: Bounds | None = None) -> None:
         self.feedback = as_feedback(feedback)
         self.bounds = as_bounds(bounds)
-        self.means = None if means is None else self._checked(as_floats(means, "means"))
+        self.means = None if means is None else self._checked(as_floats(means, "means", MOST_ACTIONS))
 
     @property
     def gaps(self) -> Floats:
@@ -73,9 +74,11 @@ def as_feedback(feedback: object) -> Feedback:
 def as_bounds(bounds: Any) -> Bounds | None:
     if bounds is None:
         return None
-    if isinstance(bounds, str) or not hasattr(bounds, "__len__") or len(bounds) != 2:
-        raise InputError(f"bounds is {bounds!r}. Give two numbers: (low, high).")
-    low, high = number(bounds[0], "The low bound"), number(bounds[1], "The high bound")
+    try:
+        low, high = [] if isinstance(bounds, str | bytes) or len(bounds) != 2 else [bounds[0], bounds[1]]
+    except (TypeError, ValueError, LookupError, OverflowError):
+        raise InputError(f"bounds is {shown(bounds)}. Give two numbers: (low, high).") from None
+    low, high = number(low, "The low bound"), number(high, "The high bound")
     if low >= high:
         raise InputError(f"bounds is ({low:g}, {high:g}). Give (low, high) with low below high.")
     return low, high

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sidebandit.errors import InputError, whole
+from sidebandit.errors import InputError, shown, whole
 from sidebandit.learning.setting import Setting
 from sidebandit.model.arrays import Integers
 from sidebandit.policies.contract import Policy
@@ -44,6 +44,8 @@ def run_policies(
     progress: Progress | None,
 ) -> tuple[dict[str, PolicyResult], Integers]:
     """Run each policy on the part of the feedback that it uses. Also returns the rounds of the curves."""
+    if progress and not callable(progress):
+        raise InputError(f"progress is {shown(progress)}. Give a function of the share that is done, or None.")
     rounds, feedback = _checkpoints(plan.horizon), setting.feedback
     if (cells := len(policies) * plan.runs * (len(rounds) + len(feedback))) > MOST_RESULT_CELLS:
         raise InputError(

@@ -1,6 +1,6 @@
 """Policies against the paper's Gaussian model."""
 
-from sidebandit.errors import unknown
+from sidebandit.errors import one_of
 from sidebandit.learning.setting import Setting
 from sidebandit.model.feedback import matrix_of, with_noise
 from sidebandit.model.problem import Problem, known_means
@@ -9,6 +9,7 @@ from sidebandit.policies.contract import Policy
 from sidebandit.simulation.environments import Environment, gaussian_environment
 from sidebandit.simulation.results import Basis, Results
 from sidebandit.simulation.runner import Progress, Schedule, run_policies, schedule
+from sidebandit.theory.conditions import extremes_refused
 
 
 def simulate(
@@ -49,13 +50,13 @@ def simulate_on(
     plan: Schedule, problem: Problem, policies: dict[str, Policy], sigma: str, progress: Progress | None
 ) -> Results:
     means = known_means(problem)
-    if sigma not in ("known", "learn"):
-        raise unknown("source of noise levels", sigma, ["known", "learn"])
+    one_of(sigma, "source of noise levels", ["known", "learn"])
     true = problem.feedback
 
     def environment_for(policy: Policy) -> Environment:
         return gaussian_environment(means, matrix_of(true if policy.uses_side_observations else true.blind()).sigma)
 
     setting = Setting(true if sigma == "known" else with_noise(true, "learn"), problem.bounds)
-    played, rounds = run_policies(policies, setting, environment_for, plan, progress)
+    with extremes_refused(problem):
+        played, rounds = run_policies(policies, setting, environment_for, plan, progress)
     return Results(played, true.actions, rounds, plan.seed, Basis(problem))

@@ -62,10 +62,23 @@ def load_program(
 
 def run(solver: Any, *also_expected: str) -> str:
     """Solve, and return "Optimal" or one of the other expected statuses. Anything else is an error."""
-    solver.run()
+    _run_without_a_pool(solver)
     status: str = solver.getModelStatus().name.removeprefix("k")
     if status not in ("Optimal", *also_expected):
         raise SolverError(
             f"HiGHS ended with the status {status}. The gaps or noise levels may span too many orders of magnitude."
         )
     return status
+
+
+def _run_without_a_pool(solver: Any) -> None:
+    """HiGHS keeps a scheduler per calling thread, sized by the first run, and refuses runs that ask for another size.
+
+    So ask for one thread and leave no scheduler behind, or else borrow the one that the user's own program started.
+    """
+    solver.setOptionValue("threads", 1)
+    if solver.run() == highspy.HighsStatus.kError and solver.getModelStatus() == highspy.HighsModelStatus.kNotset:
+        solver.setOptionValue("threads", 0)  # whatever is there
+        solver.run()
+    else:
+        highspy.Highs.resetGlobalScheduler(True)  # despite its name, this thread's alone

@@ -1,6 +1,7 @@
 """Everything that the theory says about one problem."""
 
 import math
+import time
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,10 +11,11 @@ from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Problem
 from sidebandit.theory.asymptotic import AsymptoticBound, asymptotic_bound
-from sidebandit.theory.general import MOST_ACTIONS, GeneralBound, general_bound
+from sidebandit.theory.conditions import extremes_refused
+from sidebandit.theory.general import MOST_ACTIONS, GeneralBound, theorem_1
 from sidebandit.theory.guarantees import Guarantee, lp_tracking_guarantee, lp_tracking_limit, theorem_8, theorem_9
 from sidebandit.theory.minimax import MinimaxBound, certify
-from sidebandit.theory.relaxed import RelaxedBound, relaxed_bound
+from sidebandit.theory.relaxed import RelaxedBound, corollary_3
 from sidebandit.theory.structure import Structure, structure
 
 BUDGET_FACTOR = 3  # times the certified minimax bound, which good policies exceed by a factor of two or so
@@ -45,19 +47,25 @@ class Analysis:
 
 def analyze(problem: Problem, horizon: int, budget: float | None, time_limit: float) -> Analysis:
     found = lower_bounds(problem, horizon, budget, time_limit)
-    if found.minimax:
-        found.guarantees["elimination_worst_case"] = theorem_8(problem, found.horizon, found.structure, None)
-    if problem.means is not None:
-        found.guarantees["lp_tracking_guarantee"] = lp_tracking_guarantee(problem, found.horizon)
-        found.guarantees["lp_tracking_limit"] = lp_tracking_limit(problem)
+    with extremes_refused(problem):
         if found.minimax:
-            found.guarantees["elimination_guarantee"] = theorem_9(problem, found.horizon, found.structure, None)
+            found.guarantees["elimination_worst_case"] = theorem_8(problem, found.horizon, found.structure, None)
+        if problem.means is not None:
+            found.guarantees["lp_tracking_guarantee"] = lp_tracking_guarantee(problem, found.horizon)
+            found.guarantees["lp_tracking_limit"] = lp_tracking_limit(problem)
+            if found.minimax:
+                found.guarantees["elimination_guarantee"] = theorem_9(problem, found.horizon, found.structure, None)
     return found
 
 
 def lower_bounds(problem: Problem, horizon: int, budget: float | None, time_limit: float) -> Analysis:
-    horizon, seconds = whole(horizon, "horizon"), between(time_limit, "time_limit") / 3
+    horizon, seconds = whole(horizon, "horizon"), max(between(time_limit, "time_limit") / 3, 1e-9)
     budget = None if budget is None else between(budget, "budget")
+    with extremes_refused(problem, horizon=horizon, budget=budget):
+        return _lower_bounds(problem, horizon, budget, seconds)
+
+
+def _lower_bounds(problem: Problem, horizon: int, budget: float | None, seconds: float) -> Analysis:
     found = Analysis(problem, horizon, structure(problem.feedback, seconds), budget)
     if problem.feedback.learns_noise:
         found.notes.append('The bounds need noise levels. Give numbers in place of "learn" to get them.')
@@ -106,8 +114,8 @@ def _add_finite_time(found: Analysis, minimax: float, seconds: float) -> None:
         found.budget or max(BUDGET_FACTOR * minimax, _usual_worst_case(found)) or (high - low) * len(problem.feedback)
     )
     while True:
-        found.relaxed = relaxed_bound(problem, horizon, found.budget)
-        found.general = general_bound(problem, horizon, found.budget, time_limit=seconds) if is_small else None
+        found.relaxed = corollary_3(problem, horizon, found.budget)
+        found.general = theorem_1(problem, horizon, found.budget, time.monotonic() + seconds) if is_small else None
         if not is_chosen or (found.general or found.relaxed).value <= found.budget * (1 + 1e-9):
             break
         found.budget *= 2  # this very problem shows that no algorithm meets it

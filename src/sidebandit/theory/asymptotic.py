@@ -9,7 +9,9 @@ from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_means
 from sidebandit.notebook import ShownByField
+from sidebandit.solvers.accuracy import check_optimal, topped_up
 from sidebandit.solvers.covering import cover_with_free_action
+from sidebandit.theory.conditions import extremes_refused
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,13 @@ def asymptotic_bound(problem: Problem) -> AsymptoticBound:
             f"The asymptotic bound is undefined in a tie for best, as between actions "
             f"{listing(repr(problem.feedback.actions[j]) for j in best)}. relaxed_bound and general_bound still apply."
         )
-    need = np.where(links.exact, 0.0, 2 * (links.noise / margins(means)) ** 2)
-    plays = cover_with_free_action(links, gaps, need, np.ones(len(gaps), bool), int(best[0])).plays
-    return AsymptoticBound(float(plays @ gaps), plays, _edge_notes(problem))
+    with extremes_refused(problem):
+        with np.errstate(under="raise"):
+            need = 2 * (np.where(links.exact, 0.0, links.noise) / margins(means)) ** 2
+        cover = cover_with_free_action(links, gaps, need, np.ones(len(gaps), bool), int(best[0]))
+        plays = topped_up(links, gaps, need, cover.plays)
+        check_optimal(links, gaps, need, plays, cover.prices)
+        return AsymptoticBound(float(plays @ gaps), plays, _edge_notes(problem))
 
 
 def margins(means: Floats) -> Floats:

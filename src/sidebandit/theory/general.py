@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,17 +11,20 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
 
-from sidebandit.errors import InputError, between, whole
+from sidebandit.errors import LARGEST, InputError, between, whole
 from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_bounds, known_means
 from sidebandit.notebook import ShownByField
 from sidebandit.solvers.allocation import AllocationProgram
 from sidebandit.theory.alternatives import Search, search_with_best
+from sidebandit.theory.conditions import extremes_refused
 from sidebandit.theory.relaxed import UNMET_BUDGET, needed_precision
 
 MOST_ACTIONS = 1_000  # a cut is a dense row, and a round of search costs K²
 _MOST_ROUNDS = 200
+_MOST_ALTERNATIVE_MEANS = 10_000_000
+_RESOLUTION = 1e-13  # of the search, as a share of the width of the bounds
 
 
 class Cut(NamedTuple):
@@ -45,7 +48,7 @@ class GeneralBound(ShownByField):
         allocation: The plays of each action, which sum to the horizon; None if `value` is infinite.
         precision: The m_j of `relaxed_bound`; zeros if `alternatives` were given.
         cuts: The constraints that the search added.
-        converged: False if the search stopped at its limit of time or of rounds.
+        converged: False if the search stopped at its limit of time, of rounds or of precision.
         notes: Why the search stopped early, or that no algorithm meets the budget.
     """
 
@@ -77,10 +80,23 @@ def general_bound(
     if size > MOST_ACTIONS:
         raise InputError(f"general_bound takes up to {MOST_ACTIONS:,} actions, not {size:,}. Use relaxed_bound.")
     if alternatives is not None:
-        alternatives = as_floats(alternatives, "alternatives")
-        if alternatives.ndim != 2 or alternatives.shape[1] != size or not np.isfinite(alternatives).all():
-            raise InputError(f"alternatives must be rows of {size} finite means each.")
-    return cutting_planes(problem, horizon, budget, deadline, 1e-5 if alternatives is None else 1e-8, alternatives)
+        alternatives = as_floats(alternatives, "alternatives", _MOST_ALTERNATIVE_MEANS)
+        if alternatives.ndim != 2 or alternatives.shape[1] != size or not (abs(alternatives) <= LARGEST).all():
+            raise InputError(f"alternatives must be rows of {size} finite means each, between -1e100 and 1e100.")
+    farthest = None if alternatives is None else float(abs(alternatives).max(initial=0.0))
+    with extremes_refused(problem, horizon=horizon, budget=budget, alternatives=farthest):
+        if alternatives is None:
+            return theorem_1(problem, horizon, budget, deadline)
+        return cutting_planes(problem, horizon, budget, deadline, 1e-8, alternatives)
+
+
+def theorem_1(problem: Problem, horizon: int, budget: float, deadline: float) -> GeneralBound:
+    found = cutting_planes(problem, horizon, budget, deadline, 1e-5)
+    low, high = known_bounds(problem, "A finite-time bound")
+    if math.isfinite(found.value) and _RESOLUTION * (high - low) > budget / horizon:
+        note = "The bounds are too wide for the search to be exact. The bound is valid, and may be too low."
+        return replace(found, converged=False, notes=(*found.notes, note))
+    return found
 
 
 def cutting_planes(

@@ -15,7 +15,13 @@ from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Bounds, Problem, known_bounds, known_means
 from sidebandit.notebook import ShownByField
 from sidebandit.theory.asymptotic import asymptotic_bound
-from sidebandit.theory.conditions import check_tracking_parameters, no_unique_best, uneven_noise
+from sidebandit.theory.conditions import (
+    check_tracking_parameters,
+    extremes_refused,
+    finite,
+    no_unique_best,
+    uneven_noise,
+)
 from sidebandit.theory.perturbation import is_unique, most_plays_perturbed
 from sidebandit.theory.structure import Structure, structure
 
@@ -61,12 +67,13 @@ def lp_tracking_guarantee(
         A `Guarantee`. It has no value unless the noise is uniform, one action is best and `epsilon` is small enough.
     """
     horizon, size = whole(horizon, "horizon"), len(known_means(problem))
-    check_tracking_parameters(alpha, beta_scale, beta_power)
+    alpha, beta_scale, beta_power = check_tracking_parameters(alpha, beta_scale, beta_power)
+    epsilon = None if epsilon is None else between(epsilon, "epsilon")
     if failed := uneven_noise(problem.feedback) + no_unique_best(problem):
         return _inapplicable("Theorem 6", failed)
     gaps, sigma = problem.gaps, matrix_of(problem.feedback).sigma[0]
     largest = np.sort(gaps)[1] / 2
-    if epsilon is not None and between(epsilon, "epsilon") >= largest:
+    if epsilon is not None and epsilon >= largest:
         return _inapplicable(
             "Theorem 6", [f"It is infinite unless epsilon is below {largest:.4g}, half the least gap."]
         )
@@ -76,10 +83,11 @@ def lp_tracking_guarantee(
         misjudged = _decaying_sum(beta_scale * (epsilon / sigma) ** 2 / (2 * size), beta_power, horizon)
         forced = beta_scale * (plays.sum() + size) ** beta_power
         rounds = 2 * size + 2 + 4 * size / (alpha - 2) + 4 * size * misjudged + 2 * forced
-        return float(rounds * gaps.max() + plays @ gaps)
+        return finite(rounds * gaps.max() + plays @ gaps)
 
     epsilons = [epsilon] if epsilon else largest * np.array([0.001, 0.03, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97])
-    return Guarantee(min(map(bound, epsilons)), (_UNCONFIRMED,))
+    with extremes_refused(problem, epsilon=epsilon, alpha=alpha, beta_scale=beta_scale, beta_power=beta_power):
+        return Guarantee(min(map(bound, epsilons)), (_UNCONFIRMED,))
 
 
 def lp_tracking_limit(problem: Problem, *, alpha: float = 2.01) -> Guarantee:
@@ -95,14 +103,16 @@ def lp_tracking_limit(problem: Problem, *, alpha: float = 2.01) -> Guarantee:
     >>> lp_tracking_limit(Problem([1.0, 0.5], Feedback.bandit(2)), alpha=3).value
     48.0
     """
-    between(alpha, "alpha", low=2)
+    alpha = between(alpha, "alpha", low=2)
     known_means(problem)
     failed = uneven_noise(problem.feedback) + no_unique_best(problem)
-    if not failed and not is_unique(problem):
-        failed = ["It needs a unique allocation c(θ), and several are optimal."]
-    return (
-        _inapplicable("Corollary 7", failed) if failed else Guarantee(4 * alpha * asymptotic_bound(problem).value, ())
-    )
+    if failed:
+        return _inapplicable("Corollary 7", failed)
+    with extremes_refused(problem, alpha=alpha):
+        value = finite(4 * alpha * asymptotic_bound(problem).value)
+        if not is_unique(problem):
+            return _inapplicable("Corollary 7", ["It needs a unique allocation c(θ), and several are optimal."])
+    return Guarantee(value, ())
 
 
 def elimination_worst_case(
@@ -121,7 +131,8 @@ def elimination_worst_case(
         At a short horizon it can exceed any possible regret.
     """
     problem = Problem(None, feedback, bounds)
-    return theorem_8(problem, whole(horizon, "horizon"), structure(feedback), delta)
+    with extremes_refused(problem):
+        return theorem_8(problem, whole(horizon, "horizon"), structure(feedback), delta)
 
 
 def elimination_guarantee(problem: Problem, horizon: int, *, delta: float | None = None) -> Guarantee:
@@ -136,7 +147,8 @@ def elimination_guarantee(problem: Problem, horizon: int, *, delta: float | None
         A `Guarantee`. It has no value unless the noise is uniform, one action is best and the observability is weak.
     """
     known_means(problem)
-    return theorem_9(problem, whole(horizon, "horizon"), structure(problem.feedback), delta)
+    with extremes_refused(problem):
+        return theorem_9(problem, whole(horizon, "horizon"), structure(problem.feedback), delta)
 
 
 def theorem_8(problem: Problem, horizon: int, shape: Structure, delta: float | None) -> Guarantee:
@@ -151,7 +163,7 @@ def theorem_8(problem: Problem, horizon: int, shape: Structure, delta: float | N
             7 * math.sqrt(6 * log) * (shape.weak_domination_range[1] * span) ** (1 / 3) * (sigma * horizon) ** (2 / 3)
         )
         value += (125 * sigma**2 / span + 13 * span) * size**3
-    return Guarantee(value, (_UNCONFIRMED,))
+    return Guarantee(finite(value), (_UNCONFIRMED,))
 
 
 def theorem_9(problem: Problem, horizon: int, shape: Structure, delta: float | None) -> Guarantee:
@@ -163,15 +175,17 @@ def theorem_9(problem: Problem, horizon: int, shape: Structure, delta: float | N
         return _inapplicable("Theorem 9", failed)
     rho, least_gap = shape.weak_domination_range[1], float(np.sort(problem.gaps)[1])
     value = 1603 * rho * span * (sigma / least_gap) ** 2 * log**1.5 + (14 * span + 125 * sigma**2 / span) * size**3
-    value += 15 * (rho * span * sigma**2) ** (1 / 3) * (125 * (sigma / span) ** 2 + 10) * size**2 * math.sqrt(log)
-    return Guarantee(value, (_UNCONFIRMED,))
+    value += (
+        15 * (rho * span) ** (1 / 3) * sigma ** (2 / 3) * (125 * (sigma / span) ** 2 + 10) * size**2 * math.sqrt(log)
+    )
+    return Guarantee(finite(value), (_UNCONFIRMED,))
 
 
 def _constants(problem: Problem, horizon: int, delta: float | None) -> tuple[int, float, float, float]:
     """K, σ, D and L."""
     size, (low, high) = len(problem.feedback), known_bounds(problem, "A guarantee for elimination")
     delta = 1 / horizon if delta is None else between(delta, "delta", high=1)
-    return size, float(matrix_of(problem.feedback).sigma[0]), high - low, math.log(2 * size * horizon / delta)
+    return size, float(matrix_of(problem.feedback).sigma[0]), high - low, math.log(2 * size * horizon) - math.log(delta)
 
 
 def _decaying_sum(rate: float, power: float, last: int) -> float:

@@ -11,9 +11,10 @@ from sidebandit.errors import SolverError, between, whole
 from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Bounds, Problem, known_bounds
 from sidebandit.notebook import ShownByField
+from sidebandit.theory.conditions import extremes_refused
 from sidebandit.theory.general import MOST_ACTIONS, cutting_planes
 from sidebandit.theory.graphs import graph_of, greedy_independent_set, undirected, weak_actions
-from sidebandit.theory.relaxed import relaxed_bound
+from sidebandit.theory.relaxed import corollary_3
 from sidebandit.theory.structure import Structure, structure
 from sidebandit.theory.tradeoff import hard_pattern, tradeoff
 
@@ -57,8 +58,9 @@ def minimax_bound(feedback: Feedback, horizon: int, bounds: Bounds, time_limit: 
         A `MinimaxBound`, with the value and the means that prove it.
     """
     bounds = known_bounds(Problem(None, feedback, bounds), "A minimax bound")
-    horizon, seconds = whole(horizon, "horizon"), between(time_limit, "time_limit")
-    return certify(feedback, horizon, bounds, structure(feedback, seconds / 3), seconds * 2 / 3)
+    horizon, seconds = whole(horizon, "horizon"), max(between(time_limit, "time_limit"), 1e-9)
+    with extremes_refused(Problem(None, feedback, bounds), horizon=horizon):
+        return certify(feedback, horizon, bounds, structure(feedback, seconds / 3), seconds * 2 / 3)
 
 
 def certify(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, seconds: float) -> MinimaxBound:
@@ -76,14 +78,14 @@ def certify(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, 
             problem = _instance(feedback, bounds, pattern, gap * budget / horizon)
             try:
                 unmet = _is_unmet(problem, horizon, budget, deadline if thorough else None)
-            except SolverError as error:
+            except (SolverError, FloatingPointError) as error:
                 unmet = False
                 notes.append(f"Some instances went unused: {error}")
             if unmet:
                 low, value, proof = budget, budget, problem
             else:
                 high = budget
-            budget = min(math.sqrt(low * high), low * (2 if thorough else math.inf))
+            budget = min(math.sqrt(low) * math.sqrt(high), low * (2 if thorough else math.inf))
     if time.monotonic() >= deadline:
         notes.append("The search stopped at its time limit. The bound is valid, and a longer search may raise it.")
     return MinimaxBound(value, proof, paper.budget, paper.problem, tuple(dict.fromkeys(notes)))
@@ -91,7 +93,7 @@ def certify(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, 
 
 def _is_unmet(problem: Problem, horizon: int, budget: float, deadline: float | None) -> bool:
     if deadline is None:
-        return relaxed_bound(problem, horizon, budget).value > budget
+        return corollary_3(problem, horizon, budget).value > budget
     return cutting_planes(problem, horizon, budget, deadline, tolerance=1e-3).value > budget
 
 

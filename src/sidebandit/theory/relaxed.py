@@ -11,8 +11,10 @@ from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_bounds, known_means
 from sidebandit.notebook import ShownByField
+from sidebandit.solvers.accuracy import topped_up
 from sidebandit.solvers.covering import cover_within
 from sidebandit.theory.asymptotic import margins
+from sidebandit.theory.conditions import extremes_refused
 
 UNMET_BUDGET = "No algorithm keeps its worst-case regret within this budget. Raise the budget."
 
@@ -54,11 +56,19 @@ def relaxed_bound(problem: Problem, horizon: int, budget: float) -> RelaxedBound
     True
     """
     horizon, budget = whole(horizon, "horizon"), between(budget, "budget")
+    known_means(problem)
+    with extremes_refused(problem, horizon=horizon, budget=budget):
+        return corollary_3(problem, horizon, budget)
+
+
+def corollary_3(problem: Problem, horizon: int, budget: float) -> RelaxedBound:
     precision = needed_precision(problem, horizon, budget)
     links, gaps = matrix_of(problem.feedback).links, problem.gaps
-    plays = cover_within(links, gaps, precision * links.noise**2, horizon)
+    need = precision * links.noise**2
+    plays = cover_within(links, gaps, need, horizon)
     if plays is None:
         return RelaxedBound(math.inf, None, precision, (UNMET_BUDGET,))
+    plays = topped_up(links, gaps, need, plays)
     plays[gaps.argmin()] += max(0.0, horizon - plays.sum())
     value = float(plays @ gaps)
     return RelaxedBound(value, plays, precision, (UNMET_BUDGET,) if value > budget else ())

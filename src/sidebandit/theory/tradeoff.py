@@ -9,7 +9,7 @@ from sidebandit.errors import between, whole
 from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Bounds, Problem, known_bounds
 from sidebandit.notebook import ShownByField
-from sidebandit.theory.conditions import short_horizon, uneven_noise
+from sidebandit.theory.conditions import extremes_refused, finite, short_horizon, uneven_noise
 from sidebandit.theory.graphs import graph_of
 from sidebandit.theory.structure import Structure, structure
 
@@ -54,7 +54,9 @@ def minimax_tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, alpha: fl
     """
     bounds = known_bounds(Problem(None, feedback, bounds), "A minimax bound")
     alpha = None if alpha is None else between(alpha, "alpha")
-    return tradeoff(feedback, whole(horizon, "horizon"), bounds, structure(feedback), alpha)
+    horizon = whole(horizon, "horizon")
+    with extremes_refused(Problem(None, feedback, bounds), alpha=alpha):
+        return tradeoff(feedback, horizon, bounds, structure(feedback), alpha)
 
 
 def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, alpha: float | None) -> Tradeoff:
@@ -75,7 +77,7 @@ def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure,
         failed = ["It needs an unseen entry, and every action sees every action."]
     if failed:
         return Tradeoff(None, None, None, tuple(f"Corollary 4 does not apply. {cause}" for cause in failed))
-    gap = 8 * math.e * alpha * rate / horizon
+    value, gap = finite(value), 8 * math.e * alpha * rate / horizon
     if gap > span / 4:
         return Tradeoff(alpha * rate, value, None, ("The paper's hard instance does not fit within the bounds.",))
     if shape.weak_domination_range[1] >= 100 * math.log(size):
@@ -83,6 +85,8 @@ def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure,
     best, rivals = hard_pattern(feedback, shape)
     means = np.full(size, bounds[0])
     means[rivals], means[best] = bounds[0] + span / 2 - gap, bounds[0] + span / 2
+    if gap < 1e6 * np.spacing(abs(means[best])):
+        return Tradeoff(alpha * rate, value, None, ("The gap of the paper's hard instance is lost in rounding.",))
     return Tradeoff(alpha * rate, value, Problem(means, feedback, bounds), ())
 
 
