@@ -78,9 +78,9 @@ def between(value: object, what: str, low: float = 0.0, high: float = math.inf) 
 def whole(value: object, what: str, least: int = 1, most: float = LONGEST_HORIZON) -> int:
     """`value` as an int; a float such as 1e6 will do."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        candidate: float = value  # type: ignore[assignment]
-        if least <= candidate <= most and candidate != math.inf and candidate == int(candidate):
-            return int(candidate)
+        with suppress(OverflowError, ValueError):  # from infinity and NaN
+            if least <= (candidate := int(value)) <= most and candidate == value:  # type: ignore[call-overload]
+                return int(candidate)
     limits = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
     raise InputError(f"{what} is {shown(value)}. Give a whole number {limits}.")
 
