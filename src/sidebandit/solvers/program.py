@@ -63,6 +63,9 @@ def load_program(
 def run(solver: Any, *also_expected: str) -> str:
     """Solve, and return "Optimal" or one of the other expected statuses. Anything else is an error."""
     _run_without_a_pool(solver)
+    if solver.getModelStatus() == highspy.HighsModelStatus.kUnknown:  # a kept basis can be too ill-conditioned
+        solver.clearSolver()
+        _run_without_a_pool(solver)
     status: str = solver.getModelStatus().name.removeprefix("k")
     if status not in ("Optimal", *also_expected):
         raise SolverError(
