@@ -65,7 +65,6 @@ def test_a_table_of_payoffs(cli, tmp_path, feedback):
         (PRICES, "--column. Choose from: calamari"),
         (["--column", "steak"], "needs --price and --cost"),
         (["--column", "steak", "--stocked", "fish", *PRICES], "Row 2, column 'steak' is '36', but only 6 were stocked"),
-        (["--column", "steak", "--by", "date", *PRICES], "the limit is 100"),
         (["--column", "steak", "--scenario", "cap", "--salvage", 1, *PRICES], "--salvage has no use"),
         (["--feedback", "full", "--price", 1], "--price has no use"),
     ],

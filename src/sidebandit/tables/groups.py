@@ -1,50 +1,139 @@
-"""The groups into which a column, or the calendar, divides a table's rows."""
+"""When a table's rows happened, and the groups into which its columns, or the calendar, divide them."""
 
 import calendar
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sidebandit.errors import InputError, listing
-from sidebandit.files.documents import naming
+from sidebandit.errors import InputError, listing, unknown
 from sidebandit.model.arrays import Integers
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Table
 
-MOST_GROUPS = 100
+By = str | Sequence[str] | None
+MOST_GROUPS = 10_000
 _CALENDAR = {"weekday": list(calendar.day_name), "month": list(calendar.month_name)[1:]}
+_TIME_OF_DAY = re.compile(r"[ T,]+\d{1,2}:\d\d.*")
 
 
-def source_of(table: Table, by: str) -> str:
-    """The column that gives the groups: the one so named, or the dates for "weekday" and "month"."""
-    if table.has(by) or folded(by) not in _CALENDAR:
-        return by
-    dated = [table.dialect.date_column] if table.dialect.date_column else table.date_titles()
-    dated = dated or [title for title in table.header if folded(title) in ("date", "day", "datum")]
-    if len(dated) != 1:
-        found = f"there are several: {listing(dated)}" if dated else "none was found"
-        raise InputError(f"{table.path}: --by {by} needs a column of dates, and {found}. Name it with --date-column.")
-    return dated[0]
+class Dates(NamedTuple):
+    times: NDArray[np.datetime64] | None = None  # of each row, if one column gives them beyond doubt
+    days: Integers | None = None  # a number that the rows of one day share; -1 for no date
+    fault: str | None = None  # why a table with dates has no `times`
 
 
-def groups_of(table: Table, by: str | None) -> dict[str, Integers]:
-    """The indices of each group's rows."""
-    if by is None:
-        return {}
-    source = source_of(table, by)
-    if source == by:
-        texts, codes = table.labels(source)
-        spelling = {text.casefold(): text for text in reversed(texts)}
-        labels = [spelling[text.casefold()] for text in texts]
-        order = sorted(set(labels), key=_natural)
-    else:
-        days, codes = np.unique(table.times(source).astype("datetime64[D]"), return_inverse=True)
-        order = _CALENDAR[folded(by)]
-        labels = [order[day.weekday() if folded(by) == "weekday" else day.month - 1] for day in days.tolist()]
-    with naming(table.path):
-        if len(order) > MOST_GROUPS:
-            raise InputError(f"--by {by} gives {len(order):,} groups; the limit is {MOST_GROUPS}. Use a coarser one.")
-    ranks = np.array([order.index(label) for label in labels])[codes]
-    return {label: np.flatnonzero(ranks == rank) for rank, label in enumerate(order) if label in labels}
+class Grouping:
+    """Made before the table is read, since it names `required` and `optional` columns; asked afterwards."""
+
+    def __init__(self, table: Table, by: By) -> None:
+        self._table, self._dated = table, _date_columns(table)
+        given = [by] if isinstance(by, str) else by or []
+        self.by = list({folded(name): name for text in given for name in self._split(text)}.values())
+        self.required = [self._source(name) for name in self.by]
+        self.optional = self._dated
+
+    def groups(self) -> tuple[dict[str, Integers], dict[str, tuple[str, ...]]]:
+        """By each group's label: the indices of its rows, and its value in each column."""
+        if not self.by:
+            return {}, {}
+        columns = [self._ranked(name) for name in self.by]
+        codes = _combined([ranks for _, ranks in columns])
+        if (count := codes.max() + 1) > MOST_GROUPS:
+            raise InputError(
+                f"{self._table.path}: --by gives {count:,} groups; the limit is {MOST_GROUPS:,}. Use coarser ones."
+            )
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        keys = [tuple(order[ranks[rows[0]]] for order, ranks in columns) for rows in members]
+        labels = list(map(_label, keys))
+        return dict(zip(labels, members, strict=True)), dict(zip(labels, keys, strict=True))
+
+    def dates(self) -> Dates:
+        """Dates that cannot be read stop nothing here: their texts still tell which rows share a day."""
+        times, days, fault = [], [], None
+        for name in self._dated:
+            try:
+                times.append(self._table.times(name))
+                days.append(np.where(np.isnat(times[-1]), -1, _codes(times[-1].astype("datetime64[D]"))))
+            except InputError as error:
+                if folded(name) != "day" or name in self._table.date_titles():  # else it may hold weekdays
+                    texts, codes = self._table.labels(name)
+                    bare = np.array([_TIME_OF_DAY.sub("", text) for text in texts], object)
+                    days.append(np.where(bare == "", -1, _codes(bare))[codes])
+                    fault = str(error)
+        if not days:
+            return Dates()
+        if len(days) > 1:
+            shared = np.where(np.max(days, axis=0) < 0, -1, _combined([each + 1 for each in days]))
+            return Dates(
+                None, shared, f"Several columns hold dates: {listing(self._dated)}. Name one with --date-column."
+            )
+        return Dates(None if fault else times[0], days[0], fault)
+
+    def _split(self, text: str) -> list[str]:
+        """Names between commas; but a column's own name may hold one."""
+        parts, names = text.split(","), []
+        while parts:
+            length = next((n for n in range(min(len(parts), 10), 1, -1) if self._table.has(",".join(parts[:n]))), 1)
+            names.append(",".join(parts[:length]).strip())
+            parts = parts[length:]
+        return names
+
+    def _source(self, name: str) -> str:
+        """The column that gives the groups: the one so named, or the dates for "weekday" and "month"."""
+        table = self._table
+        if name and table.has(name):
+            return name
+        if not is_calendar(name):
+            raise InputError(f"{table.path}: {unknown('column', name, [*filter(None, table.header), *_CALENDAR])}")
+        if len(self._dated) != 1:
+            found = f"there are several: {listing(self._dated)}" if self._dated else "none was found"
+            raise InputError(
+                f"{table.path}: Groups by {name} need a column of dates, and {found}. Name it with --date-column."
+            )
+        return self._dated[0]
+
+    def _ranked(self, name: str) -> tuple[list[str], Integers]:
+        """The labels in order, and each row's place among them."""
+        if self._table.has(name):
+            texts, codes = self._table.labels(name)
+            spelling = {text.casefold(): text for text in reversed(texts)}
+            order = sorted(spelling.values(), key=_natural)
+            places = {label.casefold(): place for place, label in enumerate(order)}
+            return order, np.array([places[text.casefold()] for text in texts])[codes]
+        times = self._table.times(self._dated[0])
+        if folded(name) == "weekday":  # day 0, 1 January 1970, was a Thursday
+            return _CALENDAR["weekday"], (times.astype("datetime64[D]").astype(np.int64) + calendar.THURSDAY) % 7
+        return _CALENDAR["month"], times.astype("datetime64[M]").astype(np.int64) % 12
+
+
+def is_calendar(name: str) -> bool:
+    return folded(name) in _CALENDAR
+
+
+def _date_columns(table: Table) -> list[str]:
+    if table.dialect.date_column:
+        return [table.dialect.date_column]
+    dated = table.date_titles() or [title for title in table.header if folded(title) in ("date", "day", "datum")]
+    return [title for title in dated if table.header.count(title) == 1] if len(dated) <= 10 else []
+
+
+def _codes(values: NDArray[np.generic]) -> Integers:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _combined(columns: list[Integers]) -> Integers:
+    """A number from 0 up for each combination, in the order of the first column and then of the next."""
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        codes = _codes(codes * (int(column.max()) + 1) + column)
+    return codes
+
+
+def _label(key: tuple[str, ...]) -> str:
+    return " / ".join(repr(part) if len(key) > 1 and "/" in part else part for part in key)
 
 
 def _natural(label: str) -> tuple[int, float, str]:
@@ -53,4 +142,4 @@ def _natural(label: str) -> tuple[int, float, str]:
         for place, name in enumerate(names):
             if len(label) >= 2 and name.casefold().startswith(label.casefold()):
                 return 0, place, label
-    return (1, float(label), label) if label.lstrip("-").replace(".", "", 1).isdecimal() else (2, 0, label.casefold())
+    return (1, float(label), label) if re.fullmatch(r"-?\d+(\.\d+)?", label) else (2, 0, label.casefold())

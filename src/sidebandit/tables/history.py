@@ -1,69 +1,104 @@
-"""A file of past rounds: outcomes for a scenario, or a column of payoffs per action."""
+"""A table of past rounds: outcomes for a scenario, or a column of payoffs per action."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import compress
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from sidebandit.errors import InputError, listing, unknown
 from sidebandit.files.documents import PathLike
 from sidebandit.model.actions import Name
-from sidebandit.model.arrays import Floats, Integers
+from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.feedback import Feedback, matrix_of
-from sidebandit.tables.cells import is_number
-from sidebandit.tables.groups import groups_of, source_of
+from sidebandit.tables.groups import By, Grouping
+from sidebandit.tables.guessing import confirm_guess, guess_column, labels_rows
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Table
+
+Source: TypeAlias = PathLike | pd.DataFrame
 
 
 class History(NamedTuple):
     columns: list[str]
     values: Floats  # a row per round: its outcome, or its payoffs
     stocked: Floats | None
-    groups: dict[str, Integers]
+    groups: dict[str, Integers]  # each one's rounds
     notes: list[str]
+    times: NDArray[np.datetime64] | None  # see `Dates` for these three
+    days: Integers | None
+    date_fault: str | None
+    by: list[str]
+    keys: dict[str, tuple[str, ...]]  # each group's value in each of `by`
+    rows: Integers  # each round's number in the table
+    is_clipped: bool = True  # an outcome that was cut off may be recorded as its level
 
-    def as_answers(self) -> tuple[list[float] | None, list[float]]:
+    @classmethod
+    def of(
+        cls, table: Table, grouping: Grouping, columns: list[str], values: Floats, stocked: Floats | None
+    ) -> "History":
+        groups, keys = grouping.groups()
+        return cls(columns, values, stocked, groups, table.notes, *grouping.dates(), grouping.by, keys, table.rows)
+
+    def stocked_in(self, rounds: slice | Integers) -> Floats | None:
+        return None if self.stocked is None else self.stocked[rounds]
+
+    def as_answers(self) -> tuple[list[float] | None, list[Any]]:
         """The levels in force, and the outcomes with infinity for those that were cut off."""
         if self.stocked is None:
             return None, self.values.tolist()
-        return self.stocked.tolist(), np.where(self.values >= self.stocked, np.inf, self.values).tolist()
+        is_marked = not self.is_clipped or np.isinf(self.values).any()
+        outcomes = self.values if is_marked else np.where(self.values >= self.stocked, np.inf, self.values)
+        return self.stocked.tolist(), outcomes.tolist()
 
 
 def read_outcomes(
-    path: PathLike, column: str | None, stocked: str | None, by: str | None, dialect: Dialect, may_exceed: bool = False
+    source: Source, column: str | None, stocked: str | None, by: By, dialect: Dialect, may_exceed: bool = False
 ) -> History:
-    """Without `column`, the file must have just one other column of numbers."""
-    table = Table(path, [name for name in (column, stocked) if name], dialect)
-    if column is None:
-        others = {folded(name) for name in (stocked, by) if name}
-        found = [title for title in table.number_titles() if folded(title) not in others]
-        if len(found) != 1:
-            choice = listing(found or filter(None, table.header))
-            raise InputError(f"{path}: Name the column of outcomes with --column. Choose from: {choice}.")
-        if is_number(column := found[0]):
-            raise InputError(f"{path}: The first row holds numbers. Add a header row that names the columns.")
-    names = [column, stocked] if stocked else [column]
-    values = _numbers(table, names, by)
-    for row, place in np.argwhere(values < 0)[:1]:
-        raise InputError(f"{path}: {table.place(row, names[place])}. Give an amount of 0 or more.")
-    for row in np.flatnonzero(values[:, 0] > values[:, -1])[: 0 if may_exceed else 1]:
-        raise InputError(
-            f"{path}: {table.place(row, column)}, but only {values[row, 1]:g} were stocked. Correct the row, or leave "
-            "out --stocked if the column holds the full demand."
-        )
-    return History([column], values[:, 0], values[:, 1] if stocked else None, groups_of(table, by), table.notes)
+    """Without `column`, the table must have just one column that can hold the outcomes."""
+    table = Table(source, [name for name in (column, stocked) if name], dialect)
+    grouping = Grouping(table, by)
+    name = column or guess_column(table, [stocked, *grouping.required, *grouping.optional], is_sales=not may_exceed)
+    names = [name, stocked] if stocked else [name]
+    table.read([*names, *grouping.required], grouping.optional)
+    values = table.numbers(names, may_be_infinite=bool(stocked))
+    if not column:
+        confirm_guess(table, name, values[:, 0])
+    for each, amounts in zip(names, values.T, strict=True):
+        refuse_rows(table, amounts < 0, each, ". Give an amount of 0 or more.")
+    if not may_exceed and (oversold := (values[:, 0] > values[:, -1]) & np.isfinite(values[:, 0])).any():
+        remedy = "Correct the row, or leave out --stocked if the column holds the full demand."
+        refuse_rows(table, oversold, name, f", but only {values[oversold.argmax(), 1]:g} were stocked. {remedy}")
+    return History.of(table, grouping, [name], values[:, 0], values[:, 1] if stocked else None)
 
 
-def read_payoffs(path: PathLike, actions: Sequence[str] | None, by: str | None, dialect: Dialect) -> History:
-    """Without `actions`, every column of numbers is one."""
-    table = Table(path, actions or [], dialect)
-    names = list(actions or (title for title in table.number_titles() if folded(title) != folded(by or "")))
+def read_payoffs(source: Source, actions: Sequence[str] | None, by: By, dialect: Dialect) -> History:
+    """Without `actions`, every column of numbers is one, unless it only counts or names the rows."""
+    table = Table(source, actions or [], dialect)
+    grouping = Grouping(table, by)
+    taken = set(map(folded, grouping.required))
+    names = list(actions or (title for title in table.number_titles() if folded(title) not in taken))
     if not names:
-        raise InputError(f"{path}: No column holds numbers. Give a column of payoffs for each action.")
-    values = _numbers(table, names, by)
-    return History(names, values, None, groups_of(table, by), table.notes)
+        raise InputError(f"{table.path}: No column holds numbers. Give a column of payoffs for each action.")
+    table.read([*names, *grouping.required], grouping.optional)
+    values = table.numbers(names)
+    is_label = np.array([not actions and labels_rows(*pair) for pair in zip(names, values.T, strict=True)])
+    if is_label.any() and not is_label.all():
+        table.notes.append(
+            f"Left out what seems to count or name the rows: {listing(compress(names, is_label))}. "
+            "To keep such a column as an action, rename it or name the actions in a problem file."
+        )
+        names, values = list(compress(names, ~is_label)), values[:, ~is_label]
+    return History.of(table, grouping, names, values, None)
+
+
+def refuse_rows(table: Table, is_bad: Mask, name: str, fault: str) -> None:
+    """`fault` follows the place and the content of the first bad cell."""
+    if is_bad.any():
+        raise InputError(f"{table.path}: {table.place(int(is_bad.argmax()), name)}{fault}")
 
 
 def read_readings(
@@ -86,8 +121,3 @@ def read_readings(
         for name in answers[-1].keys() - feedback.sees(actions[-1]).keys():
             raise InputError(f"{path}: {table.place(index, str(name))}, which {text!r} does not see. Leave it empty.")
     return actions, answers, table.notes
-
-
-def _numbers(table: Table, names: list[str], by: str | None) -> Floats:
-    table.read([*names, source_of(table, by)] if by else names)
-    return table.numbers(names)
