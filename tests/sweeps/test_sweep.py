@@ -3,6 +3,7 @@ import random
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack
 
@@ -56,6 +57,7 @@ def test_a_cell_holds_the_runs_of_simulate(unbroken):
     np.testing.assert_array_equal(cell[["run", "regret"]].T, [range(550), expected])
     assert len(unbroken) == 12 * 550
     assert cell[["seed", "library_version", "format_version"]].iloc[0].tolist() == [4, sb.__version__, 1]
+    assert set(unbroken["numpy_version"]) == {np.__version__}
 
 
 def test_a_sweep_killed_at_random_moments_resumes_to_the_same_results(unbroken, tmp_path, start):
@@ -88,6 +90,24 @@ def test_dask_gives_the_same_results_though_a_worker_dies(unbroken, tmp_path, st
     done = sb.sweep(grid_file(tmp_path), scheduler=address, progress=kill_one_midway)
     assert (done.failures, workers[0].wait(), workers[1].poll()) == ({}, -signal.SIGKILL, None)
     pd.testing.assert_frame_equal(pd.read_parquet(done.output), unbroken)
+
+
+def test_no_workers_and_a_lost_scheduler_are_each_said_once(tmp_path, start, caplog, monkeypatch):
+    monkeypatch.setattr("sidebandit.sweeps.cluster._QUIET_SECONDS", 0.05)
+    address = f"tcp://127.0.0.1:{free_port()}"
+    scheduler = start("dask", "scheduler", "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+    def kill_once_said():
+        try:
+            wait_until(lambda: "has no workers" in caplog.text)
+            time.sleep(0.3)
+        finally:
+            scheduler.kill()
+
+    threading.Thread(target=kill_once_said).start()
+    with pytest.raises(sb.InputError, match="was lost"):
+        sb.sweep(grid_file(tmp_path), scheduler=address)
+    assert caplog.text.count("has no workers") == 1
 
 
 def test_one_failing_cell_is_reported_and_the_rest_are_kept(cli, tmp_path):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from sidebandit.errors import InputError
 from sidebandit.files.sweeps import Grid
 from sidebandit.model.arrays import Floats
@@ -28,7 +30,14 @@ class Part(NamedTuple):
     runs: range
 
 
-Finished = Iterator[tuple[Part, Floats | BaseException]]  # each part's regrets, or what stopped it
+class Regrets(NamedTuple):
+    """What a part's runs lost."""
+
+    values: Floats
+    numpy_version: str  # where they ran; random streams depend on it
+
+
+Finished = Iterator[tuple[Part, Regrets | BaseException]]  # each part's regrets, or what stopped it
 
 
 def run_part(
@@ -39,11 +48,11 @@ def run_part(
     sigma: str,
     version: str,
     progress: Progress | None = None,
-) -> Floats:
+) -> Regrets:
     if version != __version__:
         raise InputError(f"A worker has sidebandit {__version__}, not {version}. Install the same release on all.")
     plan = replace(plan, horizon=part.horizon, runs=len(part.runs), first_run=part.runs.start)
-    return simulate_on(plan, problem, {"": policy}, sigma, progress)[""].regret
+    return Regrets(simulate_on(plan, problem, {"": policy}, sigma, progress)[""].regret, np.__version__)
 
 
 def split(grid: Grid) -> Iterator[Part]:

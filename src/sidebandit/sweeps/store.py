@@ -12,10 +12,9 @@ from pydantic import BaseModel
 from sidebandit.errors import InputError
 from sidebandit.files.documents import naming, read_document, write_atomically
 from sidebandit.files.sweeps import Grid
-from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem
-from sidebandit.sweeps.parts import Part
+from sidebandit.sweeps.parts import Part, Regrets
 from sidebandit.version import __version__
 
 FORMAT_VERSION = 1
@@ -48,13 +47,14 @@ class SweepStore:
     def has(self, part: Part) -> bool:
         return self._path(part).exists()
 
-    def put(self, part: Part, regret: Floats) -> None:
+    def put(self, part: Part, regrets: Regrets) -> None:
         import pyarrow.parquet
 
         cell = {"problem": part.problem, "policy": part.policy, "horizon": part.horizon}
         origin = {"seed": self._seed, "library_version": __version__, "format_version": FORMAT_VERSION}
-        columns = {key: [value] * len(regret) for key, value in (cell | origin).items()}
-        table = pyarrow.table(columns | {"run": np.array(part.runs), "regret": regret})
+        origin["numpy_version"] = regrets.numpy_version
+        columns = {key: [value] * len(part.runs) for key, value in (cell | origin).items()}
+        table = pyarrow.table(columns | {"run": np.array(part.runs), "regret": regrets.values})
         pyarrow.parquet.write_table(table.select([*cell, "run", "regret", *origin]), content := io.BytesIO())
         write_atomically(self._path(part), content.getvalue())
 
