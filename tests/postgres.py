@@ -22,7 +22,7 @@ class Server:
         self.start()
 
     def start(self):
-        self.control("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {self.port} -k ''")
+        self.control("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {self.port} -k {self.folder}")
 
     def stop(self):
         self.control("stop", "-m", "immediate")
@@ -34,11 +34,11 @@ class Server:
     def url(self, name):
         return f"postgresql://tester:{PASSWORD}@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
+    def new_database(self, options=""):
         import psycopg
 
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {(name := 'test_' + uuid.uuid4().hex)}")
+            connection.execute(f"CREATE DATABASE {(name := 'test_' + uuid.uuid4().hex)} {options}")
         return self.url(name)
 
     def __enter__(self):

@@ -17,8 +17,8 @@ print(len(compiled.buffer) > 0, plays[0, 0])
 """
 
 
-def run(code, folder):
-    environment = os.environ | {"PYTHONPATH": str(folder), "NUMBA_CACHE_DIR": str(folder / "cache")}
+def run(code, folder, **variables):
+    environment = os.environ | {"PYTHONPATH": str(folder), "NUMBA_CACHE_DIR": str(folder / "cache")} | variables
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
@@ -38,6 +38,43 @@ def test_it_runs_uncached_where_no_folder_is_writable(tmp_path):
     nowhere = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []"
     assert run(SIMULATE.format(before=nowhere), tmp_path) == "True 49"
     assert not (tmp_path / "cache").exists()
+
+
+ADD = """
+import numpy as np
+from numba.core import event
+from sidebandit.jit.compiler import bind
+
+def add(bundle, more):
+    return bundle.parts[0][0] + more
+
+def attempt():
+    with event.install_recorder("numba:compile") as compiled:
+        print(bind(FunctionType(add.__code__, globals()), np.array([40]))(2), len(compiled.buffer) > 0)
+"""
+DAMAGE = """
+attempt()
+for ending, share in [("nbi", 0), ("nbi", 0.5), ("nbc", 0), ("nbc", 0.5)]:
+    for file in Path(__file__).parent.rglob(f"*.{ending}"):
+        os.truncate(file, int(share * file.stat().st_size))
+    attempt()
+    attempt()
+os.truncate(next(Path(__file__).parent.rglob("add*.nbi")), 0)
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))  # as on a full disk
+attempt()
+"""
+
+
+def test_a_damaged_cache_is_mended_and_a_failed_write_is_passed_over(tmp_path):
+    imports = "import os, resource\nfrom pathlib import Path\nfrom types import FunctionType"
+    (tmp_path / "adding.py").write_text(imports + ADD + DAMAGE)
+    printed = run("import adding", tmp_path, PYTHONPATH=os.pathsep.join([str(tmp_path), str(ROOT / "src")]))
+    assert printed.splitlines() == ["42 True", *["42 True", "42 False"] * 4, "42 True"]
+
+
+def test_it_runs_as_plain_python_with_the_compiler_off(tmp_path):
+    code = SIMULATE.format(before="each = sb.Learner(sb.Feedback.bandit(2)); each.tell(j := each.ask(), {j: 1})")
+    assert run(code, tmp_path, PYTHONPATH=str(ROOT / "src"), NUMBA_DISABLE_JIT="1") == "False 49"
 
 
 def test_heavy_libraries_load_only_when_used(tmp_path):
