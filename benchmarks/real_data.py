@@ -24,11 +24,11 @@ def regret(outcomes, scenario, policy, rounds, sigma="learn", runs=4000) -> str:
 
 
 def headline(cases) -> None:
-    row("Data", "Rounds", "ids, noise from the table", "ids, noise learnt", "thompson, from the table", "gradient")
+    row("Data", "Rounds", "ids", "thompson, from the table", "gradient")
     for name, outcomes, scenario, rounds in cases:
-        ours = [regret(outcomes, scenario, "ids", rounds, sigma) for sigma in ("table", "learn")]
+        ours = regret(outcomes, scenario, "ids", rounds)
         gradient = regret(outcomes, scenario, "gradient", rounds, runs=1000) if scenario is STEAK else ""
-        row(name, rounds, *ours, regret(outcomes, scenario, "thompson", rounds, "table", 400), gradient)
+        row(name, rounds, ours, regret(outcomes, scenario, "thompson", rounds, "table", 400), gradient)
 
 
 def ingredients() -> None:

@@ -73,6 +73,8 @@ def test_a_bad_answer_is_refused_and_changes_nothing(policy, action, readings, m
         (lambda learner: learner.add_action("a"), "repeated"),
         (lambda learner: learner.add_action("d", sees=["a"]), "Nothing sees action 'd'"),
         (lambda learner: learner.add_action("d", sees={"d": -1}), "above 0"),
+        (lambda learner: learner.add_action("\ud800"), "not valid Unicode"),
+        (lambda learner: learner.observe_many(["a"], 3), "Give a list"),
         (lambda learner: learner.estimates(95), "confidence is 95"),
         (lambda learner: sb.Learner(FEEDBACK, "elimination"), "needs bounds"),
         (lambda learner: sb.Learner(FEEDBACK, "gradient"), "needs the stock scenario"),
@@ -210,3 +212,12 @@ def test_readings_that_are_all_alike_bring_no_certainty(policy):
         action = learner.ask()
         learner.tell(action, {action: float(round_ > 30 * action and rng.random() < (0.1, 0.3)[action])})
     assert learner.best == 1
+
+
+def test_series_are_paired_by_their_index_and_a_frame_of_one_column_is_read():
+    stocked, sold = pd.Series([10, 30], ["mon", "tue"]), pd.Series([25, 5], ["tue", "mon"])
+    learner = sb.Learner(sb.scenarios.Stock([10, 30], 1, 0))
+    learner.observe_many(stocked, sold.to_frame())
+    assert learner.estimates()["mean"].tolist() == [7.5, 15]
+    with pytest.raises(sb.InputError, match="different indexes"):
+        learner.observe_many(stocked, sold.rename({"mon": "wed"}))

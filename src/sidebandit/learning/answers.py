@@ -7,6 +7,7 @@ from typing import Any
 from sidebandit.errors import LARGEST, InputError, listing, number
 from sidebandit.learning.definition import Definition
 from sidebandit.model.actions import Name
+from sidebandit.model.alignment import aligned
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.round import Outcome, Round, as_history
 from sidebandit.scenarios.scenario import Scenario, checked_outcomes, revealed
@@ -40,8 +41,10 @@ class Reader:
 
     def read_history(self, actions: Iterable[Any] | None, readings: Iterable[Any]) -> list[Round]:
         """A round for each pair; equal answers give the same object. A refusal names the place in the lists."""
-        answers = list(readings)
-        played = [None] * len(answers) if actions is None else list(actions)
+        if not isinstance(readings, Iterable) or not isinstance(actions, Iterable | None):
+            raise InputError("Give a list of actions and a list of answers, with an entry for each round.")
+        actions, answers = aligned(actions, readings, "The actions", "the answers"), _rows(readings)
+        played = [None] * len(answers) if actions is None else _rows(actions)
         if len(played) != len(answers):
             raise InputError(f"There are {len(played):,} actions for {len(answers):,} answers. Give one for each.")
         known: dict[object, Round] = {}
@@ -68,6 +71,13 @@ class Reader:
                 f"Action {actions[played]!r} does not see {name!r}. It sees: {listing(seen) or 'nothing'}."
             )
         return position
+
+
+def _rows(values: Any) -> list[Any]:
+    """A DataFrame gives a number a row if it has one column, and else its rows."""
+    if not hasattr(values, "columns"):
+        return list(values)
+    return values.iloc[:, 0].tolist() if len(values.columns) == 1 else values.to_numpy().tolist()  # type: ignore[no-any-return]
 
 
 def _read_outcome(scenario: Scenario, action: Any, outcome: Any, everything: bool) -> Round:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sidebandit.errors import InputError, whole
 from sidebandit.learning.setting import Prepared, Setting, payoff_range
-from sidebandit.model.actions import Actions, Name
+from sidebandit.model.actions import Actions, Name, check_text
 from sidebandit.model.arrays import from_text, to_text
 from sidebandit.model.feedback import Feedback, feedback_of, matrix_of, with_noise
 from sidebandit.model.matrix import Neighbours, NoiseMatrix
@@ -68,6 +68,7 @@ class Definition:
         return setting.prepare(self.policy, always_pair=True)
 
     def with_action(self, name: Name, sees: Neighbours, seen_by: Neighbours) -> "Definition":
+        check_text(name)
         if not isinstance(self.source, Scenario):
             return replace(self, source=feedback_of(matrix_of(self.source).with_action(name, sees, seen_by)))
         if sees is not None or seen_by is not None:

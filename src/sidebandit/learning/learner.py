@@ -14,6 +14,7 @@ from sidebandit.estimation.evidence import carry_over
 from sidebandit.estimation.intervals import as_frame
 from sidebandit.learning.definition import define
 from sidebandit.learning.state import State
+from sidebandit.locks import fork_safe_lock
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.matrix import Neighbours
@@ -54,7 +55,7 @@ class Learner:
     _state: State
     _keys: set[str]
     _outcomes: Counter[Outcome]  # a scenario's answers, by which a level that is added later is judged
-    _lock: threading.Lock
+    _lock: threading.RLock
 
     def __init__(
         self,
@@ -268,7 +269,7 @@ class Learner:
         return f"<Learner: {state.policy.name}, {len(self.actions):,} actions, {state.view.clock[0]:,} rounds>"
 
     def _begin(self, state: State, keys: set[str], outcomes: Counter[Outcome]) -> None:
-        self._state, self._keys, self._outcomes, self._lock = state, keys, outcomes, threading.Lock()
+        self._state, self._keys, self._outcomes, self._lock = state, keys, outcomes, fork_safe_lock()
 
     def _overruled(self, instead_of: Name | None) -> int:
         """The pending decision that a play which was not asked for ends, if any."""

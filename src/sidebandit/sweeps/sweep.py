@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sidebandit.errors import InputError
-from sidebandit.files.documents import PathLike
+from sidebandit.files.documents import PathLike, as_path
 from sidebandit.files.sweeps import load_grid
 from sidebandit.notebook import ShownByField
 from sidebandit.simulation.runner import Progress, schedule
@@ -52,7 +52,7 @@ def sweep(
     """
     grid = load_grid(path)
     plan, parts = schedule(1, grid.runs, grid.seed, jobs), list(split(grid))
-    store = SweepStore(Path(output or Path(path).with_suffix(".parquet")), grid)
+    store = SweepStore(as_path(output or as_path(path).with_suffix(".parquet")), grid)
     missing, failures = [part for part in parts if not store.has(part)], {}
     done = len(parts) - len(missing)
 
