@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from sidebandit.model.problem import Problem
     from sidebandit.policies.contract import Policy
     from sidebandit.simulation.checks import check_policy
-    from sidebandit.simulation.replay import replay
     from sidebandit.simulation.simulate import simulate
     from sidebandit.sweeps.sweep import sweep
     from sidebandit.theory.asymptotic import asymptotic_bound
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from sidebandit.theory.relaxed import relaxed_bound
     from sidebandit.theory.structure import structure
     from sidebandit.theory.tradeoff import minimax_tradeoff
+    from sidebandit.workflows.replay.frames import replay
 
 __all__ = [
     "Experiment",
@@ -83,7 +83,7 @@ _HOMES = {
     "minimax_bound": "theory.minimax",
     "minimax_tradeoff": "theory.tradeoff",
     "relaxed_bound": "theory.relaxed",
-    "replay": "simulation.replay",
+    "replay": "workflows.replay.frames",
     "simulate": "simulation.simulate",
     "structure": "theory.structure",
     "sweep": "sweeps.sweep",

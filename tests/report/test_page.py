@@ -8,9 +8,9 @@ from playwright.sync_api import sync_playwright
 from support import SMALL, STOCK, missing
 
 import sidebandit as sb
-from sidebandit.cli.presenting import _without_password
 from sidebandit.report.charts import demand_of
 from sidebandit.theory.analysis import lower_bounds
+from sidebandit.workflows import experiments
 
 NAME = "<b>é$x^$</b>"
 SCRIPT = '</svg><script>console.error(1)</script><img src="x.png">'
@@ -66,9 +66,14 @@ def test_without_bounds_on_the_means_the_plays_are_shown_beside_the_limit():
     assert "promises nothing" in demand.meaning
 
 
-def test_a_reports_command_holds_no_password():
-    for url in ("postgresql://me:se?cr@t@host/db", "postgresql://me@host/db?password=secr@t"):
-        assert _without_password(url) == "postgresql://me@host/db"
+@pytest.mark.parametrize("address", ["postgresql://me:s3cret@host/db", "dbname=a password=s3cret"])
+def test_a_reports_command_holds_no_password(address, cli, tmp_path, monkeypatch):
+    sb.Experiment.create(tmp_path / "x.db", "x", STOCK).close()
+    monkeypatch.setattr(experiments, "open_experiment", lambda *_: sb.Experiment.open(tmp_path / "x.db", "x"))
+    cli("experiment", "status", address, "--report", tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert address.replace("s3cret", "***") in page
+    assert "s3cret" not in page
 
 
 @pytest.mark.parametrize("size", [1, 12, 300])

@@ -22,9 +22,12 @@ def create(
     price: tables.Price = None,
     cost: tables.Cost = None,
     salvage: tables.Salvage = None,
+    value: tables.Value = None,
     history: Annotated[Path | None, Option(metavar="FILE", help="Past outcomes to start from.")] = None,
     column: tables.Column = None,
     stocked: tables.Stocked = None,
+    won: tables.Won = None,
+    second: tables.Second = None,
     feedback: Annotated[Path | None, Option(metavar="FILE", help="In place of a scenario: a problem file.")] = None,
     minimize: tables.Minimize = False,
     policy: Annotated[str, Option(metavar="NAME", help="With parameters: ids:anytime=true.")] = "ids",
@@ -44,12 +47,12 @@ def create(
 
     dialect = Dialect(sheet, encoding, delimiter, decimal)
     if not history:
-        refuse_unused("no --history", column=column, stocked=stocked)
+        refuse_unused("no --history", column=column, stocked=stocked, won=won, second=second)
     created = create_experiment(
         database,
         name,
-        ScenarioChoice(scenario, levels, price, cost, salvage),
-        history=HistoryFile(history, column, stocked, dialect) if history else None,
+        ScenarioChoice(scenario, levels, price, cost, salvage, value),
+        history=HistoryFile(history, column, stocked, dialect, won, second) if history else None,
         feedback=feedback,
         policy=policy,
         horizon=horizon,
@@ -70,6 +73,8 @@ def import_history(
     history: Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet file with a row per round.")],
     column: tables.Column = None,
     stocked: tables.Stocked = None,
+    won: tables.Won = None,
+    second: tables.Second = None,
     played: Played = None,
     as_json: AsJson = False,
     sheet: tables.Sheet = None,
@@ -83,7 +88,7 @@ def import_history(
     from sidebandit.workflows.experiments import open_experiment
     from sidebandit.workflows.history import HistoryFile
 
-    file = HistoryFile(history, column, stocked, Dialect(sheet, encoding, delimiter, decimal))
+    file = HistoryFile(history, column, stocked, Dialect(sheet, encoding, delimiter, decimal), won, second)
     with open_experiment(database, name) as experiment:
         rows = import_file(experiment, file, played, warn)
     if as_json:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
+from stat import S_ISDIR
 from typing import Annotated
 
 from typer import Argument, BadParameter, Option
@@ -21,7 +22,17 @@ def count(text: str) -> int:
 
 def output_path(path: Path | None) -> Path | None:
     """Refuse a path that cannot be written before the work starts, not after."""
-    if path and (path.is_dir() or not path.parent.is_dir()):
+    if path is None:
+        return None
+    try:
+        is_file = not S_ISDIR(path.stat().st_mode)
+    except FileNotFoundError:
+        is_file = path.parent.is_dir()
+    except (OSError, ValueError) as error:
+        raise BadParameter(
+            f"{path} cannot be written: {getattr(error, 'strerror', error)}. Choose another path."
+        ) from None
+    if not is_file:
         raise BadParameter(f"{path} is not a file in an existing folder. Choose another path.")
     return path
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,9 +22,7 @@ def present(answer: Answer, as_json: bool, report: Path | None, plot: Path | Non
         save_plot(answer.results, plot)
         warn(f"Saved the plot to {plot}.")
     if report:
-        save_report(answer, report, shlex.join(["sidebandit", *map(_without_password, ARGUMENTS)]))
+        from sidebandit.live.storage.address import without_secrets
+
+        save_report(answer, report, shlex.join(["sidebandit", *map(without_secrets, ARGUMENTS)]))
         warn(f"Saved the report to {report}.")
-
-
-def _without_password(argument: str) -> str:
-    return re.sub(r"(?s)(://[^:/@]*):.*@", r"\1@", argument).partition("?")[0] if "://" in argument else argument

@@ -17,8 +17,14 @@ def replay(
     price: tables.Price = None,
     cost: tables.Cost = None,
     salvage: tables.Salvage = None,
+    value: tables.Value = None,
     stocked: tables.Stocked = None,
-    by: Annotated[str | None, Option(metavar="COLUMN", help="An answer per group: weekday, month or a column.")] = None,
+    won: tables.Won = None,
+    second: tables.Second = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="An answer per group: weekday, month or a column. For several: store,product."),
+    ] = None,
     feedback: tables.FeedbackFile = None,
     minimize: tables.Minimize = False,
     sigma: Annotated[
@@ -38,20 +44,29 @@ def replay(
     encoding: tables.Encoding = None,
     delimiter: tables.Delimiter = None,
     decimal: tables.DecimalMark = None,
-    date_column: Annotated[str | None, Option(metavar="NAME", help="The dates for --by, if unclear.")] = None,
+    date_column: Annotated[str | None, Option(metavar="NAME", help="The column of dates, if unclear.")] = None,
     date_order: Annotated[str | None, Option(metavar="ORDER", help="If unclear: dmy, mdy or ymd.")] = None,
 ) -> None:
     """Find the best level in your own history, and compare policies on it."""
     from sidebandit.tables.table import Dialect
     from sidebandit.workflows.choices import ScenarioChoice
     from sidebandit.workflows.history import HistoryFile
-    from sidebandit.workflows.replay import replay_file
+    from sidebandit.workflows.replay.files import replay_file
 
-    file = HistoryFile(history, column, stocked, Dialect(sheet, encoding, delimiter, decimal, date_column, date_order))
-    choice = ScenarioChoice(scenario, levels, price, cost, salvage)
+    dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)
+    file = HistoryFile(history, column, stocked, dialect, won, second)
+    choice = ScenarioChoice(scenario, levels, price, cost, salvage, value)
     options = {"horizon": horizon, "runs": runs, "seed": seed, "jobs": jobs, "sigma": sigma, "minimize": minimize}
     with progress_bar("Replaying") as progress:
         answer = replay_file(
-            file, choice, feedback=feedback, by=by, policies=policy, notify=warn, progress=progress, **options
+            file,
+            choice,
+            feedback=feedback,
+            by=by,
+            policies=policy,
+            runs_groups=as_json,
+            notify=warn,
+            progress=progress,
+            **options,
         )
     present(answer, as_json, report, plot)

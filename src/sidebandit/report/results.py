@@ -1,12 +1,15 @@
 """Results in plain words, as tables and as a JSON document."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sidebandit.errors import listing
+from sidebandit.estimation.intervals import Estimates
+from sidebandit.model.actions import Name
+from sidebandit.model.arrays import Mask
 from sidebandit.report.account import MEANS, MOST_ROWS, REGRET, Account, Section, Table
 from sidebandit.simulation.results import Results, basis_of
 from sidebandit.words import counted, rounded
@@ -19,43 +22,12 @@ _REPLAYED = (
 _CUT_OFF = "Where outcomes were cut off, the level in force was chosen without foresight of that round's outcome."
 
 
-def account(results: Results, title: str, noun: str = "action") -> Account:
-    answer = [*verdict(results, noun), *_savings(results)]
-    sections = [_means_section(results, noun), regret_section(results)]
+def account(results: Results, title: str, noun: str = "action", is_sure: bool = True) -> Account:
+    """Unless `is_sure`, the words claim no interval and no confidence."""
+    answer = [*verdict(results, noun, is_sure), *_savings(results)]
+    sections = [_means_section(results, noun, is_sure), regret_section(results)]
     assumptions = [_REPLAYED, _CUT_OFF] if basis_of(results).estimates else [_GAUSSIAN]
     return Account(title, answer, sections, assumptions, document(results))
-
-
-def with_groups(
-    whole: Account, results: Results, by: str, groups: Mapping[str, Results | None], rows: Mapping[str, int]
-) -> Account:
-    """Add an answer per group. A group whose history can judge nothing has None."""
-    table = []
-    unjudged = {"actions": results.actions, "means": np.full(len(results.actions), np.nan), "best": None}
-    for label, each in groups.items():
-        cells = (
-            [
-                str(each.best),
-                rounded(each.means[basis_of(each).best], 4),
-                _briefly(_contenders(each), each),
-                _briefly(_unjudged(each), each),
-            ]
-            if each
-            else ["?", "?", "", "all"]
-        )
-        table.append([label, f"{rows[label]:,}", *cells])
-    header = [by, "Rows", "Best", "Mean", "Not ruled out", "Cannot be judged"]
-    width = len(header) if any(row[-1] for row in table) else len(header) - 1
-    section = Section(f"By {by}", table=Table(header[:width], [row[:width] for row in table]))
-    sentence = f"By {by}, the best are: " + listing(f"{row[0]} {row[2]}" for row in table) + "."
-    documents = {
-        label: (document(each) if each else unjudged) | {"rows": rows[label]} for label, each in groups.items()
-    }
-    return whole._replace(
-        answer=[*whole.answer[:-1], sentence, whole.answer[-1]],
-        sections=[section, *whole.sections],
-        document=whole.document | {"groups": documents},
-    )
 
 
 def document(results: Results) -> dict[str, Any]:
@@ -75,48 +47,52 @@ def document(results: Results) -> dict[str, Any]:
     }
 
 
-def verdict(results: Results, noun: str) -> list[str]:
+def verdict(results: Results, noun: str, is_sure: bool = True) -> list[str]:
     """What to choose, and how sure that is."""
-    best, found = basis_of(results).best, basis_of(results).estimates
-    tied = [results.actions[j] for j in np.flatnonzero(results.means == results.means[best])]
+    best, found, actions = basis_of(results).best, basis_of(results).estimates, results.actions
+    tied = [actions[j] for j in np.flatnonzero(results.means == results.means[best])]
     first = f"The best {noun} is {tied[0]}" if len(tied) == 1 else f"These tie for best: {listing(tied)}"
     kind = "cost" if basis_of(results).sense.minimize else "payoff"
     first += f", with a mean {kind} of {rounded(results.means[best], 4)} a round"
     if found is None:
         return [first + "."]
-    low, high = found.low[best], found.high[best]
-    sentences = [f"{first} (95% interval: {rounded(low, 3)} to {rounded(high, 3)})."]
-    if contenders := _contenders(results):
-        sentences.append(f"The history is too short to rule out {_briefly(contenders, results)}.")
+    if not is_sure:
+        return [f"{first}, if the input is taken as it stands.", *_beyond(actions, found)]
+    sentences = [f"{first} (95% interval: {rounded(found.low[best], 3)} to {rounded(found.high[best], 3)})."]
+    if rivals := not_ruled_out(actions, found):
+        sentences.append(f"The history is too short to rule out {rivals}.")
     elif np.count_nonzero(~np.isnan(results.means)) > 1:
         sentences.append("It beats every other that the history can judge, with 95% confidence.")
-    if unjudged := _unjudged(results):
-        sentences.append(
-            f"The history cannot judge {_briefly(unjudged, results)}: it was cut off before them. To find out, try "
-            f"{unjudged[0]} for a while. The replay leaves them out."
-        )
-    return sentences
+    return [*sentences, *_beyond(actions, found)]
 
 
-def _briefly(names: list[object], results: Results) -> str:
-    """A run of levels as its two ends."""
-    others = [name for name in results.actions if name != results.best]
-    first = others.index(names[0]) if names else 0  # type: ignore[arg-type]
-    is_run = len(names) > 3 and others[first : first + len(names)] == names and not isinstance(names[0], str)
+def not_ruled_out(actions: Sequence[Name], found: Estimates) -> str:
+    return _briefly(actions, found.gap_low <= 0, found.best)
+
+
+def not_judged(actions: Sequence[Name], found: Estimates) -> str:
+    return _briefly(actions, np.isnan(found.means), found.best)
+
+
+def _beyond(actions: Sequence[Name], found: Estimates) -> list[str]:
+    if not len(unjudged := np.flatnonzero(np.isnan(found.means))):
+        return []
+    nearest = actions[unjudged[np.abs(unjudged - found.best).argmin()]]
+    return [
+        f"The history cannot judge {not_judged(actions, found)}: it was cut off before them. To find out, try "
+        f"{nearest} for a while. The replay leaves them out."
+    ]
+
+
+def _briefly(actions: Sequence[Name], is_named: Mask, best: int) -> str:
+    """A run of levels as its two ends. The best is left out."""
+    others, places = [*actions[:best], *actions[best + 1 :]], np.flatnonzero(np.delete(is_named, best))
+    names = [others[place] for place in places]
+    is_run = len(names) > 3 and places[-1] - places[0] == len(places) - 1 and not isinstance(names[0], str)
     return f"{names[0]} to {names[-1]}" if is_run else listing(names, 6)
 
 
-def _contenders(results: Results) -> list[object]:
-    found = basis_of(results).estimates
-    gap_low = found.gap_low if found else np.zeros(0)
-    return [results.actions[j] for j in np.flatnonzero(gap_low <= 0) if j != basis_of(results).best]
-
-
-def _unjudged(results: Results) -> list[object]:
-    return [results.actions[j] for j in np.flatnonzero(np.isnan(results.means))]
-
-
-def _means_section(results: Results, noun: str) -> Section:
+def _means_section(results: Results, noun: str, is_sure: bool) -> Section:
     title, found, means = MEANS, basis_of(results).estimates, results.means
     if found is None:
         return Section(title)
@@ -131,7 +107,8 @@ def _means_section(results: Results, noun: str) -> Section:
         for j in np.sort(np.argsort(found.gaps, kind="stable")[:MOST_ROWS])
     ]
     text = [f"The {MOST_ROWS} best; --json lists all."] if len(means) > MOST_ROWS else []
-    return Section(title, text, Table([noun.capitalize(), "Mean", "95% interval"], rows))
+    header = [noun.capitalize(), "Mean", "95% interval"] if is_sure else [noun.capitalize(), "Mean"]
+    return Section(title, text, Table(header, [row[: len(header)] for row in rows]))
 
 
 def regret_section(results: Results) -> Section:

@@ -16,7 +16,7 @@ from sidebandit.words import rounded
 _SECONDS = 9.0
 
 
-def illustrated(account: Account, results: Results) -> Account:
+def illustrated(account: Account, results: Results, is_sure: bool = True) -> Account:
     try:
         found = lower_bounds(basis_of(results).problem, int(results.rounds[-1]), None, _SECONDS)
         (floors, promises), demand = _floors(found, results), charts.demand_of(found)
@@ -28,6 +28,9 @@ def illustrated(account: Account, results: Results) -> Account:
         demand = demand._replace(plays=needed)
     table = results.to_frame("means")
     means = charts.means_chart(results.actions, results.means, table.get("low"), table.get("high"), results.best)
+    if not is_sure:
+        bare = charts.means_chart(results.actions, results.means, None, None, results.best)
+        means = bare._replace(caption="Each mean, if the input is taken as it stands.")
     regret = partial(
         figures.plot_regret, results.rounds, {label: each.curve for label, each in results.items()}, floors
     )

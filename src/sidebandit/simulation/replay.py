@@ -108,6 +108,11 @@ def history_estimates(
     return _judged(fit_history(outcomes, scenario, stocked, sense)).converted(sense)
 
 
+def payoff_estimates(table: Floats, sense: Sense) -> Estimates:
+    """The same for a column of payoffs per action."""
+    return _judged([complete_sample(sense.convert(table))]).converted(sense)
+
+
 def fit_history(history: ArrayLike, scenario: Scenario, stocked: ArrayLike | None, sense: Sense) -> list[Fit]:
     check_sense(scenario, sense)
     numbers = _numbers(history, "history", may_be_infinite=True)

@@ -24,11 +24,11 @@ class Answer(NamedTuple):
     results: Results | None = None
 
     @classmethod
-    def from_results(cls, account: Account, results: Results) -> Answer:
+    def from_results(cls, account: Account, results: Results, is_sure: bool = True) -> Answer:
         def illustrated() -> Account:
             from sidebandit.report import results_charts
 
-            return results_charts.illustrated(account, results)
+            return results_charts.illustrated(account, results, is_sure)
 
         return cls(account, illustrated, results.seed, results)
 

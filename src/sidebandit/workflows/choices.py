@@ -4,11 +4,15 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
-from sidebandit.errors import InputError, unknown
+from sidebandit.errors import InputError, one_of, shown
 from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.policies import Policy
 from sidebandit.policies.catalog import built_in
-from sidebandit.scenarios import Cap, Stock
+from sidebandit.scenarios import Bid, Cap, Reserve, Scenario, Stock
+from sidebandit.workflows.levels import parse_levels
+
+SCENARIOS = ("stock", "cap", "bid", "reserve")
+_LONGEST_POLICY = 300  # characters; TOML's parser is slow on long dotted keys, and recurses on brackets
 
 
 class ScenarioChoice(NamedTuple):
@@ -19,16 +23,26 @@ class ScenarioChoice(NamedTuple):
     price: float | None = None
     cost: float | None = None
     salvage: float | None = None
+    value: float | None = None
 
-    def build(self, levels: list[float]) -> Stock | Cap:
-        if (kind := self.scenario or "stock") not in ("stock", "cap"):
-            raise unknown("scenario", kind, ["stock", "cap"])
+    def build(self) -> Scenario:
+        """Without levels, if none were given: `with_levels_for` takes them from a history."""
+        kind = one_of("stock" if self.scenario is None else self.scenario, "scenario", SCENARIOS)
+        levels, where = None if self.levels is None else parse_levels(self.levels), f"the {kind} scenario"
+        if kind != "stock":
+            refuse_unused(where, salvage=self.salvage)
+        if kind != "bid":
+            refuse_unused(where, value=self.value)
+        if kind in ("bid", "reserve"):
+            refuse_unused(where, price=self.price, cost=self.cost)
+            if kind == "bid" and self.value is None:
+                raise InputError("The bid scenario needs --value: what winning is worth, such as --value 100.")
+            return Bid(levels, self.value) if kind == "bid" else Reserve(levels)
         if self.price is None or self.cost is None:
             raise InputError(f"The {kind} scenario needs --price and --cost, such as --price 1 --cost 0.4.")
-        if kind == "stock":
-            return Stock(levels, self.price, self.cost, self.salvage or 0.0)
-        refuse_unused("the cap scenario", salvage=self.salvage)
-        return Cap(levels, self.price, self.cost)
+        if kind == "cap":
+            return Cap(levels, self.price, self.cost)
+        return Stock(levels, self.price, self.cost, self.salvage or 0.0)
 
 
 def build_feedback(shape: str, actions: list[str]) -> Feedback:
@@ -52,10 +66,14 @@ def parse_policies(texts: list[str]) -> dict[str, Policy]:
     """Each of `name` or `name:key=value,key=value`, labelled by its text."""
     policies = {}
     for text in texts:
+        if len(text) > _LONGEST_POLICY:
+            raise InputError(
+                f"--policy {shown(text)} is over {_LONGEST_POLICY} characters. Give a name and parameters."
+            )
         name, _, settings = text.partition(":")
         try:
             parameters = tomllib.loads(settings.replace(",", "\n"))
-        except tomllib.TOMLDecodeError:
+        except ValueError:
             raise InputError(f"--policy {text}: write the parameters like {name}:key=0.5,other=true.") from None
         policies[text] = built_in(name, parameters)
     return policies

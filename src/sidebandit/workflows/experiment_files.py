@@ -9,13 +9,13 @@ from sidebandit.errors import InputError
 from sidebandit.files.problems import load_problem
 from sidebandit.live.experiment import Experiment, definition_of
 from sidebandit.model.feedback import Feedback
-from sidebandit.scenarios import Cap, Scenario
+from sidebandit.scenarios import Scenario
 from sidebandit.tables.history import read_readings
 from sidebandit.tables.writing import write_table
 from sidebandit.workflows.answer import Notify
 from sidebandit.workflows.choices import ScenarioChoice, parse_policies, refuse_unused
 from sidebandit.workflows.history import HistoryFile
-from sidebandit.workflows.levels import levels_for, parse_levels
+from sidebandit.workflows.levels import with_levels_for
 
 
 class Created(NamedTuple):
@@ -44,10 +44,11 @@ def create_experiment(
         problem = load_problem(feedback)
         past, source, bounds = None, problem.feedback, problem.bounds
     else:
-        past = history.outcomes(choice.scenario == "cap") if history else None
-        if not (levels := choice.levels or (past and levels_for(past.values))):
+        if choice.levels is None and not history:
             raise InputError("Give --levels, such as 4:48:4, or a --history from which to choose them.")
-        source, bounds = choice.build(parse_levels(levels)), None
+        source, bounds = choice.build(), None
+        if past := history.outcomes(source) if history else None:
+            source = with_levels_for(source, past.values, past.stocked)
     chosen = parse_policies([policy])[policy]
     with Experiment.create(database, name, source, chosen, horizon, bounds, seed, minimize=minimize) as experiment:
         rows = _observe(experiment, *past.as_answers(), past.notes, notify) if past else 0
@@ -58,10 +59,16 @@ def import_file(experiment: Experiment, file: HistoryFile, played: str | None, n
     """The number of rows that were added: none, if the same rows were imported before."""
     source = definition_of(experiment).source
     if isinstance(source, Feedback):
-        refuse_unused("an experiment without a scenario", column=file.column, stocked=file.stocked)
+        refuse_unused(
+            "an experiment without a scenario",
+            column=file.column,
+            stocked=file.stocked,
+            won=file.won,
+            second=file.second,
+        )
         return _observe(experiment, *read_readings(file.path, source, played or "action", file.dialect), notify)
     refuse_unused("a scenario, which has --stocked", played=played)
-    past = file.outcomes(isinstance(source, Cap))
+    past = file.outcomes(source)
     return _observe(experiment, *past.as_answers(), past.notes, notify)
 
 

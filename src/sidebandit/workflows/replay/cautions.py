@@ -1,0 +1,109 @@
+"""What a reader must know before acting on a replay. A doubt undermines the answer; a remark qualifies it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from sidebandit.errors import listing
+from sidebandit.estimation.intervals import Estimates
+from sidebandit.model.arrays import Floats, Integers
+from sidebandit.scenarios import Bid, Cap, Scenario, Stock
+from sidebandit.tables.history import History
+
+Findings = Mapping[str, tuple[Sequence[Any], Estimates]]  # by group, or by "" for all rows: levels and estimates
+_FAR = 5  # times the next outcome
+
+
+def doubts(scenario: Scenario, past: History | None) -> list[str]:
+    repeats = _repeated_dates(past) if past and isinstance(scenario, Stock) else None
+    return [text for text in (repeats, _odd_prices(scenario)) if text]
+
+
+def remarks(scenario: Scenario, past: History | None, findings: Findings) -> list[str]:
+    texts = [_far_outcomes(past) if past else None]
+    if not _odd_prices(scenario):
+        texts += [_losses(scenario, findings), _edges(scenario, findings)]
+    return [text for text in texts if text]
+
+
+def _repeated_dates(past: History) -> str | None:
+    """Only a stock's round is a day. Requests and auctions come many a day."""
+    if (days := past.days) is None:
+        return None
+    dated = [days[rows][days[rows] >= 0] for rows in _members(past)]
+    if not (extra := sum(len(each) - len(np.unique(each)) for each in dated)):
+        return None
+    return (
+        f"Dates repeat{' within groups' if past.by else ''}: {extra:,} of {len(days):,} rows have the date of an "
+        "earlier one, yet each row was counted as a whole day. If the rows are different shops or products, group "
+        "them by those columns with --by. If they are single sales, add up each day's first, as a pivot table does."
+    )
+
+
+def _odd_prices(scenario: Scenario) -> str | None:
+    if isinstance(scenario, Stock) and scenario.cost >= scenario.price:
+        return (
+            f"No stock pays: a unit costs {scenario.cost:g} and sells for {scenario.price:g}, so nothing earns more "
+            "than stocking 0. Check the price and the cost."
+        )
+    if isinstance(scenario, Stock) and scenario.salvage >= scenario.cost:
+        return (
+            f"Any stock would pay: a unit costs {scenario.cost:g} and is still worth {scenario.salvage:g} if left "
+            "over, so more is never worse. Check the cost and the salvage value."
+        )
+    if isinstance(scenario, Cap) and scenario.cost == 0:
+        return "Any cap would pay: it costs nothing, so a higher one is never worse. Check the cost."
+    return None
+
+
+def _losses(scenario: Scenario, findings: Findings) -> str | None:
+    losing = [label for label, (_, found) in findings.items() if found.means[found.best] <= 0]
+    if not losing or not isinstance(scenario, Stock | Cap | Bid):
+        return None
+    return f"No {scenario.kind} pays{_among(losing)}: of the levels that the history can judge, none earns more than 0."
+
+
+def _edges(scenario: Scenario, findings: Findings) -> str | None:
+    at_edge = [
+        label
+        for label, (levels, found) in findings.items()
+        if len(levels) > 2 and (best := levels[found.best]) in (min(levels), max(levels)) and best != 0
+    ]
+    if not at_edge:
+        return None
+    if scenario.levels:
+        return f"The best lies at the edge of --levels{_among(at_edge)}: try a wider range."
+    return f"The best lies at the edge of the levels that were tried{_among(at_edge)}: one beyond may be better."
+
+
+def _far_outcomes(past: History) -> str | None:
+    values = past.values[:, 0] if past.values.ndim == 2 else past.values
+    far = np.sort(np.concatenate([rows[_stand_out(values[rows])] for rows in _members(past)]))
+    if not len(far):
+        return None
+    dates = np.full(len(far), "NaT") if past.times is None else np.datetime_as_string(past.times[far], "D")
+    places = [
+        f"{values[index]:.15g} in row {past.rows[index]}" + ("" if date == "NaT" else f" ({date})")
+        for index, date in zip(far, dates, strict=True)
+    ]
+    return f"Far above the rest, and counted like them: {listing(places, 5)}. Check for a slip or a total."
+
+
+def _stand_out(values: Floats) -> Integers:
+    """The indices of the few largest values, if a wide gap parts them from the others."""
+    order = np.argsort(-values)
+    order = order[np.isfinite(values[order]) & (values[order] > 0)]
+    if len(order) < 5:
+        return order[:0]
+    top = values[order[: max(1, len(order) // 10) + 1]]
+    gaps = np.flatnonzero(top[:-1] > _FAR * top[1:])
+    return order[: gaps[-1] + 1 if len(gaps) else 0]
+
+
+def _members(past: History) -> list[Integers]:
+    return list(past.groups.values()) or [np.arange(len(past.values))]
+
+
+def _among(labels: list[str]) -> str:
+    return "" if "" in labels else f" for {listing(labels, 6)}"

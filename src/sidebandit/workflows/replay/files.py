@@ -1,0 +1,159 @@
+"""From a file of past rounds to the best level or action, overall and per group."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sidebandit.errors import InputError, one_of
+from sidebandit.files.problems import load_problem
+from sidebandit.model.arrays import Integers
+from sidebandit.model.feedback import Feedback
+from sidebandit.model.sense import as_sense
+from sidebandit.policies import Policy
+from sidebandit.policies.contract import CompiledPolicy
+from sidebandit.report.results import account
+from sidebandit.report.results_groups import Group, with_groups
+from sidebandit.scenarios import Scenario, Stock
+from sidebandit.scenarios.scenario import check_sense
+from sidebandit.simulation.replay import NothingJudgedError, history_estimates, payoff_estimates, replay
+from sidebandit.simulation.results import basis_of
+from sidebandit.simulation.runner import MOST_RESULT_CELLS, schedule
+from sidebandit.tables.groups import By, is_calendar
+from sidebandit.tables.history import History, read_payoffs
+from sidebandit.workflows.answer import Answer, Notify, Progress
+from sidebandit.workflows.choices import (
+    ScenarioChoice,
+    build_feedback,
+    is_shape,
+    parse_policies,
+    refuse_unused,
+    usual_policies,
+)
+from sidebandit.workflows.history import HistoryFile
+from sidebandit.workflows.levels import with_levels_for
+from sidebandit.workflows.replay.cautions import doubts, remarks
+
+MOST_RUN_GROUPS = 100  # past it, groups get their estimates but no runs
+
+
+def replay_file(
+    file: HistoryFile,
+    choice: ScenarioChoice,
+    *,
+    feedback: str | None,
+    by: list[str] | None,
+    policies: list[str] | None,
+    runs_groups: bool,
+    notify: Notify,
+    progress: Progress,
+    **options: Any,
+) -> Answer:
+    """`feedback`, a shape or a problem file, takes the place of a scenario. `options` go to `replay`.
+
+    Only the JSON document holds each group's runs, so `runs_groups` says whether they are wanted.
+    """
+    source: Scenario | Feedback
+    chosen = parse_policies(policies or [])
+    if by and not all(map(str.strip, by)):
+        raise InputError("--by is empty. Give a column's name, or leave it out.")
+    if feedback is None:
+        source = choice.build()
+        check_options(source, chosen, **options)
+        past, noun = file.outcomes(source, by), choice.scenario or "stock"
+    else:
+        columns = {"stocked": file.stocked, "column": file.column, "won": file.won, "second": file.second}
+        refuse_unused("--feedback", **columns, **choice._asdict())
+        (past, source), noun = _payoffs(file, feedback, by, chosen, options), "action"
+    if runs_groups and len(past.groups) > MOST_RUN_GROUPS:
+        past.notes.append(f"With over {MOST_RUN_GROUPS} groups, the policies were run only on all rows together.")
+        runs_groups = False
+    for note in past.notes:
+        notify(note)
+
+    options["policies"] = chosen or parse_policies(_usual_policies(source))
+    share = 1 / (1 + len(past.groups)) if runs_groups or not past.groups else 0.5
+    whole = source_for(source, past, slice(None))
+    results = replay(past.values, whole, stocked=past.stocked, progress=lambda done: progress(done * share), **options)
+    groups = {}
+    for count, label in enumerate(past.groups, 1):
+        groups[label] = _group(past, label, source, runs_groups, options)
+        progress(share + (1 - share) * count / len(past.groups))
+
+    first, last = [], []
+    if isinstance(source, Scenario) and (found := basis_of(results).estimates):
+        findings = {label: (each.actions, each.found) for label, each in groups.items() if each.found}
+        first, last = doubts(source, past), remarks(source, past, findings or {"": (results.actions, found)})
+    told = account(results, f"What {Path(file.path).name} says", noun, is_sure=not first)
+    if groups:
+        are_apart = isinstance(source, Stock) and not all(map(is_calendar, past.by))
+        told = with_groups(told, groups, not first, are_apart)
+    details = {"columns": past.columns, "rows": len(past.values), "notes": [*first, *past.notes, *last]}
+    told = told._replace(
+        answer=[*first, *told.answer, *last],
+        assumptions=[*told.assumptions, *past.notes],
+        document=told.document | details,
+    )
+    return Answer.from_results(told, results, is_sure=not first)
+
+
+def check_options(
+    source: Scenario | Feedback | None,
+    policies: dict[str, Policy],
+    *,
+    horizon: int | None,
+    runs: int,
+    seed: int,
+    jobs: int | None,
+    sigma: str,
+    minimize: bool,
+) -> None:
+    """Refuse what `replay` would, before a large table is read. None is a feedback that is not built yet."""
+    plan = schedule(1 if horizon is None else horizon, runs, seed, jobs)
+    if 2 * plan.runs * max(len(policies), 1) > MOST_RESULT_CELLS:
+        raise InputError(f"The results would hold over {MOST_RESULT_CELLS:,} numbers, the limit. Use fewer runs.")
+    has_noise = isinstance(source, Feedback) and not source.learns_noise
+    one_of(sigma, "source of noise levels", ["learn", "table", "known"] if has_noise else ["learn", "table"])
+    scenario = source if isinstance(source, Scenario) else None
+    if scenario:
+        check_sense(scenario, as_sense(minimize))
+    if not isinstance(scenario, Stock):
+        for policy in policies.values():
+            if isinstance(policy, CompiledPolicy):
+                policy.in_scenario(scenario)
+
+
+def source_for(source: Scenario | Feedback, past: History, rows: slice | Integers) -> Scenario | Feedback:
+    """A scenario without levels gets them from these rows."""
+    return with_levels_for(source, past.values[rows], past.stocked_in(rows)) if isinstance(source, Scenario) else source
+
+
+def _payoffs(
+    file: HistoryFile, feedback: str, by: By, policies: dict[str, Policy], options: dict[str, Any]
+) -> tuple[History, Feedback]:
+    given = None if is_shape(feedback) else load_problem(feedback).feedback
+    check_options(given, policies, **options)
+    if given is None:
+        past = read_payoffs(file.path, None, by, file.dialect)
+        return past, build_feedback(feedback, past.columns)
+    is_named = given.actions != tuple(range(len(given)))
+    return read_payoffs(file.path, list(map(str, given.actions)) if is_named else None, by, file.dialect), given
+
+
+def _usual_policies(source: Scenario | Feedback) -> list[str]:
+    usual = usual_policies(source if isinstance(source, Feedback) else Feedback.full(1))  # a level sees itself
+    return [*usual, "gradient"] if isinstance(source, Stock) else usual
+
+
+def _group(past: History, label: str, source: Scenario | Feedback, is_run: bool, options: dict[str, Any]) -> Group:
+    rows, results, found = past.groups[label], None, None
+    values, stocked, own = past.values[rows], past.stocked_in(rows), source_for(source, past, rows)
+    with suppress(NothingJudgedError):
+        if is_run:
+            results = replay(values, own, stocked=stocked, **options)
+            found = basis_of(results).estimates
+        elif isinstance(own, Scenario):
+            found = history_estimates(values, own, stocked)
+        else:
+            found = payoff_estimates(values, as_sense(options["minimize"]))
+    actions = own.levels if isinstance(own, Scenario) else own.actions
+    return Group(dict(zip(past.by, past.keys[label], strict=True)), len(rows), actions, found, results)
