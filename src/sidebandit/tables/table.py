@@ -1,20 +1,28 @@
 """Users' tables: the columns that a command needs, however the file was saved."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from sidebandit.errors import InputError, listing, unknown
-from sidebandit.files.documents import PathLike, naming, read_bytes
+from sidebandit.errors import LARGEST, InputError, listing, unknown
+from sidebandit.files.documents import PathLike, naming
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.tables import cells, sheets
-from sidebandit.tables.layout import Layout, column_of, find_layout, folded, gather
+from sidebandit.tables import cells, dates
+from sidebandit.tables.columns import Column, Mask
+from sidebandit.tables.formats.frames import Frame
+from sidebandit.tables.formats.opening import open_sheet
+from sidebandit.tables.layout import Titles, rows_without_data
+from sidebandit.tables.sheets import Sheet
+
+_DAY_TITLE = re.compile(r"(?i)(?<![a-z])(date|day|datum|tag|fecha)(?![a-z])")
+_TIME_TITLE = re.compile(r"(?i)time|stamp|epoch|created|zeit|^ts$|_at$")
+_FIRST_TIME, _END_OF_TIME = np.datetime64("0001-01-01", "s"), np.datetime64("10000-01-01", "s")
 
 
 @dataclass(frozen=True)
@@ -36,153 +44,166 @@ class Dialect:
 
 
 class Table:
-    """A file whose header has been found. `names` are columns that it must have."""
+    """A file or a DataFrame whose header has been found. `read` loads the columns that the other methods interpret.
+
+    Args:
+        source: A path, or a pandas DataFrame.
+        names: Columns that it must have, by which the header and the sheet are found.
+        dialect: What the user has settled.
+    """
+
+    rows: Integers  # the number in the file of each row that was kept
 
     def __init__(self, source: PathLike | pd.DataFrame, names: Sequence[str], dialect: Dialect) -> None:
-        frame = source if isinstance(source, pd.DataFrame) else None
-        path = source if frame is None else "The DataFrame"
-        self.path, self.dialect, self._delimiter, self._parquet = path, dialect, "", None
-        self.notes: list[str] = []
-        with naming(path):
-            content = read_bytes(path, sheets.MOST_BYTES) if frame is None else frame.rename(columns=str).to_parquet()
-            if sheets.is_parquet(content):
-                self._parquet = file = sheets.parquet_columns(content)
-                first = next(file.iter_batches(20), None)
-                sample = (
-                    [["" if cell is None else str(cell) for cell in row.values()] for row in first.to_pylist()]
-                    if first
-                    else []
-                )
-                layout: Layout | None = Layout(file.schema_arrow.names, 0, sample, iter(()))
-            elif sheets.is_workbook(content):
-                layout = _sheet_with(sheets.workbook_sheets(content), names, dialect.sheet)
-            else:
-                rows, self._delimiter = sheets.text_rows(content, dialect.encoding, dialect.delimiter)
-                layout = find_layout(rows, names)
-            if layout is None:
-                raise InputError("The file holds no table. Check that it was saved.")
-            self._layout, self.header = layout, layout.header
+        is_frame = isinstance(source, pd.DataFrame)
+        self.path: PathLike = "The DataFrame" if is_frame else source
+        self.dialect, self.notes = dialect, list[str]()
+        with naming(self.path):
+            self._sheet: Sheet = (
+                Frame(source)
+                if is_frame
+                else open_sheet(source, names, dialect.sheet, dialect.encoding, dialect.delimiter)
+            )
+            self.header, self._titles = self._sheet.header, Titles(self._sheet.header)
             for name in names:
-                column_of(self.header, name)
+                self._titles.place_of(name)
 
     def has(self, name: str) -> bool:
-        return folded(name) in map(folded, self.header)
+        return name in self._titles
 
     def number_titles(self) -> list[str]:
-        return self._titles_like(cells.is_number)
+        """The named columns in which most of the first cells are numbers, other than dates and pandas' index."""
+        return [title for title, kind in self._kinds if kind == "number"]
 
     def date_titles(self) -> list[str]:
-        return self._titles_like(cells.is_date)
-
-    def _titles_like(self, is_such: Callable[[str], bool]) -> list[str]:
-        """The named columns in which most of the first cells are numbers, say."""
-        found = []
-        for place, title in enumerate(self.header):
-            texts = [row[place].strip() for row in self._layout.sample if place < len(row) and row[place].strip()]
-            found += [title] if title and 2 * sum(map(is_such, texts)) > len(texts) else []
-        return found
+        """The named columns in which most of the first cells are dates."""
+        return [title for title, kind in self._kinds if kind == "date"]
 
     def read(self, required: Sequence[str], optional: Sequence[str] = ()) -> None:
-        """Load these columns, once. Rows in which a required cell is empty are skipped, and counted in `notes`."""
+        """Load these columns. Rows in which a required cell is empty are skipped, and counted in `notes`."""
         with naming(self.path):
             names = list(dict.fromkeys([*required, *optional]))
-            places = [column_of(self.header, name) for name in names]
-            columns, rows, skipped = self._from_parquet(places) if self._parquet else gather(self._layout, places)
-            self._columns, complete = dict(zip(names, columns, strict=True)), np.ones(len(rows), bool)
-            for name in required:
-                blank = complete & pc.equal(self._columns[name], "").to_numpy()
-                skipped[f"no value for {name}"], complete = rows[blank].tolist(), complete & ~blank
-            self._keep(complete, rows)
-            for reason, numbers in skipped.items():
-                self._note_skipped(numbers, reason)
-            if not len(self.rows):
-                raise InputError(f"No row has a value for {listing(required)}. Check the column and the sheet.")
+            places = [self._titles.place_of(name) for name in names]
+            body = self._sheet.body(places)
+            self.notes += body.notes
+            self.rows = np.arange(len(body.leading.codes)) + self._sheet.header_row + 1
+            kept = np.ones(len(self.rows), bool)
+            for reason, skipped in rows_without_data(body, self.header, places).items():
+                kept &= ~self._noted(skipped, "Skipped", reason)
+            self._columns, needed = dict(zip(names, body.columns, strict=True)), set(required)
+            for name, column in self._columns.items():
+                if (gaps := kept & cells.gaps(column)).any():
+                    self._columns[name] = column.emptied(gaps)
+                if name in needed:
+                    kept &= ~self._noted(kept & (gaps | (column.codes < 0)), "Skipped", f"no value for {name}")
+                else:
+                    self._noted(gaps, "Took a cell as empty in", f"N/A or the like for {name}")
+            if not kept.any():
+                raise InputError(
+                    f"No row has a value for {listing(required or names)}. Check the column and the sheet."
+                )
+            if not kept.all():
+                self.rows = self.rows[kept]
+                self._columns = {name: column.filtered(kept) for name, column in self._columns.items()}
 
     def numbers(self, names: Sequence[str], may_be_blank: bool = False, may_be_infinite: bool = False) -> Floats:
         """A column for each name, with NaN for an empty cell. Those columns share one decimal mark."""
-        texts = pa.chunked_array([chunk for name in names for chunk in self._columns[name].chunks], pa.string())
-        count, values = len(self.rows), np.full(len(texts), np.nan)
-        unread = pc.equal(texts, "").to_numpy() & may_be_blank
-        if may_be_infinite:
-            for pattern, value in ((r"(?i)^\+?inf(inity)?$", np.inf), (r"(?i)^-inf(inity)?$", -np.inf)):
-                found = pc.match_substring_regex(texts, pattern).to_numpy()
-                values[found], unread = value, unread | found
-        given = np.flatnonzero(~unread)
+        columns = [self._columns[name] for name in names]
+        starts = np.cumsum([0, *(len(column.texts) for column in columns)])
 
         def place(index: int) -> str:
-            column, row = divmod(int(np.arange(len(texts))[given][index]), count)
-            return self.place(row, names[column])
+            which = int(np.searchsorted(starts, index, "right")) - 1
+            return self._place_of_entry(index - starts[which], names[which])
 
+        values = np.empty((len(names), len(self.rows)))
         with naming(self.path):
-            chosen = texts.take(given)
-            values[given] = cells.read_numbers(chosen, place, self.dialect.decimal, self._delimiter)
-        return values.reshape(len(names), count).T
+            texts = pa.chunked_array([column.texts for column in columns], pa.string()).combine_chunks()
+            written = cells.read_numbers(texts, place, self.dialect.decimal, self._sheet.delimiter)
+            for which, column in enumerate(columns):
+                parts = [written[starts[which] : starts[which + 1]], *map(cells.typed_numbers, column.typed)]
+                values[which] = column.spread(np.concatenate(parts), np.nan)
+                fine = np.abs(values[which]) <= LARGEST
+                if may_be_infinite:
+                    fine |= np.isinf(values[which])
+                if may_be_blank:
+                    fine |= column.codes < 0
+                self._require(fine, names[which], cells.REMEDY)
+        return values.T
 
     def labels(self, name: str) -> tuple[list[str], Integers]:
-        """A column's different texts, and each row's index among them."""
-        texts, codes = self._distinct(name)
-        return [cells.as_label(text) for text in texts], codes
+        """A column's different texts in the order of their first rows, and each row's index among them."""
+        column = self._columns[name]
+        entries = [*map(cells.as_label, column.entries()), ""]
+        codes, in_use = pd.factorize(column.codes)
+        indices: dict[str, int] = {}
+        merged = np.array([indices.setdefault(entries[code], len(indices)) for code in in_use.tolist()], np.int64)
+        return list(indices), merged[codes]
 
-    def times(self, name: str) -> NDArray[np.datetime64]:
-        texts, codes = self._distinct(name)
+    def times(self, name: str) -> dates.Times:
+        """Each row's date and time of day, to the second, with NaT for an empty cell."""
+        column = self._columns[name]
         with naming(self.path):
-            days = cells.read_dates(
-                texts, lambda index: self.place(int((codes == index).argmax()), name), self.dialect.date_order
-            )
-        return np.array(days, "datetime64[s]")[codes]
+            parts = [
+                dates.from_texts(column.texts, lambda code: self._place_of_entry(code, name), self.dialect.date_order)
+            ]
+            for values in column.typed:
+                is_dated = values.dtype.kind == "M"
+                parts.append(
+                    values.astype("datetime64[s]") if is_dated else dates.from_numbers(cells.typed_numbers(values))
+                )
+            times = column.spread(np.concatenate(parts), "NaT")
+            self._require((times >= _FIRST_TIME) & (times < _END_OF_TIME) | (column.codes < 0), name, dates.REMEDY)
+        return times
 
-    def flags(self, name: str) -> NDArray[np.bool_]:
+    def flags(self, name: str) -> Mask:
+        """Each row's yes or no: 1 or 0, true or false, x or nothing."""
         texts, codes = self.labels(name)
-        yes = np.array([text.lower() in ("1", "true", "yes", "x") for text in texts])[codes]
-        no = np.array([text.lower() in ("0", "false", "no", "") for text in texts])[codes]
-        if not (yes | no).all():
-            raise InputError(f"{self.path}: {self.place(int((yes | no).argmin()), name)}. Give yes or no.")
-        return yes
-
-    def _distinct(self, name: str) -> tuple[list[str], Integers]:
-        """A column's different texts, and each row's index among them."""
-        encoded = self._columns[name].combine_chunks().dictionary_encode()
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        meanings = [cells.FLAGS.get(text.casefold()) for text in texts]
+        with naming(self.path):
+            known = np.array([meaning is not None for meaning in meanings])
+            self._require(known[codes], name, "Give 1 or 0, true or false, yes or no, or x or nothing.")
+        return np.array(meanings, bool)[codes]
 
     def place(self, index: int, name: str) -> str:
-        return f"Row {self.rows[index]}, column {name!r} is {self._columns[name][int(index)].as_py()!r:.60}"
+        """A cell in words, to begin a message."""
+        cell = self._columns[name].entry(int(self._columns[name].codes[index]))
+        text = cell if isinstance(cell, str) else cells.as_label(cell)
+        return f"Row {self.rows[index]}, column {name!r} is {text!r:.60}"
 
-    def _keep(self, kept: Any, rows: Integers) -> None:
-        self.rows: Integers = rows[kept]
-        if not kept.all():
-            self._columns = {name: column.filter(pa.array(kept)) for name, column in self._columns.items()}
+    @cached_property
+    def _kinds(self) -> list[tuple[str, str]]:
+        kinds = []
+        for place, title in enumerate(self.header):
+            sample = [cell for cell in self._sheet.sample(place) if not cells.is_gap(cell)] if title else []
+            numbers = [cell for cell in sample if cells.is_number(cell)]
+            if 2 * len(numbers) <= len(sample):
+                if 2 * sum(map(cells.is_date, sample)) > len(sample):
+                    kinds.append((title, "date"))
+            elif _counts_time(title, numbers):
+                kinds.append((title, "date"))
+            elif place not in self._sheet.index and not title.startswith("Unnamed: "):
+                kinds.append((title, "number"))
+        return kinds
 
-    def _note_skipped(self, rows: list[int], reason: str) -> None:
-        if rows:
+    def _place_of_entry(self, code: int, name: str) -> str:
+        column: Column = self._columns[name]
+        return self.place(int((column.codes == code).argmax()), name)
+
+    def _require(self, fine: Mask, name: str, remedy: str) -> None:
+        if not fine.all():
+            raise InputError(f"{self.place(int(fine.argmin()), name)}. {remedy}")
+
+    def _noted(self, marked: Mask, action: str, reason: str) -> Mask:
+        if rows := self.rows[marked].tolist():
             noun = "row" if len(rows) == 1 else "rows"
-            self.notes.append(f"Skipped {len(rows):,} {noun} ({reason}): {noun} {listing(rows, 5)}.")
-
-    def _from_parquet(self, places: list[int]) -> tuple[list[Any], Integers, dict[str, list[int]]]:
-        assert self._parquet is not None
-        count, columns = self._parquet.metadata.num_rows, []
-        sheets.check_size(count, len(places))
-        for name in (self.header[place] for place in places):
-            try:
-                column = self._parquet.read([name])[0]
-                texts = pc.cast(column, pa.string())
-            except (pa.ArrowException, OSError):
-                raise InputError(f"Column {name!r} is damaged or nested. Store plain numbers, text or dates.") from None
-            if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
-                texts = pc.replace_substring_regex(texts, r"^(-?\d+\.\d+)$", r"\1e0")
-            columns.append(pc.utf8_trim_whitespace(texts).fill_null(""))
-        return columns, np.arange(1, count + 1), {}
+            self.notes.append(f"{action} {len(rows):,} {noun} ({reason}): {noun} {listing(rows, 5)}.")
+        return marked
 
 
-def _sheet_with(book: dict[str, sheets.Rows], names: Sequence[str], chosen: str | None) -> Layout | None:
-    if chosen is not None:
-        if chosen not in book:
-            raise unknown("sheet", chosen, book)
-        return find_layout(book[chosen], names)
-    layouts = {title: layout for title, rows in book.items() if (layout := find_layout(rows, names))}
-    fitting = [title for title, each in layouts.items() if set(map(folded, names)) <= set(map(folded, each.header))]
-    fitting = [
-        title for title in fitting if any(cells.is_number(cell) for row in layouts[title].sample for cell in row)
-    ] or fitting
-    if len(fitting) > 1:
-        raise InputError(f"Several sheets could hold the table: {listing(fitting)}. Name one with --sheet.")
-    return layouts[fitting[0]] if fitting else next(iter(layouts.values()), None)
+def _counts_time(title: str, numbers: list[Any]) -> bool:
+    """Whether these numbers are dates. Only the title can say so, and a "time" of 30,000 is no spreadsheet's day."""
+    is_day = _DAY_TITLE.search(title)
+    if not (is_day or _TIME_TITLE.search(title)) or any(np.asarray(cell).dtype.kind in "mO" for cell in numbers):
+        return False
+    values = np.asarray(pd.to_numeric(numbers, errors="coerce"), float)
+    return not np.isnat(dates.from_numbers(values)).any() and bool(is_day or values.min() >= 1e9)

@@ -1,6 +1,8 @@
 """Tables that we write. A name such as `=1+1` stays text when a spreadsheet opens them."""
 
 import io
+import re
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from sidebandit.files.documents import write_atomically
 
 _MOST_SHEET_ROWS, _LONGEST_CELL = 1_048_575, 32_767
 _FORMULA = r"^(?![-+]?\d+(\.\d+)?$)(?=\s*[-=+@]|[\t\r'])"
+_FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write_table(frame: Any, path: Path) -> None:
@@ -31,12 +34,18 @@ def write_table(frame: Any, path: Path) -> None:
 def _workbook(frame: Any) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.utils import get_column_letter
 
     def cell(value: Any) -> Any:
-        if value is None or (isinstance(value, int | float) and abs(value) < float("inf")):
+        if isinstance(value, datetime) and value.tzinfo:  # Excel has no zones
+            return value.astimezone(UTC).replace(tzinfo=None)
+        if (
+            value is None
+            or isinstance(value, date | timedelta)
+            or (isinstance(value, int | float) and abs(value) < float("inf"))
+        ):
             return value
-        if len(text := ILLEGAL_CHARACTERS_RE.sub(lambda odd: repr(odd[0])[1:-1], str(value))) > _LONGEST_CELL:
+        if len(text := _FORBIDDEN_IN_XML.sub(lambda odd: repr(odd[0])[1:-1], str(value))) > _LONGEST_CELL:
             raise InputError("A cell is longer than Excel can hold. Write .csv or .parquet instead.")
         made = WriteOnlyCell(sheet, text)
         made.data_type = "s"
@@ -46,6 +55,9 @@ def _workbook(frame: Any) -> bytes:
         raise InputError(f"{len(frame):,} rows are more than Excel can hold. Write .csv or .parquet instead.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
+    for place, name in enumerate(frame.columns, 1):
+        if frame[name].dtype.kind in "Mm" or isinstance(next(iter(frame[name]), None), date):
+            sheet.column_dimensions[get_column_letter(place)].width = 20  # any narrower, and a time shows as #####
     for row in [frame.columns, *frame.astype(object).where(frame.notna(), None).itertuples(index=False)]:
         sheet.append([cell(value) for value in row])
     book.save(content := io.BytesIO())
