@@ -1,29 +1,67 @@
-"""Time and peak memory of `replay` on a million rows: python benchmarks/large_tables.py"""
+"""Time and peak memory of reading large tables, beside pandas.read_csv: python benchmarks/large_tables.py"""
 
-import os
-import subprocess
-import sys
+import resource
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
-from common import row
+import numpy as np
+import pandas as pd
 
-WRITE = """
-import sys, numpy as np, pandas as pd
-table = pd.DataFrame(np.random.default_rng(0).gamma(5, 4, (10**6, 8)).round(4), columns=list("abcdefgh"))
-table.assign(date=pd.date_range("2000", periods=10**6, freq="10min")).to_csv(sys.argv[1], index=False)
-"""
+from sidebandit.tables.table import Dialect, Table
+
+
+def sales(series: int) -> pd.DataFrame:
+    """730 days of each series."""
+    which, sold = np.tile(np.arange(series), 730), np.random.default_rng(0).poisson(30, 730 * series)
+    return pd.DataFrame(
+        {
+            "date": pd.date_range("2023", periods=730).strftime("%Y-%m-%d").repeat(series),
+            "shop": np.array([f"shop {number}" for number in range(series // 100 + 1)], object)[which // 100],
+            "product": np.array([f"product {number}" for number in range(100)], object)[which % 100],
+            "sold": sold,
+            "stocked": sold + which % 7,
+        }
+    )
+
+
+def payoffs(rows: int, columns: int) -> pd.DataFrame:
+    return pd.DataFrame(np.random.default_rng(0).gamma(5, 4, (rows, columns)).round(4)).add_prefix("action ")
+
+
 CASES = {
-    "one column of outcomes": "--column a --price 1 --cost 0.4 --levels 4:48:4",
-    "the same, by weekday": "--column a --price 1 --cost 0.4 --levels 4:48:4 --by weekday",
-    "eight columns of payoffs": "--feedback full",
+    "1 million rows of sales": (sales, 1370),
+    "3.65 million rows of sales": (sales, 5000),
+    "1 million rows of 8 payoffs": (payoffs, 10**6, 8),
+    "20 rows of 20,000 payoffs": (payoffs, 20, 20_000),
 }
 
+
+def write(path: str, make, *sizes: int) -> None:
+    make(*sizes).to_csv(path, index=False)
+
+
+def read(path: str) -> None:
+    table = Table(path, [], Dialect())
+    table.read(table.header)
+    numbers, dates = table.number_titles(), table.date_titles()
+    kept = [table.numbers(numbers), *map(table.times, dates)]
+    kept += map(table.labels, set(table.header) - {*numbers, *dates})
+
+
+def measure(path: str) -> str:
+    start = time.perf_counter()
+    read(path)
+    ours, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    start = time.perf_counter()
+    pd.read_csv(path)
+    return f"{ours:.1f} s | {ours / (time.perf_counter() - start):.1f} times pandas | {peak} MB"
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([sys.executable, "-c", WRITE, path := f"{folder}/table.csv"], check=True)
-        for name, options in CASES.items():
-            start, command = time.perf_counter(), ["-m", "sidebandit", "replay", path, "--runs", "20", *options.split()]
-            child = subprocess.Popen([sys.executable, *command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            row(name, f"exit {status}", f"{time.perf_counter() - start:.0f} s", f"{usage.ru_maxrss // 1024} MB")
+    fresh = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)  # so that each peak is its own
+    with fresh, tempfile.TemporaryDirectory() as folder:
+        for name, case in CASES.items():
+            fresh.submit(write, path := f"{folder}/table.csv", *case).result()
+            print(f"| {name} | {fresh.submit(measure, path).result()} |", flush=True)

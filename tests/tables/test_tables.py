@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import sidebandit as sb
-from sidebandit.tables import cells, sheets
+from sidebandit.tables import cells
+from sidebandit.tables.formats import sheets
 from sidebandit.tables.history import read_outcomes
 from sidebandit.tables.table import Dialect
 
@@ -112,7 +113,7 @@ def far_corner():
 
 def empty_archive():
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("letter.txt", "Dear")
+        archive.writestr("[Content_Types].xml", "Dear")
     return content.getvalue()
 
 
@@ -121,7 +122,7 @@ def empty_archive():
     [
         ("a,n\nx,1\n\ny,closed\n", "Row 4, column 'n' is 'closed'"),
         (workbook(a=pd.DataFrame({"n": [1, "two"]})), "Row 5, column 'n' is 'two'"),
-        ("a,n\nx,1\ny,nan\n", "Row 3"),
+        ("a,n\nx,1\ny,inf\n", "Row 3"),
         ("a,n\nx,1\ny,1e999\n", "Row 3"),
         ("a,n\nx,1\ny,(2)\n", "Row 3.* 0 or more"),
         ("a;n\nx;1,5\ny;2.5\n", "other decimal mark"),

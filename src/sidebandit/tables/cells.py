@@ -25,14 +25,16 @@ _GAPS = {
 }
 _GAPS_IN_ARROW = pa.array(sorted(_GAPS))
 _ORNAMENTS = r"""^=?["']|"$|[\p{Sc}\p{Cf}]|^\s*(?:EUR|USD|GBP|CHF)|(?:EUR|USD|GBP|CHF)\s*$"""
-_NUMBER = re.compile(r"(?:EUR|USD|GBP|CHF)?\W{0,3}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\W{0,3}(?:EUR|USD|GBP|CHF)?")
+_NUMBER = re.compile(
+    r"(?:EUR|USD|GBP|CHF)?\W{0,3}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\W{0,3}(?:EUR|USD|GBP|CHF)?|[-+]?[Ii]nf"
+)
 _CELLS_AT_ONCE = 100_000  # each step of reading numbers copies their text
 _GLANCE = 200  # distinct texts that show what a column holds
 
 
 def is_number(cell: object) -> bool:
     if isinstance(cell, str):
-        return bool(_NUMBER.fullmatch(cell)) and not dates.is_date(cell)
+        return bool(_NUMBER.fullmatch(cell)) and not (cell.count(".") >= 2 and dates.is_date(cell))
     return isinstance(cell, int | float | np.number | timedelta) and not isinstance(cell, bool)
 
 

@@ -97,7 +97,7 @@ def from_arrow(array: Any) -> Column:
 
 def from_cells(cells: Sequence[Any]) -> Column:
     """Python's own values, of any mixture of types."""
-    kinds = np.array([_kind(type(cell)) for cell in cells], "U1")
+    kinds = np.array(list(map(_kind, map(type, cells))), "U1")
     objects = np.fromiter(cells, object, len(cells))
     kinds[pd.isna(objects)] = ""
     texts, typed, codes, count = _NO_TEXTS, [], np.full(len(cells), -1, np.int32), 0

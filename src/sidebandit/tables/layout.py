@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sidebandit.errors import InputError, unknown
 from sidebandit.tables.cells import as_label, is_date, is_number
 from sidebandit.tables.columns import Mask
-from sidebandit.tables.sheets import Body, check_size
+from sidebandit.tables.formats.sheets import Body, check_size
 
 HEAD = 100  # rows among which the header must be
 _HEAD_CELLS = 200_000  # of a very wide table, fewer rows are looked at
@@ -80,7 +80,12 @@ def find_layout(rows: Iterable[Row], names: Sequence[str]) -> Layout | None:
         place = max(having, key=lambda place: len(filled[place]))
     else:
         width = Counter(map(len, reversed(filled.values()))).most_common(1)[0][0]
-        wide = [place for place, cells in filled.items() if len(cells) >= max(min(2, width), width - 1)]
+        wide = [
+            place
+            for place, cells in filled.items()
+            # A lone cell is a title above the table, unless it follows the empty title of pandas' index.
+            if len(cells) >= max(1 if head[place][0] == "" else min(2, width), width - 1)
+        ]
         data = next((place for place in wide if any(map(is_number, filled[place]))), None)
         if data is None:
             data = next((place for place in wide if any(map(is_date, filled[place]))), 0)

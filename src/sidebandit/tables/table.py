@@ -17,8 +17,8 @@ from sidebandit.tables import cells, dates
 from sidebandit.tables.columns import Column, Mask
 from sidebandit.tables.formats.frames import Frame
 from sidebandit.tables.formats.opening import open_sheet
+from sidebandit.tables.formats.sheets import Sheet
 from sidebandit.tables.layout import Titles, rows_without_data
-from sidebandit.tables.sheets import Sheet
 
 _DAY_TITLE = re.compile(r"(?i)(?<![a-z])(date|day|datum|tag|fecha)(?![a-z])")
 _TIME_TITLE = re.compile(r"(?i)time|stamp|epoch|created|zeit|^ts$|_at$")
@@ -131,13 +131,12 @@ class Table:
         return values.T
 
     def labels(self, name: str) -> tuple[list[str], Integers]:
-        """A column's different texts in the order of their first rows, and each row's index among them."""
+        """A column's different texts, and each row's index among them."""
         column = self._columns[name]
-        entries = [*map(cells.as_label, column.entries()), ""]
-        codes, in_use = pd.factorize(column.codes)
         indices: dict[str, int] = {}
-        merged = np.array([indices.setdefault(entries[code], len(indices)) for code in in_use.tolist()], np.int64)
-        return list(indices), merged[codes]
+        by_entry = [indices.setdefault(cells.as_label(entry), len(indices)) for entry in column.entries()]
+        empty = indices.setdefault("", len(indices)) if (column.codes < 0).any() else -1
+        return list(indices), column.spread(np.array(by_entry, np.int64), empty)
 
     def times(self, name: str) -> dates.Times:
         """Each row's date and time of day, to the second, with NaT for an empty cell."""

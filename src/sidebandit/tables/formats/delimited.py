@@ -16,8 +16,8 @@ import pyarrow.csv
 
 from sidebandit.errors import InputError
 from sidebandit.tables.columns import from_arrow
+from sidebandit.tables.formats.sheets import Body, check_size
 from sidebandit.tables.layout import find_layout, leading_cell
-from sidebandit.tables.sheets import Body, check_size
 
 _NO_DELIMITER = "\x1f"
 _SNIFFED, _ROWS_AT_ONCE = 5_000, 20_000
@@ -58,7 +58,12 @@ class Delimited:
         check_size(self._most_rows, len(places))
         *columns, leading = self._by_columns(places) or self._by_rows(places)
         check_size(len(leading), len(places))
-        return Body(list(map(from_arrow, columns)), from_arrow(leading))
+        encoded = list(map(from_arrow, columns))
+        same = [column for column, texts in zip(encoded, columns, strict=True) if texts is leading]
+        body = Body(encoded, same[0] if same else from_arrow(leading))
+        del columns, leading
+        pa.default_memory_pool().release_unused()  # or Arrow keeps it, while NumPy asks for more
+        return body
 
     def _lines(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(self._content), "utf-8", newline="")

@@ -12,8 +12,8 @@ import pyarrow.parquet
 from sidebandit.errors import InputError
 from sidebandit.tables.cells import as_label
 from sidebandit.tables.columns import Column, from_arrow, from_cells
+from sidebandit.tables.formats.sheets import Body, check_size, failing_as
 from sidebandit.tables.layout import HEAD
-from sidebandit.tables.sheets import Body, check_size, failing_as
 
 _DAMAGED = "The Parquet file is damaged or cut short. Write it again."
 _UNNAMED_INDEX = "index"
@@ -59,7 +59,8 @@ class Parquet(Typed):
             check_size(self.row_count, 1)
             check_size(1, len(schema))
             index = {name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)}
-            self._names, self._head = schema.names, None
+            self._names = schema.names
+        self._head: Any = None
         self.header = [re.sub(r"^__index_level_\d+__$", _UNNAMED_INDEX, name).strip() for name in self._names]
         self.index = [place for place, name in enumerate(self._names) if name in index]
 

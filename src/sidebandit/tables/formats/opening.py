@@ -9,7 +9,7 @@ from typing import IO
 
 from sidebandit.errors import InputError, listing
 from sidebandit.files.documents import PathLike, read_bytes
-from sidebandit.tables import sheets
+from sidebandit.tables.formats import sheets
 from sidebandit.tables.formats.delimited import Delimited, as_utf8
 from sidebandit.tables.formats.frames import Parquet
 from sidebandit.tables.formats.workbooks import choose_worksheet

@@ -9,11 +9,11 @@ from xml.parsers import expat
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from sidebandit.errors import InputError, listing, unknown
-from sidebandit.tables import sheets
 from sidebandit.tables.cells import is_number
 from sidebandit.tables.columns import from_cells
+from sidebandit.tables.formats import sheets
+from sidebandit.tables.formats.sheets import Body, check_size, failing_as
 from sidebandit.tables.layout import HEAD, Layout, Titles, find_layout, folded, leading_cell
-from sidebandit.tables.sheets import Body, check_size, failing_as
 
 _DAMAGED = "The workbook is damaged, or locked with a password. Save it again as .xlsx or CSV."
 _BAD_CELL = "A cell cannot be read, such as a date that shows as #####. Correct it, or save the sheet as CSV."
