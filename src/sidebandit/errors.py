@@ -97,3 +97,9 @@ def flag(value: object, what: str) -> bool:
         if value in {True, False}:
             return bool(value)
     raise InputError(f"{what} is {shown(value)}. Give True or False.")
+
+
+def refuse_unused(where: str, **options: object) -> None:
+    given = [name for name, value in options.items() if value is not None and value is not False]
+    if given:
+        raise InputError(f"--{given[0].replace('_', '-')} has no use with {where}. Leave it out.")

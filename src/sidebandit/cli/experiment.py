@@ -1,7 +1,6 @@
 """`sidebandit experiment`: the commands of a day's work. `experiment_files` has those that read or write a file."""
 
-import math
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -9,7 +8,6 @@ import sidebandit as sb
 from sidebandit.cli.options import AsJson, Database, ExperimentName, Report
 from sidebandit.cli.output import say, show_json
 from sidebandit.cli.presenting import present
-from sidebandit.errors import InputError
 
 DecisionId = Annotated[int | None, Option("--id", metavar="N", help="The decision.  [default: the only pending one]")]
 
@@ -41,9 +39,25 @@ def tell(
     decision: DecisionId = None,
     outcome: Annotated[
         float | None,
-        Option("--sold", "--outcome", metavar="N", help="In a scenario: the sales, or what the job needed."),
+        Option(
+            "--sold",
+            "--outcome",
+            metavar="N",
+            help="In a scenario: the sales, what the job needed, the best rival's price, or the highest bid.",
+        ),
     ] = None,
-    cut_off: Annotated[bool, Option("--cut-off", help="In a scenario: it sold out, or the job hit its cap.")] = False,
+    cut_off: Annotated[
+        bool,
+        Option(
+            "--cut-off",
+            help="The outcome lay beyond the level: it sold out, the job hit its cap, or a price was lower.",
+        ),
+    ] = False,
+    won: Annotated[bool, Option("--won", help="The bid won, or the lot sold, and no price was shown.")] = False,
+    lost: Annotated[bool, Option("--lost", help="The bid lost, or the lot did not sell.")] = False,
+    second: Annotated[
+        float | None, Option(metavar="N", help="For a reserve: the second bid, beside --outcome or --won.")
+    ] = None,
     reading: Annotated[list[str] | None, Option(metavar="ACTION=VALUE", help="What was seen; repeat it.")] = None,
     blind: Annotated[bool, Option("--nothing", help="The action was played and showed nothing.")] = False,
     played: Annotated[str | None, Option(metavar="ACTION", help="What was really done, if not what was asked.")] = None,
@@ -55,25 +69,16 @@ def tell(
 ) -> None:
     """Report what happened."""
     from sidebandit.workflows.experiments import open_experiment
+    from sidebandit.workflows.telling import Happened, tell_decision
 
-    if sum([outcome is not None, cut_off, bool(reading), blind, expire]) != 1:
-        raise InputError("Give one of --sold, --outcome, --cut-off, --reading, --nothing and --expire.")
-    answer = math.inf if cut_off else outcome if outcome is not None else _readings(reading or [])
+    happened = Happened(outcome, cut_off, won, lost, second, reading or [], blind, expire)
+    happened.check()
     with open_experiment(database, name) as experiment:
-        done = (
-            experiment.expire(decision)
-            if expire
-            else [experiment.tell(decision, answer, played=played, correct=correct)]
-        )
-    if not done:
-        raise InputError(
-            f"Decision {decision} is not pending, so it cannot expire. To change its answer, use --correct."
-        )
+        done, level = tell_decision(experiment, decision, happened, played, correct)
     if as_json:
-        show_json(done[0]._asdict())
+        show_json(done._asdict())
     else:
-        told = "cut off" if cut_off else f"{outcome:g}" if outcome is not None else ", ".join(reading or ["nothing"])
-        say(f"Decision {done[0].id} ({played or done[0].action}): {'expired' if expire else 'recorded ' + told}.")
+        say(f"Decision {done.id} ({level}): {happened.in_words()}.")
 
 
 def status(
@@ -99,16 +104,3 @@ def list_experiments(database: Database, as_json: AsJson = False) -> None:
         show_json({"experiments": names})
     else:
         say("\n".join(names))
-
-
-def _readings(texts: list[str]) -> dict[str, Any]:
-    readings = {}
-    for text in texts:
-        name, _, value = text.rpartition("=")
-        try:
-            readings[name] = float(value)
-        except ValueError:
-            raise InputError(f"--reading {text}: write the action and a number, such as north=0.7.") from None
-    if len(readings) < len(texts):
-        raise InputError("--reading names an action twice. Give each once.")
-    return readings

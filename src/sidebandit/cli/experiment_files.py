@@ -8,10 +8,18 @@ from typer import Argument, Option
 from sidebandit.cli import tables
 from sidebandit.cli.options import AsJson, Database, Seed, count, output_path
 from sidebandit.cli.output import say, show_json, warn
+from sidebandit.errors import InputError, refuse_unused
+from sidebandit.words import counted
 
 Played = Annotated[
     str | None, Option(metavar="COLUMN", help="Without a scenario: the column of the action played in each row.")
 ]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="What tells apart rows of one date, such as the shop. All feed the one experiment."),
+]
+DateColumn = Annotated[str | None, Option(metavar="NAME", help="The dates by which rows are known, if unclear.")]
+DateOrder = Annotated[str | None, Option(metavar="ORDER", help="If unclear: dmy, mdy or ymd.")]
 
 
 def create(
@@ -28,6 +36,8 @@ def create(
     stocked: tables.Stocked = None,
     won: tables.Won = None,
     second: tables.Second = None,
+    played: Played = None,
+    by: By = None,
     feedback: Annotated[Path | None, Option(metavar="FILE", help="In place of a scenario: a problem file.")] = None,
     minimize: tables.Minimize = False,
     policy: Annotated[str, Option(metavar="NAME", help="With parameters: ids:anytime=true.")] = "ids",
@@ -38,21 +48,26 @@ def create(
     encoding: tables.Encoding = None,
     delimiter: tables.Delimiter = None,
     decimal: tables.DecimalMark = None,
+    date_column: DateColumn = None,
+    date_order: DateOrder = None,
 ) -> None:
     """Start an experiment, from earlier history if you have any."""
+    from sidebandit.live.imports.sheets import SheetFile
+    from sidebandit.tables.history_file import HistoryFile
     from sidebandit.tables.table import Dialect
-    from sidebandit.workflows.choices import ScenarioChoice, refuse_unused
+    from sidebandit.workflows.choices import ScenarioChoice
     from sidebandit.workflows.experiment_files import create_experiment
-    from sidebandit.workflows.history import HistoryFile
 
-    dialect = Dialect(sheet, encoding, delimiter, decimal)
+    dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)
     if not history:
-        refuse_unused("no --history", column=column, stocked=stocked, won=won, second=second)
+        refuse_unused(
+            "no --history", column=column, stocked=stocked, won=won, second=second, played=played, by=by or None
+        )
     created = create_experiment(
         database,
         name,
         ScenarioChoice(scenario, levels, price, cost, salvage, value),
-        history=HistoryFile(history, column, stocked, dialect, won, second) if history else None,
+        history=SheetFile(HistoryFile(history, column, stocked, dialect, won, second), played, by) if history else None,
         feedback=feedback,
         policy=policy,
         horizon=horizon,
@@ -70,31 +85,50 @@ def create(
 def import_history(
     database: Database,
     name: Annotated[str, Argument(help="The experiment.")],
-    history: Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet file with a row per round.")],
+    history: Annotated[
+        Path | None, Argument(help="A CSV, TSV, Excel or Parquet file with a row per round, or an exported log.")
+    ] = None,
     column: tables.Column = None,
     stocked: tables.Stocked = None,
     won: tables.Won = None,
     second: tables.Second = None,
     played: Played = None,
+    by: By = None,
+    undo: Annotated[bool, Option("--undo", help="In place of a file: take back the latest import.")] = False,
     as_json: AsJson = False,
     sheet: tables.Sheet = None,
     encoding: tables.Encoding = None,
     delimiter: tables.Delimiter = None,
     decimal: tables.DecimalMark = None,
+    date_column: DateColumn = None,
+    date_order: DateOrder = None,
 ) -> None:
-    """Add earlier history. The same rows again count once."""
+    """Add earlier history. A row that was imported before counts once, as it is now."""
+    from sidebandit.live.imports.sheets import SheetFile
+    from sidebandit.tables.history_file import HistoryFile
     from sidebandit.tables.table import Dialect
     from sidebandit.workflows.experiment_files import import_file
     from sidebandit.workflows.experiments import open_experiment
-    from sidebandit.workflows.history import HistoryFile
 
-    file = HistoryFile(history, column, stocked, Dialect(sheet, encoding, delimiter, decimal), won, second)
+    if undo == bool(history):
+        raise InputError("Give a file to import, or else --undo, which takes back the latest import.")
+    dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)
     with open_experiment(database, name) as experiment:
-        rows = import_file(experiment, file, played, warn)
+        if history:
+            done = import_file(
+                experiment, SheetFile(HistoryFile(history, column, stocked, dialect, won, second), played, by), warn
+            )
+        else:
+            done = experiment.undo_import()
     if as_json:
-        show_json({"name": name, "rows": rows})
+        show_json({"name": name, "rows": -done.new if undo else done.new} | done._asdict())
+    elif undo:
+        say(*done.notes)
+    elif done.new or done.changed:
+        counts = f"{done.new:,} new, {done.known:,} known, {done.changed:,} changed"
+        say(f"Added {counted(done.new, 'row')} to {name}: {counts}.")
     else:
-        say(f"Added {rows:,} rows to {name}." if rows else f"These rows are in {name} already. Nothing was added.")
+        say(f"These rows are in {name} already: {done.known:,} known. Nothing was added.")
 
 
 def export(

@@ -48,9 +48,9 @@ def replay(
     date_order: Annotated[str | None, Option(metavar="ORDER", help="If unclear: dmy, mdy or ymd.")] = None,
 ) -> None:
     """Find the best level in your own history, and compare policies on it."""
+    from sidebandit.tables.history_file import HistoryFile
     from sidebandit.tables.table import Dialect
     from sidebandit.workflows.choices import ScenarioChoice
-    from sidebandit.workflows.history import HistoryFile
     from sidebandit.workflows.replay.files import replay_file
 
     dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)

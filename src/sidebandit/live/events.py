@@ -5,15 +5,20 @@ An answer is `played`, with `readings` (name and value pairs) or `outcome`. The 
     create, add, policy: `definition`, as it stands after the event; add also has `action`
     ask: `action`, and `available` if the choice was limited
     tell: an answer, and `asked` unless the decision had expired
-    correct, observe: an answer
+    correct: an answer
+    observe: an answer, and `row` (what it is known by) if it was imported
+    revise: an answer and `row`, which replace those of the observe event number `of`
+    undo: `first` and `last`, the events of an import that no longer count
     expire: `asked`
     retire, restore: `action`
 
-The first of a batch with a key also has `batch`, the batch's size.
+The first of a batch with a key also has `batch`, the batch's size. The last event of an import also has
+`import`: its `first` event, its `source`, and how many rounds were `new` and `changed`.
 """
 
 import json
-from collections.abc import Iterable
+from bisect import bisect
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,11 +28,13 @@ from sidebandit.learning.definition import Definition
 from sidebandit.learning.state import State
 from sidebandit.live.storage.log import Counts, Event
 from sidebandit.model.actions import Name
+from sidebandit.model.keys import key_text
 from sidebandit.model.round import NO_ACTION, Round, unanswered
 
 LONGEST_TEXT = 200  # of an experiment's name or a request's key
+AMENDMENTS = frozenset({"correct", "revise", "undo"})  # these change what earlier events mean
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.
-RESTARTS = frozenset({"create", "add", "retire", "restore", "correct", "policy"})
+RESTARTS = AMENDMENTS | {"create", "add", "retire", "restore", "policy"}
 
 
 def data_of(round_: Round, actions: tuple[Name, ...]) -> dict[str, Any]:
@@ -68,10 +75,10 @@ def restart(state: State, event_number: int) -> None:
     state.restart(np.random.default_rng([state.definition.seed, event_number]))
 
 
-def gather_evidence(definition: Definition, log: Iterable[Event], corrections: list[Event]) -> tuple[State, Counts]:
+def gather_evidence(definition: Definition, log: Iterable[Event], amendments: list[Event]) -> tuple[State, Counts]:
     """The state after the whole log, for a policy that is about to start afresh."""
     state, counts = State(definition), Counts()
-    for event in _corrected(log, corrections):
+    for event in amended(log, amendments):
         _redo(state, event)
         counts = counted(counts, event)
     return state, counts
@@ -80,7 +87,7 @@ def gather_evidence(definition: Definition, log: Iterable[Event], corrections: l
 def play_again(definition: Definition, log: Iterable[Event], restarts: list[Event]) -> tuple[State, Counts] | None:
     """As `gather_evidence`, but the policy decides again from its last restart on. None if it decides otherwise."""
     state, counts = State(definition), Counts()
-    for event in _corrected(log, restarts):
+    for event in amended(log, restarts):
         if event.kind != "ask" or event.number < restarts[-1].number:
             _redo(state, event)
         elif state.actions[state.ask(state.mask(event.data.get("available")))] != event.data["action"]:
@@ -92,7 +99,7 @@ def play_again(definition: Definition, log: Iterable[Event], restarts: list[Even
 
 
 def as_request(key: object) -> str | None:
-    return None if key is None else json.dumps(checked_text(str(key), "The key"))
+    return None if key is None else json.dumps(checked_text(key_text(key), "The key"))
 
 
 def checked_text(text: object, what: str) -> str:
@@ -101,11 +108,24 @@ def checked_text(text: object, what: str) -> str:
     raise InputError(f"{what} is {text!r:.60}. Give text of 1 to {LONGEST_TEXT} printable characters.")
 
 
-def _corrected(log: Iterable[Event], later: list[Event]) -> Iterable[Event]:
+def amended(log: Iterable[Event], later: list[Event]) -> Iterator[Event]:
+    """The log as it counts now: with the latest answers in the place of the first, and without undone imports."""
+    edges = sorted(
+        edge for each in later if each.kind == "undo" for edge in (each.data["first"], each.data["last"] + 1)
+    )
+
+    def counts(event: Event) -> bool:
+        return bisect(edges, event.number) % 2 == 0
+
     answers = {each.decision: each.data for each in later if each.kind == "correct"}
-    for event in log:
-        is_corrected = event.kind == "tell" and event.decision in answers
-        yield event._replace(data=event.data | answers[event.decision]) if is_corrected else event
+    revisions = {each.data["of"]: each.data for each in later if each.kind == "revise" and counts(each)}
+    for event in filter(counts, log):
+        if event.kind == "tell" and event.decision in answers:
+            yield event._replace(data=event.data | answers[event.decision])
+        elif event.number in revisions:
+            yield event._replace(data=revisions[event.number])
+        else:
+            yield event
 
 
 def _redo(state: State, event: Event) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from sidebandit.errors import InputError, between, listing, number, whole
@@ -12,8 +12,10 @@ from sidebandit.estimation.stopping import shortfall
 from sidebandit.files.documents import PathLike
 from sidebandit.learning.definition import Definition, define
 from sidebandit.live.events import answer_of, as_request, checked_text, data_of
+from sidebandit.live.imports import ledger
+from sidebandit.live.imports.rows import Sheet
 from sidebandit.live.journal import Journal
-from sidebandit.live.status import Decision, Status, assumptions
+from sidebandit.live.status import Decision, Imported, Status, assumptions
 from sidebandit.live.storage.database import Database
 from sidebandit.live.storage.log import Event, Log, names
 from sidebandit.model.actions import Name, as_name
@@ -120,7 +122,8 @@ class Experiment:
 
         Args:
             available: The actions to choose among; by default, all that are not retired.
-            key: A key that was asked with before gets the same decision again.
+            key: A key that was asked with before gets the same decision again: text, a number, a date, a UUID, or a
+                tuple of those.
 
         Returns:
             The decision's id and its action.
@@ -175,7 +178,8 @@ class Experiment:
                 state.apply(round_)
                 self._journal.note("tell", ask.decision, data)
             elif correct and answer_of(answers[-1]) != answer_of(data):
-                self._journal.correct(ask.decision, data)
+                self._journal.note("correct", ask.decision, data)
+                self._journal.amend()
             elif answer_of(data) not in map(answer_of, answers):
                 raise InputError(
                     f"Decision {ask.decision} already has the answer {answer_of(answers[-1])[1]!r:.200}. "
@@ -195,6 +199,8 @@ class Experiment:
         """
         if decision is not None and older_than is not None:
             raise InputError("Give a decision or older_than, not both.")
+        if older_than is not None and number(older_than, "older_than") < 0:
+            raise InputError(f"older_than is {older_than!r}. Give the seconds as a number of 0 or more.")
         with self._journal.writing() as state:
             if older_than is None:
                 ask, *later = self._history(decision, False)
@@ -243,6 +249,52 @@ class Experiment:
                 data = data_of(round_, state.actions)
                 self._journal.note("observe", None, data, None if place else request, len(rounds))
             return True
+
+    def import_table(
+        self,
+        table: pd.DataFrame | PathLike,
+        *,
+        column: str | None = None,
+        stocked: str | None = None,
+        won: str | None = None,
+        second: str | None = None,
+        played: str | None = None,
+        date: str | None = None,
+        by: str | Sequence[str] | None = None,
+    ) -> Imported:
+        """Add a table of past rounds, all or nothing. A row that was imported before counts once, as it is now.
+
+        Rows are known by their date and group or, without dates, by their order. This reads the whole log.
+
+        Args:
+            table: A DataFrame or a file, with a row per round; or another experiment's `to_frame` or export.
+            column: In a scenario, the column of outcomes; by default, the only one that can be.
+            stocked: In a scenario, the column of the level in force.
+            won: In an auction, the column that says whether it was won, or sold.
+            second: For a reserve, the column of the second bid.
+            played: Without a scenario, the column of the action played; by default, "action". The readings are in
+                columns that are named after the actions.
+            date: The column of dates; by default, the only one.
+            by: The columns that tell apart rows of one date, such as the shop. All groups feed the one experiment.
+
+        Returns:
+            How many rows were new, known and changed, and what was assumed.
+        """
+        from sidebandit.live.imports.sheets import SheetFile, read_sheet
+        from sidebandit.tables.history_file import HistoryFile
+        from sidebandit.tables.table import Dialect
+
+        history = HistoryFile(table, column, stocked, Dialect(date_column=date), won, second)
+        return import_sheet(self, read_sheet(SheetFile(history, played, by), definition_of(self)))
+
+    def undo_import(self) -> Imported:
+        """Take back the latest import that changed anything; called again, the one before. The log keeps both.
+
+        Returns:
+            How many rounds were removed (`new`), and how many have their earlier values again (`changed`).
+        """
+        with self._journal.writing():
+            return ledger.undo(self._journal)
 
     def add_action(self, name: Name, sees: Neighbours = None, seen_by: Neighbours = None) -> None:
         """Add an action, or bring back a retired one. Adding one reads the whole log.
@@ -296,6 +348,7 @@ class Experiment:
                 tolerance=float(tolerance or 0.0),
                 confidence=confidence,
                 assumptions=assumptions(state.definition),
+                imported=sum(each.new for each in ledger.standing_imports(self._log)),
             )
 
     def to_frame(self) -> pd.DataFrame:
@@ -366,6 +419,18 @@ class Experiment:
 def definition_of(experiment: Experiment) -> Definition:
     with experiment._journal.reading() as state:
         return state.definition
+
+
+def played_in(experiment: Experiment, decision: int) -> Name:
+    """By the decision's latest answer."""
+    with experiment._journal.reading():
+        played: Name = experiment._journal.of_decision(decision)[-1].data["played"]
+        return played
+
+
+def import_sheet(experiment: Experiment, sheet: Sheet) -> Imported:
+    with experiment._journal.writing():
+        return ledger.add(experiment._journal, sheet)
 
 
 def _decisions(asks: list[Event]) -> list[Decision]:

@@ -71,7 +71,7 @@ class Journal:
         self._latest = event = Event(self.counts.events + 1, kind, decision, data)
         self.counts, policy = events.counted(self.counts, event), self.state.definition.policy
         self.log.append(event, request, (policy.name, policy.version) if kind == "ask" else (None, None))
-        if kind in events.RESTARTS:
+        if kind in events.RESTARTS and kind not in events.AMENDMENTS:
             events.restart(self.state, event.number)
         return event
 
@@ -81,9 +81,8 @@ class Journal:
         self.note(kind, None, data | {"definition": (document := definition.document())})
         self.log.redefine(document)
 
-    def correct(self, decision: int | None, data: dict[str, Any]) -> None:
-        """A wrong reading cannot be subtracted exactly, so the evidence is gathered again without it."""
-        self.note("correct", decision, data)
+    def amend(self) -> None:
+        """Follows the noting of amendments. A reading cannot be subtracted exactly, so all are gathered again."""
         self.log.flush()
         self._gather(self.state.definition)
         events.restart(self.state, self.counts.events)
@@ -125,7 +124,7 @@ class Journal:
             raise self.log.database.refusal(f"Experiment {self.log.name!r}: {error}") from None
 
     def _gather(self, definition: Definition) -> None:
-        self.state, self.counts = events.gather_evidence(definition, self.log, self.log.of_kinds(["correct"]))
+        self.state, self.counts = events.gather_evidence(definition, self.log, self.log.of_kinds(events.AMENDMENTS))
 
     def _store(self) -> None:
         self.log.store(self.counts, snapshot.to_bytes(self.state))

@@ -25,6 +25,22 @@ class Decision(NamedTuple):
     action: Name
 
 
+class Imported(NamedTuple):
+    """What an import did with a table's rows.
+
+    Attributes:
+        new: The rows that were added as rounds.
+        known: Those that the experiment had already.
+        changed: Those that replaced an earlier row's values.
+        notes: What was changed, skipped or assumed, in words.
+    """
+
+    new: int
+    known: int
+    changed: int
+    notes: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Status:
     """Where an experiment stands.
@@ -42,6 +58,7 @@ class Status:
         tolerance: As asked for.
         confidence: As asked for.
         assumptions: What the verdict rests on, in words.
+        imported: The rounds that came from tables, without those that were undone.
     """
 
     asked: int
@@ -56,9 +73,10 @@ class Status:
     tolerance: float
     confidence: float
     assumptions: tuple[str, ...]
+    imported: int = 0
 
     def _repr_html_(self) -> str:
-        keys = ["asked", "told", "pending", "expired", "best", "settled"]
+        keys = ["asked", "told", "pending", "expired", "imported", "best", "settled"]
         return html_table(keys, [[getattr(self, key) for key in keys]]) + str(self.estimates._repr_html_())
 
 
@@ -71,7 +89,10 @@ def assumptions(definition: Definition) -> tuple[str, ...]:
         else "Readings are independent and Gaussian, with the given noise levels.",
     ]
     if definition.scenario:
-        sentences.append("One outcome drives all levels, and they are compared on the rounds that showed both.")
+        sentences += [
+            "Every level's mean follows from the outcome's distribution.",
+            "The level in force was chosen without foresight of that round's outcome.",
+        ]
         if definition.scenario.concave:
             sentences.append("The mean payoff is concave in the level.")
     return tuple(sentences)

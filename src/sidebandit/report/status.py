@@ -12,6 +12,8 @@ from sidebandit.words import counted, rounded
 def status_account(status: Status, name: str) -> Account:
     counts = f"{counted(status.asked, 'decision')} asked, {status.told:,} told, {status.pending:,} pending"
     counts += f", {status.expired:,} expired." if status.expired else "."
+    if status.imported:
+        counts += f" {counted(status.imported, 'round')} imported."
     if status.pending:
         counts += f" Pending: {listing(f'{each.id} ({each.action})' for each in status.pending_decisions[::-1])}."
     sections = [_estimates(status), Section("What this assumes", [" ".join(status.assumptions)])]

@@ -1,6 +1,5 @@
 """A table of past rounds: outcomes for a scenario, or a column of payoffs per action."""
 
-import math
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple, TypeAlias
@@ -9,11 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sidebandit.errors import InputError, listing, unknown
+from sidebandit.errors import InputError, listing
 from sidebandit.files.documents import PathLike
-from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats, Integers, Mask
-from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.tables.groups import By, Grouping
 from sidebandit.tables.guessing import confirm_guess, guess_column, labels_rows
 from sidebandit.tables.layout import folded
@@ -99,25 +96,3 @@ def refuse_rows(table: Table, is_bad: Mask, name: str, fault: str) -> None:
     """`fault` follows the place and the content of the first bad cell."""
     if is_bad.any():
         raise InputError(f"{table.path}: {table.place(int(is_bad.argmax()), name)}{fault}")
-
-
-def read_readings(
-    path: PathLike, feedback: Feedback, played: str, dialect: Dialect
-) -> tuple[list[Name], list[dict[Name, float]], list[str]]:
-    """Each row's played action, and its readings from the columns that are named after actions; then the notes."""
-    table = Table(path, [played], dialect)
-    if not (seen := [name for name in feedback.actions if table.has(str(name))]):
-        raise InputError(
-            f"{path}: No column is named after an action. Give one for each of: {listing(feedback.actions)}."
-        )
-    table.read([played], [str(name) for name in seen])
-    values, actions, answers = table.numbers([str(name) for name in seen], may_be_blank=True), [], []
-    texts, codes = table.labels(played)
-    for index, (text, row) in enumerate(zip([texts[code] for code in codes], values.tolist(), strict=True)):
-        if (position := matrix_of(feedback).names.find(text)) is None:
-            raise InputError(f"{path}: {table.place(index, played)}. {unknown('action', text, feedback.actions)}")
-        actions.append(feedback.actions[position])
-        answers.append({name: value for name, value in zip(seen, row, strict=True) if not math.isnan(value)})
-        for name in answers[-1].keys() - feedback.sees(actions[-1]).keys():
-            raise InputError(f"{path}: {table.place(index, str(name))}, which {text!r} does not see. Leave it empty.")
-    return actions, answers, table.notes

@@ -79,8 +79,11 @@ class Table:
         """The named columns in which most of the first cells are dates."""
         return [title for title, kind in self._kinds if kind == "date"]
 
-    def read(self, required: Sequence[str], optional: Sequence[str] = ()) -> None:
-        """Load these columns. Rows in which a required cell is empty are skipped, and counted in `notes`."""
+    def read(self, required: Sequence[str], optional: Sequence[str] = (), names_in: Sequence[str] = ()) -> None:
+        """Load these columns. Rows in which a required cell is empty are skipped, and counted in `notes`.
+
+        In the columns of `names_in`, N/A and the like are names, not gaps.
+        """
         with naming(self.path):
             names = list(dict.fromkeys([*required, *optional]))
             places = [self._titles.place_of(name) for name in names]
@@ -92,7 +95,7 @@ class Table:
                 kept &= ~self._noted(skipped, "Skipped", reason)
             self._columns, needed = dict(zip(names, body.columns, strict=True)), set(required)
             for name, column in self._columns.items():
-                if (gaps := kept & cells.gaps(column)).any():
+                if (gaps := kept & cells.gaps(column) & (name not in names_in)).any():
                     self._columns[name] = column.emptied(gaps)
                 if name in needed:
                     kept &= ~self._noted(kept & (gaps | (column.codes < 0)), "Skipped", f"no value for {name}")

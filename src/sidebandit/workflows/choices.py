@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
-from sidebandit.errors import InputError, one_of, shown
+from sidebandit.errors import InputError, one_of, refuse_unused, shown
 from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.policies import Policy
 from sidebandit.policies.catalog import built_in
@@ -54,12 +54,6 @@ def build_feedback(shape: str, actions: list[str]) -> Feedback:
 
 def is_shape(text: str) -> bool:
     return text in ("full", "bandit", "lower", "higher") and not Path(text).is_file()
-
-
-def refuse_unused(where: str, **options: object) -> None:
-    given = [name for name, value in options.items() if value is not None and value is not False]
-    if given:
-        raise InputError(f"--{given[0].replace('_', '-')} has no use with {where}. Leave it out.")
 
 
 def parse_policies(texts: list[str]) -> dict[str, Policy]:

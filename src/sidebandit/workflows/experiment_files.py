@@ -1,20 +1,22 @@
 """Live experiments from users' files, and back to one."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sidebandit.errors import InputError
+from sidebandit.errors import InputError, refuse_unused
 from sidebandit.files.problems import load_problem
-from sidebandit.live.experiment import Experiment, definition_of
+from sidebandit.learning.definition import define
+from sidebandit.live.experiment import Experiment, definition_of, import_sheet
+from sidebandit.live.imports.exports import open_export
+from sidebandit.live.imports.rows import Sheet
+from sidebandit.live.imports.sheets import SheetFile, read_sheet, sheet_of
+from sidebandit.live.status import Imported
 from sidebandit.model.feedback import Feedback
 from sidebandit.scenarios import Scenario
-from sidebandit.tables.history import read_readings
 from sidebandit.tables.writing import write_table
 from sidebandit.workflows.answer import Notify
-from sidebandit.workflows.choices import ScenarioChoice, parse_policies, refuse_unused
-from sidebandit.workflows.history import HistoryFile
+from sidebandit.workflows.choices import ScenarioChoice, parse_policies
 from sidebandit.workflows.levels import with_levels_for
 
 
@@ -29,7 +31,7 @@ def create_experiment(
     name: str,
     choice: ScenarioChoice,
     *,
-    history: HistoryFile | None,
+    history: SheetFile | None,
     feedback: Path | None,
     policy: str,
     horizon: int | None,
@@ -37,39 +39,31 @@ def create_experiment(
     minimize: bool,
     notify: Notify,
 ) -> Created:
-    """`feedback`, a problem file, takes the place of a scenario and its history."""
+    """`feedback`, a problem file, takes the place of a scenario. History is checked before anything is created."""
     source: Scenario | Feedback
+    past, bounds = None, None
     if feedback:
-        refuse_unused("--feedback", **choice._asdict(), history=history)
+        refuse_unused("--feedback", **choice._asdict())
         problem = load_problem(feedback)
-        past, source, bounds = None, problem.feedback, problem.bounds
+        source, bounds = problem.feedback, problem.bounds
+    elif choice.levels is not None:
+        source = choice.build()
+    elif history and not open_export(history.table.path, history.table.dialect):
+        past = history.outcomes(source := choice.build())
+        source = with_levels_for(source, past.values, past.stocked)
     else:
-        if choice.levels is None and not history:
-            raise InputError("Give --levels, such as 4:48:4, or a --history from which to choose them.")
-        source, bounds = choice.build(), None
-        if past := history.outcomes(source) if history else None:
-            source = with_levels_for(source, past.values, past.stocked)
-    chosen = parse_policies([policy])[policy]
+        raise InputError("Give --levels, such as 4:48:4, or a sheet of --history from which to choose them.")
+    chosen, sheet = parse_policies([policy])[policy], None
+    if history:
+        definition = define(source, chosen, horizon, bounds, seed, minimize)
+        sheet = sheet_of(history.table.path, definition, past) if past else read_sheet(history, definition)
     with Experiment.create(database, name, source, chosen, horizon, bounds, seed, minimize=minimize) as experiment:
-        rows = _observe(experiment, *past.as_answers(), past.notes, notify) if past else 0
+        rows = _add(experiment, sheet, notify).new if sheet else 0
     return Created(name, source.actions if isinstance(source, Feedback) else source.levels, rows)
 
 
-def import_file(experiment: Experiment, file: HistoryFile, played: str | None, notify: Notify) -> int:
-    """The number of rows that were added: none, if the same rows were imported before."""
-    source = definition_of(experiment).source
-    if isinstance(source, Feedback):
-        refuse_unused(
-            "an experiment without a scenario",
-            column=file.column,
-            stocked=file.stocked,
-            won=file.won,
-            second=file.second,
-        )
-        return _observe(experiment, *read_readings(file.path, source, played or "action", file.dialect), notify)
-    refuse_unused("a scenario, which has --stocked", played=played)
-    past = file.outcomes(source)
-    return _observe(experiment, *past.as_answers(), past.notes, notify)
+def import_file(experiment: Experiment, file: SheetFile, notify: Notify) -> Imported:
+    return _add(experiment, read_sheet(file, definition_of(experiment)), notify)
 
 
 def export_file(experiment: Experiment, path: Path) -> int:
@@ -79,10 +73,8 @@ def export_file(experiment: Experiment, path: Path) -> int:
     return len(log)
 
 
-def _observe(
-    experiment: Experiment, played: list[Any] | None, answers: list[Any], notes: list[str], notify: Notify
-) -> int:
-    for note in notes:
+def _add(experiment: Experiment, sheet: Sheet, notify: Notify) -> Imported:
+    imported = import_sheet(experiment, sheet)
+    for note in imported.notes:
         notify(note)
-    key = "import " + hashlib.sha256(repr((played, answers)).encode()).hexdigest()[:24]
-    return len(answers) if experiment.observe_many(played, answers, key=key) else 0
+    return imported

@@ -127,6 +127,11 @@ class Log:
         later = statements.EVENTS.where(events.c.number >= first[0].number)
         return self._events(later.order_by(events.c.number).limit(count))
 
+    def of_requests_between(self, low: str, high: str) -> list[tuple[str, Event]]:
+        """Keys in a range, with their events. The database's own collation decides what lies between."""
+        query = statements.EVENTS.add_columns(events.c.request).where(events.c.request.between(low, high))
+        return [(row.request, _event(row[:-1])) for row in self._connection.execute(query, {"id": self._id})]
+
     def of_kinds(self, kinds: Iterable[str]) -> list[Event]:
         return sorted(self._events(statements.EVENTS.where(events.c.kind.in_(sorted(kinds)))))
 

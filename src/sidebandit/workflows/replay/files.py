@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sidebandit.errors import InputError, one_of
+from sidebandit.errors import InputError, one_of, refuse_unused
 from sidebandit.files.problems import load_problem
 from sidebandit.model.arrays import Integers
 from sidebandit.model.feedback import Feedback
@@ -20,16 +20,15 @@ from sidebandit.simulation.results import basis_of
 from sidebandit.simulation.runner import MOST_RESULT_CELLS, schedule
 from sidebandit.tables.groups import By, is_calendar
 from sidebandit.tables.history import History, read_payoffs
+from sidebandit.tables.history_file import HistoryFile
 from sidebandit.workflows.answer import Answer, Notify, Progress
 from sidebandit.workflows.choices import (
     ScenarioChoice,
     build_feedback,
     is_shape,
     parse_policies,
-    refuse_unused,
     usual_policies,
 )
-from sidebandit.workflows.history import HistoryFile
 from sidebandit.workflows.levels import with_levels_for
 from sidebandit.workflows.replay.cautions import doubts, remarks
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sidebandit.errors import InputError, listing, shown
+from sidebandit.errors import InputError, listing, refuse_unused, shown
 from sidebandit.model.alignment import aligned
 from sidebandit.model.arrays import as_floats
 from sidebandit.model.feedback import Feedback
@@ -22,10 +22,9 @@ from sidebandit.simulation import replay as simulation
 from sidebandit.simulation.results import Results, basis_of
 from sidebandit.simulation.runner import Progress
 from sidebandit.tables.history import History, read_payoffs
+from sidebandit.tables.history_file import HistoryFile
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect
-from sidebandit.workflows.choices import refuse_unused
-from sidebandit.workflows.history import HistoryFile
 from sidebandit.workflows.levels import with_levels_for
 from sidebandit.workflows.replay.cautions import doubts, remarks
 from sidebandit.workflows.replay.files import check_options, source_for

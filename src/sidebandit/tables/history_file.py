@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from sidebandit.errors import InputError
+from sidebandit.errors import InputError, refuse_unused
 from sidebandit.scenarios import Bid, Reserve, Scenario, Stock
 from sidebandit.tables.auctions import AuctionColumns, read_auctions
 from sidebandit.tables.groups import By
 from sidebandit.tables.history import History, Source, read_outcomes
 from sidebandit.tables.table import Dialect
-from sidebandit.workflows.choices import refuse_unused
 
 
 class HistoryFile(NamedTuple):

@@ -1,0 +1,1 @@
+"""Tables of past rounds into an experiment, so that no round counts twice."""

@@ -1,0 +1,89 @@
+"""From what a user says happened to the answer that an experiment takes."""
+
+import math
+from typing import Any, NamedTuple
+
+from sidebandit.errors import InputError
+from sidebandit.live.experiment import Experiment, definition_of, played_in
+from sidebandit.live.export import name_text
+from sidebandit.live.status import Decision
+from sidebandit.scenarios import Scenario
+
+
+class Happened(NamedTuple):
+    """The options of `experiment tell`."""
+
+    outcome: float | None
+    cut_off: bool
+    won: bool
+    lost: bool
+    second: float | None
+    readings: list[str]
+    nothing: bool
+    expire: bool
+
+    def check(self) -> None:
+        ways = self.outcome is not None, self.cut_off, self.won, self.lost, self.readings, self.nothing, self.expire
+        if sum(map(bool, ways)) != 1:
+            raise InputError(
+                "Give one of --sold, --outcome, --cut-off, --won, --lost, --reading, --nothing and --expire."
+            )
+        if self.second is not None and self.outcome is None and not self.won:
+            raise InputError("--second goes with the highest bid, as --outcome, or with --won.")
+
+    def answer(self, scenario: Scenario | None) -> Any:
+        kind = getattr(scenario, "kind", None)
+        if self.second is not None and kind != "reserve":
+            raise InputError("--second is for the reserve scenario. Leave it out.")
+        if self.won or self.lost:
+            if kind not in ("bid", "reserve"):
+                raise InputError("--won and --lost are for the bid and reserve scenarios. Give --outcome or --reading.")
+            # A bid wins when the rival's price is low; a lot sells when the highest bid is high.
+            outcome = math.inf if self.won == (kind == "reserve") else -math.inf
+        elif self.cut_off:
+            outcome = -math.inf if scenario and scenario.reveals == "higher" else math.inf
+        elif self.outcome is None:
+            return _readings(self.readings)
+        else:
+            outcome = self.outcome
+        return outcome if self.second is None else (outcome, self.second)
+
+    def in_words(self) -> str:
+        if self.expire:
+            return "expired"
+        if self.outcome is not None:
+            told = f"{self.outcome:g}"
+        elif self.won or self.lost:
+            told = "won" if self.won else "lost"
+        else:
+            told = "cut off" if self.cut_off else ", ".join(self.readings or ["nothing"])
+        return f"recorded {told}" if self.second is None else f"recorded {told}, second bid {self.second:g}"
+
+
+def tell_decision(
+    experiment: Experiment, decision: int | None, happened: Happened, played: str | None, correct: bool
+) -> tuple[Decision, object]:
+    """The decision, and what is now on record as played."""
+    if happened.expire:
+        if not (expired := experiment.expire(decision)):
+            raise InputError(
+                f"Decision {decision} is not pending, so it cannot expire. To change its answer, use --correct."
+            )
+        return expired[0], expired[0].action
+    answer = happened.answer(definition_of(experiment).scenario)
+    done = experiment.tell(decision, answer, played=played, correct=correct)
+    level = played_in(experiment, done.id)
+    return done, done.action if level == done.action else name_text(level) or level
+
+
+def _readings(texts: list[str]) -> dict[str, Any]:
+    readings = {}
+    for text in texts:
+        name, _, value = text.rpartition("=")
+        try:
+            readings[name] = float(value)
+        except ValueError:
+            raise InputError(f"--reading {text}: write the action and a number, such as north=0.7.") from None
+    if len(readings) < len(texts):
+        raise InputError("--reading names an action twice. Give each once.")
+    return readings
