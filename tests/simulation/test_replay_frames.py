@@ -35,6 +35,16 @@ def test_one_column_is_the_outcomes(history):
     assert replay(history, OPEN).best == 227
 
 
+def test_a_gap_in_one_column_is_skipped_aloud():
+    with pytest.warns(UserWarning, match="Skipped 1 row|Took the column"):
+        assert replay(pd.DataFrame({"sold": [4, np.nan, 4]}), OPEN).best == 4
+
+
+def test_a_scenario_of_ones_own_may_have_negative_outcomes():
+    near = sb.scenarios.Scenario([-2, 2], lambda level, outcome: -abs(level - outcome))
+    assert replay(pd.DataFrame({"day": [1, 2], "low": [-3, -1]}), near, column="low").means.tolist() == [-1, -4]
+
+
 def test_notes_are_warnings_in_pythons_words():
     with pytest.warns(UserWarning, match="Dates repeat|Took the column") as caught:
         replay(SALES, OPEN)

@@ -30,7 +30,7 @@ def illustrated(account: Account, results: Results, is_sure: bool = True) -> Acc
     means = charts.means_chart(results.actions, results.means, table.get("low"), table.get("high"), results.best)
     if not is_sure:
         bare = charts.means_chart(results.actions, results.means, None, None, results.best)
-        means = bare._replace(caption="Each mean, if the input is taken as it stands.")
+        means = bare._replace(caption="Each mean over all rows, if the input is taken as it stands.")
     regret = partial(
         figures.plot_regret, results.rounds, {label: each.curve for label, each in results.items()}, floors
     )

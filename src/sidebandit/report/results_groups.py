@@ -8,7 +8,7 @@ import numpy as np
 from sidebandit.errors import listing
 from sidebandit.estimation.intervals import Estimates
 from sidebandit.model.actions import Name
-from sidebandit.report.account import Account, Section, Table
+from sidebandit.report.account import MEANS, Account, Section, Table
 from sidebandit.report.results import document, not_judged, not_ruled_out
 from sidebandit.simulation.results import Results
 from sidebandit.words import rounded
@@ -29,11 +29,14 @@ def with_groups(whole: Account, groups: Mapping[str, Group], is_sure: bool, are_
     titles = [title for title in cells[0] if any(each[title] for each in cells)]
     rows = [[label, *(each[title] for title in titles)] for label, each in zip(groups, cells, strict=True)]
     table = Section(f"By {by}", table=Table([by, *titles], rows))
-    sentence = f"By {by}, the best are: " + listing(f"{label} {_best(each)}" for label, each in groups.items()) + "."
+    named = (f"{label}{':' if label[-1:].isdigit() else ''} {_best(each)}" for label, each in groups.items())
+    sentence = f"By {by}, the best are: {listing(named)}."
     *verdict, savings = whole.answer
     if are_apart:
         answer = [sentence]
-        sections = [each._replace(text=["This pools all groups.", *each.text]) for each in whole.sections]
+        sections = [
+            each._replace(text=["This pools all groups.", *each.text]) for each in whole.sections if each.title != MEANS
+        ]
     else:
         answer, sections = [*verdict, sentence, savings], list(whole.sections)
     documents = {label: _document(group, whole.document) for label, group in groups.items()}

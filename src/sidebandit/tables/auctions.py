@@ -5,13 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.model.arrays import Floats, Mask
+from sidebandit.tables.cells import FLAGS
 from sidebandit.tables.groups import By, Grouping
 from sidebandit.tables.guessing import confirm_guess, guess_column
 from sidebandit.tables.history import History, Source, refuse_rows
 from sidebandit.tables.table import Dialect, Table
 
-_YES = {"1", "1.0", "true", "t", "yes", "y", "won", "win", "w", "sold", "filled"}
-_NO = {"0", "0.0", "false", "f", "no", "n", "lost", "loss", "lose", "l", "unsold", "not sold", "unfilled"}
+_RESULTS = {
+    **{word: meaning for word, meaning in FLAGS.items() if word},  # an empty cell may be an auction still open
+    **dict.fromkeys(["won", "win", "w", "sold", "filled"], True),
+    **dict.fromkeys(["lost", "loss", "lose", "l", "unsold", "not sold", "unfilled"], False),
+}
 
 
 class AuctionColumns(NamedTuple):
@@ -59,9 +63,10 @@ def _amounts(table: Table, names: list[str | None]) -> list[Floats]:
 
 def _flags(table: Table, name: str) -> Mask:
     texts, codes = table.labels(name)
-    yes, no = (np.array([text.casefold() in words for text in texts])[codes] for words in (_YES, _NO))
-    refuse_rows(table, ~(yes | no), name, ". Write won or lost, yes or no, or 1 or 0, in every row.")
-    return np.asarray(yes)
+    meanings = [_RESULTS.get(text.casefold()) for text in texts]
+    is_unknown = np.array([meaning is None for meaning in meanings])[codes]
+    refuse_rows(table, is_unknown, name, ". Write won or lost, yes or no, or 1 or 0, in every row.")
+    return np.array(meanings, bool)[codes]
 
 
 def _sides(table: Table, name: str, prices: Floats, levels: Floats, is_bid: bool) -> Mask:

@@ -53,7 +53,13 @@ class History(NamedTuple):
 
 
 def read_outcomes(
-    source: Source, column: str | None, stocked: str | None, by: By, dialect: Dialect, may_exceed: bool = False
+    source: Source,
+    column: str | None,
+    stocked: str | None,
+    by: By,
+    dialect: Dialect,
+    may_exceed: bool = False,
+    may_be_negative: bool = False,
 ) -> History:
     """Without `column`, the table must have just one column that can hold the outcomes."""
     table = Table(source, [name for name in (column, stocked) if name], dialect)
@@ -65,7 +71,7 @@ def read_outcomes(
     if not column:
         confirm_guess(table, name, values[:, 0])
     for each, amounts in zip(names, values.T, strict=True):
-        refuse_rows(table, amounts < 0, each, ". Give an amount of 0 or more.")
+        refuse_rows(table, (amounts < 0) & (not may_be_negative), each, ". Give an amount of 0 or more.")
     if not may_exceed and (oversold := (values[:, 0] > values[:, -1]) & np.isfinite(values[:, 0])).any():
         remedy = "Correct the row, or leave out --stocked if the column holds the full demand."
         refuse_rows(table, oversold, name, f", but only {values[oversold.argmax(), 1]:g} were stocked. {remedy}")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from sidebandit.errors import InputError, refuse_unused
-from sidebandit.scenarios import Bid, Reserve, Scenario, Stock
+from sidebandit.scenarios import Bid, Cap, Reserve, Scenario, Stock
 from sidebandit.tables.auctions import AuctionColumns, read_auctions
 from sidebandit.tables.groups import By
 from sidebandit.tables.history import History, Source, read_outcomes
@@ -27,8 +27,8 @@ class HistoryFile(NamedTuple):
         if not isinstance(scenario, Bid | Reserve):
             refuse_unused("any scenario but bid and reserve", won=self.won)
             # Sales cannot exceed the stock, but a job's log may show more than its cap.
-            may_exceed = not isinstance(scenario, Stock)
-            return read_outcomes(self.path, self.column, self.stocked, by, self.dialect, may_exceed)
+            may_exceed, may_be_negative = not isinstance(scenario, Stock), not isinstance(scenario, Stock | Cap)
+            return read_outcomes(self.path, self.column, self.stocked, by, self.dialect, may_exceed, may_be_negative)
         if self.won and not self.stocked:
             raise InputError("--won says nothing without the bid or reserve in force. Name its column with --stocked.")
         columns = AuctionColumns(self.column, self.stocked, self.won, self.second)

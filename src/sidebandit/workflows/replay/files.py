@@ -82,9 +82,10 @@ def replay_file(
     if isinstance(source, Scenario) and (found := basis_of(results).estimates):
         findings = {label: (each.actions, each.found) for label, each in groups.items() if each.found}
         first, last = doubts(source, past), remarks(source, past, findings or {"": (results.actions, found)})
-    told = account(results, f"What {Path(file.path).name} says", noun, is_sure=not first)
+    are_apart = isinstance(source, Stock) and not all(map(is_calendar, past.by))
+    is_sure = not first and not are_apart
+    told = account(results, f"What {Path(file.path).name} says", noun, is_sure)
     if groups:
-        are_apart = isinstance(source, Stock) and not all(map(is_calendar, past.by))
         told = with_groups(told, groups, not first, are_apart)
     details = {"columns": past.columns, "rows": len(past.values), "notes": [*first, *past.notes, *last]}
     told = told._replace(
@@ -92,7 +93,7 @@ def replay_file(
         assumptions=[*told.assumptions, *past.notes],
         document=told.document | details,
     )
-    return Answer.from_results(told, results, is_sure=not first)
+    return Answer.from_results(told, results, is_sure)
 
 
 def check_options(

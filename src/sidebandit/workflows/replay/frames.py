@@ -16,7 +16,7 @@ from sidebandit.model.arrays import as_floats
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.problem import as_feedback
 from sidebandit.policies.catalog import Policies, labelled
-from sidebandit.scenarios import Scenario
+from sidebandit.scenarios import Reserve, Scenario
 from sidebandit.scenarios.scenario import checked_outcomes, outcome_shape
 from sidebandit.simulation import replay as simulation
 from sidebandit.simulation.results import Results, basis_of
@@ -96,7 +96,7 @@ def replay(
     names = [column, by, won, second, date_column, stocked if isinstance(stocked, str) else None]
     if all(name is None for name in names):
         if isinstance(scenario, Scenario) and isinstance(history, pd.DataFrame) and history.shape[1] == 1:
-            history = history.iloc[:, 0]
+            history = history if history.isna().any(axis=None) else history.iloc[:, 0]  # reading skips the gaps
         if not _needs_reading(history, scenario):
             results = run(history, _levelled(scenario, history, stocked), stocked=stocked, progress=progress)
             if isinstance(scenario, Scenario) and not scenario.levels:
@@ -131,7 +131,7 @@ def _needs_reading(history: Any, scenario: Any) -> bool:
     """A frame with just a column of numbers for each number of an outcome is a list of outcomes."""
     if not isinstance(history, pd.DataFrame) or not isinstance(scenario, Scenario):
         return False
-    if type(scenario) is Scenario and outcome_shape(scenario):
+    if outcome_shape(scenario) and not isinstance(scenario, Reserve):
         return False
     return bool(history.shape[1:] != outcome_shape(scenario) or history.select_dtypes("number").shape != history.shape)
 
