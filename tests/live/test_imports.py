@@ -89,7 +89,9 @@ def test_a_stocks_repeated_dates_need_groups_in_any_order_or_spelling(fresh):
     with pytest.raises(sb.InputError, match=r"2024-03-04.*--by"):
         shop.import_table(both)
     assert shop.import_table(dated(WEEK)).new == 7
-    assert shop.import_table(both, by=["shop", "item"])[:3] == (7, 7, 0)
+    grouped = shop.import_table(both, by=["shop", "item"])
+    assert grouped[:3] == (7, 7, 0)
+    assert "All 2 groups feed this one experiment" in said(grouped)
     assert shop.import_table(both.assign(shop=both["shop"].str.upper()), by=["item", "shop"])[:3] == (0, 14, 0)
     assert_holds(shop, WEEK + WEEK)
 

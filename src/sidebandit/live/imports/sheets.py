@@ -65,6 +65,11 @@ def _checked(source: Source, definition: Definition, *history: Any) -> list[dict
 
 def _sheet(source: Source, definition: Definition, history: History, answers: list[dict[str, Any]]) -> Sheet:
     dates, groups, notes = _dates(history), _groups(history), list(history.notes)
+    if len(history.groups) > 1:
+        notes.append(
+            f"All {len(history.groups):,} groups feed this one experiment, which gives one answer for them all. "
+            "If they differ, keep an experiment for each."
+        )
     if history.date_fault and history.days is not None:
         if len(np.unique(history.days)) <= _FEW_DAYS:
             raise InputError(f"{history.date_fault} Rows are known by their dates, so that each counts once.")
