@@ -107,6 +107,16 @@ def test_gaps_among_numbers_are_skipped_aloud_but_a_name_is_a_name(table, gap):
     assert found.notes == ["Skipped 1 row (no value for n): row 3."]
 
 
+def test_a_name_is_the_same_however_its_accents_are_stored(table):
+    found = table("region,shop\nNA,Köln\nNA,Ko\u0308ln\n", ["region", "shop"])
+    assert (labels(found, "region"), labels(found, "shop")) == (["NA", "NA"], ["Köln", "Köln"])
+
+
+def test_a_time_of_day_is_no_date(table):
+    with pytest.raises(sb.InputError, match=r"'9:00:00'\. Give a date"):
+        table(saved(book_of(["t"], [time(9)])), ["t"]).times("t")
+
+
 def test_a_gap_in_an_optional_column_keeps_its_row(table):
     found = table("n,m\n1,N/A\n2,\n3,-inf\n", ["n"], ["m"])
     np.testing.assert_equal(numbers(found, "m", may_be_blank=True, may_be_infinite=True), [np.nan, np.nan, -np.inf])

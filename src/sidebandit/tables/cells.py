@@ -1,6 +1,7 @@
 """What cells mean: numbers, labels and gaps. A whole column is read by one convention, and never by a guess."""
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
@@ -46,12 +47,13 @@ def is_gap(cell: object) -> bool:
     return isinstance(cell, str) and (not cell or cell.lower() in _GAPS)
 
 
-def gaps(column: Column) -> Mask:
+def gaps(column: Column, may_be_all: bool) -> Mask:
     """The rows with N/A or its kin among numbers or dates. Among names, NA is a name."""
     marked = pc.is_in(pc.ascii_lower(column.texts), _GAPS_IN_ARROW)
     if marked.true_count:
         others = [text for text in column.texts[:_GLANCE].to_pylist() if not is_gap(text)]
-        if column.typed or 2 * sum(is_number(text) or is_date(text) for text in others) >= len(others):
+        values = sum(is_number(text) or is_date(text) for text in others)
+        if column.typed or (2 * values >= len(others) if others else may_be_all):
             return column.where_text(marked.to_numpy(zero_copy_only=False))
     return np.zeros(len(column.codes), bool)
 
@@ -59,7 +61,7 @@ def gaps(column: Column) -> Mask:
 def as_label(cell: object) -> str:
     """A cell as a name: 7 and not 7.0, a date without its midnight, and no guard against formulas."""
     if isinstance(cell, str):
-        return re.sub(r"^'(?=[-=+@'])", "", cell) if cell.startswith("'") else cell
+        return unicodedata.normalize("NFC", re.sub(r"^'(?=[-=+@'])", "", cell) if cell.startswith("'") else cell)
     if isinstance(cell, date | np.datetime64):
         return re.sub(r"[T ]00:00:00(\.0+)?$|\.0+$", "", str(cell)).replace("T", " ")
     if isinstance(cell, np.timedelta64):
@@ -72,6 +74,13 @@ def typed_numbers(values: Any) -> Floats:
     if values.dtype.kind == "M":
         return np.full(len(values), np.nan)
     return np.asarray(values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values, float)
+
+
+def typed_times(values: Any) -> dates.Times:
+    """A number may count days or seconds, but a duration is no date."""
+    if values.dtype.kind == "m":
+        return np.full(len(values), "NaT", "datetime64[s]")
+    return np.asarray(values, "datetime64[s]") if values.dtype.kind == "M" else dates.from_numbers(values.astype(float))
 
 
 def read_numbers(texts: Any, place: dates.Place, decimal: str | None, delimiter: str) -> Floats:

@@ -95,7 +95,8 @@ class Table:
                 kept &= ~self._noted(skipped, "Skipped", reason)
             self._columns, needed = dict(zip(names, body.columns, strict=True)), set(required)
             for name, column in self._columns.items():
-                if (gaps := kept & cells.gaps(column) & (name not in names_in)).any():
+                gaps = np.zeros_like(kept) if name in names_in else kept & cells.gaps(column, name not in needed)
+                if gaps.any():
                     self._columns[name] = column.emptied(gaps)
                 if name in needed:
                     kept &= ~self._noted(kept & (gaps | (column.codes < 0)), "Skipped", f"no value for {name}")
@@ -145,15 +146,10 @@ class Table:
         """Each row's date and time of day, to the second, with NaT for an empty cell."""
         column = self._columns[name]
         with naming(self.path):
-            parts = [
-                dates.from_texts(column.texts, lambda code: self._place_of_entry(code, name), self.dialect.date_order)
-            ]
-            for values in column.typed:
-                is_dated = values.dtype.kind == "M"
-                parts.append(
-                    values.astype("datetime64[s]") if is_dated else dates.from_numbers(cells.typed_numbers(values))
-                )
-            times = column.spread(np.concatenate(parts), "NaT")
+            written = dates.from_texts(
+                column.texts, lambda code: self._place_of_entry(code, name), self.dialect.date_order
+            )
+            times = column.spread(np.concatenate([written, *map(cells.typed_times, column.typed)]), "NaT")
             self._require((times >= _FIRST_TIME) & (times < _END_OF_TIME) | (column.codes < 0), name, dates.REMEDY)
         return times
 
