@@ -1,4 +1,4 @@
-"""Time and peak memory of reading large tables, beside pandas.read_csv: python benchmarks/large_tables.py"""
+"""CPU time and peak memory of reading large tables, beside pandas.read_csv: python benchmarks/large_tables.py"""
 
 import resource
 import tempfile
@@ -51,12 +51,12 @@ def read(path: str) -> None:
 
 
 def measure(path: str) -> str:
-    start = time.perf_counter()
+    start = time.process_time()
     read(path)
-    ours, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    start = time.perf_counter()
+    ours, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    start = time.process_time()
     pd.read_csv(path)
-    return f"{ours:.1f} s | {ours / (time.perf_counter() - start):.1f} times pandas | {peak} MB"
+    return f"{ours:.1f} s | {ours / (time.process_time() - start):.1f} times pandas | {peak} MB"
 
 
 if __name__ == "__main__":
