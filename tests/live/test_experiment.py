@@ -88,7 +88,7 @@ def test_expiring_overruling_and_changing_the_actions(database):
     assert (experiment.expire(older_than=3600), experiment.expire(first.id)) == ([], [first])
     experiment.tell(second.id, {"b": 1.0}, played="b")
     assert other.status().pending_decisions == (third,)
-    assert other.expire(older_than=-1) == [third]
+    assert other.expire(older_than=0) == [third]
     other.tell(first.id, {"a": 2.0})
     experiment.add_action("c")
     assert other.ask().action == "c"
