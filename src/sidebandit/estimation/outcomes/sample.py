@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sidebandit.estimation.intervals import Coverage, Widths
 from sidebandit.estimation.noise import least_share
@@ -11,6 +12,7 @@ from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.scenarios.censoring import Censoring
 
 _MOST_OUTCOMES, _MOST_CELLS = 20_000, 4_000_000  # beyond them, neighbouring outcomes share a row
+_CELLS_AT_ONCE = 1_000_000
 
 
 class Sample(NamedTuple):
@@ -28,30 +30,36 @@ class Sample(NamedTuple):
         errors, slack, gap_errors, gap_slack = np.zeros((4, len(self.judged)))
         readings = np.maximum(1.0, self.readings)
         shared, overall = np.minimum(readings, readings[best]), np.ptp(self.typical)
-        for j in np.flatnonzero(self.judged):
-            column, typical = self.table[:, j], self.typical[:, j]
-            errors[j], slack[j] = self._error(column, typical, readings[j], overall)
-            gap_errors[j], gap_slack[j] = self._error(
-                self.table[:, best] - column, self.typical[:, best] - typical, shared[j], np.ptp(typical) or overall
+        for j in np.array_split(np.flatnonzero(self.judged), 1 + self.table.size // _CELLS_AT_ONCE):
+            if not len(j):
+                continue
+            columns, typical = self.table[:, j], self.typical[:, j]
+            errors[j], slack[j] = self._errors(columns, typical, readings[j], overall)
+            spans = np.where(np.ptp(typical, axis=0) > 0, np.ptp(typical, axis=0), overall)
+            gap_errors[j], gap_slack[j] = self._errors(
+                self.table[:, [best]] - columns, self.typical[:, [best]] - typical, shared[j], spans
             )
         count = int(self.judged.sum())
         gaps = coverage.of_gaps(gap_errors, gap_slack, shared, count)
         return Widths(errors, coverage.of_means(errors, slack, readings, count), gaps)
 
-    def _error(self, values: Floats, typical: Floats, readings: float, usual_span: float) -> tuple[float, float]:
-        """The standard error of a mean, and how far one extreme outcome more could move it.
+    def _errors(
+        self, values: Floats, typical: Floats, readings: Floats, usual_spans: ArrayLike
+    ) -> tuple[Floats, Floats]:
+        """For each column: the standard error of its mean, and how far one extreme outcome more could move it.
 
         The error is Greenwood's, which for complete data is the usual one; but it is never 0 for want of variety.
         """
-        centred = values - values[0]
-        later_mass, later_sum = (np.cumsum(terms[::-1])[::-1] for terms in (self.chances, self.chances * centred))
-        variance = self.weights @ (later_sum - later_mass * centred) ** 2 * readings / max(1, readings - 1)
+        centred, chances = values - values[0], self.chances[:, None]
+        later_mass, later_sum = (np.cumsum(terms[::-1], axis=0)[::-1] for terms in (chances, chances * centred))
+        variance = self.weights @ (later_sum - later_mass * centred) ** 2 * readings / np.maximum(1, readings - 1)
         # From each typical outcome on: how far apart the values lie, and how many rounds could have shown that.
         spans = (np.maximum.accumulate(typical[::-1]) - np.minimum.accumulate(typical[::-1]))[::-1]
-        rounds = np.maximum(self.typical_readings, readings)
-        spans = spans[: len(rounds)] if spans[0] > 0 else np.full(len(rounds), usual_span)
-        floor = (_least_shares(rounds) * spans**2 / rounds).max()
-        return float(np.sqrt(max(variance, floor))), float((spans / rounds).max())
+        rounds = np.maximum(self.typical_readings[:, None], readings)
+        spans = np.where(spans[0] > 0, spans[: len(rounds)], usual_spans)
+        distinct = np.unique(np.r_[self.typical_readings, readings])
+        floor = (_least_shares(distinct)[np.searchsorted(distinct, rounds)] * spans**2 / rounds).max(axis=0)
+        return np.sqrt(np.maximum(variance, floor)), (spans / rounds).max(axis=0)
 
 
 _least_shares = np.vectorize(least_share, otypes=[float])
