@@ -106,7 +106,10 @@ def test_an_experiment_goes_on(folder, kind, policy, expected, tmp_path):
             assert_corrected_estimates(status.estimates, expected, kind, logged_rounds(log))
         assert experiment.ask(key="last").id == 16
         assert samples.go_on(experiment, kind, range(12, 24)) == expected["next"] or not is_as_stored(folder, kind)
+        before = experiment.status().estimates
+        experiment.rebuild()  # release 0.1 broke ties without the seed, so the policy may start afresh here
         assert experiment.rebuild()
+        pd.testing.assert_frame_equal(experiment.status().estimates, before)
 
 
 @pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)

@@ -17,6 +17,7 @@ from sidebandit.learning.state import State
 from sidebandit.locks import fork_safe_lock
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback
+from sidebandit.model.keys import key_text
 from sidebandit.model.matrix import Neighbours
 from sidebandit.model.problem import Bounds
 from sidebandit.model.round import NO_ACTION, Outcome, as_history, unanswered
@@ -126,7 +127,7 @@ class Learner:
         with self._lock:
             state = self._state
             round_ = state.reader.read(action, readings)
-            if key is not None and str(key) in self._keys:
+            if key is not None and key_text(key) in self._keys:
                 return
             if instead_of is not None or round_.asked == NO_ACTION or state.pending[round_.asked] == 0:
                 round_ = round_._replace(asked=self._overruled(instead_of))
@@ -136,7 +137,7 @@ class Learner:
             if round_.outcome:
                 self._outcomes[round_.outcome] += 1
             if key is not None:
-                self._keys.add(str(key))
+                self._keys.add(key_text(key))
 
     def expire(self, action: Name) -> None:
         """Give up on a pending play whose answer will never come.

@@ -18,6 +18,7 @@ from sidebandit.tables.writing import write_table
 from sidebandit.workflows.answer import Notify
 from sidebandit.workflows.choices import ScenarioChoice, parse_policies
 from sidebandit.workflows.levels import with_levels_for
+from sidebandit.workflows.replay.cautions import doubts
 
 
 class Created(NamedTuple):
@@ -59,6 +60,8 @@ def create_experiment(
         sheet = sheet_of(history.table.path, definition, past) if past else read_sheet(history, definition)
     with Experiment.create(database, name, source, chosen, horizon, bounds, seed, minimize=minimize) as experiment:
         rows = _add(experiment, sheet, notify).new if sheet else 0
+    for doubt in doubts(source, None) if isinstance(source, Scenario) else ():
+        notify(doubt)
     return Created(name, source.actions if isinstance(source, Feedback) else source.levels, rows)
 
 
