@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from sidebandit.live.experiment import Experiment
     from sidebandit.model.feedback import Feedback
     from sidebandit.model.problem import Problem
+    from sidebandit.planning.backtest import backtest
+    from sidebandit.planning.planner import Planner
     from sidebandit.policies.contract import Policy
     from sidebandit.simulation.checks import check_policy
     from sidebandit.simulation.simulate import simulate
@@ -37,11 +39,13 @@ __all__ = [
     "Feedback",
     "InputError",
     "Learner",
+    "Planner",
     "Policy",
     "Problem",
     "SolverError",
     "StorageError",
     "asymptotic_bound",
+    "backtest",
     "check_policy",
     "elimination_guarantee",
     "elimination_worst_case",
@@ -68,11 +72,13 @@ _HOMES = {
     "Feedback": "model.feedback",
     "InputError": "errors",
     "Learner": "learning.learner",
+    "Planner": "planning.planner",
     "Policy": "policies.contract",
     "Problem": "model.problem",
     "SolverError": "errors",
     "StorageError": "errors",
     "asymptotic_bound": "theory.asymptotic",
+    "backtest": "planning.backtest",
     "check_policy": "simulation.checks",
     "elimination_guarantee": "theory.guarantees",
     "elimination_worst_case": "theory.guarantees",

@@ -1,10 +1,11 @@
 """How much to stock, when what is not sold is wasted or sold off."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from sidebandit.errors import InputError, number
+from sidebandit.errors import LARGEST, InputError, between, number
 from sidebandit.model.arrays import Floats
 from sidebandit.scenarios.built_in import Priced
 
@@ -16,10 +17,13 @@ class Stock(Priced):
     it sold out, every higher one too.
 
     Args:
-        levels: The stocks to choose from; None lets `replay` choose them from the history.
-        price: What a unit sells for.
+        levels: The stocks to choose from; None lets `replay` choose them, and a `Planner` order any whole number.
+        price: What a unit sells for. For a `Planner`, this and the next two may each name a column.
         cost: What a unit costs.
         salvage: What a unit that is left over is worth.
+        step: For a `Planner` without levels: stocks are multiples of this, such as 6 for trays of six.
+        service_level: For a `Planner`, in place of the prices: the share of days on which to meet all demand. If no
+            price is given, that is a price of 1 and a cost of 1 − this.
 
     >>> Stock([10, 20], price=3, cost=1).payoffs([15]).tolist()
     [[20.0, 25.0]]
@@ -27,17 +31,41 @@ class Stock(Priced):
 
     kind = "stock"
 
+    step: float = 1.0
+    service_level: float | None = None
+
     def __init__(
         self,
         levels: Iterable[float] | None = None,
-        price: float | None = None,
-        cost: float | None = None,
-        salvage: float = 0.0,
+        price: float | str | None = None,
+        cost: float | str | None = None,
+        salvage: float | str = 0.0,
+        *,
+        step: float = 1,
+        service_level: float | None = None,
     ) -> None:
-        super().__init__(levels, price, cost, self._earnings)
-        self.salvage = number(salvage, "salvage")
+        if service_level is not None:
+            self.service_level = between(service_level, "service_level", high=1)
+            if price is None and cost is None:
+                price, cost = 1.0, 1 - self.service_level
+        given = {"price": price, "cost": cost, "salvage": salvage}
+        # Only a planner, which needs no levels, has a table in which to look a column up.
+        columns = {role: name for role, name in given.items() if isinstance(name, str) and levels is None}
+        stand_ins: dict[str, Any] = given | {role: LARGEST if role == "price" else 0.0 for role in columns}
+        super().__init__(levels, stand_ins["price"], stand_ins["cost"], self._earnings)
+        self.salvage, self.step = number(stand_ins["salvage"], "salvage"), between(step, "step", 1e-6, 1e12)
         if self.salvage >= self.price:
             raise InputError(f"salvage is {salvage}, and price {price}. Give a salvage value below the price.")
+        if levels is not None and self.step != 1:
+            raise InputError("Give the levels or a step, not both.")
+        vars(self).update(columns)
+
+    def _set_levels(self, levels: Iterable[float] | None) -> None:
+        if self.step != 1 or any(isinstance(vars(self).get(role), str) for role in ("price", "cost", "salvage")):
+            raise InputError(
+                "A step, and prices from columns, are for a Planner. Give the levels, and prices as numbers."
+            )
+        super()._set_levels(levels)
 
     def _earnings(self, level: Floats, demand: Floats) -> Floats:
         return (self.price - self.salvage) * np.minimum(demand, level) - (self.cost - self.salvage) * level

@@ -29,7 +29,7 @@ class Grouping:
     """Made before the table is read, since it names `required` and `optional` columns; asked afterwards."""
 
     def __init__(self, table: Table, by: By) -> None:
-        self._table, self._dated = table, _date_columns(table)
+        self._table, self._dated = table, date_columns(table)
         given = [by] if isinstance(by, str) else by or []
         self.by = list({folded(name): name for text in given for name in self._split(text)}.values())
         self.required = [self._source(name) for name in self.by]
@@ -100,7 +100,7 @@ class Grouping:
         if self._table.has(name):
             texts, codes = self._table.labels(name)
             spelling = {text.casefold(): text for text in reversed(texts)}
-            order = sorted(spelling.values(), key=_natural)
+            order = sorted(spelling.values(), key=natural_order)
             places = {label.casefold(): place for place, label in enumerate(order)}
             return order, np.array([places[text.casefold()] for text in texts])[codes]
         times = self._table.times(self._dated[0])
@@ -113,7 +113,7 @@ def is_calendar(name: str) -> bool:
     return folded(name) in _CALENDAR
 
 
-def _date_columns(table: Table) -> list[str]:
+def date_columns(table: Table) -> list[str]:
     if table.dialect.date_column:
         return [table.dialect.date_column]
     dated = table.date_titles() or [title for title in table.header if folded(title) in ("date", "day", "datum")]
@@ -136,7 +136,7 @@ def _label(key: tuple[str, ...]) -> str:
     return " / ".join(repr(part) if len(key) > 1 and "/" in part else part for part in key)
 
 
-def _natural(label: str) -> tuple[int, float, str]:
+def natural_order(label: str) -> tuple[int, float, str]:
     """Days and months in the calendar's order, numbers by their value, and the rest alphabetically."""
     for names in _CALENDAR.values():
         for place, name in enumerate(names):

@@ -54,6 +54,10 @@ def confirm_guess(table: Table, title: str, values: Floats) -> None:
     table.notes.append(f"Took the column {title!r} for the outcomes. If that is wrong, name another with --column.")
 
 
+def names_an_amount(title: str) -> bool:
+    return bool(_AMOUNT.search(_words(title)))
+
+
 def labels_rows(title: str, values: Floats) -> bool:
     """Among columns of payoffs, whether this one is plainly not an action's."""
     is_whole = bool((values % 1 == 0).all())

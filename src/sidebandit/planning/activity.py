@@ -1,0 +1,66 @@
+"""When each series is open, and whether it is still sold."""
+
+import numpy as np
+
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.planning.demand.filters import widened
+from sidebandit.planning.demand.model import weekday_of
+
+NEVER = -(10**9)
+_WEEKS_MISSED, _TRIAL_DAYS = 3, 13  # trials 13 days apart fall on every weekday in turn
+_IDLE_DAYS, _LONGEST_IDLE, _MISSED_SALES = 10, 56, 10  # open days without a sale, and the sales expected in them
+
+
+class Activity:
+    """Arrays have an entry per series; some have a row per weekday too."""
+
+    def __init__(self) -> None:
+        self.last_open, self.last_shut, self.last_sold_out = np.zeros((3, 7, 0), np.int64)
+        self.last_read, self.last_in_shop = np.zeros((2, 0), np.int64)
+        self._weeks_missed = np.zeros((7, 0))
+        self._idle, self._rate, self._days, self.gaps, self.zeros = np.zeros((5, 0))
+
+    def grow(self, size: int) -> None:
+        for name, array in vars(self).items():
+            setattr(self, name, widened(array, size, NEVER if name.startswith("last") else 0))
+
+    @property
+    def is_known(self) -> Mask:
+        return np.asarray(self.last_open.max(axis=0) > NEVER)
+
+    def note(self, day: int, sold: Floats, sold_out: Mask, is_shut: Mask, shops: Integers) -> None:
+        """`sold` is NaN where there is no row, and where the row says that the shop was shut."""
+        weekday, is_open, before = weekday_of(day), ~np.isnan(sold), self.last_open.max(axis=0)
+        # A longer break, such as a vacation, says nothing about weekdays.
+        days_ago = (weekday - np.arange(7)[:, None]) % 7
+        self._weeks_missed += (is_open & (day - before <= 7)) & (days_ago < day - before)
+        self._weeks_missed[weekday] *= ~is_open
+        is_unstocked = sold_out & (sold == 0)
+        self.last_open[weekday, is_open], self.last_shut[weekday, is_shut] = day, day
+        self.last_sold_out[weekday, sold_out & (sold > 0)] = day
+        self.last_read[is_open & (~is_unstocked | (before == NEVER))] = day
+        is_trading = (np.bincount(shops, is_open) > 0)[shops] & (is_open | (before > NEVER))
+        self.last_in_shop[is_trading] = day
+        self.gaps += is_trading & ~is_open & ~self.is_closed_on(weekday)
+        self.zeros += sold == 0
+        self._idle, self._days = self._idle + is_trading, self._days + is_trading
+        share = np.minimum(1.0, self._idle / self._days.clip(1, 28))
+        self._rate = np.where(sold > 0, self._rate + share * (sold / self._idle.clip(1) - self._rate), self._rate)
+        self._idle *= ~(sold > 0)
+
+    def is_closed_on(self, weekday: int) -> Mask:
+        """It has never been open on that weekday, or not in the last three weeks in which it traded."""
+        return np.asarray(self._weeks_missed[weekday] >= np.where(self.last_open[weekday] == NEVER, 1, _WEEKS_MISSED))
+
+    def is_gone(self) -> Mask:
+        """It has gone without a sale for longer than chance explains, or its whole shop has."""
+        is_idle = (self._idle >= _IDLE_DAYS) & (self._idle * self._rate >= _MISSED_SALES)
+        is_shop_gone = self.last_in_shop < self.last_in_shop.max() - 14
+        return np.asarray(self.is_known & (is_idle | (self._idle >= _LONGEST_IDLE) | is_shop_gone))
+
+    def is_due_a_trial(self, day: int) -> Mask:
+        return np.asarray(self.is_known & (self.last_read <= day - _TRIAL_DAYS))
+
+    def has_unlisted_zeros(self) -> Mask:
+        """It often has no row while its shop is open, and never a row of 0."""
+        return np.asarray((self.gaps > 2 + self._days / 10) & (self.zeros == 0) & ~self.is_gone())

@@ -1,0 +1,137 @@
+"""Would the planner have helped? It goes through a history in date order, and sees only what its own stock would."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sidebandit.errors import InputError, whole
+from sidebandit.model.arrays import Floats
+from sidebandit.planning.chain import Chain, Day
+from sidebandit.planning.columns import Columns
+from sidebandit.planning.demand.model import weekday_of
+from sidebandit.planning.ledger import set_up
+from sidebandit.planning.ordering import PRICES
+from sidebandit.planning.outcomes import Backtest
+from sidebandit.planning.planner import Names, as_columns, in_python, own_labels
+from sidebandit.planning.rows import date_of
+from sidebandit.planning.rule import SpreadsheetRule
+from sidebandit.planning.sales import read_sales
+from sidebandit.scenarios import Stock
+from sidebandit.tables.history import Source
+from sidebandit.tables.table import Dialect
+
+_OWN_COLUMNS = ("sold", "sold_out", "level", "rule", "stocked", "method", "days", *PRICES)
+
+
+def backtest(
+    table: Source,
+    stock: Stock,
+    column: str | None = None,
+    *,
+    stocked: str | None = None,
+    left_over: str | None = None,
+    sold_out: str | None = None,
+    date: str | None = None,
+    by: Names = None,
+    features: Names = None,
+    lines: bool = False,
+    holidays: str | None = None,
+    warm_up: int = 28,
+) -> Backtest:
+    """Order for each day of a history from the days before it, beside a spreadsheet rule and the shop's own stock.
+
+    The rule takes the same quantile of the last eight open same weekdays. Each method sees only what its own stock
+    would have sold. Which days were open, and their features, count as known beforehand.
+
+    Args:
+        table: A DataFrame, or the path of a CSV, Excel or Parquet file.
+        stock: As in `Planner`. With only a service level s, profits are at a price of 1 and a cost of 1 − s.
+        column: As in `Planner`.
+        stocked: As in `Planner`.
+        left_over: As in `Planner`.
+        sold_out: As in `Planner`.
+        date: As in `Planner`.
+        by: As in `Planner`.
+        features: As in `Planner`.
+        lines: As in `Planner`.
+        holidays: As in `Planner`.
+        warm_up: The calendar days at the start that are only learnt from.
+
+    Returns:
+        The orders and their results; see its `to_frame`.
+
+    >>> sales = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=70), "sold": 20})
+    >>> found = backtest(sales, Stock(price=1, cost=0.4), "sold").to_frame("total")
+    >>> found[["method", "days"]].to_numpy().tolist()
+    [['planner', 42], ['rule', 42]]
+    """
+    columns = as_columns(column, stocked, left_over, sold_out, by, features, lines)
+    with in_python() as notes:
+        found = run_backtest(table, stock, columns, holidays, Dialect(date_column=date), warm_up)
+        notes += found.notes
+    return found
+
+
+def run_backtest(
+    source: Source,
+    stock: Stock,
+    columns: Columns,
+    holidays: str | None,
+    dialect: Dialect,
+    warm_up: int,
+    progress: Callable[[float], None] | None = None,
+) -> Backtest:
+    warm_up, setup = whole(warm_up, "warm_up", most=100_000), set_up(stock, columns, holidays)
+    if taken := [name for name in columns.by if name in _OWN_COLUMNS]:
+        raise InputError(f"A backtest has its own column {taken[0]!r}. Rename the one in --by.")
+    rows, notes = read_sales(source, columns, setup.ordering.columns, dialect, setup.series)
+    first, last = int(rows.days[0]), int(rows.days[-1])
+    contest = _Contest(Chain(setup), first + warm_up)
+    for day, today in rows.by_day():
+        contest.chain.step(day, today, contest.restock)
+        if progress:
+            progress((day - first) / max(1, last - first))
+    if not contest.scored:
+        raise InputError(
+            f"The history spans {last - first + 1:,} days, and has no open one after the warm-up of {warm_up:,}. "
+            "Give a longer history, or a shorter warm-up."
+        )
+    scored = {name: np.concatenate([each[name] for each in contest.scored]) for name in contest.scored[0]}
+    series, dates = scored.pop("series"), date_of(scored.pop("day")).astype("datetime64[s]")
+    labels = {}
+    for place, name in enumerate(columns.by):
+        own = own_labels(source, name)
+        labels[name] = pd.Series([own.get(key[place], key[place]) for key in setup.series.keys]).array.take(series)
+    return Backtest(pd.DataFrame({"date": dates, **labels, **scored}), list(columns.by), series, notes)
+
+
+class _Contest:
+    def __init__(self, chain: Chain, first_scored: int) -> None:
+        self.chain, self._first_scored = chain, first_scored
+        self._rule = SpreadsheetRule(len(chain.setup.series))
+        self.scored: list[dict[str, Any]] = []
+
+    def restock(self, today: Day) -> Floats:
+        """The planner's stocks; during the warm-up, no limit."""
+        chain, ordering, weekday = self.chain, self.chain.setup.ordering, weekday_of(today.day)
+        is_open = ~np.isnan(today.sold)
+        level = rule = np.full(len(is_open), np.inf)
+        if today.day >= self._first_scored and is_open.any():
+            level = chain.orders(today.day, today.outlook, is_open)[0]
+            share = np.nan_to_num(ordering.share_met(chain.prices))
+            lower, upper = ordering.around(wanted := self._rule.quantile(weekday, share))
+            rule = np.where(share > 0, np.where((wanted - lower < upper - wanted) & (lower > 0), lower, upper), 0.0)
+            found = {
+                "day": np.full(len(is_open), today.day),
+                "series": np.arange(len(is_open)),
+                "sold": (today.sold * ordering.unit).round(9),
+                "sold_out": today.sold_out,
+                "level": ordering.as_amounts(np.where(is_open, level, 0.0)),
+                "rule": ordering.as_amounts(rule),
+                "stocked": (today.stocked * ordering.unit).round(9),
+            } | dict(zip(PRICES, chain.prices, strict=True))
+            self.scored.append({name: values[is_open] for name, values in found.items()})
+        self._rule.learn(weekday, np.minimum(today.sold, rule), today.sold_out | (today.sold >= rule))
+        return level

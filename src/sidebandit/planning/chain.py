@@ -1,0 +1,149 @@
+"""All that is known of a sheet's series after some day, and the step to the next day."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sidebandit.errors import InputError
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.planning.activity import Activity
+from sidebandit.planning.demand.filters import widened
+from sidebandit.planning.demand.model import DemandModel, Outlook, weekday_of
+from sidebandit.planning.demand.readings import from_root, readings_of
+from sidebandit.planning.ordering import PRICES, Ordering
+from sidebandit.planning.public_holidays import Holidays
+from sidebandit.planning.rows import Rows, date_of
+from sidebandit.planning.series import Series
+
+_BUSY = 10.0  # a shop that expects to sell so many units, and sells none, was shut
+_FAR, _TIMES = 6.0, 3.0  # an outlier lies so many standard deviations above its forecast, and so many times as high
+_MOST_STATE = 30_000_000  # series × terms²; some 700 MB
+
+
+class Setup(NamedTuple):
+    series: Series
+    ordering: Ordering
+    holidays: Holidays | None
+    fills_zeros: bool
+
+
+class Day(NamedTuple):
+    """Arrays by series, in units."""
+
+    day: int
+    outlook: Outlook
+    sold: Floats  # NaN where it was not open
+    sold_out: Mask
+    stocked: Floats
+
+
+class Outlier(NamedTuple):
+    day: int
+    series: int
+    sold: float
+    usual: float
+
+
+class Chain:
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.model, self.activity = setup, DemandModel(len(setup.series.groups)), Activity()
+        self.prices = np.zeros((len(PRICES), 0))  # the latest
+        self.outliers: list[Outlier] = []
+        self.holidays_open, self.holidays_closed = np.zeros((2, 0))
+
+    def grow(self) -> None:
+        if (new := (size := len(self.setup.series)) - self.prices.shape[1]) > 0:
+            self.model.grow(self.setup.series.groups)
+            self.activity.grow(size)
+            self.prices = np.c_[self.prices, np.repeat(self.setup.ordering.prices[:, None], new, axis=1)]
+            self.holidays_open, self.holidays_closed = (
+                widened(self.holidays_open, size),
+                widened(self.holidays_closed, size),
+            )
+
+    def predict(self, day: int, numbers: dict[str, Floats], features: dict[str, Floats], wanted: Mask) -> Outlook:
+        """The holidays are added to `features`."""
+        for row, role in zip(self.prices, PRICES, strict=True):
+            if role in numbers:
+                np.copyto(row, numbers[role], where=~np.isnan(numbers[role]))
+        if self.setup.holidays:
+            features |= self.setup.holidays.features(day, len(wanted))
+        if (
+            len(wanted)
+            * (len(self.model.filters.prior) + 3 * len(features.keys() - dict(self.model.features.terms))) ** 2
+            > _MOST_STATE
+        ):
+            raise InputError(f"{len(wanted):,} series are too many for {len(features)} features. Split the sheet.")
+        return self.model.predict(day, features, wanted)
+
+    def step(self, day: int, rows: Rows, restock: Callable[[Day], Floats] | None = None) -> None:
+        """Learn from a day. `restock` gives a stock in place of the shop's own, beyond which nothing is seen."""
+        self.grow()
+        shops, unit = self.setup.series.shops, self.setup.ordering.unit
+        numbers, features = rows.spread(len(shops))
+        sold, sold_out = numbers["sold"] / unit, numbers.get("sold_out", np.zeros(len(shops))) == 1
+        if self.setup.fills_zeros:
+            is_unlisted = np.isnan(sold) & self.activity.is_known & (np.bincount(shops, sold > 0) > 0)[shops]
+            sold[is_unlisted] = 0.0
+            for values in features.values():
+                values[is_unlisted] = _shop_medians(values, shops)[is_unlisted]
+        outlook = self.predict(day, numbers, features, ~np.isnan(sold))
+        is_shut = self._is_shut(outlook, sold, sold_out, shops)
+        is_shut_with_stock = is_shut & ~sold_out
+        sold[is_shut] = np.nan
+        if restock:
+            stock = restock(Day(day, outlook, sold, sold_out, numbers.get("stocked", sold * np.nan) / unit))
+            sold, sold_out = np.minimum(sold, stock), sold_out | (sold >= stock)
+        usual = from_root(outlook.forecast.centre)
+        found = self.model.learn(outlook, features, readings_of(sold, sold_out))
+        is_far = (found.distance > _FAR) & (sold > _TIMES * usual + _BUSY) & (self.model.readings > 1)
+        self.outliers += [Outlier(day, j, sold[j] * unit, usual[j] * unit) for j in np.flatnonzero(is_far).tolist()]
+        self._count_holidays(day, ~np.isnan(sold), shops)
+        self.activity.note(day, sold, sold_out, is_shut_with_stock, shops)
+
+    def orders(self, day: int, outlook: Outlook, wanted: Mask, extra: Floats | float = 0.0) -> tuple[Floats, Mask]:
+        """The stocks, in units, and which of them are only a trial. Those not wanted mean nothing."""
+        ordering, (price, cost, salvage) = self.setup.ordering, self.prices
+        if ordering.service_level is None and (is_odd := wanted & ~((salvage < cost) & (price >= 0))).any():
+            j = int(is_odd.argmax())
+            raise InputError(
+                f"On {date_of(day)}, {self.setup.series.name(j)} has the price {price[j]:g}, the cost {cost[j]:g} and "
+                f"the salvage value {salvage[j]:g}. Give all three, with the cost above the salvage value."
+            )
+        prices = np.where(wanted, self.prices, np.array([[1.0], [0.5], [0.0]]))
+        stocks = ordering.best(outlook.forecast, prices, extra)
+        # A stock of 0 shows nothing, so it could never be corrected.
+        is_trial = (stocks == 0) & self.activity.is_due_a_trial(day) & (ordering.share_met(prices) > 0)
+        stocks = np.where(is_trial, ordering.around(np.ones(len(stocks)))[1], stocks)
+        return np.where(self.was_listed_as_shut(day) & (extra == 0), 0.0, stocks), is_trial
+
+    def was_listed_as_shut(self, day: int) -> Mask:
+        """Whether the last month's rows for this weekday had stock, or gave none, and no sale in the whole shop."""
+        weekday = weekday_of(day)
+        return np.asarray(self.activity.is_closed_on(weekday) & (self.activity.last_shut[weekday] > day - 29))
+
+    def _is_shut(self, outlook: Outlook, sold: Floats, sold_out: Mask, shops: Integers) -> Mask:
+        """A sheet may list a closed day with zeros. Until a shop has sold something, it has not opened."""
+        is_listed, is_known = ~np.isnan(sold), self.model.readings > 0
+        expected = np.bincount(shops, from_root(outlook.roots) * (is_listed & is_known))
+        is_silent = np.bincount(shops, sold > 0) == 0
+        return np.asarray(is_listed & (is_silent & ((expected >= _BUSY) | (np.bincount(shops, is_known) == 0)))[shops])
+
+    def _count_holidays(self, day: int, is_open: Mask, shops: Integers) -> None:
+        """A holiday counts as closed once the shop has opened again within the week."""
+        if not (holidays := self.setup.holidays):
+            return
+        is_trading, before = (np.bincount(shops, is_open) > 0)[shops], self.activity.last_in_shop
+        self.holidays_open += is_trading & (holidays.name(day) is not None)
+        for past in range(day - 6, day):
+            if holidays.name(past):
+                is_missed = is_trading & (day - 7 <= before) & (before < past)
+                self.holidays_closed += is_missed & ~self.activity.is_closed_on(weekday_of(past))
+
+
+def _shop_medians(values: Floats, shops: Integers) -> Floats:
+    """For each series. A line that is not there cannot give the day's weather, but its shop's other lines do."""
+    import pandas as pd
+
+    return np.asarray(pd.Series(values).groupby(shops).transform("median"))

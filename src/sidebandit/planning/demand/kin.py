@@ -1,0 +1,87 @@
+"""What series learn from each other: a regression of the filters' errors on signals from a series' kin.
+
+Its kin are all series and, where several columns name a series, those that share each, such as its shop and its
+product. The weights are fitted as the days come, so series share only as far as that has helped.
+"""
+
+import numpy as np
+
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.planning.demand.filters import widened
+from sidebandit.planning.demand.readings import Surprise
+
+KEPT, RIDGE, YEAR_KEPT = 0.999, 10.0, 0.7
+OWN_RATES, KIN_RATES = np.array([[0.3], [0.07]]), np.array([[1.0], [0.3]])  # of running means of the errors
+_RING = 368  # days
+
+
+class Kin:
+    def __init__(self, groupings: int) -> None:
+        self.groups = np.zeros((groupings, 0), np.int64)  # each series' group in each; the first holds them all
+        self._own, self._recent, self._years = np.zeros((2, 0)), np.zeros((2, 0)), np.zeros((_RING, 0))
+        self._year_days = np.full(_RING, np.iinfo(np.int64).min)
+        size = 7 + 5 * groupings
+        self._gram, self._moments, self._weights = np.zeros((size, size)), np.zeros(size), np.zeros(size)
+
+    def grow(self, groups: Integers) -> None:
+        self.groups, self._own = groups, widened(self._own, groups.shape[1])
+        self._recent, self._years = (widened(each, groups.max() + 1) for each in (self._recent, self._years))
+
+    def totals(self, values: Floats) -> Floats:
+        """By group."""
+        sums = np.bincount(self.groups.ravel(), np.tile(values, len(self.groups)), self._recent.shape[1])
+        return np.asarray(sums, float)
+
+    def borrowed(self, values: Floats, is_known: Mask, chosen: Mask) -> Floats:
+        """For each row of values: all series' mean, plus how far each smaller group of the chosen series lies off."""
+        counts = self.totals(is_known.astype(float))
+        means = np.array([self.totals(row * is_known) for row in values]) / np.maximum(1, counts)
+        overall, smaller = means[:, :1], self.groups[1:, chosen]
+        offsets = ((means - overall) * (counts > 0))[:, smaller].sum(axis=1)
+        return np.asarray(overall + offsets)
+
+    def signals(self, day: int, effects: Floats, pull: Floats, weights: Floats, was_closed: Mask) -> Floats:
+        """A row per signal.
+
+        `effects` has today's weekday effect and that of the season and the features, `pull` how far a doubt in them
+        could move the forecast, and `weights` how precisely each series is known.
+        """
+        rows, total = [*self._own, *(-effects * pull), was_closed], self.totals(weights) + 1e-9
+        for effect in effects:
+            rows += [*(((self.totals(weights * effect) / total)[self.groups] - effect) * pull)]
+        rows += [
+            *self._recent[0, self.groups],
+            *self._recent[1, self.groups],
+            *self._a_year_ago(day - 365)[self.groups],
+        ]
+        around = sum(self._a_year_ago(day - days)[0] for days in (360, 361, 362, 363, 366, 367)) / 3
+        return np.array([*rows, *np.outer([self._a_year_ago(day - 364)[0], around], np.ones(len(pull)))])
+
+    def shift(self, signals: Floats) -> Floats:
+        """Of each forecast, in its standard deviations."""
+        return self._weights @ signals
+
+    def learn(self, day: int, signals: Floats, before: Surprise, after: Surprise, chosen: Mask) -> None:
+        """`before` is against the filters' forecast, and `after` against the shifted one."""
+        information = after.information * chosen
+        self._moments = KEPT * self._moments + signals @ (after.score * chosen + information * self.shift(signals))
+        self._gram = KEPT * self._gram + (signals * information) @ signals.T
+        ridge = RIDGE * np.sqrt(max(1, chosen.sum()))
+        self._weights = np.linalg.solve(self._gram + ridge * np.eye(len(signals)), self._moments)
+        counts = self.totals(chosen.astype(float))
+        self._own += OWN_RATES * (before.score - self._own) * chosen
+        self._recent += KIN_RATES * (self.totals(before.score * chosen) / (counts + 1) - self._recent) * (counts > 0)
+        # What comes back each year is often an outlier, so here it keeps more of its size.
+        errors = np.sign(before.score) * np.maximum(
+            np.abs(before.score), (before.distance * np.sign(before.score)).clip(max=4)
+        )
+        yearly = self.totals(errors * chosen) / (counts + 1) + YEAR_KEPT * self._a_year_ago(day - 365)
+        self._years[day % _RING], self._year_days[day % _RING] = yearly, day
+
+    def fade(self, days: int) -> None:
+        """As if so many days had gone as predicted."""
+        self._own *= (1 - OWN_RATES) ** days
+        self._recent *= (1 - KIN_RATES) ** days
+
+    def _a_year_ago(self, day: int) -> Floats:
+        return self._years[day % _RING] if self._year_days[day % _RING] == day else np.zeros(self._years.shape[1])

@@ -1,0 +1,145 @@
+"""The model's day: move on to it, predict it, and learn from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.planning.demand.features import Features, Values
+from sidebandit.planning.demand.filters import (
+    FEATURES,
+    LEVEL,
+    SEASON,
+    SHOCK,
+    STRENGTH,
+    WEEK,
+    Filters,
+    Prediction,
+    widened,
+)
+from sidebandit.planning.demand.forecast import Forecast
+from sidebandit.planning.demand.kin import Kin
+from sidebandit.planning.demand.noise import Noise, Shape
+from sidebandit.planning.demand.readings import Readings, Surprise, surprise
+
+SETTLED = 4  # readings, before which a series' errors teach the others nothing
+SLACK, ALARM, JUMP = 2.0, 5.0, 0.05  # of Page's CUSUM, in standard deviations; the level's variance after an alarm
+_THURSDAY = 3  # 1 January 1970, day 0
+
+
+def weekday_of(day: int) -> int:
+    """From 0 for Monday."""
+    return (day + _THURSDAY) % 7
+
+
+class Outlook(NamedTuple):
+    """A day's forecast, with the working that learning from the day needs."""
+
+    forecast: Forecast
+    x: Floats
+    state: Floats  # the filters' weighted mean, by term and series
+    prediction: Prediction
+    roots: Floats  # the filters' forecast, before the kin's shift
+    noise: Floats
+    signals: Floats
+
+
+class DemandModel:
+    def __init__(self, groupings: int) -> None:
+        self.filters, self.features, self.kin = Filters(), Features(), Kin(groupings)
+        self.noise, self.shape = Noise(), Shape()
+        self.day: int | None = None
+        self.readings, self._last_read, self._cusums = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((2, 0))
+
+    def grow(self, groups: Integers) -> None:
+        """Make room for more series. `groups` has a row per grouping; see `Kin`."""
+        if (size := groups.shape[1]) > len(self.readings):
+            for part in (self.filters, self.features, self.noise):
+                part.grow(size)
+            self.kin.grow(groups)
+            self.readings, self._last_read, self._cusums = (
+                widened(each, size) for each in (self.readings, self._last_read, self._cusums)
+            )
+
+    def predict(self, day: int, values: Values, wanted: Mask) -> Outlook:
+        """Move on to this day. A wanted series that was never read starts from its kin."""
+        filters, weekday, is_known = self.filters, weekday_of(day), self.readings > 0
+        if (days := 0 if self.day is None else day - self.day) > 0:
+            usual = np.exp(filters.state[LEVEL, 0])
+            filters.advance(days, self.noise.variance(usual) / usual**2)
+            self.kin.fade(max(0, days - 3))  # a weekend's closure leaves the last errors fresh
+        self.day = day if self.day is None else max(day, self.day)
+        for variance in self.features.new_terms(values):
+            filters.add_term(variance)
+        weights = filters.weights(is_known)
+        if (is_new := wanted & ~is_known).any():
+            filters.start(is_new, self.kin.borrowed((filters.state * weights).sum(axis=1), is_known, is_new))
+        state = np.einsum("tfs,fs->ts", filters.state, weights)
+        prediction = filters.predict(x := self._regressors(day, values))
+
+        each = np.exp(prediction.logs)
+        roots = (weights * each).sum(axis=0)
+        doubt = (weights * (prediction.variances * each**2 + (each - roots) ** 2)).sum(axis=0)
+        noise = self.noise.variance(roots, weekday)
+        scale, effects = np.sqrt(doubt + noise), effects_of(state, x)
+        pull, precision = 3 * roots * doubt / scale**3, wanted * is_known * roots / scale
+        signals = self.kin.signals(day, effects, pull, precision, self._last_read < day - 1) * is_known
+        forecast = Forecast(roots + scale * self.kin.shift(signals), scale, self.shape.cumulative)
+        return Outlook(forecast, x, state, prediction, roots, noise, signals)
+
+    def learn(self, outlook: Outlook, values: Values, readings: Readings) -> Surprise:
+        """Take in the day that was last predicted. Returns how surprising it was."""
+        assert self.day is not None
+        (centre, scale, _), is_read = outlook.forecast, readings.is_read
+        is_settled, is_first = is_read & (self.readings >= SETTLED), is_read & (self.readings == 0)
+        self.filters.update(
+            self._recentred(outlook.prediction, readings, is_first),
+            readings,
+            np.where(is_first, self.noise.variance(readings.roots), outlook.noise),
+        )
+        before, after = surprise(readings, outlook.roots, scale**2), surprise(readings, centre, scale**2)
+        self.noise.learn(weekday_of(self.day), before.square, (is_read & ~is_first) * outlook.noise / scale**2)
+        self.shape.learn((readings.low - centre) / scale, (readings.high - centre) / scale, is_settled)
+        self.kin.learn(self.day, outlook.signals, before, after, is_settled)
+        self.features.learn(values, is_read)
+        self._watch_for_jumps(before, readings, is_read & ~is_first)
+        self.readings += is_read
+        self._last_read[is_read] = self.day
+        return after
+
+    def _regressors(self, day: int, values: Values) -> Floats:
+        x, weekday, week = np.zeros(self.filters.state[:, 0].shape), weekday_of(day), self.filters.state[WEEK, 1]
+        angles = 2 * np.pi * day / 365.25 * np.array([[1], [1], [2], [2]]) + np.pi / 2 * np.array([[0], [1], [0], [1]])
+        x[[LEVEL, SHOCK, WEEK.start + weekday]] = 1.0
+        x[STRENGTH], x[SEASON] = week[weekday] - week.mean(axis=0), np.sin(angles)
+        x[FEATURES] = self.features.regressors(values, week, weekday)
+        return x
+
+    def _recentred(self, prediction: Prediction, readings: Readings, is_first: Mask) -> Prediction:
+        """A series' first reading sets its level, unless it is one-sided and leaves its kin's guess standing."""
+        if not is_first.any():
+            return prediction
+        gap = np.log(readings.roots) - prediction.logs
+        is_alone = not self.readings.any()
+        gap *= is_first & (is_alone | (gap * readings.sides >= 0))
+        self.filters.state[LEVEL] += gap
+        return prediction._replace(logs=prediction.logs + gap)
+
+    def _watch_for_jumps(self, found: Surprise, readings: Readings, chosen: Mask) -> None:
+        """Three outliers in a row are a jump, not noise: the level becomes uncertain, so that it can follow."""
+        errors = np.where(found.distance * readings.sides >= 0, found.distance, 0.0).clip(-2 * SLACK, 2 * SLACK)
+        self._cusums = np.where(
+            chosen, np.maximum(0.0, self._cusums + np.array([errors, -errors]) - SLACK), self._cusums
+        )
+        if (is_alarm := (self._cusums > ALARM).any(axis=0)).any():
+            self.filters.covariance[LEVEL, LEVEL][:, is_alarm] += JUMP
+            self._cusums[:, is_alarm] -= SLACK
+            self._cusums.clip(0, out=self._cusums)
+
+
+def effects_of(state: Floats, x: Floats) -> Floats:
+    """On the logarithm of the root: that of the weekday, and that of the season and the features."""
+    terms = state * x
+    return np.array(
+        [terms[WEEK].sum(axis=0) - state[WEEK].mean(axis=0) + terms[STRENGTH], terms[SEASON.start :].sum(axis=0)]
+    )

@@ -1,0 +1,67 @@
+"""A day's sales on the root scale, and how surprising they are."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from sidebandit.model.arrays import Floats, Mask
+
+TAILS = 4.0  # Student's degrees of freedom, by which an outlier loses its weight
+_CONSISTENCY = 1.25  # makes up for the variance that those weights take from normal noise
+
+
+def to_root(demand: Any) -> Floats:
+    return np.asarray(np.sqrt(np.maximum(demand, 0.0)) + 1)
+
+
+def from_root(roots: Any) -> Floats:
+    return np.asarray(np.maximum(roots - 1, 0.0) ** 2)
+
+
+class Readings(NamedTuple):
+    """Per series. The root lies between `low` and `high`, since sales are rounded or cut off."""
+
+    is_read: Mask
+    roots: Floats
+    sides: Floats  # 1 for "at least", −1 for "at most", 0 for exact
+    low: Floats
+    high: Floats
+
+
+def readings_of(sold: Floats, sold_out: Mask) -> Readings:
+    """`sold` is NaN for a series without a row. A stock of 0 shows nothing."""
+    is_read = ~np.isnan(sold) & ~(sold_out & (sold == 0))
+    sold = np.where(is_read, sold, 1.0)
+    low, high = np.where(sold > 0, to_root(sold - 0.5), -np.inf), np.where(sold_out, np.inf, to_root(sold + 0.5))
+    sides = np.where(is_read & sold_out, 1.0, np.where(sold > 0, 0.0, -1.0))
+    return Readings(is_read, np.where(sides > 0, low, np.where(sides < 0, high, to_root(sold))), sides, low, high)
+
+
+class Surprise(NamedTuple):
+    """Of a reading against a normal prediction. All but `distance` are 0 where nothing was read."""
+
+    distance: Floats  # in standard deviations
+    score: Floats  # the expected distance, given all that the reading says; less for an outlier
+    information: Floats  # as a share of an ordinary exact reading's
+    log_likelihood: Floats
+    square: Floats  # the expected squared distance, bounded likewise
+
+
+def surprise(readings: Readings, mean: Floats, variance: Floats) -> Surprise:
+    """A one-sided reading counts as the mean and the variance of the normal's tail beyond it."""
+    is_exact, distance = readings.sides == 0, (readings.roots - mean) / np.sqrt(variance)
+    inward = distance * readings.sides
+    weight = np.minimum(1.0, (TAILS + 1) / (TAILS + np.where(is_exact, distance, np.maximum(inward, 0.0)) ** 2))
+    shrink = np.sqrt(weight)
+    edge = inward * shrink
+    tail = ndtr(-edge)
+    hazard = np.exp(-(edge**2) / 2) / (np.sqrt(2 * np.pi) * tail)
+    score = np.where(is_exact, distance * weight, readings.sides * hazard * shrink)
+    parts = (
+        score,
+        np.where(is_exact, weight, weight * hazard * (hazard - edge)),
+        np.where(is_exact, -np.log(variance) / 2 - (TAILS + 1) / 2 * np.log1p(distance**2 / TAILS), np.log(tail)),
+        np.where(is_exact, _CONSISTENCY * score * distance, 1 + score * distance),
+    )
+    return Surprise(distance, *(part * readings.is_read for part in parts))

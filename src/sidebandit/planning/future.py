@@ -1,0 +1,69 @@
+"""What is known of the days to come: features, prices, closures and pre-orders."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sidebandit.errors import InputError, listing
+from sidebandit.planning.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
+from sidebandit.planning.rows import Rows
+from sidebandit.planning.series import Key, Series
+from sidebandit.tables.history import Source
+from sidebandit.tables.layout import folded
+from sidebandit.tables.table import Dialect, Table
+
+
+class Future(NamedTuple):
+    rows: Rows  # in the table's order; `series` holds each row's place among the keys
+    keys: list[Key]  # an empty label stands for any
+    notes: list[str]
+    unused: list[str]  # columns
+
+
+def read_future(source: Source, columns: Columns, prices: dict[str, str], dialect: Dialect, is_asked: bool) -> Future:
+    """Only the dates are needed; but rows that are asked for must each name their series."""
+    table = Table(source, columns.by if is_asked else [], dialect)
+    date, titles = date_column(table), {folded(title).replace("-", ""): title for title in table.header}
+    preorders = titles.get("preorders") or titles.get("preorder") or titles.get("preordered")
+    amounts = {role: name for role, name in (prices | {"preorders": preorders}).items() if name and table.has(name)}
+    by, features = ([name for name in names if table.has(name)] for names in (columns.by, columns.features))
+    flags = [titles[name] for name in ("closed", "open") if name in titles][:1]
+    table.read([date, *by] if is_asked else [date], used := [*by, *amounts.values(), *features, *flags])
+    numbers = read_amounts(table, amounts)
+    for name in flags:
+        texts, codes = table.labels(name)
+        is_closed = table.flags(name) == (folded(name) == "closed")
+        numbers["closed"] = np.where(np.array(texts)[codes] == "", np.nan, is_closed)
+    keys, codes = read_keys(table, columns.by)
+    unused = [title for title in table.header if title and folded(title) not in map(folded, [date, *used])]
+    return Future(
+        Rows(read_days(table, date), codes, numbers, read_features(table, features)), keys, table.notes, unused
+    )
+
+
+def for_each_series(future: Future, series: Series) -> Rows:
+    """A row for each day and series that the future speaks of. Where rows overlap, the narrower one counts.
+
+    Pre-orders add up. A key without an empty label may name a new series.
+    """
+    series.numbers([key for key in future.keys if all(key)])
+    members = [series.numbers([key]) if all(key) else series.matching(key) for key in future.keys]
+    if unknown := [
+        " / ".join(filter(None, key)) for key, each in zip(future.keys, members, strict=True) if not len(each)
+    ]:
+        raise InputError(
+            f"The future names {listing(unknown)}, which the sales do not. Correct it, or name a series in full."
+        )
+    widths = np.array([key.count("") for key in future.keys])
+    rows = future.rows.take(np.argsort(-widths[future.rows.series], kind="stable"))
+    chosen = [members[place] for place in rows.series.tolist()]
+    rows = rows.take(np.repeat(np.arange(len(chosen)), list(map(len, chosen))))._replace(series=np.concatenate(chosen))
+    _, first, places = np.unique(rows.days * len(series) + rows.series, return_index=True, return_inverse=True)
+    joined = rows.take(first)
+    for part, target in zip(rows[2:], joined[2:], strict=True):
+        for name, values in part.items():
+            is_given = ~np.isnan(values)
+            target[name][places[is_given]] = values[is_given]
+    if "preorders" in rows.numbers:
+        joined.numbers["preorders"] = np.bincount(places, np.nan_to_num(rows.numbers["preorders"])).astype(float)
+    return joined

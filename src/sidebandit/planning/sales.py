@@ -1,0 +1,92 @@
+"""A sales sheet as people keep it, or a till's lines, as a row per day and series."""
+
+import numpy as np
+
+from sidebandit.errors import InputError, refuse_unused
+from sidebandit.model.arrays import Floats, Integers
+from sidebandit.planning.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
+from sidebandit.planning.rows import Rows, date_of
+from sidebandit.planning.series import Series
+from sidebandit.tables.guessing import confirm_guess, guess_column, names_an_amount
+from sidebandit.tables.history import Source, refuse_rows
+from sidebandit.tables.table import Dialect, Table
+
+_LONG_GAP = 180  # days
+
+
+def read_sales(
+    source: Source, columns: Columns, prices: dict[str, str], dialect: Dialect, series: Series
+) -> tuple[Rows, list[str]]:
+    """The rows, sorted by day and series, and notes on them. `prices` names the columns of price, cost and salvage."""
+    if columns.stocked:
+        refuse_unused("--stocked", left_over=columns.left_over)
+    given = {"sold": columns.column, "stocked": columns.stocked, "left_over": columns.left_over} | prices
+    names = {role: name for role, name in given.items() if name}
+    others = [*columns.features, *filter(None, [columns.sold_out])]
+    table = Table(source, [*names.values(), *columns.by, *others], dialect)
+    date = date_column(table)
+    if is_guessed := not columns.column and not columns.lines:
+        names["sold"] = guess_column(table, [date, *names.values(), *columns.by, *others], is_sales=True)
+    if "sold" in names and names["sold"] in [*columns.by, *others, columns.stocked]:
+        raise InputError(f"The column {names['sold']!r} holds the sales, so it can have no other use. Name another.")
+    table.read([date, *columns.by, *filter(None, [names.get("sold")])], [*names.values(), *others])
+    numbers = {"sold": np.ones(len(table.rows))} | read_amounts(table, names, may_be_negative=columns.lines)
+    if is_guessed:
+        confirm_guess(table, names["sold"], numbers["sold"])
+    if columns.sold_out:
+        numbers["sold_out"] = table.flags(columns.sold_out).astype(float)
+    keys, codes = read_keys(table, columns.by)
+    rows = Rows(read_days(table, date), series.numbers(keys)[codes], numbers, read_features(table, columns.features))
+    order = np.argsort(rows.days * len(series) + rows.series, kind="stable")
+    rows = rows.take(order)
+    is_first = np.r_[True, (np.diff(rows.days) != 0) | (np.diff(rows.series) != 0)]
+    if columns.lines:
+        rows = _added_up(rows, np.flatnonzero(is_first))
+    elif not is_first.all():
+        raise _repeated(table, rows, order, int(is_first.argmin()), series)
+    rows = _with_sell_outs(rows, table, order[is_first], names)
+    return rows, [*table.notes, *_doubts(rows, columns, table)]
+
+
+def _added_up(lines: Rows, starts: Integers) -> Rows:
+    """Refunds are taken off. What a line says of its whole day, such as the stock, is taken once."""
+    sold = np.add.reduceat(lines.numbers["sold"], starts).round(9).clip(0)
+    numbers, features = ({name: np.fmax.reduceat(each, starts) for name, each in part.items()} for part in lines[2:])
+    return Rows(lines.days[starts], lines.series[starts], numbers | {"sold": sold}, features)
+
+
+def _with_sell_outs(rows: Rows, table: Table, places: Integers, names: dict[str, str]) -> Rows:
+    """An empty stock or left-over means that it did not sell out."""
+    numbers = dict(rows.numbers)
+    sold: Floats = numbers["sold"]
+    if "left_over" in numbers:
+        numbers["stocked"] = sold + numbers.pop("left_over")
+    if "stocked" in numbers:
+        if (oversold := sold > numbers["stocked"]).any():
+            is_bad = np.arange(len(table.rows)) == places[oversold.argmax()]
+            remedy = "Correct the row, or leave out --stocked if the sales are the full demand."
+            refuse_rows(table, is_bad, names["stocked"], f", but {sold[oversold.argmax()]:g} were sold. {remedy}")
+        numbers["sold_out"] = np.fmax(numbers.get("sold_out", 0.0), sold >= numbers["stocked"])
+    return rows._replace(numbers=numbers)
+
+
+def _repeated(table: Table, rows: Rows, order: Integers, second: int, series: Series) -> InputError:
+    where = f" for {series.name(rows.series[second])}" if series.by else ""
+    return InputError(
+        f"{table.path}: The date {date_of(rows.days[second])} is repeated{where}, in rows "
+        f"{table.rows[order[second - 1]]} and {table.rows[order[second]]}. If the rows are different shops or "
+        "products, name those columns with --by. If they are single sales, add --lines. Otherwise remove one."
+    )
+
+
+def _doubts(rows: Rows, columns: Columns, table: Table) -> list[str]:
+    days, notes = np.unique(rows.days), []
+    if (gaps := np.diff(days)).size and gaps.max() > _LONG_GAP:
+        before, after = date_of(days[gaps.argmax() :][:2])
+        notes.append(f"There is no row between {before} and {after}. Check those dates for a slip.")
+    if gaps.size > 3 and np.median(gaps) > 7:
+        notes.append("The rows are more than a week apart, but each is taken as one day's sales.")
+    if columns.lines and not columns.column:
+        amounts = [title for title in table.number_titles() if names_an_amount(title)]
+        notes += [f"Each line counts as one sale. To add up {title!r}, give it as --column." for title in amounts[:1]]
+    return notes

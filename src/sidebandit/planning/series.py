@@ -1,0 +1,70 @@
+"""The series of a sheet, such as a product in a shop, and the groups that they fall into."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from sidebandit.errors import InputError
+from sidebandit.model.arrays import Integers
+
+MOST_SERIES, MOST_BY = 50_000, 4
+Key = tuple[str, ...]
+_SHOP = re.compile(r"(?i)shop|store|branch|outlet|site|location|restaurant|filiale|laden|magasin|tienda")
+
+
+class Series:
+    """Numbers them in the order in which they come. Letter case does not tell two apart."""
+
+    def __init__(self, by: Sequence[str]) -> None:
+        if len(by) > MOST_BY:
+            raise InputError(f"{len(by)} columns name a series; the limit is {MOST_BY}. Join some into one.")
+        self.by, self.keys = list(by), list[Key]()
+        self._numbers: dict[Key, int] = {}
+        self._group_numbers: dict[tuple[int, str], int] = {}
+        self._labels = np.zeros((len(by), 0), np.int64)  # by column and series: the label's group, from 1
+        shops = [place for place, name in enumerate(by) if _SHOP.search(name)]
+        self._shop_column = shops[0] if shops else 0 if len(by) > 1 else None
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @property
+    def groups(self) -> Integers:
+        """A row per grouping: all series together, and then by each column if there are several."""
+        together = np.zeros((1, len(self)), np.int64)
+        return np.r_[together, self._labels] if len(self.by) > 1 else together
+
+    @property
+    def shops(self) -> Integers:
+        """A number per series; those that share it open and close together."""
+        return np.zeros(len(self), np.int64) if self._shop_column is None else self._labels[self._shop_column]
+
+    def name(self, series: int) -> str:
+        return " / ".join(self.keys[series]) or "the series"
+
+    def numbers(self, keys: Sequence[Key]) -> Integers:
+        """New series are added."""
+        folded = [tuple(label.casefold() for label in key) for key in keys]
+        new = {fold: key for fold, key in zip(folded[::-1], keys[::-1], strict=True) if fold not in self._numbers}
+        if len(self) + len(new) > MOST_SERIES:
+            raise InputError(
+                f"There are {len(self) + len(new):,} series; the limit is {MOST_SERIES:,}. Split the sheet."
+            )
+        labels = []
+        for fold, key in reversed(new.items()):
+            self._numbers[fold] = len(self.keys)
+            self.keys.append(key)
+            labels.append(
+                [self._group_numbers.setdefault(each, len(self._group_numbers) + 1) for each in enumerate(fold)]
+            )
+        self._labels = np.c_[self._labels, np.array(labels, np.int64).reshape(len(labels), len(self.by)).T]
+        return np.array([self._numbers[fold] for fold in folded], np.int64)
+
+    def matching(self, key: Key) -> Integers:
+        """The series that have these labels, where an empty one stands for any."""
+        fits = np.ones(len(self), bool)
+        for place, label in enumerate(key):
+            if label:
+                fits &= self._labels[place] == self._group_numbers.get((place, label.casefold()), -1)
+        return np.flatnonzero(fits)
