@@ -37,7 +37,7 @@ def output_path(path: Path | None) -> Path | None:
     return path
 
 
-def _ending_in(*endings: str) -> Callable[[Path | None], Path | None]:
+def ending_in(*endings: str) -> Callable[[Path | None], Path | None]:
     def checked(path: Path | None) -> Path | None:
         if path and path.suffix.lower() not in endings:
             raise BadParameter(f"{path} must end in {' or '.join(endings)}.")
@@ -61,11 +61,11 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON document instead 
 Plot = Annotated[
     Path | None,
     Option(
-        callback=_ending_in(".png", ".pdf", ".svg"), metavar="FILE", help="Save the regret curves as PNG, PDF or SVG."
+        callback=ending_in(".png", ".pdf", ".svg"), metavar="FILE", help="Save the regret curves as PNG, PDF or SVG."
     ),
 ]
 Report = Annotated[
-    Path | None, Option(callback=_ending_in(".html", ".htm"), metavar="FILE.html", help="Save a page to show people.")
+    Path | None, Option(callback=ending_in(".html", ".htm"), metavar="FILE.html", help="Save a page to show people.")
 ]
 Database = Annotated[str, Argument(help="An SQLite file, such as shop.db, or a PostgreSQL URL.")]
 ExperimentName = Annotated[str | None, Argument(help="The experiment.  [default: the only one]")]

@@ -9,15 +9,15 @@ import pandas as pd
 from sidebandit.errors import InputError, whole
 from sidebandit.model.arrays import Floats
 from sidebandit.planning.chain import Chain, Day
-from sidebandit.planning.columns import Columns
 from sidebandit.planning.demand.model import weekday_of
 from sidebandit.planning.ledger import set_up
 from sidebandit.planning.ordering import PRICES
 from sidebandit.planning.outcomes import Backtest
 from sidebandit.planning.planner import Names, as_columns, in_python, own_labels
-from sidebandit.planning.rows import date_of
 from sidebandit.planning.rule import SpreadsheetRule
-from sidebandit.planning.sales import read_sales
+from sidebandit.planning.sheets.columns import Columns
+from sidebandit.planning.sheets.rows import date_of
+from sidebandit.planning.sheets.sales import read_sales
 from sidebandit.scenarios import Stock
 from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect

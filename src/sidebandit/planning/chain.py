@@ -13,8 +13,8 @@ from sidebandit.planning.demand.model import DemandModel, Outlook, weekday_of
 from sidebandit.planning.demand.readings import from_root, readings_of
 from sidebandit.planning.ordering import PRICES, Ordering
 from sidebandit.planning.public_holidays import Holidays
-from sidebandit.planning.rows import Rows, date_of
-from sidebandit.planning.series import Series
+from sidebandit.planning.sheets.rows import Rows, date_of
+from sidebandit.planning.sheets.series import Series
 
 _BUSY = 10.0  # a shop that expects to sell so many units, and sells none, was shut
 _FAR, _TIMES = 6.0, 3.0  # an outlier lies so many standard deviations above its forecast, and so many times as high

@@ -8,14 +8,14 @@ import pandas as pd
 
 from sidebandit.errors import InputError, listing, whole
 from sidebandit.planning.chain import Chain, Outlier, Setup
-from sidebandit.planning.columns import Columns
-from sidebandit.planning.future import for_each_series, read_future
 from sidebandit.planning.ordering import Ordering
 from sidebandit.planning.orders import COLUMNS, copy_of, open_rows, orders_for
 from sidebandit.planning.public_holidays import Holidays
-from sidebandit.planning.rows import Rows, date_of
-from sidebandit.planning.sales import read_sales
-from sidebandit.planning.series import Series
+from sidebandit.planning.sheets.columns import Columns
+from sidebandit.planning.sheets.future import for_each_series, read_future
+from sidebandit.planning.sheets.rows import Rows, date_of
+from sidebandit.planning.sheets.sales import read_sales
+from sidebandit.planning.sheets.series import Series
 from sidebandit.scenarios import Stock
 from sidebandit.tables.groups import natural_order
 from sidebandit.tables.history import Source

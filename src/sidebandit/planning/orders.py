@@ -11,7 +11,7 @@ from sidebandit.model.arrays import Mask
 from sidebandit.planning.chain import Chain
 from sidebandit.planning.demand.model import weekday_of
 from sidebandit.planning.reasons import reasons
-from sidebandit.planning.rows import NO_ROWS, Rows, date_of
+from sidebandit.planning.sheets.rows import NO_ROWS, Rows, date_of
 
 COLUMNS = ("level", "expected_demand", "demand_low", "demand_high", "sell_out_chance", "expected_waste", "reason")
 _RANGE = 0.05, 0.95

@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from sidebandit.errors import InputError, flag, shown
-from sidebandit.planning.columns import Columns
 from sidebandit.planning.ledger import Ledger
 from sidebandit.planning.orders import COLUMNS
+from sidebandit.planning.sheets.columns import Columns
 from sidebandit.scenarios import Stock
 from sidebandit.tables.cells import as_label
 from sidebandit.tables.history import Source

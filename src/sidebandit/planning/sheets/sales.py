@@ -4,9 +4,9 @@ import numpy as np
 
 from sidebandit.errors import InputError, refuse_unused
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.planning.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
-from sidebandit.planning.rows import Rows, date_of
-from sidebandit.planning.series import Series
+from sidebandit.planning.sheets.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
+from sidebandit.planning.sheets.rows import Rows, date_of
+from sidebandit.planning.sheets.series import Series
 from sidebandit.tables.guessing import confirm_guess, guess_column, names_an_amount
 from sidebandit.tables.history import Source, refuse_rows
 from sidebandit.tables.table import Dialect, Table

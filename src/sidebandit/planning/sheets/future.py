@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.errors import InputError, listing
-from sidebandit.planning.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
-from sidebandit.planning.rows import Rows
-from sidebandit.planning.series import Key, Series
+from sidebandit.planning.sheets.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
+from sidebandit.planning.sheets.rows import Rows
+from sidebandit.planning.sheets.series import Key, Series
 from sidebandit.tables.history import Source
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Table

@@ -7,7 +7,7 @@ import numpy as np
 
 from sidebandit.errors import InputError, listing
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.planning.series import Key
+from sidebandit.planning.sheets.series import Key
 from sidebandit.tables import cells
 from sidebandit.tables.groups import date_columns
 from sidebandit.tables.history import refuse_rows

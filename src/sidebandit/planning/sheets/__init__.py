@@ -1,0 +1,1 @@
+"""From users' tables of sales and of the future to checked rows."""

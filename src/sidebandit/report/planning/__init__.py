@@ -1,0 +1,1 @@
+"""The words and figures of order sheets and backtests."""

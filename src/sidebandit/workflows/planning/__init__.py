@@ -1,0 +1,1 @@
+"""From a sales file to its order sheet, or to its backtest."""

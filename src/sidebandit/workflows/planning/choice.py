@@ -1,0 +1,65 @@
+"""How to read a sheet of sales and what to order for, from the words that a user gives."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sidebandit.errors import InputError, refuse_unused
+from sidebandit.planning.sheets.columns import Columns
+from sidebandit.scenarios import Stock
+from sidebandit.tables.table import Dialect
+from sidebandit.workflows.levels import parse_levels
+
+
+class SalesChoice(NamedTuple):
+    """The options that `plan` and `backtest` share, under their own names. What was not given is None."""
+
+    column: str | None = None
+    stocked: str | None = None
+    left_over: str | None = None
+    sold_out: str | None = None
+    by: Sequence[str] | None = None
+    features: Sequence[str] | None = None
+    lines: bool = False
+    price: str | float | None = None
+    cost: str | float | None = None
+    salvage: str | float | None = None
+    service_level: float | None = None
+    step: float | None = None
+    levels: str | None = None
+    holidays: str | None = None
+    dialect: Dialect = Dialect()
+
+    def stock(self) -> Stock:
+        price, cost, salvage = (_number_or_name(role, getattr(self, role)) for role in ("price", "cost", "salvage"))
+        if self.service_level is not None and not 0 < self.service_level < 1:
+            raise InputError(f"--service-level is {self.service_level:g}. Give a share between 0 and 1, such as 0.95.")
+        if self.service_level is not None and price is None and cost is None:
+            refuse_unused("--service-level alone", salvage=salvage)
+        elif price is None or cost is None:
+            raise InputError(
+                "Give --price and --cost, such as --price 1 --cost 0.4; or a --service-level, such as 0.95."
+            )
+        levels, step = None if self.levels is None else parse_levels(self.levels), self.step
+        return Stock(
+            levels, price, cost, salvage or 0.0, step=1 if step is None else step, service_level=self.service_level
+        )
+
+    def columns(self) -> Columns:
+        by, features = _names(self.by), _names(self.features)
+        return Columns(self.column, self.stocked, self.left_over, self.sold_out, by, features, self.lines)
+
+
+def _names(texts: Sequence[str] | None) -> list[str]:
+    return list(dict.fromkeys(name.strip() for text in texts or () for name in text.split(",") if name.strip()))
+
+
+def _number_or_name(role: str, given: str | float | None) -> str | float | None:
+    if not isinstance(given, str):
+        return given
+    if re.fullmatch(r"[-\d.,\s$€£%]*", given) and not re.fullmatch(r"-?\d*\.?\d+", given.strip()):
+        raise InputError(f"--{role} is {given!r}. Give a plain number with a point, such as 1.20, or a column's name.")
+    try:
+        return float(given)
+    except ValueError:
+        return given
