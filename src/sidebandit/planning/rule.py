@@ -23,4 +23,4 @@ class SpreadsheetRule:
         """A day that sold out counts as a fifth more than its stock, and at least one more."""
         counted, is_open = np.where(sold_out, np.maximum(SELL_OUT_FACTOR * sold, sold + 1), sold), ~np.isnan(sold)
         for recent in (self._recent[weekday], self._recent[-1]):
-            recent[:] = np.where(is_open, np.r_[recent[1:], [counted]], recent)
+            np.copyto(recent, np.concatenate([recent[1:], counted[None]]), where=is_open)

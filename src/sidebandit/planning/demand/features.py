@@ -1,5 +1,6 @@
 """From a day's features to the terms of the filters. A feature gets its terms on the first day that it varies."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -28,7 +29,7 @@ class Features:
         """Make the terms that these values call for, and return their prior variances."""
         before = len(self.terms)
         for name, value in values.items():
-            if (name, "number") in self.terms or not (given := value[np.nan_to_num(value) != 0]).size:
+            if (name, "number") in self.terms or not (given := value[np.abs(value) > 0]).size:
                 continue
             if (given != 1).any():
                 self.terms.append((name, "number"))
@@ -38,6 +39,8 @@ class Features:
 
     def learn(self, values: Values, is_open: Mask) -> None:
         for name, value in values.items():
+            if (name, "flag") in self.terms and (name, "number") not in self.terms:
+                continue
             count, mean, squares = self._moments.setdefault(name, np.zeros((3, len(value))))
             is_given = is_open & ~np.isnan(value)
             step = np.where(is_given, value - mean, 0.0)
@@ -63,8 +66,7 @@ class Features:
     def _standardised(self, name: str, value: Floats) -> Floats:
         """Against the series' own mean so far, in units of the spread within series. A gap counts as usual."""
         count, mean, squares = self._moments.get(name, np.zeros((3, len(value))))
-        if squares.sum() == 0:
+        if (total := squares.sum()) == 0:
             return np.zeros(len(value))
-        return np.where(count > 0, np.nan_to_num((value - mean) / np.sqrt(squares.sum() / count.sum())), 0.0).clip(
-            -3, 3
-        )
+        deviations = np.where((count > 0) & ~np.isnan(value), value - mean, 0.0)
+        return np.asarray(np.minimum(3.0, np.maximum(-3.0, deviations / math.sqrt(total / count.sum()))))

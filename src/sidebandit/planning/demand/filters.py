@@ -10,10 +10,9 @@ same in a large series as in a small one.
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import exprel
 
 from sidebandit.model.arrays import Floats, Mask
-from sidebandit.planning.demand.readings import Readings, surprise
+from sidebandit.planning.demand.readings import SINGLE, Readings, surprise
 
 LEVEL, SHOCK, WEEK, STRENGTH, SEASON, FEATURES = 0, 1, slice(2, 9), 9, slice(10, 14), slice(14, None)
 # Variances: at the start, and added each day in the slow, the middle and the fast filter.
@@ -24,6 +23,7 @@ DRIFT = np.array(
 FEATURE_DRIFT = 6e-5  # of a coefficient's prior variance
 SHOCK_KEPT, SHOCK_SIZE = 0.5, 0.15  # the share that lasts another day; its daily variance over the noise's
 SCORE_KEPT, TRUST, POOLING = 0.96, 0.3, 0.3  # of past log-likelihoods; their weight; that of the other series'
+_CACHE = 60_000  # numbers; working on so many at once keeps them in the processor's cache
 _LONGEST_GAP = 200  # days, after which the level is as good as unknown
 
 
@@ -38,7 +38,10 @@ class Filters:
 
     def __init__(self) -> None:
         self.prior, self.drift = PRIOR, DRIFT
-        self.state, self.covariance = np.zeros((*DRIFT.shape, 0)), np.zeros((len(PRIOR), *DRIFT.shape, 0))
+        self.state, self.covariance = (
+            np.zeros((*DRIFT.shape, 0), SINGLE),
+            np.zeros((len(PRIOR), *DRIFT.shape, 0), SINGLE),
+        )
         self.scores = np.zeros((DRIFT.shape[1], 0))
 
     def grow(self, series: int) -> None:
@@ -63,31 +66,34 @@ class Filters:
         self.state[SHOCK] *= kept
         self.covariance[SHOCK] *= kept
         self.covariance[:, SHOCK] *= kept
-        self.covariance[terms, terms] += min(days, _LONGEST_GAP) * self.drift[..., None]
+        self.covariance[terms, terms] += min(days, _LONGEST_GAP) * self.drift[..., None].astype(SINGLE)
         self.covariance[SHOCK, SHOCK] += SHOCK_SIZE * noise * (1 - kept**2) / (1 - SHOCK_KEPT**2)
 
     def predict(self, x: Floats) -> Prediction:
         gains = np.zeros_like(self.state)
         for term in np.flatnonzero(x.any(axis=1)):
             gains += self.covariance[term] * x[term]
-        return Prediction(np.einsum("tfs,ts->fs", self.state, x), np.einsum("tfs,ts->fs", gains, x), gains)
+        logs, variances = (np.einsum("tfs,ts->fs", each, x) for each in (self.state, gains))
+        return Prediction(logs, np.maximum(0.0, variances), gains)
 
     def update(self, prediction: Prediction, readings: Readings, noise: Floats) -> None:
         """θ ← θ + P x h e / v and P ← P − P x x P h² / v, with e the innovation, v its variance, h the slope of exp.
 
         The slope is that of the chord to where the prediction will move, since the tangent's overshoots a large step.
+        That is the logarithmic mean of the two roots, here as ⅔ of the geometric and ⅓ of the arithmetic.
         """
-        roots = np.exp(prediction.logs)
+        roots, noise = np.exp(prediction.logs), noise.astype(SINGLE)
         variance = prediction.variances * roots**2 + noise
         found = surprise(readings, roots, variance)
         innovation = found.score * np.sqrt(variance)
         move = np.maximum(-0.8, roots * prediction.variances * innovation / variance)
-        slope = roots * exprel(np.log1p(move))
+        slope = roots * (2 * np.sqrt(1 + move) + 1 + move / 2) / 3
         variance = prediction.variances * slope**2 + noise
         self.state += prediction.gains * (slope * innovation / variance)
-        scaled = prediction.gains * (slope**2 * found.information / variance)
-        for term, row in enumerate(self.covariance):  # a row at a time stays in the processor's cache
-            row -= prediction.gains[term] * scaled
+        scaled = prediction.gains * (slope * np.sqrt(found.information / variance))
+        step = max(1, _CACHE // scaled.size)
+        for rows in (slice(first, first + step) for first in range(0, len(scaled), step)):
+            self.covariance[rows] -= scaled[rows, None] * scaled
         self.scores = np.where(readings.is_read, SCORE_KEPT * self.scores + found.log_likelihood, self.scores)
 
     def weights(self, is_known: Mask) -> Floats:

@@ -29,7 +29,7 @@ class Kin:
 
     def totals(self, values: Floats) -> Floats:
         """By group."""
-        sums = np.bincount(self.groups.ravel(), np.tile(values, len(self.groups)), self._recent.shape[1])
+        sums = np.bincount(self.groups.ravel(), np.concatenate([values] * len(self.groups)), self._recent.shape[1])
         return np.asarray(sums, float)
 
     def borrowed(self, values: Floats, is_known: Mask, chosen: Mask) -> Floats:
@@ -61,19 +61,19 @@ class Kin:
         """Of each forecast, in its standard deviations."""
         return self._weights @ signals
 
-    def learn(self, day: int, signals: Floats, before: Surprise, after: Surprise, chosen: Mask) -> None:
-        """`before` is against the filters' forecast, and `after` against the shifted one."""
-        information = after.information * chosen
-        self._moments = KEPT * self._moments + signals @ (after.score * chosen + information * self.shift(signals))
+    def learn(self, day: int, signals: Floats, found: Surprise, chosen: Mask) -> None:
+        """`found` is against the filters' forecast, before the shift."""
+        information = found.information * chosen
+        self._moments = KEPT * self._moments + signals @ (found.score * chosen)
         self._gram = KEPT * self._gram + (signals * information) @ signals.T
         ridge = RIDGE * np.sqrt(max(1, chosen.sum()))
         self._weights = np.linalg.solve(self._gram + ridge * np.eye(len(signals)), self._moments)
         counts = self.totals(chosen.astype(float))
-        self._own += OWN_RATES * (before.score - self._own) * chosen
-        self._recent += KIN_RATES * (self.totals(before.score * chosen) / (counts + 1) - self._recent) * (counts > 0)
+        self._own += OWN_RATES * (found.score - self._own) * chosen
+        self._recent += KIN_RATES * (self.totals(found.score * chosen) / (counts + 1) - self._recent) * (counts > 0)
         # What comes back each year is often an outlier, so here it keeps more of its size.
-        errors = np.sign(before.score) * np.maximum(
-            np.abs(before.score), (before.distance * np.sign(before.score)).clip(max=4)
+        errors = np.sign(found.score) * np.maximum(
+            np.abs(found.score), (found.distance * np.sign(found.score)).clip(max=4)
         )
         yearly = self.totals(errors * chosen) / (counts + 1) + YEAR_KEPT * self._a_year_ago(day - 365)
         self._years[day % _RING], self._year_days[day % _RING] = yearly, day

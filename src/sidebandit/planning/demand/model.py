@@ -20,10 +20,11 @@ from sidebandit.planning.demand.filters import (
 from sidebandit.planning.demand.forecast import Forecast
 from sidebandit.planning.demand.kin import Kin
 from sidebandit.planning.demand.noise import Noise, Shape
-from sidebandit.planning.demand.readings import Readings, Surprise, surprise
+from sidebandit.planning.demand.readings import SINGLE, Readings, Surprise, surprise
 
 SETTLED = 4  # readings, before which a series' errors teach the others nothing
 SLACK, ALARM, JUMP = 2.0, 5.0, 0.05  # of Page's CUSUM, in standard deviations; the level's variance after an alarm
+_HARMONICS, _PHASES = np.array([[1], [1], [2], [2]]), np.pi / 2 * np.array([[0], [1], [0], [1]])
 _THURSDAY = 3  # 1 January 1970, day 0
 
 
@@ -71,7 +72,7 @@ class DemandModel:
         self.day = day if self.day is None else max(day, self.day)
         for variance in self.features.new_terms(values):
             filters.add_term(variance)
-        weights = filters.weights(is_known)
+        weights = filters.weights(is_known).astype(SINGLE)
         if (is_new := wanted & ~is_known).any():
             filters.start(is_new, self.kin.borrowed((filters.state * weights).sum(axis=1), is_known, is_new))
         state = np.einsum("tfs,fs->ts", filters.state, weights)
@@ -97,20 +98,20 @@ class DemandModel:
             readings,
             np.where(is_first, self.noise.variance(readings.roots), outlook.noise),
         )
-        before, after = surprise(readings, outlook.roots, scale**2), surprise(readings, centre, scale**2)
-        self.noise.learn(weekday_of(self.day), before.square, (is_read & ~is_first) * outlook.noise / scale**2)
-        self.shape.learn((readings.low - centre) / scale, (readings.high - centre) / scale, is_settled)
-        self.kin.learn(self.day, outlook.signals, before, after, is_settled)
+        found = surprise(readings, outlook.roots, scale**2)
+        self.noise.learn(weekday_of(self.day), found.square, (is_read & ~is_first) * outlook.noise / scale**2)
+        self.shape.learn(((np.array([readings.low, readings.high]) - centre) / scale)[:, is_settled])
+        self.kin.learn(self.day, outlook.signals, found, is_settled)
         self.features.learn(values, is_read)
-        self._watch_for_jumps(before, readings, is_read & ~is_first)
+        self._watch_for_jumps(found, readings, is_read & ~is_first)
         self.readings += is_read
         self._last_read[is_read] = self.day
-        return after
+        return found
 
     def _regressors(self, day: int, values: Values) -> Floats:
-        x, weekday, week = np.zeros(self.filters.state[:, 0].shape), weekday_of(day), self.filters.state[WEEK, 1]
-        angles = 2 * np.pi * day / 365.25 * np.array([[1], [1], [2], [2]]) + np.pi / 2 * np.array([[0], [1], [0], [1]])
-        x[[LEVEL, SHOCK, WEEK.start + weekday]] = 1.0
+        x, weekday, week = np.zeros_like(self.filters.state[:, 0]), weekday_of(day), self.filters.state[WEEK, 1]
+        angles = 2 * np.pi * day / 365.25 * _HARMONICS + _PHASES
+        x[LEVEL] = x[SHOCK] = x[WEEK.start + weekday] = 1.0
         x[STRENGTH], x[SEASON] = week[weekday] - week.mean(axis=0), np.sin(angles)
         x[FEATURES] = self.features.regressors(values, week, weekday)
         return x

@@ -1,5 +1,6 @@
 """A day's sales on the root scale, and how surprising they are."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.special import ndtr
 
 from sidebandit.model.arrays import Floats, Mask
 
+SINGLE: Any = np.float32  # for the filters, which take most of the memory and of the time; it halves both
 TAILS = 4.0  # Student's degrees of freedom, by which an outlier loses its weight
 _CONSISTENCY = 1.25  # makes up for the variance that those weights take from normal noise
 
@@ -35,7 +37,8 @@ def readings_of(sold: Floats, sold_out: Mask) -> Readings:
     sold = np.where(is_read, sold, 1.0)
     low, high = np.where(sold > 0, to_root(sold - 0.5), -np.inf), np.where(sold_out, np.inf, to_root(sold + 0.5))
     sides = np.where(is_read & sold_out, 1.0, np.where(sold > 0, 0.0, -1.0))
-    return Readings(is_read, np.where(sides > 0, low, np.where(sides < 0, high, to_root(sold))), sides, low, high)
+    roots = np.where(sides > 0, low, np.where(sides < 0, high, to_root(sold)))
+    return Readings(is_read, roots.astype(SINGLE), sides.astype(SINGLE), low, high)
 
 
 class Surprise(NamedTuple):
@@ -56,11 +59,11 @@ def surprise(readings: Readings, mean: Floats, variance: Floats) -> Surprise:
     shrink = np.sqrt(weight)
     edge = inward * shrink
     tail = ndtr(-edge)
-    hazard = np.exp(-(edge**2) / 2) / (np.sqrt(2 * np.pi) * tail)
+    hazard = np.exp(-(edge**2) / 2) / (math.sqrt(2 * math.pi) * tail)
     score = np.where(is_exact, distance * weight, readings.sides * hazard * shrink)
     parts = (
         score,
-        np.where(is_exact, weight, weight * hazard * (hazard - edge)),
+        np.where(is_exact, weight, weight * hazard * np.maximum(0.0, hazard - edge)),
         np.where(is_exact, -np.log(variance) / 2 - (TAILS + 1) / 2 * np.log1p(distance**2 / TAILS), np.log(tail)),
         np.where(is_exact, _CONSISTENCY * score * distance, 1 + score * distance),
     )
