@@ -10,6 +10,7 @@ from sidebandit.cli import experiment, experiment_files, presenting
 from sidebandit.cli.analyze import analyze
 from sidebandit.cli.demo import demo
 from sidebandit.cli.output import warn
+from sidebandit.cli.plan import plan
 from sidebandit.cli.replay import replay
 from sidebandit.cli.simulate import simulate
 from sidebandit.cli.sweep import sweep
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     **_STYLE,
 )
-for command in (demo, analyze, simulate, replay, sweep):
+for command in (demo, plan, analyze, simulate, replay, sweep):
     app.command()(command)
 
 live = typer.Typer(help="Run a live decision loop on a database.", **_STYLE)

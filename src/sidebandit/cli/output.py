@@ -33,13 +33,14 @@ def warn(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> None:
+    """The columns at the places in `left` hold words, and the others figures."""
     from rich import box
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for place, title in enumerate(header):
-        table.add_column(printable(title), justify="right" if place else "left", overflow="fold")
+        table.add_column(printable(title), justify="left" if place in left else "right", overflow="fold")
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))
     _console().print(table, "")

@@ -8,6 +8,7 @@ from sidebandit.planning.demand.model import weekday_of
 
 NEVER = -(10**9)
 _WEEKS_MISSED, _TRIAL_DAYS = 3, 13  # trials 13 days apart fall on every weekday in turn
+_SILENT_DAYS = 14
 _IDLE_DAYS, _LONGEST_IDLE, _MISSED_SALES = 10, 56, 10  # open days without a sale, and the sales expected in them
 
 
@@ -52,11 +53,15 @@ class Activity:
         """It has never been open on that weekday, or not in the last three weeks in which it traded."""
         return np.asarray(self._weeks_missed[weekday] >= np.where(self.last_open[weekday] == NEVER, 1, _WEEKS_MISSED))
 
-    def is_gone(self) -> Mask:
-        """It has gone without a sale for longer than chance explains, or its whole shop has."""
+    def is_dropped(self) -> Mask:
+        """It has gone without a sale, in a shop that traded, for longer than chance explains."""
         is_idle = (self._idle >= _IDLE_DAYS) & (self._idle * self._rate >= _MISSED_SALES)
-        is_shop_gone = self.last_in_shop < self.last_in_shop.max() - 14
-        return np.asarray(self.is_known & (is_idle | (self._idle >= _LONGEST_IDLE) | is_shop_gone))
+        return np.asarray(is_idle | (self._idle >= _LONGEST_IDLE))
+
+    def is_gone(self) -> Mask:
+        """It was dropped, or its whole shop has stopped while others went on."""
+        is_shop_gone = self.last_in_shop < self.last_in_shop.max() - _SILENT_DAYS
+        return np.asarray(self.is_known & (self.is_dropped() | is_shop_gone))
 
     def is_due_a_trial(self, day: int) -> Mask:
         return np.asarray(self.is_known & (self.last_read <= day - _TRIAL_DAYS))

@@ -1,19 +1,23 @@
 """A sheet's days so far, and the plans that follow from them. `Planner` and the workflows both work through this."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, listing, whole
-from sidebandit.planning.chain import Chain, Outlier, Setup
+from sidebandit.planning import doubts
+from sidebandit.planning.chain import Chain, Setup
 from sidebandit.planning.ordering import Ordering
-from sidebandit.planning.orders import COLUMNS, copy_of, open_rows, orders_for
+from sidebandit.planning.orders import COLUMNS, copy_of, orders_for
 from sidebandit.planning.public_holidays import Holidays
+from sidebandit.planning.schedule import open_rows
 from sidebandit.planning.sheets.columns import Columns
 from sidebandit.planning.sheets.future import for_each_series, read_future
-from sidebandit.planning.sheets.rows import Rows, date_of
+from sidebandit.planning.sheets.rows import NO_ROWS, Rows, date_of
 from sidebandit.planning.sheets.sales import read_sales
 from sidebandit.planning.sheets.series import Series
 from sidebandit.scenarios import Stock
@@ -27,6 +31,10 @@ MOST_DAYS, MOST_ORDERS = 366, 2_000_000
 class Plan(NamedTuple):
     orders: pd.DataFrame  # `date`, the columns of `by` as text, and `orders.COLUMNS`
     notes: list[str]
+
+    @property
+    def by(self) -> list[str]:
+        return list(self.orders.columns[1 : -len(COLUMNS)])
 
 
 def set_up(stock: Stock, columns: Columns, holidays: str | None) -> Setup:
@@ -42,11 +50,49 @@ class Ledger:
         self.setup, self._columns, self._dialect = set_up(stock, columns, holidays), columns, dialect
         self._days: dict[int, Rows] = {}
         self._last: int | None = None
+        self._features: set[str] = set()  # with one for each label
         # The last day's rows may come in parts, so the state before it is kept too.
         self._before_last = self.chain = Chain(self.setup)
 
-    def observe(self, source: Source, progress: Callable[[float], None] | None = None) -> list[str]:
+    def observe(self, source: Source) -> list[str]:
         """Returns notes on the table."""
+        with self._passing_series():
+            return self._observe(source)
+
+    def plan_next(self, days: int, future: Source | None) -> Plan:
+        """For the open series on so many days, from the next on which any is open."""
+        last, series = self._last_day(), self.setup.series
+        if (days := whole(days, "days", most=MOST_DAYS)) * len(series) > MOST_ORDERS:
+            raise InputError(f"That would be over {MOST_ORDERS:,} orders, which is the limit. Plan fewer days.")
+        with self._passing_series():
+            known, notes = (NO_ROWS, []) if future is None else self._future(future)
+            chain = self._scratch_chain()
+            rows, closures = open_rows(chain, last + 1, days, known)
+            if not len(rows.days):
+                raise InputError(" ".join(["Nothing is left to order: no series is open and still sold.", *closures]))
+            keys = series.keys
+            ranks = np.argsort(sorted(range(len(keys)), key=lambda j: list(map(natural_order, keys[j]))))
+            rows = rows.take(np.lexsort((ranks[rows.series], rows.days)))
+            labels = {name: [keys[j][place] for j in rows.series.tolist()] for place, name in enumerate(series.by)}
+            orders = pd.DataFrame({"date": date_of(rows.days).astype("datetime64[s]"), **labels})
+            orders = orders.join(orders_for(chain, rows))
+        if future is not None:
+            notes += doubts.on_coverage(known, rows, last, self._columns.features)
+        on_features = doubts.on_features(rows, self._columns.features, self._features)
+        return Plan(orders, [*notes, *closures, *doubts.on_history(self.chain, last), *on_features])
+
+    def plan_rows(self, source: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """The figures for just these rows, whether they are usually open or not; and notes."""
+        self._last_day()
+        asked = read_future(source, self._columns, self.setup.ordering.columns, self._dialect, is_asked=True)
+        if len(asked.rows.days) < len(source):
+            raise InputError(f"Each row to plan needs its date and its series. {' '.join(asked.notes)}")
+        with self._passing_series():
+            rows = asked.rows._replace(series=self.setup.series.numbers(asked.keys)[asked.rows.series])
+            figures = orders_for(self._scratch_chain(), rows)
+        return figures, [*asked.notes, *doubts.on_features(rows, self._columns.features, self._features)]
+
+    def _observe(self, source: Source) -> list[str]:
         rows, notes = read_sales(source, self._columns, self.setup.ordering.columns, self._dialect, self.setup.series)
         changed = {}
         for day, new in rows.by_day():
@@ -61,80 +107,41 @@ class Ledger:
         else:
             chain, waiting = copy_of(self.chain if min(changed) > self._last else self._before_last), changed
         *earlier, last = sorted(waiting)
-        for done, day in enumerate(earlier):
+        for day in earlier:
             chain.step(day, waiting[day])
-            if progress:
-                progress(done / len(waiting))
         before_last = copy_of(chain)
         chain.step(last, waiting[last])
         self._days |= changed
+        self._features |= rows.features.keys()
         self._before_last, self.chain, self._last = before_last, chain, last
         outliers = [each for each in chain.outliers if each.day in changed]
         before_last.outliers, chain.outliers = [], []
-        return [*notes, self._named(outliers)] if outliers else notes
+        return [*notes, *doubts.on_outliers(outliers, self.setup.series)]
 
-    def plan_next(self, days: int, future: Source | None) -> Plan:
-        """For the open series on so many days, from the next on which any is open."""
-        last, series, known, notes = self._last_day(), self.setup.series, None, []
-        if (days := whole(days, "days", most=MOST_DAYS)) * len(series) > MOST_ORDERS:
-            raise InputError(f"That would be over {MOST_ORDERS:,} orders, which is the limit. Plan fewer days.")
-        if future is not None:
-            dialect = Dialect(decimal=self._dialect.decimal, date_order=self._dialect.date_order)
-            read = read_future(future, self._columns, self.setup.ordering.columns, dialect, is_asked=False)
-            known, notes = for_each_series(read, series), read.notes
-            if read.unused:
-                notes.append(
-                    f"The future's columns {listing(read.unused)} have no use. It may have those of --by and "
-                    "--features, prices, 'closed' and 'preorders'."
-                )
-        rows, closures = open_rows(self.chain, last + 1, days, known)
-        if not len(rows.days):
-            raise InputError(" ".join(["Nothing is left to order: no series has sold lately.", *closures]))
-        if known and not np.isin(known.days, rows.days).any() and not known.numbers.get("closed", np.zeros(1)).any():
-            notes.append(f"The future has no row from {date_of(rows.days[0])} on that is planned. Check --days.")
-        keys = series.keys
-        ranks = np.argsort(sorted(range(len(keys)), key=lambda j: list(map(natural_order, keys[j]))))
-        rows = rows.take(np.lexsort((ranks[rows.series], rows.days)))
-        labels = {name: [keys[j][place] for j in rows.series.tolist()] for place, name in enumerate(series.by)}
-        orders = pd.DataFrame({"date": date_of(rows.days).astype("datetime64[s]"), **labels}).join(
-            orders_for(self.chain, rows)
-        )
-        return Plan(orders, [*notes, *closures, *self._doubts(), *self._missing(rows)])
+    def _future(self, source: Source) -> tuple[Rows, list[str]]:
+        dialect = replace(self._dialect, sheet=None, delimiter=None)
+        read = read_future(source, self._columns, self.setup.ordering.columns, dialect, is_asked=False)
+        notes = [f"In the future: {note}" for note in read.notes]
+        if read.unused:
+            notes.append(
+                f"Not used in the future: {listing(read.unused)}. It may have the columns of --by, --features and "
+                "the prices, and 'closed', 'open' and 'preorders'."
+            )
+        return for_each_series(read, self.setup.series), notes
 
-    def plan_rows(self, source: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-        """The figures for just these rows, whether they are usually open or not; and notes."""
-        self._last_day()
-        asked = read_future(source, self._columns, self.setup.ordering.columns, self._dialect, is_asked=True)
-        if len(asked.rows.days) < len(source):
-            raise InputError(f"Each row to plan needs its date and its series. {' '.join(asked.notes)}")
-        rows = asked.rows._replace(series=self.setup.series.numbers(asked.keys)[asked.rows.series])
-        return orders_for(self.chain, rows), [*asked.notes, *self._missing(rows)]
+    @contextmanager
+    def _passing_series(self) -> Iterator[None]:
+        """Series that only a plan or a refused table names are forgotten afterwards."""
+        try:
+            yield
+        finally:
+            self.setup.series.keep_first(len(self.chain.activity.is_known))
+
+    def _scratch_chain(self) -> Chain:
+        (chain := copy_of(self.chain)).grow()
+        return chain
 
     def _last_day(self) -> int:
         if self._last is None:
             raise InputError("There are no sales to plan from. Call observe first.")
         return self._last
-
-    def _named(self, outliers: list[Outlier]) -> str:
-        def words(each: Outlier) -> str:
-            where = f" for {self.setup.series.name(each.series)}" if self._columns.by else ""
-            return f"{each.sold:g} on {date_of(each.day)}{where} (usually {each.usual:.0f})"
-
-        furthest = sorted(outliers, key=lambda each: -each.sold / (1 + each.usual))
-        return f"Far above the usual, and given little weight: {listing(map(words, furthest), 5)}. Check for a slip."
-
-    def _doubts(self) -> list[str]:
-        if self._columns.lines or not (gappy := np.flatnonzero(self.chain.activity.has_unlisted_zeros()).tolist()):
-            return []
-        return [
-            f"These often have no row while their shop is open, and those days count as not offered: "
-            f"{listing(map(self.setup.series.name, gappy), 5)}. If they were offered and did not sell, add --lines."
-        ]
-
-    def _missing(self, rows: Rows) -> list[str]:
-        names: Sequence[str] = [name for name in self._columns.features if name not in rows.features]
-        return (
-            [f"No value of {listing(names)} is given for the planned days, so they count as ordinary ones."]
-            if names
-            else []
-        )

@@ -18,7 +18,7 @@ from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect
 
 Names = str | Sequence[str] | None
-_OPTION = re.compile(r"--(column|stocked|left-over|by|features|lines|days|date-column)\b")
+_OPTION = re.compile(r"--(column|stocked|left-over|sold-out|by|features|lines|days|date-column)\b")
 
 
 class Planner:
@@ -86,8 +86,8 @@ class Planner:
 
         Args:
             rows: What to order for: a date, the columns of `by`, and the features. It may also have the columns of
-                prices, `closed`, and `preorders`, which come on top of the usual demand. By default, every series
-                that is open and still sold.
+                prices, `closed`, `open`, and `preorders`, which come on top of the usual demand. By default, every
+                series that is open and still sold.
             days: Without `rows`, how many days to plan, from the next open one.
             future: Without `rows`, a table like it of what is known ahead. An empty or missing column of `by` stands
                 for all.

@@ -67,7 +67,7 @@ def read_amounts(table: Table, names: dict[str, str], may_be_negative: bool = Fa
 
 
 def read_features(table: Table, names: Sequence[str]) -> dict[str, Floats]:
-    """Numbers stay numbers, yes and no become 1 and 0, and other words give a flag each."""
+    """Numbers stay numbers, yes and no become 1 and 0, and other words give a flag each. A gap is NaN."""
     features = {}
     for name in names:
         texts, codes = ([], 0) if name in table.number_titles() else table.labels(name)
@@ -78,8 +78,8 @@ def read_features(table: Table, names: Sequence[str]) -> dict[str, Floats]:
         if len(words) > MOST_FEATURES:
             raise _too_many(table, f"The feature {name!r} has {len(words):,} different labels")
         folded = np.array([text.casefold() for text in texts], object)
-        features[name] = np.array([bool(cells.FLAGS.get(text)) for text in folded], float)[codes]
-        features |= {f"{name}: {word}": (folded == word).astype(float)[codes] for word in words}
+        features[name] = np.array([cells.FLAGS.get(text, np.nan) if text else np.nan for text in folded], float)[codes]
+        features |= {f"{name}: {word}": np.where(folded == "", np.nan, folded == word)[codes] for word in words}
     if len(features) > MOST_FEATURES + len(names):
         raise _too_many(table, f"The features have {len(features):,} columns and labels")
     return features

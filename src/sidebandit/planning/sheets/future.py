@@ -1,5 +1,7 @@
 """What is known of the days to come: features, prices, closures and pre-orders."""
 
+import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,17 +25,20 @@ class Future(NamedTuple):
 def read_future(source: Source, columns: Columns, prices: dict[str, str], dialect: Dialect, is_asked: bool) -> Future:
     """Only the dates are needed; but rows that are asked for must each name their series."""
     table = Table(source, columns.by if is_asked else [], dialect)
-    date, titles = date_column(table), {folded(title).replace("-", ""): title for title in table.header}
+    if dialect.date_column and not table.has(dialect.date_column):
+        table.dialect = replace(dialect, date_column=None)
+    date, titles = date_column(table), {re.sub(r"[-_\s]", "", title.casefold()): title for title in table.header}
     preorders = titles.get("preorders") or titles.get("preorder") or titles.get("preordered")
     amounts = {role: name for role, name in (prices | {"preorders": preorders}).items() if name and table.has(name)}
     by, features = ([name for name in names if table.has(name)] for names in (columns.by, columns.features))
-    flags = [titles[name] for name in ("closed", "open") if name in titles][:1]
-    table.read([date, *by] if is_asked else [date], used := [*by, *amounts.values(), *features, *flags])
+    flags = {role: titles[role] for role in ("closed", "open") if role in titles}
+    table.read([date, *by] if is_asked else [date], used := [*by, *amounts.values(), *features, *flags.values()])
     numbers = read_amounts(table, amounts)
-    for name in flags:
+    for role, name in flags.items():
         texts, codes = table.labels(name)
-        is_closed = table.flags(name) == (folded(name) == "closed")
-        numbers["closed"] = np.where(np.array(texts)[codes] == "", np.nan, is_closed)
+        numbers[role] = np.where(np.array(texts)[codes] == "", np.nan, table.flags(name))
+    if "open" in numbers:
+        numbers["closed"] = np.fmax(numbers.get("closed", np.nan), 1 - numbers["open"])
     keys, codes = read_keys(table, columns.by)
     unused = [title for title in table.header if title and folded(title) not in map(folded, [date, *used])]
     return Future(
@@ -44,10 +49,11 @@ def read_future(source: Source, columns: Columns, prices: dict[str, str], dialec
 def for_each_series(future: Future, series: Series) -> Rows:
     """A row for each day and series that the future speaks of. Where rows overlap, the narrower one counts.
 
-    Pre-orders add up. A key without an empty label may name a new series.
+    Pre-orders add up. A key without an empty label may name a new series, and sets the number `named` to 1.
     """
-    series.numbers([key for key in future.keys if all(key)])
-    members = [series.numbers([key]) if all(key) else series.matching(key) for key in future.keys]
+    full = [key for key in future.keys if all(key)]
+    numbers = dict(zip(full, series.numbers(full)[:, None], strict=True))
+    members = [numbers[key] if all(key) else series.matching(key) for key in future.keys]
     if unknown := [
         " / ".join(filter(None, key)) for key, each in zip(future.keys, members, strict=True) if not len(each)
     ]:
@@ -56,7 +62,10 @@ def for_each_series(future: Future, series: Series) -> Rows:
         )
     widths = np.array([key.count("") for key in future.keys])
     rows = future.rows.take(np.argsort(-widths[future.rows.series], kind="stable"))
+    rows.numbers["named"] = (widths[rows.series] == 0).astype(float)
     chosen = [members[place] for place in rows.series.tolist()]
+    if ((rows.numbers.get("preorders", 0.0) > 0) & (np.array(list(map(len, chosen))) > 1)).any():
+        raise InputError(f"A pre-order in the future fits several series. Give its {listing(series.by)}.")
     rows = rows.take(np.repeat(np.arange(len(chosen)), list(map(len, chosen))))._replace(series=np.concatenate(chosen))
     _, first, places = np.unique(rows.days * len(series) + rows.series, return_index=True, return_inverse=True)
     joined = rows.take(first)

@@ -1,6 +1,6 @@
 """Checked rows of a sheet: one per day and series, with their numbers by name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from sidebandit.model.arrays import Floats, Integers
 class Rows(NamedTuple):
     days: Integers  # since 1970
     series: Integers
-    numbers: dict[str, Floats]  # sold, sold_out, stocked, price, cost, salvage, closed, preorders; NaN if not given
+    numbers: dict[str, Floats]  # by role, such as sold, sold_out, stocked, price, closed or preorders; NaN if not given
     features: dict[str, Floats]
 
     def take(self, chosen: Any) -> "Rows":
@@ -34,14 +34,12 @@ class Rows(NamedTuple):
         numbers, features = ({name: wide(each) for name, each in part.items()} for part in self[2:])
         return numbers, features
 
+    def number(self, role: str) -> Floats:
+        return _or_blank(self.numbers, role, self)
+
     def over(self, older: "Rows") -> "Rows":
         """One day's rows, with the older ones of the series that these lack; in the order of the series."""
-        kept = older.take(~np.isin(older.series, self.series))
-        numbers, features = (
-            {name: np.r_[_or_blank(ours, name, self), _or_blank(theirs, name, kept)] for name in theirs | ours}
-            for ours, theirs in zip(self[2:], kept[2:], strict=True)
-        )
-        both = Rows(np.r_[self.days, kept.days], np.r_[self.series, kept.series], numbers, features)
+        both = joined([older.take(~np.isin(older.series, self.series)), self])
         return both.take(np.argsort(both.series))
 
     def is_like(self, other: "Rows") -> bool:
@@ -53,6 +51,19 @@ class Rows(NamedTuple):
 
 
 NO_ROWS = Rows(np.zeros(0, np.int64), np.zeros(0, np.int64), {}, {})
+
+
+def joined(parts: Sequence[Rows]) -> Rows:
+    """One after the other."""
+    days, series = np.concatenate([part.days for part in parts]), np.concatenate([part.series for part in parts])
+    numbers, features = (
+        {
+            name: np.concatenate([_or_blank(each, name, part) for each, part in zip(columns, parts, strict=True)])
+            for name in dict.fromkeys(name for each in columns for name in each)
+        }
+        for columns in ([part.numbers for part in parts], [part.features for part in parts])
+    )
+    return Rows(days, series, numbers, features)
 
 
 def date_of(day: Any) -> Any:

@@ -1,17 +1,25 @@
 """A sales sheet as people keep it, or a till's lines, as a row per day and series."""
 
+import re
+
 import numpy as np
 
 from sidebandit.errors import InputError, refuse_unused
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.planning.sheets.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
 from sidebandit.planning.sheets.rows import Rows, date_of
-from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.sheets.series import Series, names_a_series
 from sidebandit.tables.guessing import confirm_guess, guess_column, names_an_amount
 from sidebandit.tables.history import Source, refuse_rows
+from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Table
 
 _LONG_GAP = 180  # days
+_STOCK_TITLES = {  # by option; the first that fits a title counts
+    "--sold-out": re.compile(r"(?i)sold.?out|sell.?out|stock.?out|out.?of.?stock|ausverkauft"),
+    "--left-over": re.compile(r"(?i)left|waste|unsold|remain|surplus|retour|übrig|\brest\b|invendu"),
+    "--stocked": re.compile(r"(?i)stock(?!.?code)|baked|produced|prepared|delivered|bestand|geliefert|gebacken"),
+}
 
 
 def read_sales(
@@ -27,7 +35,8 @@ def read_sales(
     date = date_column(table)
     if is_guessed := not columns.column and not columns.lines:
         names["sold"] = guess_column(table, [date, *names.values(), *columns.by, *others], is_sales=True)
-    if "sold" in names and names["sold"] in [*columns.by, *others, columns.stocked]:
+    elsewhere = [*columns.by, *others, *(name for role, name in names.items() if role != "sold")]
+    if "sold" in names and folded(names["sold"]) in map(folded, elsewhere):
         raise InputError(f"The column {names['sold']!r} holds the sales, so it can have no other use. Name another.")
     table.read([date, *columns.by, *filter(None, [names.get("sold")])], [*names.values(), *others])
     numbers = {"sold": np.ones(len(table.rows))} | read_amounts(table, names, may_be_negative=columns.lines)
@@ -40,12 +49,14 @@ def read_sales(
     order = np.argsort(rows.days * len(series) + rows.series, kind="stable")
     rows = rows.take(order)
     is_first = np.r_[True, (np.diff(rows.days) != 0) | (np.diff(rows.series) != 0)]
+    used = {folded(name) for name in [date, *names.values(), *columns.by, *others]}
+    unused = [title for title in table.header if folded(title) not in used]
     if columns.lines:
         rows = _added_up(rows, np.flatnonzero(is_first))
     elif not is_first.all():
-        raise _repeated(table, rows, order, int(is_first.argmin()), series)
+        raise _repeated(table, rows, order, int(is_first.argmin()), series, unused)
     rows = _with_sell_outs(rows, table, order[is_first], names)
-    return rows, [*table.notes, *_doubts(rows, columns, table)]
+    return rows, [*table.notes, *_doubts(rows, columns, table), *_unused_stock(rows, unused)]
 
 
 def _added_up(lines: Rows, starts: Integers) -> Rows:
@@ -70,12 +81,14 @@ def _with_sell_outs(rows: Rows, table: Table, places: Integers, names: dict[str,
     return rows._replace(numbers=numbers)
 
 
-def _repeated(table: Table, rows: Rows, order: Integers, second: int, series: Series) -> InputError:
+def _repeated(table: Table, rows: Rows, order: Integers, second: int, series: Series, unused: list[str]) -> InputError:
     where = f" for {series.name(rows.series[second])}" if series.by else ""
+    likely = [title for title in unused if names_a_series(title)]
+    example = f", such as --by {','.join([*series.by, *likely])}" if likely else ""
     return InputError(
         f"{table.path}: The date {date_of(rows.days[second])} is repeated{where}, in rows "
         f"{table.rows[order[second - 1]]} and {table.rows[order[second]]}. If the rows are different shops or "
-        "products, name those columns with --by. If they are single sales, add --lines. Otherwise remove one."
+        f"products, name those columns with --by{example}. If they are single sales, add --lines. Otherwise remove one."
     )
 
 
@@ -90,3 +103,11 @@ def _doubts(rows: Rows, columns: Columns, table: Table) -> list[str]:
         amounts = [title for title in table.number_titles() if names_an_amount(title)]
         notes += [f"Each line counts as one sale. To add up {title!r}, give it as --column." for title in amounts[:1]]
     return notes
+
+
+def _unused_stock(rows: Rows, unused: list[str]) -> list[str]:
+    for title in [] if "sold_out" in rows.numbers else unused:
+        for option, pattern in _STOCK_TITLES.items():
+            if pattern.search(title):
+                return [f"The column {title!r} is not used. If it shows when you sold out, give it as {option}."]
+    return []

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from sidebandit.errors import InputError
-from sidebandit.model.arrays import Integers
+from sidebandit.model.arrays import Integers, Mask
 
 MOST_SERIES, MOST_BY = 50_000, 4
 Key = tuple[str, ...]
-_SHOP = re.compile(r"(?i)shop|store|branch|outlet|site|location|restaurant|filiale|laden|magasin|tienda")
+_SHOP = re.compile(r"(?i)shop|store|branch|outlet|\bsite|location|restaurant|filiale|standort|\bladen|magasin|tienda")
+_PRODUCT = re.compile(r"(?i)produ[cki]|item|arti[ck]|sku|dish|categor|size|flavou?r|variant|sorte")
 
 
 class Series:
@@ -23,8 +24,7 @@ class Series:
         self._numbers: dict[Key, int] = {}
         self._group_numbers: dict[tuple[int, str], int] = {}
         self._labels = np.zeros((len(by), 0), np.int64)  # by column and series: the label's group, from 1
-        shops = [place for place, name in enumerate(by) if _SHOP.search(name)]
-        self._shop_column = shops[0] if shops else 0 if len(by) > 1 else None
+        self._shop_column = _shop_column(by)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -42,6 +42,21 @@ class Series:
 
     def name(self, series: int) -> str:
         return " / ".join(self.keys[series]) or "the series"
+
+    def shop_name(self, series: int) -> str:
+        return "the shop" if self._shop_column is None else self.keys[series][self._shop_column]
+
+    def in_a_shop_with(self, chosen: Mask) -> Mask:
+        """For each series, whether any in its shop is among those chosen."""
+        return np.asarray((np.bincount(self.shops, chosen) > 0)[self.shops])
+
+    def keep_first(self, size: int) -> None:
+        """Forget the series that were added since there were so many."""
+        if size < len(self):
+            self.keys, self._labels = self.keys[:size], self._labels[:, :size]
+            self._numbers = {key: number for key, number in self._numbers.items() if number < size}
+            last = self._labels.max(initial=0)
+            self._group_numbers = {label: number for label, number in self._group_numbers.items() if number <= last}
 
     def numbers(self, keys: Sequence[Key]) -> Integers:
         """New series are added."""
@@ -68,3 +83,14 @@ class Series:
             if label:
                 fits &= self._labels[place] == self._group_numbers.get((place, label.casefold()), -1)
         return np.flatnonzero(fits)
+
+
+def names_a_series(title: str) -> bool:
+    return bool(_SHOP.search(title) or _PRODUCT.search(title))
+
+
+def _shop_column(by: Sequence[str]) -> int | None:
+    """The first that is named like a shop; or else, of several, the first that is not named like a product."""
+    shops = [place for place, name in enumerate(by) if _SHOP.search(name)]
+    others = [place for place, name in enumerate(by) if len(by) > 1 and not _PRODUCT.search(name)]
+    return next(iter(shops or others), None)

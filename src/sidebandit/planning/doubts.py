@@ -1,0 +1,54 @@
+"""Notes on what a plan had to assume, where the user may know better."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from sidebandit.errors import listing
+from sidebandit.planning.chain import Chain, Outlier
+from sidebandit.planning.sheets.rows import Rows, date_of
+from sidebandit.planning.sheets.series import Series
+
+_LONG_SILENCE = 3  # days; longer than a weekend
+
+
+def on_outliers(outliers: list[Outlier], series: Series) -> list[str]:
+    def words(each: Outlier) -> str:
+        where = f" for {series.name(each.series)}" if series.by else ""
+        return f"{each.sold:.12g} on {date_of(each.day)}{where} (usually {each.usual:.0f})"
+
+    furthest = listing(map(words, sorted(outliers, key=lambda each: -each.sold / (1 + each.usual))), 5)
+    return [f"Far above the usual, and given little weight: {furthest}. Check for a slip."] if outliers else []
+
+
+def on_history(chain: Chain, last: int) -> list[str]:
+    activity, series, notes = chain.activity, chain.setup.series, []
+    is_silent = activity.is_known & ~activity.is_gone() & (activity.last_in_shop <= last - _LONG_SILENCE)
+    shops = {series.shops[j]: j for j in np.flatnonzero(is_silent).tolist()}.values()
+    if silent := [f"{series.shop_name(j)} since {date_of(activity.last_in_shop[j])}" for j in shops]:
+        notes.append(f"No sale in {listing(silent, 5)}. That is taken as a closure which is now over.")
+    if not chain.setup.fills_zeros and (gappy := np.flatnonzero(activity.has_unlisted_zeros()).tolist()):
+        notes.append(
+            "These often have no row while their shop is open, and those days count as not offered: "
+            f"{listing(map(series.name, gappy), 5)}. If they were offered and did not sell, add --lines."
+        )
+    return notes
+
+
+def on_features(planned: Rows, names: Sequence[str], seen: Collection[str]) -> list[str]:
+    notes = []
+    if missing := [name for name in names if name not in planned.features]:
+        notes.append(f"No value of {listing(missing)} is given for the planned days, so they count as ordinary ones.")
+    if unseen := [name for name, values in planned.features.items() if name not in seen and (values == 1).any()]:
+        notes.append(f"Never seen in the sales, so without effect: {listing(map(repr, unseen))}.")
+    return notes
+
+
+def on_coverage(future: Rows, planned: Rows, last: int, features: Sequence[str]) -> list[str]:
+    if not ((last < future.days) & (future.days <= planned.days[-1])).any():
+        return [
+            f"The future has no row from {date_of(last + 1)} to {date_of(planned.days[-1])}. Check its dates, or --days."
+        ]
+    if features and (uncovered := np.setdiff1d(planned.days, future.days)).size:
+        return [f"The future has no row for {listing(date_of(uncovered), 7)}; those count as ordinary days."]
+    return []

@@ -1,0 +1,76 @@
+"""An order sheet in words, in tables for a terminal, and for programs."""
+
+from typing import Any
+
+import pandas as pd
+
+from sidebandit.planning.ledger import Plan
+from sidebandit.report.account import Table
+from sidebandit.words import counted
+
+MOST_SHOWN = 60
+_DIGITS = {"expected_demand": 2, "demand_low": 6, "demand_high": 6, "sell_out_chance": 3, "expected_waste": 2}
+
+
+def rounded_orders(plan: Plan) -> pd.DataFrame:
+    return plan.orders.round(_DIGITS)
+
+
+def plain(plan: Plan) -> pd.DataFrame:
+    """With dates as text."""
+    return rounded_orders(plan).assign(date=plan.orders["date"].to_numpy().astype("datetime64[D]").astype(str))
+
+
+def document(plan: Plan) -> dict[str, Any]:
+    return {"orders": plain(plan).to_dict("records"), "notes": plan.notes}
+
+
+def headline(plan: Plan) -> str:
+    orders = plan.orders
+    first, last = (_day(day) for day in orders["date"].iloc[[0, -1]])
+    when = f"for {first}" if first == last else f"from {first} to {last}"
+    if len(orders) == 1:
+        return f"Order {_amount(orders['level'].iloc[0])} {when}."
+    return f"{counted(len(orders), 'order')} {when}, of {_amount(orders['level'].sum())} in all."
+
+
+def first_tables(plan: Plan) -> list[Table]:
+    """A table per day; for a single series, one table of its days."""
+    shown, header = plan.orders.head(MOST_SHOWN), ["Order", "Demand", "Sell-out", "Waste", "Why"]
+    if not plan.by:
+        rows = [[_short_day(each["date"]), *_cells(each)] for each in shown.to_dict("records")]
+        return [Table(["Day", *header], rows)]
+    return [
+        Table(
+            [_short_day(day), *header],
+            [[" / ".join(each[name] for name in plan.by), *_cells(each)] for each in part.to_dict("records")],
+        )
+        for day, part in shown.groupby("date")
+    ]
+
+
+def footnote(plan: Plan, is_saved: bool) -> str:
+    legend = "Demand is the expected one, with the range that holds on 9 days in 10."
+    if len(plan.orders) <= MOST_SHOWN:
+        return legend
+    rest = "The saved sheet has all." if is_saved else "For all, add --output orders.xlsx or --json."
+    return f"{legend} These are the first {MOST_SHOWN} of {len(plan.orders):,} orders. {rest}"
+
+
+def _cells(order: dict[Any, Any]) -> list[str]:
+    demand, waste = (f"{each:,.{int(each < 9.95)}f}" for each in (order["expected_demand"], order["expected_waste"]))
+    spread = f"{_amount(order['demand_low'])}–{_amount(order['demand_high'])}"
+    without_weekday = order["reason"].partition("; ")[2]
+    return [_amount(order["level"]), f"{demand} ({spread})", f"{order['sell_out_chance']:.0%}", waste, without_weekday]
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.6f}".rstrip("0").rstrip(".")
+
+
+def _day(day: Any) -> str:
+    return f"{day.day_name()} {day.day} {day.month_name()} {day.year}"
+
+
+def _short_day(day: Any) -> str:
+    return f"{day.day_name()[:3]} {day.day} {day.month_name()[:3]}"

@@ -1,0 +1,41 @@
+"""From a sales file to its order sheet."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from sidebandit.errors import InputError, whole
+from sidebandit.planning.ledger import MOST_DAYS, Ledger, Plan
+from sidebandit.report.planning import orders
+from sidebandit.report.planning.order_workbook import order_workbook
+from sidebandit.tables.history import Source
+from sidebandit.tables.writing import write_table, write_workbook
+from sidebandit.workflows.planning.choice import SalesChoice
+
+_BLIND = (
+    "Sales are taken as the full demand. If you sometimes sell out, the orders are too low: "
+    "give --stocked, --left-over or --sold-out."
+)
+
+
+def plan_file(source: Source, choice: SalesChoice, days: int = 1, future: Source | None = None) -> Plan:
+    whole(days, "--days", most=MOST_DAYS)
+    ledger = Ledger(choice.stock(), choice.columns(), choice.holidays, choice.dialect)
+    notes = ledger.observe(source)
+    if not (choice.stocked or choice.left_over or choice.sold_out):
+        notes.append(_BLIND)
+    found = ledger.plan_next(days, future)
+    return found._replace(notes=[*notes, *found.notes])
+
+
+def save_orders(plan: Plan, path: Path) -> None:
+    if path.suffix.lower() == ".xlsx":
+        write_workbook(order_workbook(plan), path)
+    else:
+        write_table(orders.plain(plan), path)
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
+    for path in inputs:
+        with suppress(OSError):  # what is not there cannot be lost
+            if output and path and output.samefile(path):
+                raise InputError(f"{output} is a file that this command reads. Save under another name.")
