@@ -49,6 +49,7 @@ class Chain:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.model, self.activity = setup, DemandModel(len(setup.series.groups)), Activity()
         self.prices = np.zeros((len(PRICES), 0))  # the latest
+        self._latest = np.zeros(0)  # sales
         self.outliers: list[Outlier] = []
         self.holidays_open, self.holidays_closed = np.zeros((2, 0))
 
@@ -56,6 +57,7 @@ class Chain:
         if (new := (size := len(self.setup.series)) - self.prices.shape[1]) > 0:
             self.model.grow(self.setup.series.groups)
             self.activity.grow(size)
+            self._latest = widened(self._latest, size)
             self.prices = np.c_[self.prices, np.repeat(self.setup.ordering.prices[:, None], new, axis=1)]
             self.holidays_open, self.holidays_closed = (
                 widened(self.holidays_open, size),
@@ -95,10 +97,13 @@ class Chain:
         if restock:
             stock = restock(Day(day, outlook, sold, sold_out, numbers.get("stocked", sold * np.nan) / unit))
             sold, sold_out = np.minimum(sold, stock), sold_out | (sold >= stock)
-        usual = from_root(outlook.forecast.centre)
-        found = self.model.learn(outlook, features, readings_of(sold, sold_out))
-        is_far = (found.distance > _FAR) & (sold > _TIMES * usual + _BUSY) & (self.model.readings > 1)
-        self.outliers += [Outlier(day, j, sold[j] * unit, usual[j] * unit) for j in np.flatnonzero(is_far).tolist()]
+        readings, usual = readings_of(sold, sold_out), from_root(outlook.forecast.centre)
+        for j in np.flatnonzero(self.model.was_misled(outlook, readings)).tolist():
+            self.outliers.append(Outlier(int(self.activity.last_read[j]), j, self._latest[j] * unit, sold[j] * unit))
+        is_far = (self.model.learn(outlook, features, readings).distance > _FAR) & (self.model.readings > 1)
+        for j in np.flatnonzero(is_far & (sold > _TIMES * usual + _BUSY)).tolist():
+            self.outliers.append(Outlier(day, j, sold[j] * unit, usual[j] * unit))
+        np.copyto(self._latest, sold, where=readings.is_read)
         self._count_holidays(day, ~np.isnan(sold), shops)
         self.activity.note(day, sold, sold_out, is_shut_with_stock, shops)
 

@@ -12,7 +12,7 @@ from sidebandit.planning.demand.readings import Surprise
 
 KEPT, RIDGE, YEAR_KEPT = 0.999, 10.0, 0.7
 OWN_RATES, KIN_RATES = np.array([[0.3], [0.07]]), np.array([[1.0], [0.3]])  # of running means of the errors
-_RING = 368  # days
+_RING, _SWEEPS = 368, 3  # days; of backfitting
 
 
 class Kin:
@@ -33,12 +33,12 @@ class Kin:
         return np.asarray(sums, float)
 
     def borrowed(self, values: Floats, is_known: Mask, chosen: Mask) -> Floats:
-        """For each row of values: all series' mean, plus how far each smaller group of the chosen series lies off."""
-        counts = self.totals(is_known.astype(float))
-        means = np.array([self.totals(row * is_known) for row in values]) / np.maximum(1, counts)
-        overall, smaller = means[:, :1], self.groups[1:, chosen]
-        offsets = ((means - overall) * (counts > 0))[:, smaller].sum(axis=1)
-        return np.asarray(overall + offsets)
+        """For each row of values, what the chosen series' groups add up to, as fitted to the known ones in turn."""
+        fitted = np.zeros(values.shape)
+        for groups in [*self.groups] * _SWEEPS:
+            counts = np.maximum(1, np.bincount(groups, is_known))
+            fitted += np.array([(np.bincount(groups, row * is_known) / counts)[groups] for row in values - fitted])
+        return fitted[:, chosen]
 
     def signals(self, day: int, effects: Floats, pull: Floats, weights: Floats, was_closed: Mask) -> Floats:
         """A row per signal.

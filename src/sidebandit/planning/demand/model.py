@@ -93,6 +93,7 @@ class DemandModel:
         assert self.day is not None
         (centre, scale, _), is_read = outlook.forecast, readings.is_read
         is_settled, is_first = is_read & (self.readings >= SETTLED), is_read & (self.readings == 0)
+        is_first |= self.was_misled(outlook, readings)
         self.filters.update(
             self._recentred(outlook.prediction, readings, is_first),
             readings,
@@ -107,6 +108,12 @@ class DemandModel:
         self.readings += is_read
         self._last_read[is_read] = self.day
         return found
+
+    def was_misled(self, outlook: Outlook, readings: Readings) -> Mask:
+        """Whether a series' second reading is so far below its first that the first must have been a slip."""
+        return np.asarray(
+            readings.is_read & (self.readings == 1) & (readings.sides == 0) & (4 * readings.roots < outlook.roots)
+        )
 
     def _regressors(self, day: int, values: Values) -> Floats:
         x, weekday, week = np.zeros_like(self.filters.state[:, 0]), weekday_of(day), self.filters.state[WEEK, 1]

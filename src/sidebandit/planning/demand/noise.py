@@ -7,6 +7,7 @@ from sidebandit.model.arrays import Floats
 from sidebandit.planning.demand.filters import widened
 
 SPREAD = 0.05  # on the root scale, beyond the ¼ of variance that Poisson counts have there
+LEAST_FACTOR = 0.1  # a series that has never varied must still be able to move
 KEPT, KIN_DAYS, KIN_WEEKS = 0.98, 8.0, 15.0  # of past errors; the weight of all series' noise, and of their weekday's
 SHAPE_KEPT, SHAPE_PRIOR = 0.99, 200.0  # a day; errors
 EDGES = np.linspace(-6, 6, 97)
@@ -40,7 +41,7 @@ class Noise:
         sums, counts = self._sums[row], self._counts[row]
         imagined, kin = (1.0, KIN_DAYS) if row < 0 else (KIN_WEEKS, KIN_WEEKS)
         usual = (sums.sum() + imagined) / (counts.sum() + imagined)
-        return np.asarray(np.maximum(1e-3, (sums + kin * usual) / (counts + kin)))
+        return np.asarray(np.maximum(LEAST_FACTOR, (sums + kin * usual) / (counts + kin)))
 
 
 class Shape:

@@ -1,0 +1,208 @@
+"""The demand model, against closed forms and on generated shops."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from shops import SHOPS
+
+import sidebandit as sb
+from sidebandit.planning.demand.filters import Filters
+from sidebandit.planning.demand.noise import EDGES, Shape
+from sidebandit.planning.demand.readings import Readings, readings_of, surprise
+from sidebandit.scenarios import Stock
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+STOCK = Stock(price=1, cost=0.4)
+
+
+def sheet(sold, first="2024-01-01", **columns):
+    """From an array by day, or by day and product."""
+    sold = np.asarray(sold).reshape(len(sold), -1)
+    days, products = pd.date_range(first, periods=len(sold)), np.arange(sold.shape[1])
+    names = {"date": days.repeat(len(products)), "product": np.tile(products, len(days)), "sold": sold.ravel()}
+    return pd.DataFrame(names | {name: np.broadcast_to(each, sold.shape).ravel() for name, each in columns.items()})
+
+
+def planner_after(table, stock=STOCK, **options):
+    planner = sb.Planner(
+        stock, "sold", stocked="stocked" if "stocked" in table else None, **{"by": "product"} | options
+    )
+    planner.observe(table)
+    return planner
+
+
+def follow(planner, demand):
+    """Stock as advised for a day per row, and return the next order."""
+    for wanted in demand:
+        orders = planner.plan()
+        planner.observe(
+            orders[["date", "product"]].assign(stocked=orders["level"], sold=np.minimum(orders["level"], wanted))
+        )
+    return planner.plan()["level"].to_numpy()
+
+
+def test_a_sell_out_counts_as_the_normal_tail_beyond_it():
+    readings = readings_of(np.array([25.0]), np.array([True]))
+    found = surprise(readings, np.array([5.8]), np.array([0.25]))
+    tail = stats.truncnorm((np.sqrt(24.5) + 1 - 5.8) / 0.5, np.inf)
+    assert (found.score[0], 1 - found.information[0]) == pytest.approx((tail.mean(), tail.var()), rel=1e-4)
+    assert found.square[0] == pytest.approx(tail.moment(2), rel=1e-4)
+
+
+def test_small_steps_of_a_filter_give_the_bayesian_regression():
+    rng, filters = np.random.default_rng(0), Filters()
+    filters.grow(1)
+    filters.prior = filters.prior * 1e-3 + 1e-5
+    filters.start(np.array([True]), np.zeros((len(filters.prior), 1)))
+    x, noise = rng.normal(size=(40, len(filters.prior))), 1e-3
+    logs = rng.uniform(-0.01, 0.01, 40)
+    for row, root in zip(x, np.exp(logs), strict=True):
+        readings = Readings(np.array([True]), np.array([root]), np.zeros(1), None, None)
+        filters.update(filters.predict(row[:, None]), readings, np.array([noise]))
+    covariance = np.linalg.inv(np.diag(1 / filters.prior) + x.T @ x / noise)
+    np.testing.assert_allclose(filters.covariance[:, :, 0, 0], covariance, atol=0.03 * covariance.max())
+    np.testing.assert_allclose(
+        filters.state[:, 0, 0], mean := covariance @ x.T @ logs / noise, atol=0.05 * np.abs(mean).max()
+    )
+
+
+def test_the_shape_of_the_errors_is_learnt_below_a_cut_off():
+    rng, shape = np.random.default_rng(0), Shape()
+    for errors in rng.exponential(size=(300, 200)) - 1:
+        shape.learn(np.array([np.minimum(errors, 0.5), np.where(errors < 0.5, errors, np.inf)]))
+    points = np.array([-1.5, -0.5, 0, 0.5])
+    assert np.interp(points, EDGES, shape.cumulative) == pytest.approx(stats.expon(-1).cdf(points), abs=0.02)
+
+
+@pytest.mark.parametrize("mean", [0.3, 2, 20, 2000])
+def test_steady_counts_give_the_newsvendors_figures(mean):
+    truth = stats.poisson(mean)
+    orders = planner_after(sheet(truth.rvs((150, 40), random_state=0)), Stock(price=1, cost=0.2)).plan()
+    assert orders["level"].median() == pytest.approx(truth.ppf(0.8), rel=0.05)
+    assert orders["expected_demand"].mean() == pytest.approx(mean, rel=0.03, abs=0.1)
+    assert orders["sell_out_chance"].mean() == pytest.approx(truth.sf(orders["level"].clip(1) - 1).mean(), abs=0.08)
+    waste = [truth.cdf(np.arange(level)).sum() for level in orders["level"]]
+    assert orders["expected_waste"].mean() == pytest.approx(np.mean(waste), rel=0.15, abs=0.05)
+    assert (truth.cdf(orders["demand_high"]) - truth.cdf(orders["demand_low"] - 1)).mean() > 0.88
+
+
+def test_trays_are_chosen_by_expected_profit():
+    truth, table = stats.poisson(20), sheet(stats.poisson(20).rvs((150, 20), random_state=0))
+    trays = np.arange(0, 60, 12)
+    for cost in (0.1, 0.4, 0.95):
+        best = trays[np.argmax([truth.sf(np.arange(level)).sum() - cost * level for level in trays])]
+        assert planner_after(table, Stock(price=1, cost=cost, step=12)).plan()["level"].mode()[0] == best
+        assert planner_after(table, Stock(trays, 1, cost)).plan()["level"].mode()[0] == best
+
+
+def test_sell_outs_do_not_drag_the_forecast_down():
+    demand = stats.poisson(30).rvs((120, 20), random_state=0)
+    orders = planner_after(sheet(np.minimum(demand, 28), stocked=28)).plan()
+    assert abs(orders["expected_demand"].mean() - 30) < 0.7 * (30 - np.minimum(demand, 28).mean())
+
+
+@pytest.mark.parametrize(
+    ("before", "stocked", "after"), [(30, 10, 30), (20, 1000, 40), (40, 1000, 20), (200, 1000, 400), (200, 1000, 100)]
+)
+def test_it_recovers_within_two_weeks(before, stocked, after):
+    rng, levels = np.random.default_rng(0), []
+    for _ in range(5):
+        planner = planner_after(sheet(np.minimum(rng.poisson(before, 28), stocked), stocked=stocked))
+        levels += [*follow(planner, rng.poisson(after, 14))]
+    assert np.median(np.abs(np.array(levels) / stats.poisson(after).ppf(0.6) - 1)) <= 0.15
+
+
+@pytest.mark.parametrize("factor", [8, 1 / 8])
+def test_a_large_jump_is_not_taken_for_outliers(factor):
+    sold = np.random.default_rng(0).poisson(np.repeat([80, 80 * factor], [60, 14]))
+    assert planner_after(sheet(sold)).plan()["expected_demand"][0] == pytest.approx(80 * factor, rel=0.25)
+
+
+@pytest.mark.parametrize("day", [0, 1, 5, 20, 27])
+def test_one_huge_day_barely_moves_it_and_is_named(day):
+    sold = np.random.default_rng(0).poisson(20, 28)
+    usual, sold[day] = planner_after(sheet(sold)).plan(days=7)["level"].mean(), 4000
+    with pytest.warns(UserWarning, match=f"4000 on 2024-01-{day + 1:02}"):
+        planner = planner_after(sheet(sold))
+    assert planner.plan(days=7)["level"].mean() == pytest.approx(usual, rel=0.1)
+
+
+def test_a_stock_of_nothing_is_advised_and_now_and_then_doubted():
+    table = sheet(np.random.default_rng(0).random(200) < 0.05).astype({"sold": int})
+    levels = sb.backtest(table, STOCK, "sold").to_frame()["level"]
+    assert 1 / 20 < (levels == 1).mean() < 1 / 8
+    assert levels.max() == 1
+
+
+def test_features_and_weekdays_multiply():
+    rng, week = np.random.default_rng(0), np.array([1, 1, 1, 1, 1, 2, 0.5])
+    offer, heat = rng.random((210, 4)) < 0.15, rng.normal(20, 5, (210, 1))
+    means = 50 * np.tile(week, 30)[:, None] * np.where(offer, 1.8, 1) * np.exp(0.04 * (heat - 20))
+    planner = planner_after(sheet(rng.poisson(means), offer=offer, heat=heat), features=["offer", "heat"])
+    rows = pd.DataFrame(
+        {"date": ["2024-07-29", "2024-08-03", "2024-08-04"], "product": 0, "offer": [0, 1, 0], "heat": [20, 20, 28]}
+    )
+    assert planner.plan(rows)["expected_demand"].tolist() == pytest.approx([50, 180, 25 * np.exp(0.32)], rel=0.12)
+
+
+def test_a_new_series_borrows_from_its_shop_and_its_product():
+    week, sizes = np.tile([1, 1, 1, 1, 1, 2, 1], 10)[:, None], np.outer([1, 1, 3], [20, 100]).ravel()
+    table = sheet(np.random.default_rng(0).poisson(week * sizes))
+    table = table[table["product"] != 5].assign(
+        shop=lambda rows: rows["product"] // 2, product=lambda rows: rows["product"] % 2
+    )
+    rows = pd.DataFrame({"date": ["2024-03-11", "2024-03-16"], "shop": 2, "product": 1})
+    monday, saturday = planner_after(table, by=["shop", "product"]).plan(rows)["expected_demand"]
+    assert monday == pytest.approx(300, rel=0.2)
+    assert saturday / monday == pytest.approx(2, rel=0.15)
+
+
+@pytest.mark.parametrize("name", SHOPS)
+def test_it_beats_the_spreadsheet_rule_on_generated_shops(name):
+    days = sb.backtest(SHOPS[name](seed=2, products=10), STOCK, "demand", by="product").to_frame()
+    excess = days[["level", "rule"]].sub(days["sold"], axis=0)
+    weekly = np.maximum(0.4 * excess, -0.6 * excess).groupby(days["date"].dt.to_period("W")).sum().diff(axis=1)["rule"]
+    assert weekly.mean() > 2 * weekly.sem()
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95])
+def test_a_service_level_is_kept(level):
+    table = sheet(np.random.default_rng(0).gamma(8, 25, (250, 12)).round())
+    days = sb.backtest(table, Stock(service_level=level), "sold", by="product").to_frame()
+    assert (days["level"] >= days["sold"]).mean() == pytest.approx(
+        level, abs=4 * np.sqrt(level * (1 - level) / len(days))
+    )
+
+
+def test_later_rows_cannot_change_an_earlier_order():
+    rng = np.random.default_rng(0)
+    table = sheet(
+        rng.poisson(20, (70, 3)), heat=rng.normal(size=(70, 1)), offer=rng.integers(2, size=(70, 3)), sky="sun"
+    )
+    later = table["date"] >= "2024-02-20"
+    changed = table.assign(sold=table["sold"].mask(later, 900), heat=table["heat"].mask(later, 1e4))
+    changed = changed.assign(offer=table["offer"].mask(later, 7), sky=table["sky"].mask(later, "snow"))
+    changed = pd.concat([changed[later].assign(product=lambda rows: rows["product"] + 3), changed])
+    orders = [
+        sb.backtest(each, STOCK, "sold", by="product", features=["heat", "offer", "sky"])
+        .to_frame()
+        .set_index(["date", "product"])["level"]
+        for each in (table, changed)
+    ]
+    earlier = orders[0].index[orders[0].index.get_level_values("date") < "2024-02-20"]
+    assert len(earlier) == 66
+    assert orders[0][earlier].equals(orders[1][earlier])
+    assert not orders[0].equals(orders[1][orders[0].index])
+
+
+def test_the_backtest_orders_what_a_planner_would_have_day_by_day():
+    table = SHOPS["resort"](seed=0, products=3).query("date < '2021-03-15'")
+    expected = sb.backtest(table, STOCK, "demand", by="product").to_frame()
+    planner, levels = sb.Planner(STOCK, "demand", stocked="stocked", by="product"), []
+    planner.observe(table[table["date"] < expected["date"][0]].assign(stocked=np.nan))
+    for _, day in table[table["date"] >= expected["date"][0]].groupby("date"):
+        stocked = planner.plan(day[["date", "product"]])["level"]
+        planner.observe(day.assign(stocked=stocked, demand=np.minimum(stocked, day["demand"])))
+        levels += stocked.tolist()
+    assert levels == expected["level"].tolist()
