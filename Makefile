@@ -6,6 +6,9 @@ READY := .venv/.installed
 
 demo: $(READY)
 	$(BIN)/sidebandit demo --plot demo.png --report demo.html
+	$(BIN)/sidebandit demo --sample bakery.csv
+	$(BIN)/sidebandit plan bakery.csv --column demand --by store,product --price 1 --cost 0.4 \
+		--features holiday,holiday_soon,school_holiday,promotion --output orders.xlsx > /dev/null
 
 test: $(READY)
 	$(BIN)/pytest -q -n 2

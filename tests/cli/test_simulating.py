@@ -28,7 +28,18 @@ def test_the_demo_tells_its_story_and_saves_a_plot(cli, tmp_path):
     text = " ".join(cli("demo", "--runs", 40, "--plot", tmp_path / "demo.png").split())
     for words in ("best stock is 24,", "ids lost least", "lp-tracking", "elimination", "they saved", "YAZ"):
         assert words in text
+    assert text.startswith("A bakery orders")
+    assert text.index("The sheet") < text.index("orders for Monday, 2019-04-01") < text.index("Side by side")
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_demo_saves_its_sample_but_over_no_other_file(cli, tmp_path):
+    for _ in range(2):
+        cli("demo", "--sample", path := tmp_path / "bakery.csv")
+    assert path.read_text().startswith("date,store,product,")
+    path.write_text("mine")
+    assert "is not the sample" in cli("demo", "--sample", path, code=2)
+    assert path.read_text() == "mine"
 
 
 def test_names_stay_text_in_the_terminal(cli, tmp_path):

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
@@ -18,7 +19,8 @@ COMMANDS = {
     "analyze": (["analyze", "p.json", "--horizon", 500], 3),
     "simulate": (["simulate", "p.json", "--horizon", 500, "--runs", 3], 4),
     "replay": (["replay", "t.csv", "--feedback", "full", "--by", "shop", "--runs", 3], 4),
-    "demo": (["demo", "--runs", 3, "--policy", "ids"], 4),
+    "demo": (["demo", "--runs", 3, "--policy", "ids"], 2),
+    "backtest": (["backtest", "s.csv", "--by", "item", "--service-level", 0.9, "--warm-up", 2], 6),
     "status": (["experiment", "status", "x.db"], 3),
 }
 
@@ -37,6 +39,8 @@ def test_a_report_opens_offline_with_its_figures_and_names_as_text(kind, browser
     problem = {"actions": [NAME, SCRIPT], "sigma": [[1, None], [1, 1]], "means": [0.6, 0.5], "bounds": [0, 1]}
     (tmp_path / "p.json").write_text(json.dumps(problem))
     (tmp_path / "t.csv").write_text(f"shop,{NAME},b\n<i>,2,1\n<i>,3,1\n", "utf-8")
+    sales = {"date": pd.date_range("2024-01-01", periods=4).repeat(2), "item": [NAME, SCRIPT] * 4, "sold": range(5, 13)}
+    pd.DataFrame(sales).to_csv("s.csv", index=False)
     with sb.Experiment.create("x.db", SCRIPT, sb.load_problem("p.json").feedback) as experiment:
         experiment.tell(experiment.ask().id, {NAME: 1.0})
     command, figures = COMMANDS[kind]
@@ -53,9 +57,13 @@ def test_a_report_opens_offline_with_its_figures_and_names_as_text(kind, browser
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert (complaints, [url for url in requests if not url.startswith("data:")]) == ([], [address])
     assert page.locator("body b, body i, body script, body img").count() == 0
-    best = "24" if kind == "demo" else NAME
-    assert best in page.locator(".answer p").first.inner_text()
-    assert f"best: {best}" in page.locator("svg text").all_text_contents()
+    if kind == "demo":
+        assert "bakery" in page.locator(".answer p").first.inner_text()
+    elif kind == "backtest":
+        assert {NAME, SCRIPT} <= set(page.locator("td").all_text_contents())
+    else:
+        assert NAME in page.locator(".answer p").first.inner_text()
+        assert f"best: {NAME}" in page.locator("svg text").all_text_contents()
     assert f"sidebandit {command[0]}" in page.locator("footer").inner_text()
 
 

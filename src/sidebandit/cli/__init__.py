@@ -8,6 +8,7 @@ import typer
 
 from sidebandit.cli import experiment, experiment_files, presenting
 from sidebandit.cli.analyze import analyze
+from sidebandit.cli.backtest import backtest
 from sidebandit.cli.demo import demo
 from sidebandit.cli.output import warn
 from sidebandit.cli.plan import plan
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     **_STYLE,
 )
-for command in (demo, plan, analyze, simulate, replay, sweep):
+for command in (demo, plan, backtest, analyze, simulate, replay, sweep):
     app.command()(command)
 
 live = typer.Typer(help="Run a live decision loop on a database.", **_STYLE)

@@ -1,6 +1,17 @@
-from sidebandit.cli.options import AsJson, Jobs, Plot, PolicyNames, Report, Runs, Seed
-from sidebandit.cli.output import progress_bar
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from sidebandit.cli.options import AsJson, Jobs, Plot, PolicyNames, Report, Runs, Seed, ending_in
+from sidebandit.cli.output import progress_bar, show_json, warn
 from sidebandit.cli.presenting import present
+from sidebandit.errors import refuse_unused
+
+Sample = Annotated[
+    Path | None,
+    Option(callback=ending_in(".csv"), metavar="FILE.csv", help="Only save the bakery's sheet, to try plan on."),
+]
 
 
 def demo(
@@ -11,10 +22,18 @@ def demo(
     as_json: AsJson = False,
     plot: Plot = None,
     report: Report = None,
+    sample: Sample = None,
 ) -> None:
-    """See what side observations save a restaurant."""
-    from sidebandit.workflows.demo import replay_restaurant
+    """See a bakery's orders and what they save, and what side observations save a restaurant."""
+    from sidebandit.workflows.demo import run_demo, save_sample
 
+    if sample:
+        refuse_unused("--sample", policy=policy, plot=plot, report=report)
+        save_sample(sample)
+        if as_json:
+            show_json({"sample": str(sample)})
+        warn(f"Saved the bakery's sheet to {sample}.")
+        return
     with progress_bar("Replaying") as progress:
-        answer = replay_restaurant(policy, runs=runs, seed=seed, jobs=jobs, progress=progress)
+        answer = run_demo(policy, runs=runs, seed=seed, jobs=jobs, progress=progress)
     present(answer, as_json, report, plot)

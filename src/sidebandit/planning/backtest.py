@@ -12,7 +12,7 @@ from sidebandit.planning.chain import Chain, Day
 from sidebandit.planning.demand.model import weekday_of
 from sidebandit.planning.ledger import set_up
 from sidebandit.planning.ordering import PRICES
-from sidebandit.planning.outcomes import Backtest
+from sidebandit.planning.outcomes import FIGURES, Backtest
 from sidebandit.planning.planner import Names, as_columns, in_python, own_labels
 from sidebandit.planning.rule import SpreadsheetRule
 from sidebandit.planning.sheets.columns import Columns
@@ -22,7 +22,7 @@ from sidebandit.scenarios import Stock
 from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect
 
-_OWN_COLUMNS = ("sold", "sold_out", "level", "rule", "stocked", "method", "days", *PRICES)
+_OWN_COLUMNS = ("sold", "sold_out", "level", "rule", "stocked", "method", "days", *PRICES, *FIGURES)
 
 
 def backtest(
@@ -99,6 +99,12 @@ def run_backtest(
             "Give a longer history, or a shorter warm-up."
         )
     scored = {name: np.concatenate([each[name] for each in contest.scored]) for name in contest.scored[0]}
+    if (unpriced := np.isnan([scored[role] for role in PRICES]).any(axis=0)).any():
+        j = int(unpriced.argmax())
+        raise InputError(
+            f"On {date_of(scored['day'][j])}, {setup.series.name(scored['series'][j])} has no price, cost or salvage "
+            "value yet, so its profit is unknown. Fill them in, or give the service level alone."
+        )
     series, dates = scored.pop("series"), date_of(scored.pop("day")).astype("datetime64[s]")
     labels = {}
     for place, name in enumerate(columns.by):

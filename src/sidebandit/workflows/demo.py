@@ -1,32 +1,94 @@
-"""A replay of a restaurant's real demand, which ships with the package."""
+"""A bakery's orders and a restaurant's replay, on real demand that ships with the package."""
 
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from sidebandit.report.account import Section
-from sidebandit.report.results import account
+from sidebandit.errors import InputError
+from sidebandit.files.documents import naming, write_atomically
+from sidebandit.report import results
+from sidebandit.report.account import REGRET, Account, Section, Table
+from sidebandit.report.planning.backtest import GAIN, TOTALS
 from sidebandit.scenarios import Stock
 from sidebandit.simulation.replay import replay
 from sidebandit.workflows.answer import Answer, Progress
 from sidebandit.workflows.choices import parse_policies
+from sidebandit.workflows.planning.backtest import backtest_file
+from sidebandit.workflows.planning.choice import SalesChoice
+from sidebandit.workflows.planning.order_sheet import plan_file
 
-_DATA = Path(__file__).parents[1] / "data" / "yaz_demand.csv"
+_DATA = Path(__file__).parents[1] / "data"
+_BAKERY = _DATA / "bakery.csv"
+_FEATURES = ["holiday", "holiday_soon", "school_holiday", "promotion"]
+_CHOICE = SalesChoice("demand", by=["store", "product"], features=_FEATURES, price=1, cost=0.4)
 _POLICIES = ["ids", "gradient", "lp-tracking", "elimination", "thompson", "ucb", "blind-thompson"]
 
 
-def replay_restaurant(
+def save_sample(path: Path) -> None:
+    sample = _BAKERY.read_bytes()
+    with naming(path):
+        if path.exists() and path.read_bytes() != sample:
+            raise InputError(f"{path} exists, and is not the sample. Choose another name, or remove it.")
+    write_atomically(path, sample)
+
+
+def run_demo(
     policies: list[str] | None, *, runs: int, seed: int, jobs: int | None, progress: Progress | None = None
 ) -> Answer:
-    demand = np.genfromtxt(_DATA, delimiter=",", names=True)["steak"]
+    demand = np.genfromtxt(_DATA / "yaz_demand.csv", delimiter=",", names=True)["steak"]
     stock = Stock(range(4, 49, 4), price=1, cost=0.4)
-    results = replay(demand, stock, parse_policies(policies or _POLICIES), None, runs, seed, jobs, progress=progress)
-    story = [
-        "A restaurant decides each morning how many steaks to stock: 4, 8, ... or 48. A steak sells for 1 and "
-        "costs 0.4, and what is left is wasted. A day's sales also show what every lower stock would have "
-        "earned: those are the side observations.",
-        f"The demand is real: {len(demand)} days at the YAZ restaurant in Stuttgart, from the ddop package by "
-        "Philippi, Buttler and Stein (BSD-3-Clause). Each round draws one of those days.",
+    found = replay(demand, stock, parse_policies(policies or _POLICIES), None, runs, seed, jobs, progress=progress)
+    restaurant = Answer.from_results(results.account(found, "", "stock"), found)
+    bakery, opening = backtest_file(_BAKERY, _CHOICE), [_sheet(), _orders()]
+
+    def told(saved: Account, replayed: Account) -> Account:
+        story = (
+            f"A restaurant stocks 4, 8, ... or 48 steaks, at the same prices. A round is one of {len(demand)} real "
+            "days at the YAZ restaurant in Stuttgart, also from ddop. A day's sales show what every lower stock would "
+            "have earned: those are the side observations, from which a policy learns the best stock."
+        )
+        verdict, scope, *_ = saved.answer
+        sections = [
+            *opening,
+            *(each for each in saved.sections if each.title in (TOTALS, GAIN)),
+            Section("A second example: how many steaks?", [story, *replayed.answer]),
+            *(each for each in replayed.sections if each.title == REGRET),
+        ]
+        assumptions = [f"Bakery: {each}" for each in saved.assumptions]
+        assumptions += [f"Restaurant: {each}" for each in replayed.assumptions]
+        answer = [f"A bakery orders each evening for the next day. {verdict}", scope]
+        document = replayed.document | {"bakery": saved.document}
+        return Account("What should the bakery order?", answer, sections, assumptions, document)
+
+    return restaurant._replace(
+        account=told(bakery.account, restaurant.account),
+        illustrated=lambda: told(bakery.illustrated(), restaurant.illustrated()),
+    )
+
+
+def _sheet() -> Section:
+    sheet = pd.read_csv(_BAKERY, dtype=str)
+    story = (
+        f"A year of real demand for 3 products in 3 stores, in {len(sheet):,} rows, from the ddop package by Philippi, "
+        "Buttler and Stein (BSD-3-Clause). Holidays and promotions are marked too. The data have no stocks and no "
+        "prices: here a unit sells for 1 and costs 0.4, and what is left is wasted. To try it yourself, save it with "
+        "`sidebandit demo --sample bakery.csv`."
+    )
+    last = sheet[["date", "store", "product", "demand"]].tail(3)
+    return Section("The sheet", [story], Table(list(last.columns), last.to_numpy().tolist()))
+
+
+def _orders() -> Section:
+    orders = plan_file(_BAKERY, _CHOICE).orders
+    rows = [
+        [
+            f"{row['store']} / {row['product']}",
+            f"{row['level']}",
+            f"{row['demand_low']:.0f} to {row['demand_high']:.0f}",
+            f"{row['sell_out_chance']:.0%}",
+        ]
+        for row in orders.to_dict("records")
     ]
-    told = account(results, "How many steaks should the restaurant stock?", "stock")
-    return Answer.from_results(told._replace(sections=[Section("The restaurant", story), *told.sections]), results)
+    table = Table(["store / product", "Order", "Demand, 9 days in 10", "Chance of selling out"], rows)
+    return Section(f"The orders for {orders['date'][0]:%A, %Y-%m-%d}", table=table)

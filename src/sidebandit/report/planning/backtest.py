@@ -1,0 +1,207 @@
+"""Would the planner have helped? The verdict, the totals and the most notable series."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sidebandit.planning.outcomes import FEWEST_WEEKS, FIGURES, Backtest, Gain, gain_over
+from sidebandit.report.account import Account, Section, Table
+from sidebandit.words import counted
+
+RIVALS = {"shop": "what was really stocked", "rule": "the spreadsheet rule"}
+TOTALS, GAIN, SERIES = "Side by side", "The gain as it adds up", "Series by series"
+_MOST_SERIES = 10
+
+
+class Terms(NamedTuple):
+    """What a backtest was asked."""
+
+    by: Sequence[str]
+    warm_up: int
+    knows_sell_outs: bool
+    service_level: float | None = None
+    has_prices: bool = True
+
+
+class Scores(NamedTuple):
+    days: pd.DataFrame
+    series: pd.DataFrame
+    total: pd.DataFrame  # indexed by method
+    terms: Terms
+
+    @classmethod
+    def of(cls, found: Backtest, terms: Terms) -> "Scores":
+        return cls(found.to_frame(), found.to_frame("series"), found.to_frame("total").set_index("method"), terms)
+
+    @property
+    def rivals(self) -> list[str]:
+        """The first matters most."""
+        return [rival for rival in RIVALS if rival in self.total.index]
+
+    def ranked(self) -> pd.DataFrame:
+        """The first rival's rows, from the planner's largest gain to its least."""
+        rows = self.series[self.series["method"] == self.rivals[0]]
+        return rows.iloc[np.argsort(-(rows["gain_low"] + rows["gain_high"]).to_numpy(), kind="stable")]
+
+    def name(self, row: Any) -> str:
+        return " / ".join(str(row[column]) for column in self.terms.by)
+
+
+def account(scores: Scores, notes: Sequence[str]) -> Account:
+    days, terms = scores.days, scores.terms
+    gains = {rival: gain_over(days, rival) for rival in scores.rivals}
+    first, last = (f"{date:%Y-%m-%d}" for date in (days["date"].min(), days["date"].max()))
+    count = int((scores.series["method"] == "planner").sum())
+    scope = (
+        f"That is over {counted(days['date'].nunique(), 'open day')}, from {first} to {last}"
+        f"{f', in {count:,} series' if count > 1 else ''}. Each order came from the days before it."
+    )
+    verdicts = [_verdict(rival, gain) for rival, gain in gains.items()]
+    answer = [*verdicts, *_trade_off(scores), *_service(scores), scope, *_cautions(scores)]
+    sections = [_totals(scores), _series(scores)] if count > 1 else [_totals(scores)]
+    document = {
+        "first": first,
+        "last": last,
+        "sales_taken_for_demand": not terms.knows_sell_outs,
+        "gain_over": {rival: {"verdict": gain.verdict, **gain._asdict()} for rival, gain in gains.items()},
+        "total": scores.total.reset_index().to_dict("records"),
+        "series": scores.series[[*terms.by, "method", "days", *FIGURES]].to_dict("records"),
+        "notes": list(notes),
+    }
+    return Account("Would the planner have helped?", answer, sections, [*_assumptions(terms), *notes], document)
+
+
+def _verdict(rival: str, gain: Gain) -> str:
+    than = RIVALS[rival]
+    if gain.low == gain.high == 0:
+        return f"The planner would have earned the same as {than}."
+    if gain.low <= 0 <= gain.high:
+        return (
+            f"The history cannot tell whether the planner beats {than}. It would have earned between "
+            f"{_more_or_less(gain.low)} and {_more_or_less(gain.high)}, depending on how many more customers came "
+            "on the days that sold out."
+        )
+    least, most = sorted([abs(gain.low), abs(gain.high)])
+    ends = _span(least, most, " and ")
+    amount = f"{'between ' if ' and ' in ends else ''}{ends} {'more' if gain.low > 0 else 'less'}"
+    earned = f"The planner would have earned {amount} than {than}"
+    if gain.weeks < FEWEST_WEEKS:
+        return f"{earned}, but a test of under {FEWEST_WEEKS} weeks is too short to tell that from luck."
+    if gain.verdict == "unclear":
+        return f"{earned}, but the weeks differ so much that this may be luck. A longer history would tell more."
+    return f"{earned}. That is too steady to be luck (95% interval: {_span(gain.low_with_luck, gain.high_with_luck)})."
+
+
+def _trade_off(scores: Scores) -> list[str]:
+    """More profit often means emptier shelves, which a shop should hear with the verdict."""
+    if "shop" not in scores.rivals or scores.total["days"].nunique() > 1:
+        return []
+    ours, theirs = scores.total.loc["planner"], scores.total.loc["shop"]
+    return [
+        f"It would have wasted {_amount(ours, 'waste')} units where the shop wasted {_amount(theirs, 'waste')}, "
+        f"and sold out on {_share(ours, 'sell_outs')} of days where the shop did on {_share(theirs, 'sell_outs')}."
+    ]
+
+
+def _service(scores: Scores) -> list[str]:
+    if (asked := scores.terms.service_level) is None:
+        return []
+    share = _share(scores.total.loc["planner"], "days_met")
+    met = f"Asked to meet demand on {100 * asked:g}% of days, it did on {share}."
+    if scores.terms.has_prices:
+        return [met]
+    return [f"{met} No prices were given, so profits count a price of 1 and a cost of {1 - asked:g}, which suit that."]
+
+
+def _cautions(scores: Scores) -> list[str]:
+    if not scores.terms.knows_sell_outs:
+        return [
+            "The sales were taken for the full demand. If some days sold out, the figures favour low orders: "
+            "add --stocked, --left-over or --sold-out."
+        ]
+    days, cautions = scores.days, []
+    if sold_out := int(days["sold_out"].sum()):
+        cautions.append(
+            f"The history sold out in {sold_out:,} of its {len(days):,} rows, where nobody knows what more would have "
+            "sold. So a range runs from no further customer to enough for any stock."
+        )
+    if 0 < (known := int(days["stocked"].notna().sum())) < len(days):
+        cautions.append(
+            f"The real stock is given in {known:,} of {len(days):,} rows. The shop's figures, and the gain over it, "
+            "count only those, so do not compare its totals with the others'."
+        )
+    return cautions
+
+
+def _totals(scores: Scores) -> Section:
+    methods = [row for _, row in scores.total.iterrows()]
+    rows = [
+        ["Profit", *(_amount(row, "profit") for row in methods)],
+        ["Waste, in units", *(_amount(row, "waste") for row in methods)],
+        ["Days sold out", *(_share(row, "sell_outs") for row in methods)],
+        ["Days with all demand met", *(_share(row, "days_met") for row in methods)],
+    ]
+    rule = "The spreadsheet rule orders from the last eight same weekdays, and counts a sell-out as a fifth more."
+    return Section(TOTALS, [rule], Table(["", *map(str.capitalize, scores.total.index)], rows))
+
+
+def _series(scores: Scores) -> Section:
+    ranked, by, rival = scores.ranked(), list(scores.terms.by), scores.rivals[0]
+    ahead, behind = int((ranked["gain_low"] > 0).sum()), int((ranked["gain_high"] < 0).sum())
+    text = f"Against {RIVALS[rival]}, the planner is ahead in {ahead:,} series and behind in {behind:,}"
+    text += f"; {rest:,} are level or cannot be told." if (rest := len(ranked) - ahead - behind) else "."
+    text += " One series alone may owe that to luck."
+    if len(ranked) > _MOST_SERIES:
+        text += f" Here are the {_MOST_SERIES // 2} best and the {_MOST_SERIES // 2} worst; --json has all."
+        ranked = pd.concat([ranked.head(_MOST_SERIES // 2), ranked.tail(_MOST_SERIES // 2)])
+    own = ranked[by].merge(scores.series[scores.series["method"] == "planner"], on=by)
+    rows = [
+        [
+            scores.name(theirs),
+            _amount(theirs, "gain"),
+            *(
+                figure(row, name)
+                for figure, name in ((_amount, "waste"), (_share, "days_met"))
+                for row in (ours, theirs)
+            ),
+        ]
+        for (_, ours), (_, theirs) in zip(own.iterrows(), ranked.iterrows(), strict=True)
+    ]
+    header = [" / ".join(by), "Gain", "Waste", f"{rival.title()}'s waste", "Days met", f"{rival.title()}'s days met"]
+    return Section(SERIES, [text], Table(header, rows))
+
+
+def _assumptions(terms: Terms) -> list[str]:
+    return [
+        f"Nothing is scored in the first {counted(terms.warm_up, 'day')}. Then the planner and the rule see only "
+        "what their own stock would have sold, and never more than the history shows.",
+        "Which days were open, and their features, count as known the evening before.",
+        "Demand does not depend on the stock, and nothing keeps overnight. A sell-out costs only its lost sales.",
+        "Luck is judged from how the gain varies between stretches of whole weeks. It says nothing of changes to come.",
+    ]
+
+
+def _more_or_less(gain: float) -> str:
+    return f"{_span(abs(gain), abs(gain))} {'less' if gain < 0 else 'more'}" if gain else "the same"
+
+
+def _amount(row: Any, name: str) -> str:
+    return _span(row[f"{name}_low"], row[f"{name}_high"])
+
+
+def _share(row: Any, name: str) -> str:
+    ends = (f"{100 * row[f'{name}_{end}'] / row['days']:.0f}" for end in ("low", "high"))
+    return "\N{EN DASH}".join(dict.fromkeys(ends)) + "%"
+
+
+def _span(low: float, high: float, joint: str = " to ") -> str:
+    """Whole numbers from 100 up, and three digits below that."""
+
+    def written(value: float) -> str:
+        places = min(6, max(0, 2 - math.floor(math.log10(abs(value))))) if value else 0
+        return f"{round(value, places) + 0.0:,.15g}"
+
+    return joint.join(dict.fromkeys([written(low), written(high)]))

@@ -1,0 +1,70 @@
+"""Adds the figures to the account of a backtest. Their size does not grow with the days or the series."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sidebandit.figures.backtest import plot_days, plot_gains, plot_over_time
+from sidebandit.planning.outcomes import METHODS, sums
+from sidebandit.report.account import Account, Chart, Section
+from sidebandit.report.planning.backtest import GAIN, RIVALS, SERIES, Scores
+
+_MOST_PERIODS, _DETAIL_DAYS = 110, 42
+
+
+def illustrated(account: Account, scores: Scores) -> Account:
+    if len(ranked := scores.ranked()) > 1:
+        caption = f"Each series' gain over {RIVALS[scores.rivals[0]]}."
+        draw = partial(plot_gains, ranked["gain_low"].to_numpy(), ranked["gain_high"].to_numpy(), "Gain")
+        account = account.adding(SERIES, Chart(caption, draw))
+    totals, *series = account.sections
+    return account._replace(sections=[totals, *_over_time(scores), *series, *_details(scores, ranked)])
+
+
+def _over_time(scores: Scores) -> list[Section]:
+    days = scores.days
+    elapsed = (days["date"] - days["date"].min()).dt.days.to_numpy()
+    length = 1 if elapsed.max() < 13 else 7 * (1 + int(elapsed.max()) // (7 * _MOST_PERIODS))
+    last = (elapsed.max() + 1) // length - 1  # a stub of a week would show as a spike, so it joins this one
+    periods = np.unique(np.minimum(elapsed // length, last), return_inverse=True)[1]
+    each = {1: "day", 7: "week"}.get(length, f"{length // 7} weeks")
+    grouped = days.groupby(periods)
+    dates, open_days = grouped["date"].max().to_numpy(), grouped["date"].nunique().to_numpy()
+    found = {method: pd.DataFrame(sums(days, method, periods)) for method in scores.total.index}
+
+    def bands(name: str, methods: Any, scale: Any) -> dict[str, Any]:
+        ends = {method: [scale(found[method], f"{name}_{end}") for end in ("low", "high")] for method in methods}
+        return {method: (low.to_numpy(), high.to_numpy()) for method, (low, high) in ends.items()}
+
+    gains = bands("gain", scores.rivals, lambda table, column: table[column].cumsum())
+    gains = {f"over the {rival}": band for rival, band in gains.items()}
+    sell_outs = bands("sell_outs", found, lambda table, column: 100 * table[column] / table["days"])
+    columns = {"sold": "sold"} | {method: METHODS[method] for method in found}
+    units = {name: (grouped[column].sum(skipna=False).to_numpy() / open_days,) * 2 for name, column in columns.items()}
+    unknown = " A band spans what the history's sell-outs leave unknown." if days["sold_out"].any() else ""
+    charts = {
+        GAIN: (gains, "The planner's gain so far", f"The planner's profit less each rival's.{unknown}"),
+        "Sales and orders": (units, "Units per open day", f"The history's sales and each method's stock, by {each}."),
+        "Sell-outs": (sell_outs, "Days sold out, in %", f"How often each method's stock sold out, by {each}.{unknown}"),
+    }
+    return [
+        Section(title, chart=Chart(caption, partial(plot_over_time, dates, drawn, label)))
+        for title, (drawn, label, caption) in charts.items()
+    ]
+
+
+def _details(scores: Scores, ranked: pd.DataFrame) -> list[Section]:
+    places = {len(ranked) // 2: "A middling result", 0: "The best result", len(ranked) - 1: "The worst result"}
+    sections, by = [], list(scores.terms.by)
+    for place in sorted(places):
+        row = ranked.iloc[place]
+        days = scores.days[(scores.days[by] == row[by]).all(axis=1)] if by else scores.days
+        days = days[days["date"] > days["date"].max() - pd.Timedelta(days=_DETAIL_DAYS)]
+        stocks = {method: days[METHODS[method]].to_numpy(float) for method in scores.total.index}
+        dates, sold, sold_out = (days[name].to_numpy() for name in ("date", "sold", "sold_out"))
+        draw = partial(plot_days, dates, sold, sold_out, stocks)
+        title = f"{places[place]}: {scores.name(row)}" if len(ranked) > 1 else "Day by day"
+        sections.append(Section(title, chart=Chart("The last days' sales, and each method's stock.", draw)))
+    return sections
