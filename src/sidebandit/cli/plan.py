@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -5,7 +6,7 @@ from typer import Option
 
 from sidebandit.cli import sales, tables
 from sidebandit.cli.options import AsJson, count, ending_in
-from sidebandit.cli.output import say, show_json, show_table, warn
+from sidebandit.cli.output import say, show_table, warn
 
 
 def plan(
@@ -68,7 +69,7 @@ def plan(
     if output:
         save_orders(found, output)
     if as_json:
-        show_json(orders.document(found))
+        print(json.dumps(orders.document(found), allow_nan=False))  # indenting would take longer than planning
     else:
         say(orders.headline(found), *found.notes)
         for header, rows in orders.first_tables(found):

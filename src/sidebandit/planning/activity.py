@@ -9,6 +9,7 @@ from sidebandit.planning.demand.model import weekday_of
 NEVER = -(10**9)
 _WEEKS_MISSED, _TRIAL_DAYS = 3, 13  # trials 13 days apart fall on every weekday in turn
 _SILENT_DAYS = 14
+_SURE_SALE = 5  # a mean at which under 1% of days sell nothing
 _IDLE_DAYS, _LONGEST_IDLE, _MISSED_SALES = 10, 56, 10  # open days without a sale, and the sales expected in them
 
 
@@ -18,8 +19,9 @@ class Activity:
     def __init__(self) -> None:
         self.last_open, self.last_shut, self.last_sold_out = np.zeros((3, 7, 0), np.int64)
         self.last_read, self.last_in_shop = np.zeros((2, 0), np.int64)
-        self._weeks_missed = np.zeros((7, 0))
+        self._weeks_missed, self._weeks_unsold = np.zeros((2, 7, 0))
         self._idle, self._rate, self._days, self.gaps, self.zeros = np.zeros((5, 0))
+        self._own_days_idle, self._total, self._open_days = np.zeros((3, 0))
 
     def grow(self, size: int) -> None:
         for name, array in vars(self).items():
@@ -48,14 +50,29 @@ class Activity:
         share = np.minimum(1.0, self._idle / self._days.clip(1, 28))
         self._rate = np.where(sold > 0, self._rate + share * (sold / self._idle.clip(1) - self._rate), self._rate)
         self._idle *= ~(sold > 0)
+        self._own_days_idle = (self._own_days_idle + (is_trading & ~self.is_closed_on(weekday))) * ~(sold > 0)
+        self._weeks_unsold[weekday] = (self._weeks_unsold[weekday] + is_open) * ~(sold > 0)
+        self._total, self._open_days = self._total + np.nan_to_num(sold), self._open_days + is_open
 
     def is_closed_on(self, weekday: int) -> Mask:
         """It has never been open on that weekday, or not in the last three weeks in which it traded."""
         return np.asarray(self._weeks_missed[weekday] >= np.where(self.last_open[weekday] == NEVER, 1, _WEEKS_MISSED))
 
+    def is_special(self, weekday: int) -> Mask:
+        """It sells too well to have gone unsold on that weekday by chance, so it is made only on others."""
+        return np.asarray((self.last_open[weekday] == NEVER) & (self._total >= _SURE_SALE * self._open_days))
+
+    def sells_nothing_on(self, weekday: int, shops: Integers) -> Mask:
+        """Its shop lists that weekday, but has sold nothing on it for longer than chance explains."""
+        weeks = self._weeks_unsold[weekday]
+        may_sell = (self.last_open[weekday] > NEVER) & (weeks < _WEEKS_MISSED) & ~self.is_gone()
+        missed = np.bincount(shops, weeks * self._total / self._open_days.clip(1))
+        return np.asarray(((missed >= _MISSED_SALES) & (np.bincount(shops, may_sell) == 0))[shops])
+
     def is_dropped(self) -> Mask:
         """It has gone without a sale, in a shop that traded, for longer than chance explains."""
         is_idle = (self._idle >= _IDLE_DAYS) & (self._idle * self._rate >= _MISSED_SALES)
+        is_idle &= self._own_days_idle >= _WEEKS_MISSED  # a weekly special may miss a week or two
         return np.asarray(is_idle | (self._idle >= _LONGEST_IDLE))
 
     def is_gone(self) -> Mask:

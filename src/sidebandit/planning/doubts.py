@@ -46,9 +46,7 @@ def on_features(planned: Rows, names: Sequence[str], seen: Collection[str]) -> l
 
 def on_coverage(future: Rows, planned: Rows, last: int, features: Sequence[str]) -> list[str]:
     if not ((last < future.days) & (future.days <= planned.days[-1])).any():
-        return [
-            f"The future has no row from {date_of(last + 1)} to {date_of(planned.days[-1])}. Check its dates, or --days."
-        ]
+        return [f"The future has no row from {date_of(last + 1)} to {date_of(planned.days[-1])}. Check it, or --days."]
     if features and (uncovered := np.setdiff1d(planned.days, future.days)).size:
         return [f"The future has no row for {listing(date_of(uncovered), 7)}; those count as ordinary days."]
     return []

@@ -75,7 +75,7 @@ class Ledger:
             rows = rows.take(np.lexsort((ranks[rows.series], rows.days)))
             labels = {name: [keys[j][place] for j in rows.series.tolist()] for place, name in enumerate(series.by)}
             orders = pd.DataFrame({"date": date_of(rows.days).astype("datetime64[s]"), **labels})
-            orders = orders.join(orders_for(chain, rows))
+            orders = orders.join(orders_for(chain, self._familiar(rows)))
         if future is not None:
             notes += doubts.on_coverage(known, rows, last, self._columns.features)
         on_features = doubts.on_features(rows, self._columns.features, self._features)
@@ -89,7 +89,7 @@ class Ledger:
             raise InputError(f"Each row to plan needs its date and its series. {' '.join(asked.notes)}")
         with self._passing_series():
             rows = asked.rows._replace(series=self.setup.series.numbers(asked.keys)[asked.rows.series])
-            figures = orders_for(self._scratch_chain(), rows)
+            figures = orders_for(self._scratch_chain(), self._familiar(rows))
         return figures, [*asked.notes, *doubts.on_features(rows, self._columns.features, self._features)]
 
     def _observe(self, source: Source) -> list[str]:
@@ -136,6 +136,10 @@ class Ledger:
             yield
         finally:
             self.setup.series.keep_first(len(self.chain.activity.is_known))
+
+    def _familiar(self, rows: Rows) -> Rows:
+        """Without the labels that the sales never had."""
+        return rows._replace(features={name: each for name, each in rows.features.items() if name in self._features})
 
     def _scratch_chain(self) -> Chain:
         (chain := copy_of(self.chain)).grow()

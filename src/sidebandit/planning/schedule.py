@@ -59,6 +59,7 @@ def _is_usually_closed(chain: Chain, day: int) -> Mask:
     is_closed, is_sold = activity.is_closed_on(weekday), ~activity.is_gone()
     is_open = (activity.last_open[weekday] > NEVER) & ~is_closed & is_sold
     is_closed |= in_a_shop_with(is_closed) & ~in_a_shop_with(is_open)
+    is_closed |= activity.sells_nothing_on(weekday, chain.setup.series.shops)
     if (holidays := chain.setup.holidays) and holidays.name(day):
         is_closed |= in_a_shop_with(chain.holidays_closed >= 2) & ~in_a_shop_with(chain.holidays_open > 0)
     return is_closed

@@ -41,7 +41,8 @@ def write_table(frame: Any, path: Path) -> None:
         guarded = frame.assign(
             **{name: frame[name].astype(object).str.replace(_FORMULA, "'", regex=True) for name in texts}
         )
-        content = guarded.to_csv(index=False, sep="," if ending == ".csv" else "\t").encode("utf-8-sig")
+        header = [re.sub(_FORMULA, "'", str(name)) for name in frame.columns]
+        content = guarded.to_csv(index=False, header=header, sep="," if ending == ".csv" else "\t").encode("utf-8-sig")
     else:
         raise InputError(f"{path} must end in .csv, .tsv, .xlsx or .parquet.")
     write_atomically(path, content)

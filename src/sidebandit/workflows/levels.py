@@ -10,7 +10,6 @@ from sidebandit.model.arrays import Floats
 from sidebandit.model.sense import MAXIMIZE
 from sidebandit.scenarios import Bid, Scenario
 from sidebandit.scenarios.scenario import MOST_LEVELS, with_levels
-from sidebandit.simulation.replay import fit_history
 
 _USUAL_LEVELS, _SEARCHED_AT_ONCE = 60, 500
 _MARGIN = 0.2  # of the levels beyond the usual outcomes
@@ -66,6 +65,8 @@ def _ticks_per_unit(amounts: Floats) -> float:
 
 def _best_of(candidates: Floats, scenario: Scenario, outcomes: Floats, stocked: Floats | None) -> float:
     """Too many candidates are searched coarsely, and then between the neighbours of the best."""
+    from sidebandit.simulation.replay import fit_history  # it loads the policies, which `parse_levels` does without
+
     while True:
         places = np.unique(np.linspace(0, len(candidates) - 1, _SEARCHED_AT_ONCE).round().astype(int))
         fits = fit_history(outcomes, with_levels(scenario, candidates[places].tolist()), stocked, MAXIMIZE)

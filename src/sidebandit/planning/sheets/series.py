@@ -1,6 +1,7 @@
 """The series of a sheet, such as a product in a shop, and the groups that they fall into."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ _PRODUCT = re.compile(r"(?i)produ[cki]|item|arti[ck]|sku|dish|categor|size|flavo
 
 
 class Series:
-    """Numbers them in the order in which they come. Letter case does not tell two apart."""
+    """Numbers them in the order in which they come. Letter case and spacing do not tell two apart."""
 
     def __init__(self, by: Sequence[str]) -> None:
         if len(by) > MOST_BY:
@@ -60,7 +61,7 @@ class Series:
 
     def numbers(self, keys: Sequence[Key]) -> Integers:
         """New series are added."""
-        folded = [tuple(label.casefold() for label in key) for key in keys]
+        folded = [tuple(map(_folded, key)) for key in keys]
         new = {fold: key for fold, key in zip(folded[::-1], keys[::-1], strict=True) if fold not in self._numbers}
         if len(self) + len(new) > MOST_SERIES:
             raise InputError(
@@ -81,12 +82,16 @@ class Series:
         fits = np.ones(len(self), bool)
         for place, label in enumerate(key):
             if label:
-                fits &= self._labels[place] == self._group_numbers.get((place, label.casefold()), -1)
+                fits &= self._labels[place] == self._group_numbers.get((place, _folded(label)), -1)
         return np.flatnonzero(fits)
 
 
 def names_a_series(title: str) -> bool:
     return bool(_SHOP.search(title) or _PRODUCT.search(title))
+
+
+def _folded(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def _shop_column(by: Sequence[str]) -> int | None:

@@ -40,6 +40,8 @@ class SalesChoice(NamedTuple):
             raise InputError(
                 "Give --price and --cost, such as --price 1 --cost 0.4; or a --service-level, such as 0.95."
             )
+        elif isinstance(price, float) and isinstance(cost, float) and price <= cost:
+            raise InputError(f"At a price of {price:g} and a cost of {cost:g}, nothing pays. Were they swapped?")
         levels, step = None if self.levels is None else parse_levels(self.levels), self.step
         return Stock(
             levels, price, cost, salvage or 0.0, step=1 if step is None else step, service_level=self.service_level
