@@ -27,7 +27,7 @@ def test_a_shop_that_overstocks_hears_its_gain(cli, sheet):
     command = ["backtest", sheet(sold=18, stock=50), *PRICES, "--stocked", "stock", "--step", 10]
     text = words(cli(*command))
     assert text.startswith("The planner would have earned 504 more than what was really stocked. That is too steady")
-    assert "wasted 84 units where the shop wasted 1,344" in text
+    assert "shop wasted 1,344 units and sold out on 0% of days, the planner would have wasted 84 and" in text
     assert "taken for the full demand" not in text
     found = json.loads(cli(*command, "--json"))
     assert found["gain_over"]["shop"]["verdict"] == "better"
@@ -58,6 +58,20 @@ def test_a_stock_that_is_known_in_part_is_compared_on_those_days(cli, sheet, tmp
     text = words(cli("backtest", path, *PRICES, "--stocked", "stock", "--step", 10, "--report", tmp_path / "r.html"))
     assert "120 more than what was really stocked" in text
     assert "given in 10 of 42 rows" in text
+    assert "shop wasted 320 units and sold out on 0% of days, the planner would have wasted 20 and" in text
+
+
+def test_each_series_is_compared_on_the_days_that_give_its_stock(cli, sheet):
+    path = sheet(series=2, sold=[18, 37] * 70, stock=[None, 60] * 60 + [50, 60] * 10)
+    text = words(cli("backtest", path, *PRICES, "--stocked", "stock", "--by", "item", "--levels", "20,40"))
+    assert "=1 336 126 966 100% 100% =0 120 20 320 100% 100%" in text
+
+
+def test_a_stock_that_is_noted_only_when_it_ran_out_gives_no_verdict_on_the_shop(cli, sheet):
+    sold = np.random.default_rng(0).poisson(20, 140).clip(max=25)
+    command = ["backtest", sheet(140, sold=sold, stock=np.where(sold == 25, 25, None)), *PRICES, "--stocked", "stock"]
+    assert "the shop's own result is unknown" in words(cli(*command))
+    assert list(json.loads(cli(*command, "--json"))["gain_over"]) == ["rule"]
 
 
 def test_many_series_are_all_in_the_json_and_the_days_but_few_in_the_report(cli, sheet, tmp_path):

@@ -13,6 +13,7 @@ from sidebandit.model.arrays import Floats, Mask
 
 _COLOURS = {"planner": COLOURS[0], "rule": COLOURS[1], "shop": COLOURS[2], "sold": "#444444"}
 _NUMBERS = FuncFormatter(lambda value, _: f"{value:,.10g}")
+_DATES = ["%Y", "%b", "%d %b", "", "", ""]  # for ticks that are years, months or days apart
 _MOST_STEPS = 200
 
 
@@ -59,8 +60,10 @@ def plot_gains(low: Floats, high: Floats, label: str, ax: Axes | None = None) ->
 def _with_dates(ax: Axes, dates: Any, label: str) -> Axes:
     if (span := dates[-1] - dates[0]) < np.timedelta64(6, "D"):
         ax.set_xlim(dates[0] - np.timedelta64(3, "D"), dates[0] + span + np.timedelta64(3, "D"))
-    ticks = AutoDateLocator(minticks=2, maxticks=max(5, int(1.5 * inches(ax))))  # type: ignore[no-untyped-call]
-    ax.xaxis.set(major_locator=ticks, major_formatter=ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
+    ticks = AutoDateLocator(minticks=2, maxticks=max(5, int(1.3 * inches(ax))))  # type: ignore[no-untyped-call]
+    firsts = ["", "%Y", *_DATES[2:]]  # January shows its year
+    labels = ConciseDateFormatter(ticks, None, _DATES, firsts, show_offset=False)  # type: ignore[no-untyped-call]
+    ax.xaxis.set(major_locator=ticks, major_formatter=labels)
     ax.axhline(0, color="black", linewidth=0.6)
     ax.set_ylabel(label)
     return _finished(ax)

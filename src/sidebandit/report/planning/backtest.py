@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sidebandit.planning.outcomes import FEWEST_WEEKS, FIGURES, Backtest, Gain, gain_over
+from sidebandit.planning.outcomes import FEWEST_WEEKS, FIGURES, METHODS, Backtest, Gain, gain_over, sums
 from sidebandit.report.account import Account, Section, Table
 from sidebandit.words import counted
 
 RIVALS = {"shop": "what was really stocked", "rule": "the spreadsheet rule"}
 TOTALS, GAIN, SERIES = "Side by side", "The gain as it adds up", "Series by series"
-_MOST_SERIES = 10
+_MOST_SERIES, _NEARLY_ALL = 10, 0.9
 
 
 class Terms(NamedTuple):
@@ -34,7 +34,10 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, found: Backtest, terms: Terms) -> "Scores":
-        return cls(found.to_frame(), found.to_frame("series"), found.to_frame("total").set_index("method"), terms)
+        days, series, total = map(found.to_frame, ("days", "series", "total"))
+        if _notes_only_sell_outs(days):
+            series, total = (table[table["method"] != "shop"] for table in (series, total))
+        return cls(days, series, total.set_index("method"), terms)
 
     @property
     def rivals(self) -> list[str]:
@@ -46,8 +49,21 @@ class Scores(NamedTuple):
         rows = self.series[self.series["method"] == self.rivals[0]]
         return rows.iloc[np.argsort(-(rows["gain_low"] + rows["gain_high"]).to_numpy(), kind="stable")]
 
+    def planner_beside(self, rival: str, by: list[str]) -> pd.DataFrame:
+        """The planner's figures over just the days on which the rival's stock is known."""
+        days = self.days[self.days[METHODS[rival]].notna()]
+        if not by:
+            return pd.DataFrame(sums(days, "planner", np.zeros(len(days), int)))
+        return days[by].drop_duplicates().assign(**sums(days, "planner", days.groupby(by, sort=False).ngroup()))
+
     def name(self, row: Any) -> str:
         return " / ".join(str(row[column]) for column in self.terms.by)
+
+
+def _notes_only_sell_outs(days: pd.DataFrame) -> bool:
+    """Some shops write the stock down only when it runs out. On those days any shop looks perfect."""
+    is_given = days["stocked"].notna()
+    return bool(0 < is_given.mean() < _NEARLY_ALL <= days["sold_out"][is_given].mean())
 
 
 def account(scores: Scores, notes: Sequence[str]) -> Account:
@@ -92,17 +108,18 @@ def _verdict(rival: str, gain: Gain) -> str:
         return f"{earned}, but a test of under {FEWEST_WEEKS} weeks is too short to tell that from luck."
     if gain.verdict == "unclear":
         return f"{earned}, but the weeks differ so much that this may be luck. A longer history would tell more."
-    return f"{earned}. That is too steady to be luck (95% interval: {_span(gain.low_with_luck, gain.high_with_luck)})."
+    interval = _span(gain.low_with_luck, gain.high_with_luck)
+    return f"{earned}. That is too steady to be luck (95% interval for the gain: {interval})."
 
 
 def _trade_off(scores: Scores) -> list[str]:
     """More profit often means emptier shelves, which a shop should hear with the verdict."""
-    if "shop" not in scores.rivals or scores.total["days"].nunique() > 1:
+    if "shop" not in scores.rivals:
         return []
-    ours, theirs = scores.total.loc["planner"], scores.total.loc["shop"]
+    ours, theirs = scores.planner_beside("shop", []).iloc[0], scores.total.loc["shop"]
     return [
-        f"It would have wasted {_amount(ours, 'waste')} units where the shop wasted {_amount(theirs, 'waste')}, "
-        f"and sold out on {_share(ours, 'sell_outs')} of days where the shop did on {_share(theirs, 'sell_outs')}."
+        f"Where the shop wasted {_amount(theirs, 'waste')} units and sold out on {_share(theirs, 'sell_outs')} of "
+        f"days, the planner would have wasted {_amount(ours, 'waste')} and sold out on {_share(ours, 'sell_outs')}."
     ]
 
 
@@ -128,7 +145,9 @@ def _cautions(scores: Scores) -> list[str]:
             f"The history sold out in {sold_out:,} of its {len(days):,} rows, where nobody knows what more would have "
             "sold. So a range runs from no further customer to enough for any stock."
         )
-    if 0 < (known := int(days["stocked"].notna().sum())) < len(days):
+    if _notes_only_sell_outs(days):
+        cautions.append("The real stock is given almost only where it sold out, so the shop's own result is unknown.")
+    elif 0 < (known := int(days["stocked"].notna().sum())) < len(days):
         cautions.append(
             f"The real stock is given in {known:,} of {len(days):,} rows. The shop's figures, and the gain over it, "
             "count only those, so do not compare its totals with the others'."
@@ -157,7 +176,7 @@ def _series(scores: Scores) -> Section:
     if len(ranked) > _MOST_SERIES:
         text += f" Here are the {_MOST_SERIES // 2} best and the {_MOST_SERIES // 2} worst; --json has all."
         ranked = pd.concat([ranked.head(_MOST_SERIES // 2), ranked.tail(_MOST_SERIES // 2)])
-    own = ranked[by].merge(scores.series[scores.series["method"] == "planner"], on=by)
+    own = ranked[by].merge(scores.planner_beside(rival, by), on=by)
     rows = [
         [
             scores.name(theirs),

@@ -65,6 +65,8 @@ def _details(scores: Scores, ranked: pd.DataFrame) -> list[Section]:
         stocks = {method: days[METHODS[method]].to_numpy(float) for method in scores.total.index}
         dates, sold, sold_out = (days[name].to_numpy() for name in ("date", "sold", "sold_out"))
         draw = partial(plot_days, dates, sold, sold_out, stocks)
-        title = f"{places[place]}: {scores.name(row)}" if len(ranked) > 1 else "Day by day"
-        sections.append(Section(title, chart=Chart("The last days' sales, and each method's stock.", draw)))
+        title = f"{places[place]}: {scores.name(row)}" if len(ranked) > 1 else f"Day by day: {scores.name(row)}"
+        sections.append(
+            Section(title.removesuffix(": "), chart=Chart("The last days' sales, and each method's stock.", draw))
+        )
     return sections
