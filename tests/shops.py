@@ -51,4 +51,12 @@ def fashions(seed, products=25):
     return _table(rng, days, np.exp(logs), np.arange(500)[:, None] >= rng.integers(-400, 250, products), 0.15)
 
 
-SHOPS = {"resort": resort, "cafe": cafe, "fashions": fashions}
+def specials(seed, products=25):
+    """Products that sell nothing for weeks on end, and then come back."""
+    rng, days = np.random.default_rng(seed), pd.date_range("2022-03-01", periods=500)
+    is_wanted = np.cumsum(rng.random((500, products)) < 0.012, axis=0) % 2 == 0
+    logs = rng.normal(2, 1, products) + _weeks(rng, days, products, 0.25, 0.08) + _wander(rng, (500, 1), 0.1, 0.5)
+    return _table(rng, days, np.exp(logs) * is_wanted, True, 0.2)
+
+
+SHOPS = {"resort": resort, "cafe": cafe, "fashions": fashions, "specials": specials}

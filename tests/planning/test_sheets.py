@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from scipy import stats
 from scipy.stats import poisson
 from sheets import day, levels, planned, steady
 from support import ROOT
@@ -200,10 +201,10 @@ def test_one_huge_day_is_named_and_moves_little(place):
 
 def test_a_rare_seller_is_stocked_only_where_that_pays():
     sales = pd.read_csv(CASES / "mostly-zero.csv")
-    assert (planned(sales, 7)[0]["level"] > 0).tolist() == [
-        weekday == 3 for weekday in range(7)
-    ]  # it sells on Thursdays
-    assert planned(sales, 7, cost=0.03)[0]["level"].between(1, 5).all()
+    is_thursday = [weekday == 3 for weekday in range(7)]
+    assert (planned(sales, 7)[0]["level"] > 0).tolist() == is_thursday
+    most = stats.nbinom(8 + 1, 4 / 5).ppf(0.97)  # Poisson's prediction from 8 sales on 4 days, under a flat prior
+    assert planned(sales, 7, cost=0.03)[0]["level"].between(1, most).all()
 
 
 @pytest.mark.parametrize("days", [1, 3, 8])

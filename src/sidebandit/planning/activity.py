@@ -7,7 +7,7 @@ from sidebandit.planning.demand.filters import widened
 from sidebandit.planning.demand.model import weekday_of
 
 NEVER = -(10**9)
-_WEEKS_MISSED, _TRIAL_DAYS = 3, 13  # trials 13 days apart fall on every weekday in turn
+_WEEKS_MISSED = 3
 _SILENT_DAYS = 14
 _SURE_SALE = 5  # a mean at which under 1% of days sell nothing
 _IDLE_DAYS, _LONGEST_IDLE, _MISSED_SALES = 10, 56, 10  # open days without a sale, and the sales expected in them
@@ -79,9 +79,6 @@ class Activity:
         """It was dropped, or its whole shop has stopped while others went on."""
         is_shop_gone = self.last_in_shop < self.last_in_shop.max() - _SILENT_DAYS
         return np.asarray(self.is_known & (self.is_dropped() | is_shop_gone))
-
-    def is_due_a_trial(self, day: int) -> Mask:
-        return np.asarray(self.is_known & (self.last_read <= day - _TRIAL_DAYS))
 
     def has_unlisted_zeros(self) -> Mask:
         """It often has no row while its shop is open, and never a row of 0."""

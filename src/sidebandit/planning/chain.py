@@ -18,6 +18,8 @@ from sidebandit.planning.sheets.series import Series
 
 _BUSY = 10.0  # a shop that expects to sell so many units, and sells none, was shut
 _FAR, _TIMES = 6.0, 3.0  # an outlier lies so many standard deviations above its forecast, and so many times as high
+_WAIT, _LONGEST_WAIT = 20.0, 13  # days between trials; the first is divided by the root of the most ever sold
+_NEARLY = 0.9  # of the chance of a sale at which one unit pays
 _MOST_STATE = 30_000_000  # series × terms²; some 700 MB
 
 
@@ -49,7 +51,7 @@ class Chain:
     def __init__(self, setup: Setup) -> None:
         self.setup, self.model, self.activity = setup, DemandModel(len(setup.series.groups)), Activity()
         self.prices = np.zeros((len(PRICES), 0))  # the latest
-        self._latest = np.zeros(0)  # sales
+        self._latest, self._most = np.zeros((2, 0))  # sales
         self.outliers: list[Outlier] = []
         self.holidays_open, self.holidays_closed = np.zeros((2, 0))
 
@@ -57,7 +59,7 @@ class Chain:
         if (new := (size := len(self.setup.series)) - self.prices.shape[1]) > 0:
             self.model.grow(self.setup.series.groups)
             self.activity.grow(size)
-            self._latest = widened(self._latest, size)
+            self._latest, self._most = widened(self._latest, size), widened(self._most, size)
             self.prices = np.c_[self.prices, np.repeat(self.setup.ordering.prices[:, None], new, axis=1)]
             self.holidays_open, self.holidays_closed = (
                 widened(self.holidays_open, size),
@@ -71,11 +73,8 @@ class Chain:
                 np.copyto(row, numbers[role], where=~np.isnan(numbers[role]))
         if self.setup.holidays:
             features |= self.setup.holidays.features(day, len(wanted))
-        if (
-            len(wanted)
-            * (len(self.model.filters.prior) + 3 * len(features.keys() - dict(self.model.features.terms))) ** 2
-            > _MOST_STATE
-        ):
+        terms = len(self.model.filters.prior) + 3 * len(features.keys() - dict(self.model.features.terms))
+        if len(wanted) * terms**2 > _MOST_STATE:
             raise InputError(f"{len(wanted):,} series are too many for {len(features)} features. Split the sheet.")
         return self.model.predict(day, features, wanted)
 
@@ -98,12 +97,12 @@ class Chain:
             stock = restock(Day(day, outlook, sold, sold_out, numbers.get("stocked", sold * np.nan) / unit))
             sold, sold_out = np.minimum(sold, stock), sold_out | (sold >= stock)
         readings, usual = readings_of(sold, sold_out), from_root(outlook.forecast.centre)
-        for j in np.flatnonzero(self.model.was_misled(outlook, readings)).tolist():
-            self.outliers.append(Outlier(int(self.activity.last_read[j]), j, self._latest[j] * unit, sold[j] * unit))
-        is_far = (self.model.learn(outlook, features, readings).distance > _FAR) & (self.model.readings > 1)
-        for j in np.flatnonzero(is_far & (sold > _TIMES * usual + _BUSY)).tolist():
-            self.outliers.append(Outlier(day, j, sold[j] * unit, usual[j] * unit))
+        was_misled, found = self.model.was_misled(outlook, readings), self.model.learn(outlook, features, readings)
+        is_far = (found.distance > _FAR) & (sold > _TIMES * usual + _BUSY) & (self.model.readings > 1)
+        self._note_outliers(was_misled, self.activity.last_read, self._latest, sold)
+        self._note_outliers(is_far, np.full(len(sold), day), sold, usual)
         np.copyto(self._latest, sold, where=readings.is_read)
+        np.copyto(self._most, sold, where=sold > self._most)
         self._count_holidays(day, ~np.isnan(sold), shops)
         self.activity.note(day, sold, sold_out, is_shut_with_stock, shops)
 
@@ -119,14 +118,30 @@ class Chain:
         prices = np.where(wanted, self.prices, np.array([[1.0], [0.5], [0.0]]))
         stocks = ordering.best(outlook.forecast, prices, extra)
         # A stock of 0 shows nothing, so it could never be corrected.
-        is_trial = (stocks == 0) & self.activity.is_due_a_trial(day) & (ordering.share_met(prices) > 0)
+        is_trial = wanted & (stocks == 0)
+        if is_trial.any():
+            share = ordering.share_met(prices)
+            is_close = outlook.forecast.chance_of_at_least(np.ones(len(share))) > _NEARLY * (1 - share)
+            is_trial &= (share > 0) & (self._is_due_a_trial(day) | (is_close & ordering.can_order_one))
         stocks = np.where(is_trial, ordering.around(np.ones(len(stocks)))[1], stocks)
         return np.where(self.was_listed_as_shut(day) & (extra == 0), 0.0, stocks), is_trial
+
+    def _is_due_a_trial(self, day: int) -> Mask:
+        """Sooner where much was once sold, and at once after a sell-out."""
+        last_read, waits = self.activity.last_read, np.minimum(_LONGEST_WAIT, _WAIT / np.sqrt(1 + self._most))
+        is_due = (day - last_read >= waits) | (self.activity.last_sold_out.max(axis=0) == last_read)
+        return np.asarray(self.activity.is_known & is_due)
 
     def was_listed_as_shut(self, day: int) -> Mask:
         """Whether the last month's rows for this weekday had stock, or gave none, and no sale in the whole shop."""
         weekday = weekday_of(day)
         return np.asarray(self.activity.is_closed_on(weekday) & (self.activity.last_shut[weekday] > day - 29))
+
+    def _note_outliers(self, chosen: Mask, days: Integers, sold: Floats, usual: Floats) -> None:
+        unit = self.setup.ordering.unit
+        self.outliers += [
+            Outlier(int(days[j]), j, sold[j] * unit, usual[j] * unit) for j in chosen.nonzero()[0].tolist()
+        ]
 
     def _is_shut(self, outlook: Outlook, sold: Floats, sold_out: Mask, shops: Integers) -> Mask:
         """A sheet may list a closed day with zeros. Until a shop has sold something, it has not opened."""

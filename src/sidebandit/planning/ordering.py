@@ -31,6 +31,10 @@ class Ordering:
         self.unit = min(1.0, stock.step if is_whole else float(np.diff(np.union1d(levels, 0)).min()))
         self._levels, self._step = levels / self.unit, stock.step / self.unit
 
+    @property
+    def can_order_one(self) -> bool:
+        return bool(self.around(1.0)[1] == 1)
+
     def share_met(self, prices: Floats) -> Floats:
         """The chance of meeting the demand that is asked for, or that earns most: the newsvendor's critical ratio."""
         price, cost, salvage = prices

@@ -16,13 +16,14 @@ from sidebandit.planning.demand.readings import SINGLE, Readings, surprise
 
 LEVEL, SHOCK, WEEK, STRENGTH, SEASON, FEATURES = 0, 1, slice(2, 9), 9, slice(10, 14), slice(14, None)
 # Variances: at the start, and added each day in the slow, the middle and the fast filter.
-PRIOR = np.array([0.1, 0.0, *[0.02] * 7, 0.0, 1e-3, 1e-3, 5e-4, 5e-4])
+PRIOR = np.array([0.1, 0.0, *[0.03] * 7, 0.0, 1e-3, 1e-3, 5e-4, 5e-4])
 DRIFT = np.array(
-    [[3e-6, 2e-4, 2e-3], [0, 0, 0], *[[1e-6, 1e-5, 5e-5]] * 7, [1e-4, 1e-3, 3e-3], *[[1e-8] * 3] * 4], float
+    [[3e-6, 2e-4, 3e-3], [0, 0, 0], *[[1e-6, 1e-5, 5e-5]] * 7, [1e-4, 1e-3, 3e-3], *[[1e-8] * 3] * 4], float
 )
 FEATURE_DRIFT = 6e-5  # of a coefficient's prior variance
-SHOCK_KEPT, SHOCK_SIZE = 0.5, 0.15  # the share that lasts another day; its daily variance over the noise's
-SCORE_KEPT, TRUST, POOLING = 0.92, 0.45, 0.3  # of past log-likelihoods; their weight; that of the other series'
+# By filter: the share of a shock that lasts another day, and its daily variance over the noise's.
+SHOCK_KEPT, SHOCK_SIZE = np.array([[0.5], [0.5], [0.5]], SINGLE), np.array([[0.15], [0.15], [0.15]], SINGLE)
+SCORE_KEPT, TRUST, POOLING = 0.96, 0.3, 0.3  # of past log-likelihoods; their weight; that of the other series'
 _CACHE = 60_000  # numbers; working on so many at once keeps them in the processor's cache
 _LONGEST_GAP = 200  # days, after which the level is as good as unknown
 

@@ -12,6 +12,7 @@ from sidebandit.planning.demand.readings import Surprise
 
 KEPT, RIDGE, YEAR_KEPT = 0.999, 10.0, 0.7
 OWN_RATES, KIN_RATES = np.array([[0.3], [0.07]]), np.array([[1.0], [0.3]])  # of running means of the errors
+WEEK_RATE = 0.4  # of that on the same weekday
 _RING, _SWEEPS = 368, 3  # days; of backfitting
 
 
@@ -19,13 +20,16 @@ class Kin:
     def __init__(self, groupings: int) -> None:
         self.groups = np.zeros((groupings, 0), np.int64)  # each series' group in each; the first holds them all
         self._own, self._recent, self._years = np.zeros((2, 0)), np.zeros((2, 0)), np.zeros((_RING, 0))
+        self._weeks = np.zeros((7, 0))
         self._year_days = np.full(_RING, np.iinfo(np.int64).min)
-        size = 7 + 5 * groupings
+        size = 7 + 6 * groupings
         self._gram, self._moments, self._weights = np.zeros((size, size)), np.zeros(size), np.zeros(size)
 
     def grow(self, groups: Integers) -> None:
         self.groups, self._own = groups, widened(self._own, groups.shape[1])
-        self._recent, self._years = (widened(each, groups.max() + 1) for each in (self._recent, self._years))
+        self._recent, self._weeks, self._years = (
+            widened(each, groups.max() + 1) for each in (self._recent, self._weeks, self._years)
+        )
 
     def totals(self, values: Floats) -> Floats:
         """By group."""
@@ -46,16 +50,19 @@ class Kin:
         `effects` has today's weekday effect and that of the season and the features, `pull` how far a doubt in them
         could move the forecast, and `weights` how precisely each series is known.
         """
-        rows, total = [*self._own, *(-effects * pull), was_closed], self.totals(weights) + 1e-9
-        for effect in effects:
-            rows += [*(((self.totals(weights * effect) / total)[self.groups] - effect) * pull)]
-        rows += [
-            *self._recent[0, self.groups],
-            *self._recent[1, self.groups],
-            *self._a_year_ago(day - 365)[self.groups],
-        ]
-        around = sum(self._a_year_ago(day - days)[0] for days in (360, 361, 362, 363, 366, 367)) / 3
-        return np.array([*rows, *np.outer([self._a_year_ago(day - 364)[0], around], np.ones(len(pull)))])
+        total, everywhere = self.totals(weights) + 1e-9, self.groups[:1]
+        of_kin = [(self.totals(weights * effect) / total)[self.groups] - effect for effect in effects]
+        kin_errors = [*self._recent, self._weeks[day % 7], self._errors_on(day - 365)]
+        around = sum(self._errors_on(day - days) for days in (360, 361, 362, 363, 366, 367)) / 3
+        return np.concatenate(
+            [
+                self._own,
+                was_closed[None],
+                *(each * pull for each in (-effects, *of_kin)),
+                *(each[self.groups] for each in kin_errors),
+                *(np.asarray(each)[everywhere] for each in (self._errors_on(day - 364), around)),
+            ]
+        )
 
     def shift(self, signals: Floats) -> Floats:
         """Of each forecast, in its standard deviations."""
@@ -70,12 +77,14 @@ class Kin:
         self._weights = np.linalg.solve(self._gram + ridge * np.eye(len(signals)), self._moments)
         counts = self.totals(chosen.astype(float))
         self._own += OWN_RATES * (found.score - self._own) * chosen
-        self._recent += KIN_RATES * (self.totals(found.score * chosen) / (counts + 1) - self._recent) * (counts > 0)
+        means = self.totals(found.score * chosen) / (counts + 1)
+        self._recent += KIN_RATES * (means - self._recent) * (counts > 0)
+        self._weeks[day % 7] += WEEK_RATE * (means - self._weeks[day % 7]) * (counts > 0)
         # What comes back each year is often an outlier, so here it keeps more of its size.
         errors = np.sign(found.score) * np.maximum(
             np.abs(found.score), (found.distance * np.sign(found.score)).clip(max=4)
         )
-        yearly = self.totals(errors * chosen) / (counts + 1) + YEAR_KEPT * self._a_year_ago(day - 365)
+        yearly = self.totals(errors * chosen) / (counts + 1) + YEAR_KEPT * self._errors_on(day - 365)
         self._years[day % _RING], self._year_days[day % _RING] = yearly, day
 
     def fade(self, days: int) -> None:
@@ -83,5 +92,5 @@ class Kin:
         self._own *= (1 - OWN_RATES) ** days
         self._recent *= (1 - KIN_RATES) ** days
 
-    def _a_year_ago(self, day: int) -> Floats:
+    def _errors_on(self, day: int) -> Floats:
         return self._years[day % _RING] if self._year_days[day % _RING] == day else np.zeros(self._years.shape[1])

@@ -18,12 +18,13 @@ from sidebandit.planning.demand.filters import (
     widened,
 )
 from sidebandit.planning.demand.forecast import Forecast
+from sidebandit.planning.demand.jumps import Jumps
 from sidebandit.planning.demand.kin import Kin
 from sidebandit.planning.demand.noise import Noise, Shape
 from sidebandit.planning.demand.readings import SINGLE, Readings, Surprise, surprise
 
 SETTLED = 4  # readings, before which a series' errors teach the others nothing
-SLACK, ALARM, JUMP = 2.0, 5.0, 0.05  # of Page's CUSUM, in standard deviations; the level's variance after an alarm
+JUMP = 0.05  # added to the variance of a level that seems to have jumped
 _HARMONICS, _PHASES = np.array([[1], [1], [2], [2]]), np.pi / 2 * np.array([[0], [1], [0], [1]])
 _THURSDAY = 3  # 1 January 1970, day 0
 
@@ -48,19 +49,17 @@ class Outlook(NamedTuple):
 class DemandModel:
     def __init__(self, groupings: int) -> None:
         self.filters, self.features, self.kin = Filters(), Features(), Kin(groupings)
-        self.noise, self.shape = Noise(), Shape()
+        self.noise, self.shape, self.jumps = Noise(), Shape(), Jumps()
         self.day: int | None = None
-        self.readings, self._last_read, self._cusums = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((2, 0))
+        self.readings, self._last_read = np.zeros((2, 0), np.int64)
 
     def grow(self, groups: Integers) -> None:
         """Make room for more series. `groups` has a row per grouping; see `Kin`."""
         if (size := groups.shape[1]) > len(self.readings):
-            for part in (self.filters, self.features, self.noise):
+            for part in (self.filters, self.features, self.noise, self.jumps):
                 part.grow(size)
             self.kin.grow(groups)
-            self.readings, self._last_read, self._cusums = (
-                widened(each, size) for each in (self.readings, self._last_read, self._cusums)
-            )
+            self.readings, self._last_read = widened(self.readings, size), widened(self._last_read, size)
 
     def predict(self, day: int, values: Values, wanted: Mask) -> Outlook:
         """Move on to this day. A wanted series that was never read starts from its kin."""
@@ -104,7 +103,7 @@ class DemandModel:
         self.shape.learn(((np.array([readings.low, readings.high]) - centre) / scale)[:, is_settled])
         self.kin.learn(self.day, outlook.signals, found, is_settled)
         self.features.learn(values, is_read)
-        self._watch_for_jumps(found, readings, is_read & ~is_first)
+        self.filters.covariance[LEVEL, LEVEL] += JUMP * self.jumps.watch(found, readings, is_read & ~is_first)
         self.readings += is_read
         self._last_read[is_read] = self.day
         return found
@@ -132,17 +131,6 @@ class DemandModel:
         gap *= is_first & (is_alone | (gap * readings.sides >= 0))
         self.filters.state[LEVEL] += gap
         return prediction._replace(logs=prediction.logs + gap)
-
-    def _watch_for_jumps(self, found: Surprise, readings: Readings, chosen: Mask) -> None:
-        """Three outliers in a row are a jump, not noise: the level becomes uncertain, so that it can follow."""
-        errors = np.where(found.distance * readings.sides >= 0, found.distance, 0.0).clip(-2 * SLACK, 2 * SLACK)
-        self._cusums = np.where(
-            chosen, np.maximum(0.0, self._cusums + np.array([errors, -errors]) - SLACK), self._cusums
-        )
-        if (is_alarm := (self._cusums > ALARM).any(axis=0)).any():
-            self.filters.covariance[LEVEL, LEVEL][:, is_alarm] += JUMP
-            self._cusums[:, is_alarm] -= SLACK
-            self._cusums.clip(0, out=self._cusums)
 
 
 def effects_of(state: Floats, x: Floats) -> Floats:
