@@ -152,7 +152,7 @@ def test_a_special_is_ordered_on_its_weekday_alone():
     sales = steady(59, item=["Bun", "Plait"])
     sales = sales[(sales["item"] == "Bun") | (sales["date"].dt.day_of_week == 5)]
     sales = sales[(sales["item"] == "Bun") | (sales["date"] != day(54))]  # one missed week does not end it
-    for lines in (False,):
+    for lines in (False, True):
         found = levels(planned(sales, 7, lines=lines)[0])
         assert {key: level for key, level in found.items() if "Plait" in key} == {
             (61, "Plait"): pytest.approx(20, abs=4)

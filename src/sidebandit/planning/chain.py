@@ -86,6 +86,7 @@ class Chain:
         sold, sold_out = numbers["sold"] / unit, numbers.get("sold_out", np.zeros(len(shops))) == 1
         if self.setup.fills_zeros:
             is_unlisted = np.isnan(sold) & self.activity.is_known & (np.bincount(shops, sold > 0) > 0)[shops]
+            is_unlisted &= ~self.activity.is_special(weekday_of(day))
             sold[is_unlisted] = 0.0
             for values in features.values():
                 values[is_unlisted] = _shop_medians(values, shops)[is_unlisted]
