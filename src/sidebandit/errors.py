@@ -1,6 +1,7 @@
 """The errors that users see, and the checks on plain arguments that raise them."""
 
 import math
+import re
 import reprlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -11,6 +12,10 @@ from numbers import Real
 LARGEST = 1e100  # squares and sums of such numbers stay finite
 LONGEST_HORIZON = 10**15  # counts of plays stay exact in floating point
 
+_OPTION = re.compile(
+    r"--(column|stocked|left-over|sold-out|by|features|lines|days|step|won|second|levels|date-column)\b"
+)
+_FILE_OPTION = re.compile(r"--(date-order|decimal|delimiter|encoding|sheet)\b")
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 100
 
@@ -56,6 +61,18 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     )
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {shown(name)}.{hint} Choose from: {listing(texts)}.")
+
+
+def for_python(message: str, **arguments: str) -> str:
+    """With arguments in place of the command line's options. `arguments` has those whose names differ."""
+
+    def argument(option: re.Match[str]) -> str:
+        name = option[1].replace("-", "_")
+        return f"`{arguments.get(name, name)}`"
+
+    if _FILE_OPTION.search(message):
+        message += " (In Python, give a DataFrame of real dates and numbers: see pandas.read_csv and to_datetime.)"
+    return _OPTION.sub(argument, message)
 
 
 def number(value: object, what: str) -> float:

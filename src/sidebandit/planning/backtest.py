@@ -23,6 +23,8 @@ from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect
 
 _OWN_COLUMNS = ("sold", "sold_out", "level", "rule", "stocked", "method", "days", *PRICES, *FIGURES)
+_OFTEN = 0.1  # of the rows
+LONGEST_WARM_UP = 100_000
 
 
 def backtest(
@@ -83,10 +85,10 @@ def run_backtest(
     warm_up: int,
     progress: Callable[[float], None] | None = None,
 ) -> Backtest:
-    warm_up, setup = whole(warm_up, "warm_up", most=100_000), set_up(stock, columns, holidays)
+    warm_up, setup = whole(warm_up, "warm_up", most=LONGEST_WARM_UP), set_up(stock, columns, holidays)
     if taken := [name for name in columns.by if name in _OWN_COLUMNS]:
         raise InputError(f"A backtest has its own column {taken[0]!r}. Rename the one in --by.")
-    rows, notes = read_sales(source, columns, setup.ordering.columns, dialect, setup.series)
+    rows, notes = read_sales(source, columns, setup.ordering, dialect, setup.series)
     first, last = int(rows.days[0]), int(rows.days[-1])
     contest = _Contest(Chain(setup), first + warm_up)
     for day, today in rows.by_day():
@@ -105,6 +107,11 @@ def run_backtest(
             f"On {date_of(scored['day'][j])}, {setup.series.name(scored['series'][j])} has no price, cost or salvage "
             "value yet, so its profit is unknown. Fill them in, or give the service level alone."
         )
+    if (floored := contest.floored / len(scored["day"])) > _OFTEN:
+        notes.append(
+            f"In {floored:.0%} of the rows the rule expects no sale, and stocks only because it never orders less than "
+            "1. Where products are rare or no longer sold, the gain over it flatters the planner."
+        )
     series, dates = scored.pop("series"), date_of(scored.pop("day")).astype("datetime64[s]")
     labels = {}
     for place, name in enumerate(columns.by):
@@ -118,6 +125,7 @@ class _Contest:
         self.chain, self._first_scored = chain, first_scored
         self._rule = SpreadsheetRule(len(chain.setup.series))
         self.scored: list[dict[str, Any]] = []
+        self.floored = 0  # rows in which the rule's quantile was 0
 
     def restock(self, today: Day) -> Floats:
         """The planner's stocks; during the warm-up, no limit."""
@@ -127,7 +135,9 @@ class _Contest:
         if today.day >= self._first_scored and is_open.any():
             level = chain.orders(today.day, today.outlook, is_open)[0]
             share = np.nan_to_num(ordering.share_met(chain.prices))
-            lower, upper = ordering.around(wanted := self._rule.quantile(weekday, share))
+            quantile = self._rule.quantile(weekday, share)
+            self.floored += int((is_open & (share > 0) & (quantile == 0)).sum())
+            lower, upper = ordering.around(wanted := np.fmax(1.0, quantile))
             rule = np.where(share > 0, np.where((wanted - lower < upper - wanted) & (lower > 0), lower, upper), 0.0)
             found = {
                 "day": np.full(len(is_open), today.day),

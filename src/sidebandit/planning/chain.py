@@ -4,12 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sidebandit.errors import InputError
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning.activity import Activity
 from sidebandit.planning.demand.filters import widened
-from sidebandit.planning.demand.model import DemandModel, Outlook, weekday_of
+from sidebandit.planning.demand.model import SETTLED, DemandModel, Outlook, weekday_of
 from sidebandit.planning.demand.readings import from_root, readings_of
 from sidebandit.planning.ordering import PRICES, Ordering
 from sidebandit.planning.public_holidays import Holidays
@@ -53,6 +54,7 @@ class Chain:
         self.prices = np.zeros((len(PRICES), 0))  # the latest
         self._latest, self._most = np.zeros((2, 0))  # sales
         self.outliers: list[Outlier] = []
+        self.last_totals = 0.0, 0.0  # of the last day, where it did not sell out: what was sold, and what was expected
         self.holidays_open, self.holidays_closed = np.zeros((2, 0))
 
     def grow(self) -> None:
@@ -102,6 +104,8 @@ class Chain:
         is_far = (found.distance > _FAR) & (sold > _TIMES * usual + _BUSY) & (self.model.readings > 1)
         self._note_outliers(was_misled, self.activity.last_read, self._latest, sold)
         self._note_outliers(is_far, np.full(len(sold), day), sold, usual)
+        is_full = readings.is_read & ~sold_out & (self.model.readings > SETTLED)
+        self.last_totals = float(sold[is_full].sum()), float(usual[is_full].sum())
         np.copyto(self._latest, sold, where=readings.is_read)
         np.copyto(self._most, sold, where=sold > self._most)
         self._count_holidays(day, ~np.isnan(sold), shops)
@@ -165,6 +169,4 @@ class Chain:
 
 def _shop_medians(values: Floats, shops: Integers) -> Floats:
     """For each series. A line that is not there cannot give the day's weather, but its shop's other lines do."""
-    import pandas as pd
-
     return np.asarray(pd.Series(values).groupby(shops).transform("median"))

@@ -10,12 +10,13 @@ from sidebandit.planning.sheets.rows import Rows, date_of
 from sidebandit.planning.sheets.series import Series
 
 _LONG_SILENCE = 3  # days; longer than a weekend
+_PART_OF_A_DAY, _MANY = 0.4, 30  # a share of the expected sales; and units enough that chance does not explain it
 
 
 def on_outliers(outliers: list[Outlier], series: Series) -> list[str]:
     def words(each: Outlier) -> str:
         where = f" for {series.name(each.series)}" if series.by else ""
-        return f"{each.sold:.12g} on {date_of(each.day)}{where} (usually {each.usual:.0f})"
+        return f"{each.sold:.12g} on {date_of(each.day)}{where} (usually {each.usual:.{int(each.usual < 9.95)}f})"
 
     furthest = listing(map(words, sorted(outliers, key=lambda each: -each.sold / (1 + each.usual))), 5)
     return [f"Far above the usual, and given little weight: {furthest}. Check for a slip."] if outliers else []
@@ -27,12 +28,24 @@ def on_history(chain: Chain, last: int) -> list[str]:
     shops = {series.shops[j]: j for j in np.flatnonzero(is_silent).tolist()}.values()
     if silent := [f"{series.shop_name(j)} since {date_of(activity.last_in_shop[j])}" for j in shops]:
         notes.append(f"No sale in {listing(silent, 5)}. That is taken as a closure which is now over.")
+    sold, expected = chain.last_totals
+    if expected >= _MANY and sold < _PART_OF_A_DAY * expected:
+        notes.append(
+            f"The last day, {date_of(last)}, sold {sold / expected:.0%} of the usual. If it is not complete, remove it."
+        )
     if not chain.setup.fills_zeros and (gappy := np.flatnonzero(activity.has_unlisted_zeros()).tolist()):
         notes.append(
             "These often have no row while their shop is open, and those days count as not offered: "
             f"{listing(map(series.name, gappy), 5)}. If they were offered and did not sell, add --lines."
         )
     return notes
+
+
+def on_hindsight(chain: Chain, asked: Rows) -> list[str]:
+    if (is_past := asked.days <= chain.activity.last_open.max(axis=0)[asked.series]).any():
+        first = date_of(asked.days[is_past].min())
+        return [f"The sales already reach {first}, so its orders have hindsight. To judge past days, use a backtest."]
+    return []
 
 
 def on_features(planned: Rows, names: Sequence[str], seen: Collection[str]) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sidebandit.errors import InputError, listing, whole
 from sidebandit.planning import doubts
-from sidebandit.planning.chain import Chain, Setup
+from sidebandit.planning.chain import Chain, Outlier, Setup
 from sidebandit.planning.ordering import Ordering
 from sidebandit.planning.orders import COLUMNS, copy_of, orders_for
 from sidebandit.planning.public_holidays import Holidays
@@ -55,7 +55,9 @@ class Ledger:
         self._before_last = self.chain = Chain(self.setup)
 
     def observe(self, source: Source) -> list[str]:
-        """Returns notes on the table."""
+        """Returns notes on the table. After the first, it may be empty, as a closed day's is."""
+        if self._days and isinstance(source, pd.DataFrame) and source.empty:
+            return []
         with self._passing_series():
             return self._observe(source)
 
@@ -89,11 +91,13 @@ class Ledger:
             raise InputError(f"Each row to plan needs its date and its series. {' '.join(asked.notes)}")
         with self._passing_series():
             rows = asked.rows._replace(series=self.setup.series.numbers(asked.keys)[asked.rows.series])
-            figures = orders_for(self._scratch_chain(), self._familiar(rows))
-        return figures, [*asked.notes, *doubts.on_features(rows, self._columns.features, self._features)]
+            chain = self._scratch_chain()
+            notes = [*asked.notes, *doubts.on_hindsight(chain, rows)]
+            figures = orders_for(chain, self._familiar(rows))
+        return figures, [*notes, *doubts.on_features(rows, self._columns.features, self._features)]
 
     def _observe(self, source: Source) -> list[str]:
-        rows, notes = read_sales(source, self._columns, self.setup.ordering.columns, self._dialect, self.setup.series)
+        rows, notes = read_sales(source, self._columns, self.setup.ordering, self._dialect, self.setup.series)
         changed = {}
         for day, new in rows.by_day():
             if (old := self._days.get(day)) is None:
@@ -114,9 +118,15 @@ class Ledger:
         self._days |= changed
         self._features |= rows.features.keys()
         self._before_last, self.chain, self._last = before_last, chain, last
-        outliers = [each for each in chain.outliers if each.day in changed]
+        outliers = [each for each in chain.outliers if each.day in changed and not self._has_lasted(each)]
         before_last.outliers, chain.outliers = [], []
         return [*notes, *doubts.on_outliers(outliers, self.setup.series)]
+
+    def _has_lasted(self, outlier: Outlier) -> bool:
+        """Whether the next week went on like it, as when a season starts."""
+        week = [self._days[day] for day in range(outlier.day + 1, outlier.day + 8) if day in self._days]
+        sold = [each for rows in week for each in rows.numbers["sold"][rows.series == outlier.series]]
+        return len(sold) > 2 and bool(np.median(sold) > max(outlier.sold / 4, 2 * outlier.usual))
 
     def _future(self, source: Source) -> tuple[Rows, list[str]]:
         dialect = replace(self._dialect, sheet=None, delimiter=None)

@@ -35,6 +35,10 @@ class Ordering:
     def can_order_one(self) -> bool:
         return bool(self.around(1.0)[1] == 1)
 
+    @property
+    def largest(self) -> float:
+        return float(self._levels[-1]) if len(self._levels) else np.inf
+
     def share_met(self, prices: Floats) -> Floats:
         """The chance of meeting the demand that is asked for, or that earns most: the newsvendor's critical ratio."""
         price, cost, salvage = prices

@@ -1,6 +1,5 @@
 """From a DataFrame of sales to the next days' orders."""
 
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from sidebandit.errors import InputError, flag, shown
+from sidebandit.errors import InputError, flag, for_python, shown
 from sidebandit.planning.ledger import Ledger
 from sidebandit.planning.orders import COLUMNS
 from sidebandit.planning.sheets.columns import Columns
@@ -18,7 +17,6 @@ from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect
 
 Names = str | Sequence[str] | None
-_OPTION = re.compile(r"--(column|stocked|left-over|sold-out|by|features|lines|days|date-column)\b")
 
 
 class Planner:
@@ -64,9 +62,7 @@ class Planner:
         columns = as_columns(column, stocked, left_over, sold_out, by, features, lines)
         with in_python():
             self._ledger = Ledger(stock, columns, holidays, Dialect(date_column=date))
-        self._labels: dict[str, dict[str, Any]] = {
-            name: {} for name in columns.by
-        }  # from a text to a frame's own value
+        self._labels: dict[str, dict[str, Any]] = {name: {} for name in columns.by}  # see `own_labels`
 
     def observe(self, table: Source) -> None:
         """Learn from sales. A row for a date and a series that was seen before replaces the old one.
@@ -74,7 +70,8 @@ class Planner:
         New days cost the same however long the history is. A change to a day before the last goes through it again.
 
         Args:
-            table: A DataFrame, or the path of a CSV, Excel or Parquet file.
+            table: A DataFrame, or the path of a CSV, Excel or Parquet file. It has all the columns that the planner
+                was given; where nothing sold out, leave the stock's cells empty.
         """
         with in_python() as notes:
             notes += self._ledger.observe(table)
@@ -100,12 +97,9 @@ class Planner:
             if rows is None:
                 orders, found = self._ledger.plan_next(days, future)
                 notes += found
-                return orders.assign(
-                    **{
-                        name: orders[name].map(lambda text, known=known: known.get(text, text))
-                        for name, known in self._labels.items()
-                    }
-                )
+                for name, known in self._labels.items():
+                    orders[name] = [known.get(text, text) for text in orders[name]]
+                return orders
             if not isinstance(rows, pd.DataFrame) or future is not None or days != 1:
                 raise InputError("Give the rows to plan as a DataFrame; or leave them out, and give days or future.")
             if rows.empty:
@@ -130,22 +124,19 @@ def as_columns(
 
 def own_labels(table: Source, name: str) -> dict[str, Any]:
     """From the text of each label in a DataFrame's column to the value itself, such as the number 7."""
-    if not isinstance(table, pd.DataFrame) or name not in table:
+    if not isinstance(table, pd.DataFrame) or name not in [*table.columns, *table.index.names]:
         return {}
-    return {as_label(value): value for value in table[name].dropna().unique().tolist()}
+    values = table[name] if name in table else table.index.get_level_values(name)
+    return {as_label(value): value for value in values.dropna().unique().tolist()}
 
 
 @contextmanager
 def in_python() -> Iterator[list[str]]:
     """Yields a list for notes, which become warnings. Those and errors name arguments in place of options."""
-
-    def reworded(message: str) -> str:
-        return _OPTION.sub(lambda option: f"`{option[1].removesuffix('-column').replace('-', '_')}`", message)
-
     notes: list[str] = []
     try:
         yield notes
     except InputError as error:
-        raise InputError(reworded(str(error))) from None
+        raise InputError(for_python(str(error), date_column="date")) from None
     for note in notes:
-        warnings.warn(reworded(note), stacklevel=4)
+        warnings.warn(for_python(note, date_column="date"), stacklevel=4)

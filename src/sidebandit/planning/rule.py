@@ -12,12 +12,12 @@ class SpreadsheetRule:
         self._recent = np.full((8, WEEKS, series), np.nan)  # by weekday, and last for any day
 
     def quantile(self, weekday: int, share: Floats) -> Floats:
-        """Rounded, and at least 1. A series that has not yet seen this weekday goes by its last days."""
+        """Rounded. A series that has not yet seen this weekday goes by its last days; a new one has NaN."""
         same, series = self._recent[weekday], np.arange(len(share))
         ordered = np.sort(np.where(np.isnan(same[-1]), self._recent[-1], same), axis=0)
         place = share * np.maximum(0, (~np.isnan(ordered)).sum(axis=0) - 1)
         below, above = ordered[np.floor(place).astype(int), series], ordered[np.ceil(place).astype(int), series]
-        return np.asarray(np.fmax(1.0, np.round(below + (above - below) * (place % 1))))
+        return np.asarray(np.round(below + (above - below) * (place % 1)))
 
     def learn(self, weekday: int, sold: Floats, sold_out: Mask) -> None:
         """A day that sold out counts as a fifth more than its stock, and at least one more."""

@@ -73,4 +73,4 @@ def _closed(series: Series, is_sold: Mask, chosen: Mask) -> list[str]:
 
 
 def _names(series: Series, chosen: Mask) -> list[str]:
-    return [series.name(j) for j in np.flatnonzero(chosen).tolist()]
+    return sorted(map(series.name, np.flatnonzero(chosen).tolist()))

@@ -57,8 +57,11 @@ def read_amounts(table: Table, names: dict[str, str], may_be_negative: bool = Fa
     """`names` leads from a role to its column. An empty cell is NaN."""
     if not names:
         return {}
-    amounts = dict(zip(names, table.numbers(list(names.values()), may_be_blank=True).T, strict=True))
+    columns = table.numbers(list(names.values()), may_be_blank=True, may_be_infinite="stocked" in names).T
+    amounts = dict(zip(names, columns, strict=True))
     for role, values in amounts.items():
+        if role == "stocked":
+            values[values == np.inf] = np.nan  # no limit, like an empty cell
         refuse_rows(table, np.abs(values) > LARGEST_AMOUNT, names[role], ". Give an amount up to 1e12.")
         if role != "salvage" and not (role == "sold" and may_be_negative):
             remedy = " If the rows are a till's lines, with refunds, add --lines." if role == "sold" else ""

@@ -1,6 +1,7 @@
 """What is known of the days to come: features, prices, closures and pre-orders."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,7 +25,8 @@ class Future(NamedTuple):
 
 def read_future(source: Source, columns: Columns, prices: dict[str, str], dialect: Dialect, is_asked: bool) -> Future:
     """Only the dates are needed; but rows that are asked for must each name their series."""
-    table = Table(source, columns.by if is_asked else [], dialect)
+    known = ["date", *columns.by, *columns.features, *prices.values(), "closed", "open", "preorders"]
+    table = Table(source, columns.by, dialect) if is_asked else _headed_by_any(source, known, dialect)
     if dialect.date_column and not table.has(dialect.date_column):
         table.dialect = replace(dialect, date_column=None)
     date, titles = date_column(table), {re.sub(r"[-_\s]", "", title.casefold()): title for title in table.header}
@@ -44,6 +46,14 @@ def read_future(source: Source, columns: Columns, prices: dict[str, str], dialec
     return Future(
         Rows(read_days(table, date), codes, numbers, read_features(table, features)), keys, table.notes, unused
     )
+
+
+def _headed_by_any(source: Source, titles: list[str], dialect: Dialect) -> Table:
+    """Most cells of a future are empty, so its header is told by a title and not by its width."""
+    for title in titles:
+        with suppress(InputError):
+            return Table(source, [title], dialect)
+    return Table(source, [], dialect)
 
 
 def for_each_series(future: Future, series: Series) -> Rows:

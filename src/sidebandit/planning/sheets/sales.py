@@ -6,15 +6,17 @@ import numpy as np
 
 from sidebandit.errors import InputError, refuse_unused
 from sidebandit.model.arrays import Floats, Integers
+from sidebandit.planning.ordering import Ordering
 from sidebandit.planning.sheets.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
 from sidebandit.planning.sheets.rows import Rows, date_of
-from sidebandit.planning.sheets.series import Series, names_a_series
+from sidebandit.planning.sheets.series import Series, missing_from, names_a_series
 from sidebandit.tables.guessing import confirm_guess, guess_column, names_an_amount
 from sidebandit.tables.history import Source, refuse_rows
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Table
 
 _LONG_GAP = 180  # days
+_FEW = 10  # units, below which rounding matters
 _STOCK_TITLES = {  # by option; the first that fits a title counts
     "--sold-out": re.compile(r"(?i)sold.?out|sell.?out|stock.?out|out.?of.?stock|ausverkauft"),
     "--left-over": re.compile(r"(?i)left|waste|unsold|remain|surplus|retour|übrig|\brest\b|invendu"),
@@ -23,12 +25,12 @@ _STOCK_TITLES = {  # by option; the first that fits a title counts
 
 
 def read_sales(
-    source: Source, columns: Columns, prices: dict[str, str], dialect: Dialect, series: Series
+    source: Source, columns: Columns, ordering: Ordering, dialect: Dialect, series: Series
 ) -> tuple[Rows, list[str]]:
-    """The rows, sorted by day and series, and notes on them. `prices` names the columns of price, cost and salvage."""
+    """The rows, sorted by day and series, and notes on them."""
     if columns.stocked:
         refuse_unused("--stocked", left_over=columns.left_over)
-    given = {"sold": columns.column, "stocked": columns.stocked, "left_over": columns.left_over} | prices
+    given = {"sold": columns.column, "stocked": columns.stocked, "left_over": columns.left_over} | ordering.columns
     names = {role: name for role, name in given.items() if name}
     others = [*columns.features, *filter(None, [columns.sold_out])]
     table = Table(source, [*names.values(), *columns.by, *others], dialect)
@@ -42,6 +44,8 @@ def read_sales(
     numbers = {"sold": np.ones(len(table.rows))} | read_amounts(table, names, may_be_negative=columns.lines)
     if is_guessed:
         confirm_guess(table, names["sold"], numbers["sold"])
+    for role in numbers.keys() & {"price", "cost"}:  # what a till or a formula writes where nothing was sold
+        numbers[role] = np.where((numbers[role] == 0) & (numbers["sold"] == 0), np.nan, numbers[role])
     if columns.sold_out:
         numbers["sold_out"] = table.flags(columns.sold_out).astype(float)
     keys, codes = read_keys(table, columns.by)
@@ -56,7 +60,10 @@ def read_sales(
     elif not is_first.all():
         raise _repeated(table, rows, order, int(is_first.argmin()), series, unused)
     rows = _with_sell_outs(rows, table, order[is_first], names)
-    return rows, [*table.notes, *_doubts(rows, columns, table), *_unused_stock(rows, unused)]
+    notes = [*table.notes, *_doubts(rows, columns, table), *_unused_stock(rows, unused)]
+    if columns.lines and (merged := missing_from(columns.by, unused)):
+        notes.append(f"The lines are added up over {merged[0]!r}. For an order for each, add it to --by.")
+    return rows, [*notes, *_coarse_step(rows.numbers["sold"], ordering.unit)]
 
 
 def _added_up(lines: Rows, starts: Integers) -> Rows:
@@ -73,11 +80,12 @@ def _with_sell_outs(rows: Rows, table: Table, places: Integers, names: dict[str,
     if "left_over" in numbers:
         numbers["stocked"] = sold + numbers.pop("left_over")
     if "stocked" in numbers:
-        if (oversold := sold > numbers["stocked"]).any():
+        left = (numbers["stocked"] - sold).round(9)  # a spreadsheet's 0.1 + 0.2 is not quite 0.3
+        if (oversold := left < 0).any():
             is_bad = np.arange(len(table.rows)) == places[oversold.argmax()]
             remedy = "Correct the row, or leave out --stocked if the sales are the full demand."
             refuse_rows(table, is_bad, names["stocked"], f", but {sold[oversold.argmax()]:g} were sold. {remedy}")
-        numbers["sold_out"] = np.fmax(numbers.get("sold_out", 0.0), sold >= numbers["stocked"])
+        numbers["sold_out"] = np.fmax(numbers.get("sold_out", 0.0), left == 0)
     return rows._replace(numbers=numbers)
 
 
@@ -103,6 +111,15 @@ def _doubts(rows: Rows, columns: Columns, table: Table) -> list[str]:
         amounts = [title for title in table.number_titles() if names_an_amount(title)]
         notes += [f"Each line counts as one sale. To add up {title!r}, give it as --column." for title in amounts[:1]]
     return notes
+
+
+def _coarse_step(sold: Floats, unit: float) -> list[str]:
+    """Demand is counted in whole units, which distorts small weights."""
+    if unit == 1 and ((sold.round(6) % 1 > 0) & (sold < _FEW)).sum() > (sold > 0).sum() / 10:
+        return [
+            "Many sales are fractions, but orders and demand are rounded to whole units. Give a --step, such as 0.1."
+        ]
+    return []
 
 
 def _unused_stock(rows: Rows, unused: list[str]) -> list[str]:

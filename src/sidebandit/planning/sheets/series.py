@@ -90,6 +90,13 @@ def names_a_series(title: str) -> bool:
     return bool(_SHOP.search(title) or _PRODUCT.search(title))
 
 
+def missing_from(by: Sequence[str], titles: Sequence[str]) -> list[str]:
+    """The titles that name a shop, if `by` has none; without `by`, those that name a product too."""
+    if not by:
+        return list(filter(names_a_series, titles))
+    return list(filter(_SHOP.search, titles)) if _shop_column(by) is None else []
+
+
 def _folded(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 

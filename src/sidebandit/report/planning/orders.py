@@ -36,7 +36,7 @@ def headline(plan: Plan) -> str:
 
 def first_tables(plan: Plan) -> list[Table]:
     """A table per day; for a single series, one table of its days."""
-    shown, header = plan.orders.head(MOST_SHOWN), ["Order", "Demand", "Sell-out", "Waste", "Why"]
+    shown, header = _worth_showing(plan).head(MOST_SHOWN), ["Order", "Demand", "Sell-out", "Waste", "Why"]
     if not plan.by:
         rows = [[_short_day(each["date"]), *_cells(each)] for each in shown.to_dict("records")]
         return [Table(["Day", *header], rows)]
@@ -54,7 +54,16 @@ def footnote(plan: Plan, is_saved: bool) -> str:
     if len(plan.orders) <= MOST_SHOWN:
         return legend
     rest = "The saved sheet has all." if is_saved else "For all, add --output orders.xlsx or --json."
-    return f"{legend} These are the first {MOST_SHOWN} of {len(plan.orders):,} orders. {rest}"
+    worth = len(_worth_showing(plan))
+    which = f"the first {MOST_SHOWN} of {worth:,} orders" if worth > MOST_SHOWN else "the orders"
+    zeros = f" above 0; the other {len(plan.orders) - worth:,} are 0" if worth < len(plan.orders) else ""
+    return f"{legend} These are {which}{zeros}. {rest}"
+
+
+def _worth_showing(plan: Plan) -> pd.DataFrame:
+    """Where not all fit, orders of 0 make room for the others."""
+    is_ordered = plan.orders["level"] > 0
+    return plan.orders[is_ordered] if len(plan.orders) > MOST_SHOWN and is_ordered.any() else plan.orders
 
 
 def _cells(order: dict[Any, Any]) -> list[str]:

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from sidebandit.planning.backtest import run_backtest
+from sidebandit.errors import whole
+from sidebandit.planning.backtest import LONGEST_WARM_UP, run_backtest
 from sidebandit.report.account import Account
 from sidebandit.report.planning.backtest import Scores, Terms, account
 from sidebandit.tables.writing import write_table
@@ -15,6 +16,7 @@ def backtest_file(
     path: Path, choice: SalesChoice, warm_up: int = 28, output: Path | None = None, progress: Progress | None = None
 ) -> Answer:
     """The table of days is saved to `output`."""
+    whole(warm_up, "--warm-up", most=LONGEST_WARM_UP)
     refuse_overwriting(output, path)
     columns = choice.columns()
     found = run_backtest(path, choice.stock(), columns, choice.holidays, choice.dialect, warm_up, progress)

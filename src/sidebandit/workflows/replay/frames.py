@@ -1,6 +1,5 @@
 """`replay` for Python: it takes arrays, and reads a DataFrame as the command line reads a file."""
 
-import re
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sidebandit.errors import InputError, listing, refuse_unused, shown
+from sidebandit.errors import InputError, for_python, listing, refuse_unused, shown
 from sidebandit.model.alignment import aligned
 from sidebandit.model.arrays import as_floats
 from sidebandit.model.feedback import Feedback
@@ -29,7 +28,6 @@ from sidebandit.workflows.levels import with_levels_for
 from sidebandit.workflows.replay.cautions import doubts, remarks
 from sidebandit.workflows.replay.files import check_options, source_for
 
-_OPTION = re.compile(r"--(column|stocked|by|won|second|levels|date-column)\b")
 _LEVEL = "level in force"  # the title of a column for `stocked`, when that is given as values
 
 
@@ -173,7 +171,7 @@ def _read(file: HistoryFile, source: Scenario | Feedback, by: Any) -> History:
         is_named = source.actions != tuple(range(len(source)))
         return read_payoffs(file.path, list(map(str, source.actions)) if is_named else None, names, file.dialect)
     except InputError as error:
-        raise InputError(_for_python(str(error))) from None
+        raise InputError(for_python(str(error))) from None
 
 
 def _per_round(stocked: Any, rounds: int) -> Any:
@@ -211,11 +209,7 @@ def _cautions(scenario: Scenario, past: History | None, results: dict[str, Resul
 
 def _warn(notes: list[str]) -> None:
     for note in notes:
-        warnings.warn(_for_python(note), stacklevel=3)
-
-
-def _for_python(message: str) -> str:
-    return _OPTION.sub(lambda option: f"`{option[1].replace('-', '_')}`", message)
+        warnings.warn(for_python(note), stacklevel=3)
 
 
 def _report(progress: Progress, done: int, parts: int, share: float) -> None:
