@@ -31,6 +31,14 @@ def test_a_sparse_future_file_keeps_its_header(tmp_path, title):
     assert orders[["shop", "level"]].to_numpy().tolist() == [["North", pytest.approx(50, abs=1)]]
 
 
+def test_an_odd_value_of_a_flag_is_named_and_spoils_no_other_day():
+    is_on = np.arange(100) % 5 == 0
+    sales = steady(100, 40 + 40 * is_on).assign(offer=is_on)
+    orders, notes = planned(sales, 3, {"date": [day(100), day(101), day(102)], "offer": [2, 1, 0]}, features=["offer"])
+    assert orders["level"].tolist() == pytest.approx([80, 80, 40], rel=0.1)
+    assert "only 0 or 1 for offer" in notes
+
+
 def test_fractions_call_for_a_finer_step():
     assert "Give a --step" in planned(steady(sold=0.45))[1]
     assert "--step" not in planned(steady(sold=0.45), step=0.05)[1] + planned(steady(sold=45.5))[1]

@@ -48,12 +48,14 @@ def on_hindsight(chain: Chain, asked: Rows) -> list[str]:
     return []
 
 
-def on_features(planned: Rows, names: Sequence[str], seen: Collection[str]) -> list[str]:
+def on_features(planned: Rows, names: Sequence[str], seen: Collection[str], flags: Collection[str]) -> list[str]:
     notes = []
     if missing := [name for name in names if name not in planned.features]:
         notes.append(f"No value of {listing(missing)} is given for the planned days, so they count as ordinary ones.")
     if unseen := [name for name, values in planned.features.items() if name not in seen and (values == 1).any()]:
         notes.append(f"Never seen in the sales, so without effect: {listing(map(repr, unseen))}.")
+    if odd := [name for name, each in planned.features.items() if name in flags and (abs(each * (each - 1)) > 0).any()]:
+        notes.append(f"The sales had only 0 or 1 for {listing(odd)}, so another value counts as the nearer of those.")
     return notes
 
 

@@ -80,7 +80,7 @@ class Ledger:
             orders = orders.join(orders_for(chain, self._familiar(rows)))
         if future is not None:
             notes += doubts.on_coverage(known, rows, last, self._columns.features)
-        on_features = doubts.on_features(rows, self._columns.features, self._features)
+        on_features = doubts.on_features(rows, self._columns.features, self._features, self._flags())
         return Plan(orders, [*notes, *closures, *doubts.on_history(self.chain, last), *on_features])
 
     def plan_rows(self, source: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -94,7 +94,7 @@ class Ledger:
             chain = self._scratch_chain()
             notes = [*asked.notes, *doubts.on_hindsight(chain, rows)]
             figures = orders_for(chain, self._familiar(rows))
-        return figures, [*notes, *doubts.on_features(rows, self._columns.features, self._features)]
+        return figures, [*notes, *doubts.on_features(rows, self._columns.features, self._features, self._flags())]
 
     def _observe(self, source: Source) -> list[str]:
         rows, notes = read_sales(source, self._columns, self.setup.ordering, self._dialect, self.setup.series)
@@ -148,8 +148,14 @@ class Ledger:
             self.setup.series.keep_first(len(self.chain.activity.is_known))
 
     def _familiar(self, rows: Rows) -> Rows:
-        """Without the labels that the sales never had."""
-        return rows._replace(features={name: each for name, each in rows.features.items() if name in self._features})
+        """Without the labels that the sales never had, and with only 0 or 1 where they had nothing else."""
+        features = {name: each for name, each in rows.features.items() if name in self._features}
+        flags = {name: features[name].clip(0, 1).round() for name in self._flags() & features.keys()}
+        return rows._replace(features=features | flags)
+
+    def _flags(self) -> set[str]:
+        terms = self.chain.model.features.terms
+        return {name for name, kind in terms if kind == "flag" and (name, "number") not in terms}
 
     def _scratch_chain(self) -> Chain:
         (chain := copy_of(self.chain)).grow()
