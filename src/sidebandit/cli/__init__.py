@@ -6,10 +6,11 @@ from typing import Any
 
 import typer
 
-from sidebandit.cli import experiment, experiment_files, presenting
+from sidebandit.cli import presenting
 from sidebandit.cli.analyze import analyze
 from sidebandit.cli.backtest import backtest
 from sidebandit.cli.demo import demo
+from sidebandit.cli.experiment import daily, files
 from sidebandit.cli.output import warn
 from sidebandit.cli.plan import plan
 from sidebandit.cli.replay import replay
@@ -28,13 +29,13 @@ for command in (demo, plan, backtest, analyze, simulate, replay, sweep):
 
 live = typer.Typer(help="Run a live decision loop on a database.", **_STYLE)
 app.add_typer(live, name="experiment")
-live.command("create")(experiment_files.create)
-live.command("ask")(experiment.ask)
-live.command("tell")(experiment.tell)
-live.command("status")(experiment.status)
-live.command("list")(experiment.list_experiments)
-live.command("import")(experiment_files.import_history)
-live.command("export")(experiment_files.export)
+live.command("create")(files.create)
+live.command("ask")(daily.ask)
+live.command("tell")(daily.tell)
+live.command("status")(daily.status)
+live.command("list")(daily.list_experiments)
+live.command("import")(files.import_history)
+live.command("export")(files.export)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

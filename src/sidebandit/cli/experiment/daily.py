@@ -1,4 +1,4 @@
-"""`sidebandit experiment`: the commands of a day's work. `experiment_files` has those that read or write a file."""
+"""`sidebandit experiment`: the commands of a day's work. `files` has those that read or write a file."""
 
 from typing import Annotated
 

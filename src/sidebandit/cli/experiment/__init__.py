@@ -1,0 +1,1 @@
+"""`sidebandit experiment`: a live decision loop on a database."""
