@@ -119,6 +119,17 @@ class TestOtherFiles:
         shutil.copy(folder / "experiments.db", tmp_path)
         assert pickle.loads((folder / "experiment.pickle").read_bytes()).ask().id == 17
 
+    def test_pickled_problems_scenarios_and_results(self, folder):
+        objects = pickle.loads((folder / "objects.pickle").read_bytes())
+        assert objects["problem"].gaps.tolist() == [1, 0.5, 0]
+        assert objects["cap"].payoffs([1.5]).tolist() == [[-0.1, 0.8]]
+        (learner := sb.Learner(objects["stock"])).observe(6, 3)
+        assert learner.estimates()["mean"].tolist() == [1, 1, 0]
+        for results, means in objects["results"].values():
+            expected = pd.DataFrame(means).dropna()
+            pd.testing.assert_frame_equal(results.to_frame("means").reset_index(drop=True).dropna(), expected)
+            assert results.to_frame().shape == (2, 3)
+
     def test_problem_files(self, folder):
         dense, sparse = sb.load_problem(folder / "dense.json"), sb.load_problem(folder / "sparse.toml")
         assert (dense.feedback.sigma.tolist(), dense.bounds) == ([[1, np.inf], [0, 2]], (0, 1))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -82,6 +82,13 @@ class Results(Mapping[str, PolicyResult]):
         self._by_label, self._basis = by_label, basis
         self.means = basis.estimates.means if basis.estimates else known_means(basis.problem).copy()
         self.actions, self.best, self.rounds, self.seed = actions, actions[basis.best], rounds, seed
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_basis" not in state:  # pickled by release 0.1
+            problem, findings, sign = map(vars(self).pop, ("_problem", "_findings", "_sign"))
+            sense = Sense(minimize=sign < 0)
+            self._basis = Basis(problem, findings and findings.estimates().converted(sense), sense)
 
     def __getitem__(self, label: str) -> PolicyResult:
         return self._by_label[label]
