@@ -174,3 +174,38 @@ def test_gradient_takes_a_batch_in_any_order():
         return learner.ask()
 
     assert len({next_stock(days) for days in permutations([5, 60, 9])}) == 1
+
+
+@pytest.mark.parametrize(
+    "sales",
+    [
+        lambda level, demand: min(level, int(demand)),
+        lambda level, demand: demand - max(demand - level, 0),
+        lambda level, demand: [min(level, each) for each in range(30)][round(demand)],
+    ],
+)
+def test_a_payoff_need_not_cope_with_infinity(sales):
+    levels, stocked, sold = [2, 4, 6], [4, 4, 6, 6, 6], [3, 4, 1, 5, 6]
+    own = Scenario(levels, lambda level, demand: sales(level, demand) - 0.4 * level)
+    expected = history_estimates(sold, Stock(levels, 1, 0.4), stocked).means
+    (learner := sb.Learner(own)).observe_many(stocked, [3, INF, 1, 5, 6])
+    assert learner.estimates()["mean"].tolist() == pytest.approx(expected)
+    assert history_estimates(sold, own, stocked).means == pytest.approx(expected)
+
+
+def test_a_payoff_that_keeps_changing_cannot_be_cut_off():
+    learner = sb.Learner(Scenario([2, 4], lambda level, demand: -abs(level - int(demand))))
+    with pytest.raises(sb.InputError, match="stops changing"):
+        learner.observe(4, INF)
+
+
+def test_a_learner_says_that_outcomes_at_their_cap_count_as_finished():
+    with pytest.warns(UserWarning, match=r"2 of 3 outcomes equal their cap.*math\.inf"):
+        sb.Learner(Cap([1, 2], 1, 0.1)).observe_many([2, 2, 2], [0.5, 2, 2])
+
+
+def test_wins_and_losses_need_their_bids_in_a_scenario_of_ones_own():
+    with pytest.raises(sb.InputError, match="level that was in force"):
+        sb.replay([INF, -INF, INF], OWN_BID)
+    with pytest.raises(sb.InputError, match="level that was in force"):
+        sb.Learner(OWN_BID).observe_many(None, [INF, -INF, INF])

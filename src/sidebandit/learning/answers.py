@@ -1,8 +1,11 @@
 """From what a user reports to a checked `Round`. Nothing here changes any state."""
 
 import math
+import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any
+
+import numpy as np
 
 from sidebandit.errors import LARGEST, InputError, listing, number
 from sidebandit.learning.definition import Definition
@@ -10,7 +13,8 @@ from sidebandit.model.actions import Name
 from sidebandit.model.alignment import aligned
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.round import Outcome, Round, as_history
-from sidebandit.scenarios.scenario import Scenario, checked_outcomes, revealed
+from sidebandit.scenarios.cap import Cap
+from sidebandit.scenarios.scenario import Scenario, check_levels_known, checked_outcomes, revealed
 
 
 class Reader:
@@ -57,6 +61,8 @@ class Reader:
                 except InputError as error:
                     raise InputError(f"Answer {place + 1}: {error}" if len(answers) > 1 else error) from None
             rounds.append(known[key])
+        if outcomes := [each.outcome for each in known.values() if each.outcome]:
+            check_levels_known(*map(np.array, zip(*outcomes, strict=True)))
         return rounds
 
     def _look_up(self, played: int) -> dict[Name, int]:
@@ -71,6 +77,20 @@ class Reader:
                 f"Action {actions[played]!r} does not see {name!r}. It sees: {listing(seen) or 'nothing'}."
             )
         return position
+
+
+def warn_of_unmarked_cut_offs(scenario: Scenario | None, rounds: list[Round]) -> None:
+    """Logs often record a job that was cut off as having needed just its cap."""
+    if not isinstance(scenario, Cap):
+        return
+    outcomes = [each.outcome for each in rounds if each.outcome]
+    at_cap = sum(value == level for level, value in outcomes)
+    if at_cap > 1 and not any(value == math.inf for _, value in outcomes):
+        warnings.warn(
+            f"{at_cap:,} of {len(outcomes):,} outcomes equal their cap, and count as jobs that finished. "
+            "If they were cut off, give math.inf for them.",
+            stacklevel=3,
+        )
 
 
 def _rows(values: Any) -> list[Any]:

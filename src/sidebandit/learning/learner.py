@@ -12,6 +12,7 @@ import numpy as np
 from sidebandit.errors import InputError, between, whole
 from sidebandit.estimation.evidence import carry_over
 from sidebandit.estimation.intervals import as_frame
+from sidebandit.learning.answers import warn_of_unmarked_cut_offs
 from sidebandit.learning.definition import define
 from sidebandit.learning.state import State
 from sidebandit.locks import fork_safe_lock
@@ -167,6 +168,7 @@ class Learner:
         """
         with self._lock:
             rounds = self._state.reader.read_history(actions, readings)
+            warn_of_unmarked_cut_offs(self._state.definition.scenario, rounds)
             repeats = Counter(map(id, rounds))
             for round_ in {id(each): each for each in rounds}.values():
                 self._state.apply(round_, repeats[id(round_)])

@@ -10,6 +10,7 @@ from sidebandit.errors import InputError, between, listing, number, whole
 from sidebandit.estimation.intervals import as_frame
 from sidebandit.estimation.stopping import shortfall
 from sidebandit.files.documents import PathLike
+from sidebandit.learning.answers import warn_of_unmarked_cut_offs
 from sidebandit.learning.definition import Definition, define
 from sidebandit.live.events import answer_of, as_request, checked_text, data_of
 from sidebandit.live.imports import ledger
@@ -242,6 +243,7 @@ class Experiment:
         request = as_request(key)
         with self._journal.writing() as state:
             rounds = state.reader.read_history(actions, readings)
+            warn_of_unmarked_cut_offs(state.definition.scenario, rounds)
             if self._repeat(request, "observe", len(rounds), 1):
                 return False
             for place, round_ in enumerate(rounds):

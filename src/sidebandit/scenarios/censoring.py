@@ -61,6 +61,11 @@ class Censoring:
             is_beyond = points >= heights
         return Censored(limits, points, is_beyond, (points == -np.inf) & (limits < np.inf))
 
+    def levels_exceeded(self, levels: Floats, outcomes: Floats) -> Floats:
+        """For a clipped history: the levels at which plain cut-offs say the same. "At least 7" is "above 6.99…"."""
+        is_nearer = self.censored(levels, outcomes, is_clipped=True).limits < self._edges_of(self.direction * levels)
+        return np.where(is_nearer, np.nextafter(levels, -self.direction * np.inf), levels)
+
     def _edges_of(self, heights: Floats) -> Floats:
         return heights if self._is_blind_at_level else np.nextafter(heights, np.inf)
 
@@ -69,7 +74,7 @@ class Censoring:
         try:
             with np.errstate(all="ignore"):
                 [beyond], rows, at = (self.gains(each) for each in (np.array([np.inf]), self._midpoints, self._heights))
-        except (ArithmeticError, ValueError):
+        except (ArithmeticError, LookupError, ValueError):
             return False, True
         is_cut_off = bool(np.isclose(rows, beyond, rtol=1e-12, atol=0)[self._midpoints[:, None] > self._heights].all())
         return is_cut_off, not is_cut_off or np.allclose(at.diagonal(), beyond, rtol=1e-12, atol=0)

@@ -1,6 +1,8 @@
 """One outcome, such as a day's demand, decides what every level would have earned."""
 
+import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from copy import copy
 from typing import Any, TypeVar
 
@@ -15,6 +17,7 @@ from sidebandit.model.round import NO_ACTION
 from sidebandit.model.sense import Sense
 
 MOST_LEVELS = 1_000
+_INFINITIES = (math.inf, -math.inf)
 AnyScenario = TypeVar("AnyScenario", bound="Scenario")
 
 
@@ -73,8 +76,25 @@ class Scenario:
 
     def _table(self, outcomes: Floats, levels: Floats) -> Floats:
         heights = levels.tolist()
-        rows = [[self._payoff(level, outcome) for level in heights] for outcome in outcomes.tolist()]
+        rows = [
+            [(self._in_the_limit if outcome in _INFINITIES else self._payoff)(level, outcome) for level in heights]
+            for outcome in outcomes.tolist()
+        ]
         return as_floats(rows, "The payoffs").reshape(len(outcomes), len(levels))
+
+    def _in_the_limit(self, level: float, outcome: float) -> Any:
+        """A payoff need not cope with infinity, if it has stopped changing beyond the levels."""
+        with suppress(ArithmeticError, LookupError, ValueError), np.errstate(all="ignore"):
+            if (payoff := self._payoff(level, outcome)) == payoff:  # not NaN
+                return payoff
+        far = math.copysign(math.floor(np.abs(self._values).max()) + 1, outcome)
+        with suppress(ArithmeticError, LookupError, ValueError):
+            if math.isclose(payoff := self._payoff(level, far), self._payoff(level, 2 * far), rel_tol=1e-12):
+                return payoff
+        raise InputError(
+            f"The payoff of level {level:g} has no value at the outcome {outcome}, which stands for one that was cut "
+            "off. Give the outcome itself, or a payoff that stops changing beyond the level."
+        )
 
     def _parts(self) -> list["Scenario"]:
         return [] if self._outcome_shape else [self]
@@ -133,6 +153,15 @@ def outcome_shape(scenario: Scenario) -> tuple[int, ...]:
 
 def check_plays(scenario: Scenario, levels: Floats, outcomes: Floats) -> None:
     scenario._check_plays(levels, outcomes)
+
+
+def check_levels_known(levels: Floats, outcomes: Floats) -> None:
+    """Refuse a history of nothing but "above" and "below" that does not say of what."""
+    if np.isinf(levels).all() and np.isinf(outcomes).all() and len(np.unique(outcomes)) > 1:
+        raise InputError(
+            "Every outcome is inf or -inf, which says only on which side of its level it lay, as won or lost does. "
+            "Give the level that was in force in each round too."
+        )
 
 
 def check_sense(scenario: Scenario, sense: Sense) -> None:

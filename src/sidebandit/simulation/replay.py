@@ -22,6 +22,7 @@ from sidebandit.policies.catalog import Policies, labelled
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.censoring import censorings_of
 from sidebandit.scenarios.scenario import (
+    check_levels_known,
     check_plays,
     check_sense,
     checked_outcomes,
@@ -125,6 +126,7 @@ def fit_history(history: ArrayLike, scenario: Scenario, stocked: ArrayLike | Non
         return [complete_sample(table, counts.astype(float), typical)]
     levels = _levels(parts[0].direction * np.inf if stocked is None else stocked, len(outcomes))
     check_plays(scenario, levels, outcomes)
+    check_levels_known(levels, outcomes)
     # A history without infinities records an outcome that was cut off as the level itself.
     (distribution := Distribution(parts)).add_history(levels, outcomes, is_clipped=bool(np.isfinite(numbers).all()))
     return distribution.fits(uses_all_parts(outcomes))
