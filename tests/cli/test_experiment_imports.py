@@ -42,14 +42,14 @@ def test_equal_sales_on_two_days_are_two_rounds(run):
     assert status(run, "x")["imported"] == 2
 
 
-def test_dates_that_could_be_read_two_ways_need_their_order(run, tmp_path):
+def test_dates_that_could_be_read_two_ways_need_their_order_if_one_way_is_known(run, tmp_path):
     (tmp_path / "day.csv").write_text("date,sold\n01/04/2024,12\n")
     run("create", "x", "--history", CASES / "monday.csv", *SHOP)
     assert "--date-order" in run("import", "x", "day.csv", code=2)
     assert "already" in run("import", "x", "day.csv", "--date-order", "dmy")
 
 
-@pytest.mark.parametrize("rows", ["2024-03-04,5\n2024-03-04,6", "2024-03-04,1e200", "2024-03-04,-1"])
+@pytest.mark.parametrize("rows", ["2024-03-04,1e200", "2024-03-04,-1"])
 def test_a_refused_history_creates_nothing(run, tmp_path, rows):
     (tmp_path / "past.csv").write_text(f"date,sold\n{rows}\n")
     assert "past.csv" in run("create", "x", "--history", "past.csv", *SHOP, code=2)

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 import uuid
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 import sidebandit as sb
 from sidebandit.live.storage.log import Log
+from sidebandit.simulation.replay import history_estimates
 from sidebandit.tables.writing import write_table
 
 STOCK = sb.scenarios.Stock([10, 15, 20, 25], 1, 0.4)
@@ -86,14 +88,42 @@ def test_random_imports_and_undoings_agree_with_a_dictionary(fresh):
 
 def test_a_stocks_repeated_dates_need_groups_in_any_order_or_spelling(fresh):
     shop, both = fresh(), pd.concat([dated(WEEK, shop=name, item="bun") for name in ("North", "South")])
-    with pytest.raises(sb.InputError, match=r"2024-03-04.*--by"):
-        shop.import_table(both)
+    pooled = fresh()
+    assert re.match(r"Dates repeat: 2024-03-04.*--by", pooled.import_table(both).notes[0])
+    assert pooled.import_table(both)[:3] == (0, 14, 0)
+    assert pooled.import_table(both, by="shop")[:3] == (0, 14, 0)
     assert shop.import_table(dated(WEEK)).new == 7
     grouped = shop.import_table(both, by=["shop", "item"])
     assert grouped[:3] == (7, 7, 0)
     assert "All 2 groups feed this one experiment" in said(grouped)
     assert shop.import_table(both.assign(shop=both["shop"].str.upper()), by=["item", "shop"])[:3] == (0, 14, 0)
     assert_holds(shop, WEEK + WEEK)
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y 18:00"])
+def test_dates_whose_order_is_unclear_are_known_as_written_until_it_is_clear(fresh, form):
+    shop, sold = fresh(), [12, 12, *FORTNIGHT]
+    sheet = pd.DataFrame({"date": pd.date_range("2024-04-01", periods=len(sold)).strftime(form), "sold": sold})
+    assert "as written" in said(shop.import_table(sheet[:1]))
+    assert shop.import_table(sheet[1:2])[:3] == (1, 0, 0)
+    assert shop.import_table(sheet[:3].assign(sold=[12, 99, 23]))[:3] == (1, 1, 1)
+    assert shop.import_table(sheet)[:3] == (13, 2, 1)
+    assert shop.import_table(sheet)[:3] == (0, 16, 0)
+    assert_holds(shop, sold)
+
+
+def test_a_short_sheet_whose_dates_are_none_is_known_by_its_order(fresh):
+    imported = fresh().import_table(pd.DataFrame({"date": ["Mon", "Tue"], "sold": [12, 14]}))
+    assert imported.new == 2
+    assert "The dates were not used" in said(imported)
+
+
+def test_timeouts_recorded_as_the_cap_give_the_means_of_a_replay(fresh):
+    rng, jobs = np.random.default_rng(0), fresh(CAP)
+    caps = rng.choice(CAP.levels, 300)
+    took = np.minimum(rng.poisson(16, 300), caps)
+    jobs.import_table(pd.DataFrame({"cap": caps, "took": took}), column="took", stocked="cap")
+    assert jobs.status().estimates["mean"].tolist() == pytest.approx(history_estimates(took, CAP, caps).means)
 
 
 def test_many_rounds_a_day_are_known_within_their_date(fresh):

@@ -27,6 +27,7 @@ _CLOCK = (
     r"(?i)(?:T|,?\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r"(?:\s*(?P<half>[ap])\.?m\.?)?(?:\s*(?:Z|UTC|GMT))?(?:\s*[-+]\d\d:?(?:\d\d)?)?"
 )
+_ORDERS = ["dmy", "mdy", "ymd"]
 _DAY, _SERIAL_OF_1970 = 86_400, 25_569
 
 
@@ -51,6 +52,15 @@ def from_texts(texts: Any, place: Place, order: str | None) -> Times:
         read = _days(days.dictionary.to_pylist(), lambda code: place(written[(codes == code).argmax()]), order)
         times[written] = read[codes] + _time_of_day(texts)
     return times
+
+
+def in_each_order(texts: list[str]) -> dict[str, Times]:
+    """The times under each order that fits all the texts."""
+    fitting = {}
+    for order in _ORDERS:
+        with suppress(InputError):
+            fitting[order] = from_texts(pa.array(texts, pa.string()), str, order)
+    return fitting
 
 
 def from_numbers(values: Floats) -> Times:
@@ -81,7 +91,7 @@ def _time_of_day(texts: Any) -> NDArray[np.timedelta64]:
 
 
 def _days(texts: list[str], place: Place, order: str | None) -> Times:
-    readings = {each: _until_unfit(texts, each) for each in ([order] if order else ["dmy", "mdy", "ymd"])}
+    readings = {each: _until_unfit(texts, each) for each in ([order] if order else _ORDERS)}
     fitting = {each: days for each, days in readings.items() if len(days) == len(texts)}
     if not fitting:
         raise InputError(f"{place(max(map(len, readings.values())))}. {REMEDY}")

@@ -23,6 +23,7 @@ class Dates(NamedTuple):
     times: NDArray[np.datetime64] | None = None  # of each row, if one column gives them beyond doubt
     days: Integers | None = None  # a number that the rows of one day share; -1 for no date
     fault: str | None = None  # why a table with dates has no `times`
+    written: NDArray[np.object_] | None = None  # in that case each row's text, if there is one column
 
 
 class Grouping:
@@ -52,7 +53,7 @@ class Grouping:
 
     def dates(self) -> Dates:
         """Dates that cannot be read stop nothing here: their texts still tell which rows share a day."""
-        times, days, fault = [], [], None
+        times, days, fault, written = [], [], None, None
         for name in self._dated:
             try:
                 times.append(self._table.times(name))
@@ -62,7 +63,7 @@ class Grouping:
                     texts, codes = self._table.labels(name)
                     bare = np.array([_TIME_OF_DAY.sub("", text) for text in texts], object)
                     days.append(np.where(bare == "", -1, _codes(bare))[codes])
-                    fault = str(error)
+                    fault, written = str(error), np.array(texts, object)[codes]
         if not days:
             return Dates()
         if len(days) > 1:
@@ -70,7 +71,7 @@ class Grouping:
             return Dates(
                 None, shared, f"Several columns hold dates: {listing(self._dated)}. Name one with --date-column."
             )
-        return Dates(None if fault else times[0], days[0], fault)
+        return Dates(None if fault else times[0], days[0], fault, written)
 
     def _split(self, text: str) -> list[str]:
         """Names between commas; but a column's own name may hold one."""

@@ -25,9 +25,10 @@ class History(NamedTuple):
     stocked: Floats | None
     groups: dict[str, Integers]  # each one's rounds
     notes: list[str]
-    times: NDArray[np.datetime64] | None  # see `Dates` for these three
+    times: NDArray[np.datetime64] | None  # see `Dates` for these four
     days: Integers | None
     date_fault: str | None
+    written_dates: NDArray[np.object_] | None
     by: list[str]
     keys: dict[str, tuple[str, ...]]  # each group's value in each of `by`
     rows: Integers  # each round's number in the table

@@ -52,11 +52,11 @@ def add(journal: Journal, sheet: Sheet) -> Imported:
     files: dict[str | None, str] = {}  # by group, the file that its rows without dates go on with
     for place, row in enumerate(sheet.rows):
         if (earlier := matching.earlier.get(place)) is None:
-            is_labelled = row.date or row.origin
+            is_labelled = row.when or row.origin
             added.append(_data(row if is_labelled else row._replace(sheet=files.get(row.group, file))))
         elif earlier.decision is None and not (row.origin or "").startswith(f"{log}/"):
             files[row.group] = earlier.sheet or file
-            now = (row._replace(origin=earlier.origin) if row.date else earlier)._replace(answer=row.answer)
+            now = (row._replace(origin=earlier.origin) if row.when else earlier)._replace(answer=row.answer)
             if is_changed := now.content != earlier.content:
                 changes.append(f"{_name(row, place)} from {_words(earlier)} to {_words(row)}")
             if is_changed or now.labels != earlier.labels:
@@ -93,7 +93,7 @@ def _data(row: Row) -> dict[str, Any]:
 
 
 def _name(row: Row, place: int) -> str:
-    return " ".join(filter(None, [row.date or f"round {place + 1:,}", row.group]))
+    return " ".join(filter(None, [row.when or f"round {place + 1:,}", row.group]))
 
 
 def _words(row: Row) -> str:

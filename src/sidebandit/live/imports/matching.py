@@ -4,8 +4,8 @@ import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 
-from sidebandit.errors import listing
-from sidebandit.live.imports.rows import Row
+from sidebandit.errors import InputError, listing
+from sidebandit.live.imports.rows import Row, datings
 from sidebandit.live.imports.runs import find_runs
 from sidebandit.words import counted
 
@@ -23,22 +23,49 @@ class Matching:
         history = [row for row in logged if row.decision is None]
         if self._is_export:
             self._pair(logged, lambda row: row.origin)
-        self._by_date([row for row in history if row.date])
+        self._check_written([row for row in logged if row.date])
+        self._by_date([row for row in history if row.date] + self._dated_now([row for row in history if row.written]))
         self._by_decision([row for row in logged if row.decision is not None])
         self._by_order(history)
 
+    def _check_written(self, dated: list[Row]) -> None:
+        """A date's order must be named only where it decides which rounds are known."""
+        days = {row.day for row in dated}
+        for rows in datings([row for row in self._rows if row.written]) if days and not self._is_export else []:
+            if clash := next((row for row in rows if row.day in days), None):
+                raise InputError(
+                    f"The date {clash.written!r} may be {clash.day}, which the experiment has already. "
+                    "Name the order with --date-order, so that each day counts once."
+                )
+
+    def _dated_now(self, written: list[Row]) -> list[Row]:
+        """Rounds whose dates were unclear, in the order under which this sheet has the most of them."""
+        if not written or not any(row.date for row in self._rows):
+            return written
+        places = {(row.date, row.group) for row in self._rows}
+        contents = {(row.date, row.group, row.content) for row in self._rows}
+
+        def found(rows: list[Row]) -> tuple[int, int]:
+            same = sum((row.date, row.group, row.content) in contents for row in rows)
+            return same, sum((row.date, row.group) in places for row in rows)
+
+        best = max(datings(written), key=found, default=written)
+        if shared := [row for row in best if (row.date, row.group) in places]:
+            self.notes.append(f"Took the earlier date {shared[0].written!r} for {shared[0].day}. {_IF_WRONG}.")
+        return best
+
     def _by_date(self, dated: list[Row]) -> None:
-        self._pair(dated, lambda row: row.date and (row.date, row.group, row.content))
-        changed = self._pair(dated, lambda row: row.date and (row.date, row.group))
+        self._pair(dated, lambda row: row.when and (row.when, row.group, row.content))
+        changed = self._pair(dated, lambda row: row.when and (row.when, row.group))
         if self._is_export:
             return
-        sizes: Counter[Hashable] = Counter((row.date, row.group) for row in self._rows if row.date)
-        if any(sizes[row.date, row.group] > 1 for row in changed):
+        sizes: Counter[Hashable] = Counter((row.when, row.group) for row in self._rows if row.when)
+        if any(sizes[row.when, row.group] > 1 for row in changed):
             self.notes.append(
                 "Rows that share a date were taken for that date's earlier rounds, corrected. "
                 "If they are further rounds, undo the import, and give each row its time of day, or use --by."
             )
-        if left := [row for row in self._free(dated) if (row.date, row.group) in sizes]:
+        if left := [row for row in self._free(dated) if (row.when, row.group) in sizes]:
             self.notes.append(f"Kept {counted(len(left), 'earlier round')} that this table lacks, on {_days(left)}.")
 
         forms, days = {_form(row) for row in self._rows if row.date}, {row.day for row in self._rows}
@@ -82,14 +109,14 @@ class Matching:
             )
 
     def _by_order(self, history: list[Row]) -> None:
-        has_dates = any(row.date for row in self._rows)
+        has_dates = any(row.when for row in self._rows)
         runs: dict[str | None, dict[str | None, list[Row]]] = defaultdict(lambda: defaultdict(list))
         for row in self._free(history):
-            if row.sheet or (row.date and not has_dates):
+            if row.sheet or (row.when and not has_dates):
                 runs[row.group][row.sheet].append(row)
         places: dict[str | None, list[int]] = defaultdict(list)
         for place, row in enumerate(self._rows):
-            if not self._is_export or row.sheet or row.date:
+            if not self._is_export or row.sheet or row.when:
                 for group in {None, row.group}:
                     places[group].append(place)
         before = len(self.earlier)
@@ -106,7 +133,7 @@ class Matching:
             )
         if len(self.earlier) == len(self._rows) or self._is_export:
             return
-        if left := [row for row in self._free(history) if not (row.date and has_dates)]:
+        if left := [row for row in self._free(history) if not (row.when and has_dates)]:
             self.notes.append(
                 f"Without dates, {counted(len(left), 'earlier round')} could not be found in this table, so its rows "
                 f"were taken for further rounds. {_IF_WRONG}: they now count twice."
@@ -151,7 +178,7 @@ def _shown(row: Row) -> Hashable:
 
 
 def _days(rows: list[Row]) -> str:
-    return listing(dict.fromkeys(row.day for row in rows), 5)
+    return listing(dict.fromkeys(row.day or row.written for row in rows), 5)
 
 
 def _decisions(rows: list[Row]) -> str:

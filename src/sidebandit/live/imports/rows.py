@@ -5,12 +5,16 @@ from collections.abc import Hashable
 from datetime import date
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sidebandit.live.events import AMENDMENTS, amended
 from sidebandit.live.storage.log import Event
 
 UNLABELLED_IMPORT = re.compile(r"import [0-9a-f]{24}")  # the first release's key for a file, whose rows had no dates
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ANSWER: tuple[str, ...] = ("played", "outcome", "readings")
+_LABELS = ("date", "group", "sheet", "origin", "written")
 
 
 class Row(NamedTuple):
@@ -21,6 +25,7 @@ class Row(NamedTuple):
     group: str | None = None
     sheet: str | None = None  # shared by the rows without dates that came from one growing file
     origin: str | None = None  # the log and the event that first held it, which an export keeps
+    written: str | None = None  # in place of `date`, a text that could be read in more than one order
     # Only in a log:
     event: int = 0
     decision: int | None = None
@@ -32,8 +37,12 @@ class Row(NamedTuple):
         return self.date[:10] if self.date else self.asked_on
 
     @property
+    def when(self) -> str | None:
+        return self.date or self.written
+
+    @property
     def labels(self) -> dict[str, Any]:
-        return {name: value for name in ("date", "group", "sheet", "origin") if (value := getattr(self, name))}
+        return {name: value for name in _LABELS if (value := getattr(self, name))}
 
     @property
     def content(self) -> Hashable:
@@ -51,6 +60,21 @@ class Entry(NamedTuple):
     event: Event
     time: float
     key: str | None
+
+
+def date_labels(times: NDArray[np.datetime64]) -> list[str | None]:
+    texts = np.datetime_as_string(times, "s").tolist()
+    return [None if text == "NaT" else text.removesuffix("T00:00:00").replace("T", " ") for text in texts]
+
+
+def datings(rows: list[Row]) -> list[list[Row]]:
+    """Rows with `written` dates, as each order that fits them would date them."""
+    from sidebandit.tables.dates import in_each_order  # only now, so that opening an experiment needs no pandas
+
+    return [
+        [row._replace(date=label) for row, label in zip(rows, date_labels(times), strict=True)]
+        for times in in_each_order([row.written or "" for row in rows]).values()
+    ]
 
 
 def log_id(created: float) -> str:

@@ -13,14 +13,13 @@ from sidebandit.learning.definition import Definition
 from sidebandit.live.events import answer_of, data_of
 from sidebandit.live.imports.exports import exported_rows, open_export
 from sidebandit.live.imports.readings import read_readings
-from sidebandit.live.imports.rows import Row, Sheet
+from sidebandit.live.imports.rows import Row, Sheet, date_labels
 from sidebandit.scenarios import Scenario, Stock
+from sidebandit.tables.dates import in_each_order
 from sidebandit.tables.groups import By
 from sidebandit.tables.history import History, Source
 from sidebandit.tables.history_file import HistoryFile
 from sidebandit.words import printable
-
-_FEW_DAYS = 12  # up to here a day can be taken for a month, and values in order say little of which days they are
 
 
 class SheetFile(NamedTuple):
@@ -52,7 +51,15 @@ def read_sheet(file: SheetFile, definition: Definition) -> Sheet:
 def sheet_of(source: Source, definition: Definition, history: History) -> Sheet:
     if definition.scenario and definition.scenario.reveals == "higher":
         history = history._replace(is_clipped=False)  # an outcome above its level is one that was seen
-    return _sheet(source, definition, history, _checked(source, definition, *history.as_answers()))
+    levels, outcomes = history.as_answers()
+    if (
+        history.stocked is not None
+        and history.is_clipped
+        and definition.censorings
+        and np.isfinite(history.values).all()
+    ):
+        levels = definition.censorings[0].levels_exceeded(history.stocked, history.values).tolist()
+    return _sheet(source, definition, history, _checked(source, definition, levels, outcomes))
 
 
 def _checked(source: Source, definition: Definition, *history: Any) -> list[dict[str, Any]]:
@@ -64,40 +71,47 @@ def _checked(source: Source, definition: Definition, *history: Any) -> list[dict
 
 
 def _sheet(source: Source, definition: Definition, history: History, answers: list[dict[str, Any]]) -> Sheet:
-    dates, groups, notes = _dates(history), _groups(history), list(history.notes)
+    dates, written, groups, notes = _dates(history), _written(history), _groups(history), list(history.notes)
     if len(history.groups) > 1:
         notes.append(
             f"All {len(history.groups):,} groups feed this one experiment, which gives one answer for them all. "
             "If they differ, keep an experiment for each."
         )
-    if history.date_fault and history.days is not None:
-        if len(np.unique(history.days)) <= _FEW_DAYS:
-            raise InputError(f"{history.date_fault} Rows are known by their dates, so that each counts once.")
+    labelled = zip(answers, dates, groups, written, strict=True)
+    rows = [Row(answer, date, group, written=text) for answer, date, group, text in labelled]
+    if any(written):
+        notes.append(f"{history.date_fault} Until then, rows are known by their dates as written.")
+    elif history.date_fault:
         notes.append(f"The dates were not used. {history.date_fault}")
     if isinstance(definition.source, Stock):
-        notes += _check_one_a_day(source, dates, groups)
-    return Sheet(_name(source), list(map(Row, answers, dates, groups)), notes)
+        notes = _repeated_dates(rows) + notes
+    return Sheet(_name(source), rows, notes)
 
 
-def _check_one_a_day(source: Source, dates: list[str | None], groups: list[str | None]) -> list[str]:
+def _repeated_dates(rows: list[Row]) -> list[str]:
     """A stock is chosen once a day, so a date that repeats most likely means several shops, or single sales."""
-    dated = [(date, group) for date, group in zip(dates, groups, strict=True) if date]
-    for (date, group), count in Counter(dated).items():
-        if count > 1:
-            raise InputError(
-                f"{_name(source)}: Dates repeat: {' '.join(filter(None, [date, group]))} has {count:,} rows. Name the "
-                "columns that tell them apart with --by, such as the shop; or add up each day's rows."
-            )
-    if len({(date[:10], group) for date, group in dated}) < len(dated):
+    counts = Counter((row.when, row.group) for row in rows if row.when)
+    if repeated := next((key for key, count in counts.items() if count > 1), None):
+        return [
+            f"Dates repeat: {' '.join(filter(None, repeated))} has {counts[repeated]:,} rows, yet each counts as "
+            "a day. If they are different shops or products, name those columns with --by. If they are single sales, "
+            "undo the import, and add up each day's rows."
+        ]
+    if len({(row.day, row.group) for row in rows if row.date}) < sum(bool(row.date) for row in rows):
         return ["Dates repeat at other times, and each row counts as a round. If they are single sales, add them up."]
     return []
 
 
 def _dates(history: History) -> list[str | None]:
-    if history.times is None:
-        return [None] * len(history.rows)
-    texts = np.datetime_as_string(history.times, "s").tolist()
-    return [None if text == "NaT" else text.removesuffix("T00:00:00").replace("T", " ") for text in texts]
+    return [None] * len(history.rows) if history.times is None else date_labels(history.times)
+
+
+def _written(history: History) -> list[str | None]:
+    """The dates' texts, if all that is unclear is the order of day, month and year."""
+    texts = [] if history.written_dates is None else history.written_dates.tolist()
+    if texts and len(in_each_order(sorted(set(texts) - {""}))) > 1:
+        return [text or None for text in texts]
+    return [None] * len(history.rows)
 
 
 def _groups(history: History) -> list[str | None]:
