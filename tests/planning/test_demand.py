@@ -43,11 +43,17 @@ def follow(planner, demand):
 
 
 def test_a_sell_out_counts_as_the_normal_tail_beyond_it():
-    readings = readings_of(np.array([25.0]), np.array([True]))
-    found = surprise(readings, np.array([5.8]), np.array([0.25]))
+    found = surprise(readings_of(np.array([25.0]), np.array([True])), np.array([5.8]), np.array([0.25]))
     tail = stats.truncnorm((np.sqrt(24.5) + 1 - 5.8) / 0.5, np.inf)
-    assert (found.score[0], 1 - found.information[0]) == pytest.approx((tail.mean(), tail.var()), rel=1e-4)
+    assert found.score[0] / found.information[0] == pytest.approx(tail.mean() / (1 - tail.var()), rel=1e-4)
     assert found.square[0] == pytest.approx(tail.moment(2), rel=1e-4)
+
+
+@pytest.mark.parametrize("stock", [380, 400, 420])
+def test_sell_outs_and_other_days_balance_under_a_right_forecast(stock):
+    demand = np.random.default_rng(0).poisson(400, 40_000)
+    scores = surprise(readings_of(np.minimum(demand, stock), demand >= stock), np.sqrt(400) + 1, 0.25).score
+    assert abs(scores.mean()) < 4 * stats.sem(scores) + 0.02  # the tail's weight is an approximation
 
 
 def test_small_steps_of_a_filter_give_the_bayesian_regression():
@@ -96,10 +102,30 @@ def test_trays_are_chosen_by_expected_profit():
         assert planner_after(table, Stock(trays, 1, cost)).plan()["level"].mode()[0] == best
 
 
-def test_sell_outs_do_not_drag_the_forecast_down():
+@pytest.mark.parametrize("stock", [23, 27, 32])
+def test_frequent_sell_outs_neither_drag_the_order_down_nor_let_it_run_away(stock):
     demand = stats.poisson(30).rvs((120, 20), random_state=0)
-    orders = planner_after(sheet(np.minimum(demand, 28), stocked=28)).plan()
-    assert abs(orders["expected_demand"].mean() - 30) < 0.7 * (30 - np.minimum(demand, 28).mean())
+    orders = planner_after(sheet(np.minimum(demand, stock), stocked=stock)).plan()
+    assert orders["level"].mean() == pytest.approx(stats.poisson(30).ppf(0.6), rel=0.1)
+
+
+def test_a_weekly_special_is_no_outlier_but_christmas_and_new_year_are():
+    sold = np.random.default_rng(0).poisson(20, (70, 4))
+    sold[np.arange(70) % 7 != 5, 0], sold[[59, 66], 1] = 0, 1
+    levels = planner_after(sheet(sold)).plan(days=7).pivot(index="date", columns="product", values="level")
+    assert levels[0].tolist() == pytest.approx([0, 0, 0, 0, 0, 21, 0], rel=0.25, abs=1)
+    assert levels[1].tolist() == pytest.approx([21] * 7, rel=0.25)
+
+
+@pytest.mark.parametrize("last", [1, 2])
+def test_an_offer_that_multiplies_the_sales_is_no_outlier_and_survives_a_slip(last):
+    offer = np.isin(np.arange(60), [9, 22, 34, 50])[:, None] * 1
+    offer[50] = last
+    planner = planner_after(
+        sheet(np.random.default_rng(0).poisson(np.where(offer, 200, 30)), offer=offer), features="offer"
+    )
+    rows = pd.DataFrame({"date": ["2024-03-01", "2024-03-02"], "product": 0, "offer": [1, 0]})
+    assert planner.plan(rows)["expected_demand"].tolist() == pytest.approx([200, 30], rel=0.2)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ Values = Mapping[str, Floats]  # by name, a value per series; NaN where it is no
 
 
 class Features:
-    """A feature is a flag for as long as it has held only 0 and 1."""
+    """A feature that starts with 0 and 1 is a flag. If other numbers follow, it keeps those terms, for "not 0"."""
 
     def __init__(self) -> None:
         self.terms: list[tuple[str, str]] = []  # the feature's name, and a key of PRIORS
@@ -59,8 +59,8 @@ class Features:
         for row, (name, kind) in zip(x, self.terms, strict=True):
             if name in values and kind == "number":
                 row[:] = self._standardised(name, values[name])
-            elif name in values and (name, "number") not in self.terms:
-                row[:] = (values[name] == 1) * likeness[kind]
+            elif name in values:
+                row[:] = (np.abs(values[name]) > 0) * likeness[kind]
         return x
 
     def _standardised(self, name: str, value: Floats) -> Floats:

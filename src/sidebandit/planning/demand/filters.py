@@ -16,15 +16,16 @@ from sidebandit.planning.demand.readings import SINGLE, Readings, surprise
 
 LEVEL, SHOCK, WEEK, STRENGTH, SEASON, FEATURES = 0, 1, slice(2, 9), 9, slice(10, 14), slice(14, None)
 # Variances: at the start, and added each day in the slow, the middle and the fast filter.
-PRIOR = np.array([0.1, 0.0, *[0.03] * 7, 0.0, 1e-3, 1e-3, 5e-4, 5e-4])
+PRIOR = np.array([0.05, 0.0, *[0.03] * 7, 0.0, 1e-3, 1e-3, 5e-4, 5e-4])
 DRIFT = np.array(
     [[3e-6, 2e-4, 3e-3], [0, 0, 0], *[[1e-6, 1e-5, 5e-5]] * 7, [1e-4, 1e-3, 3e-3], *[[1e-8] * 3] * 4], float
 )
 FEATURE_DRIFT = 6e-5  # of a coefficient's prior variance
 # By filter: the share of a shock that lasts another day, and its daily variance over the noise's.
-SHOCK_KEPT, SHOCK_SIZE = np.array([[0.5], [0.5], [0.5]], SINGLE), np.array([[0.15], [0.15], [0.15]], SINGLE)
-SCORE_KEPT, TRUST, POOLING = 0.96, 0.3, 0.3  # of past log-likelihoods; their weight; that of the other series'
+SHOCK_KEPT, SHOCK_SIZE = np.array([[0.5], [0.5], [0.75]], SINGLE), np.array([[0.15], [0.15], [1.0]], SINGLE)
+SCORE_RATE, TRUST, POOLING = 0.05, 0.3, 0.3  # of forgetting log-likelihoods; their weight; that of the other series'
 _CACHE = 60_000  # numbers; working on so many at once keeps them in the processor's cache
+_MOST_NOISE = 0.04  # that sizes a shock; the rest of a rare seller's noise is only the luck of counting
 _LONGEST_GAP = 200  # days, after which the level is as good as unknown
 
 
@@ -68,7 +69,9 @@ class Filters:
         self.covariance[SHOCK] *= kept
         self.covariance[:, SHOCK] *= kept
         self.covariance[terms, terms] += min(days, _LONGEST_GAP) * self.drift[..., None].astype(SINGLE)
-        self.covariance[SHOCK, SHOCK] += SHOCK_SIZE * noise * (1 - kept**2) / (1 - SHOCK_KEPT**2)
+        self.covariance[SHOCK, SHOCK] += (
+            SHOCK_SIZE * np.minimum(noise, _MOST_NOISE) * (1 - kept**2) / (1 - SHOCK_KEPT**2)
+        )
 
     def predict(self, x: Floats) -> Prediction:
         gains = np.zeros_like(self.state)
@@ -95,7 +98,8 @@ class Filters:
         step = max(1, _CACHE // scaled.size)
         for rows in (slice(first, first + step) for first in range(0, len(scaled), step)):
             self.covariance[rows] -= scaled[rows, None] * scaled
-        self.scores = np.where(readings.is_read, SCORE_KEPT * self.scores + found.log_likelihood, self.scores)
+        # A day that says little, such as a sure sell-out, pushes little of the past out.
+        self.scores = self.scores * (1 - SCORE_RATE * found.information[0]) + found.log_likelihood
 
     def weights(self, is_known: Mask) -> Floats:
         """Each filter's say: by how well it predicted this series lately, and the others."""

@@ -1,12 +1,13 @@
-"""Notices a sudden change of level, which the filters would take for a run of outliers or follow too slowly."""
+"""Notices what the filters would take for outliers for ever, or follow too slowly: jumps, and large regular effects."""
 
 import numpy as np
 
-from sidebandit.model.arrays import Mask
+from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.demand.filters import widened
 from sidebandit.planning.demand.readings import Readings, Surprise
 
 SLACK, ALARM = 2.0, 5.0  # in standard deviations; it takes three outliers in a row
+FAR = 3.0  # standard deviations
 RUN_ALARM = 6.0  # minus the logarithm of the chance of a run of sell-outs
 
 
@@ -25,3 +26,27 @@ class Jumps:
         is_alarm = (self._cusums > ALARM).any(axis=0) | (self._runs > RUN_ALARM)
         self._cusums, self._runs = np.maximum(0.0, self._cusums - SLACK * is_alarm), self._runs - SLACK * is_alarm
         return np.asarray(is_alarm & chosen)
+
+
+class Repeats:
+    """Outliers in a row on one weekday, or under one flag, are its effect: a weekly special, or a large offer.
+
+    It takes three, since Christmas and New Year make two; or two, if there has not yet been an ordinary day.
+    """
+
+    def __init__(self) -> None:
+        # By term: the least logarithmic gap in the run of outliers, the run's length, and the ordinary days so far.
+        self._runs: dict[int, Floats] = {}
+
+    def grow(self, series: int) -> None:
+        self._runs = {term: widened(run, series) for term, run in self._runs.items()}
+
+    def watch(self, term: int, gaps: Floats, chosen: Mask) -> Floats:
+        """Take in a day on which the term was at work in the chosen series; return the gap that a full run shares."""
+        run = self._runs.setdefault(term, np.zeros((3, len(gaps))))
+        goes_on = run[0] * gaps > 0
+        least = np.where(goes_on & (np.abs(run[0]) < np.abs(gaps)), run[0], gaps)
+        length, ordinary = np.where(goes_on, run[1] + 1, 1), run[2] + (gaps == 0)
+        is_full = chosen & (length >= np.where(ordinary > 0, 3, 2))
+        np.copyto(run, [least * ~is_full, length, ordinary], where=chosen)
+        return np.asarray(least * is_full)

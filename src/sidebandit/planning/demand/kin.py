@@ -12,6 +12,8 @@ from sidebandit.planning.demand.readings import Surprise
 
 KEPT, RIDGE, YEAR_KEPT = 0.999, 10.0, 0.7
 OWN_RATES, KIN_RATES = np.array([[0.3], [0.07]]), np.array([[1.0], [0.3]])  # of running means of the errors
+FLAT, _TOWARDS_FLAT = 0.3, 3  # the prior weight of the signal that doubts a weekday effect; its row
+APART = 0.5  # an effect that lies much further than this from its kin's is the series' own
 WEEK_RATE = 0.4  # of that on the same weekday
 _RING, _SWEEPS = 368, 3  # days; of backfitting
 
@@ -23,6 +25,7 @@ class Kin:
         self._weeks = np.zeros((7, 0))
         self._year_days = np.full(_RING, np.iinfo(np.int64).min)
         size = 7 + 6 * groupings
+        self._prior = FLAT * (np.arange(size) == _TOWARDS_FLAT)
         self._gram, self._moments, self._weights = np.zeros((size, size)), np.zeros(size), np.zeros(size)
 
     def grow(self, groups: Integers) -> None:
@@ -58,7 +61,7 @@ class Kin:
             [
                 self._own,
                 was_closed[None],
-                *(each * pull for each in (-effects, *of_kin)),
+                *(each / (1 + (each / APART) ** 2) * pull for each in (-effects, *of_kin)),
                 *(each[self.groups] for each in kin_errors),
                 *(np.asarray(each)[everywhere] for each in (self._errors_on(day - 364), around)),
             ]
@@ -74,7 +77,7 @@ class Kin:
         self._moments = KEPT * self._moments + signals @ (found.score * chosen)
         self._gram = KEPT * self._gram + (signals * information) @ signals.T
         ridge = RIDGE * np.sqrt(max(1, chosen.sum()))
-        self._weights = np.linalg.solve(self._gram + ridge * np.eye(len(signals)), self._moments)
+        self._weights = np.linalg.solve(self._gram + ridge * np.eye(len(signals)), self._moments + ridge * self._prior)
         counts = self.totals(chosen.astype(float))
         self._own += OWN_RATES * (found.score - self._own) * chosen
         means = self.totals(found.score * chosen) / (counts + 1)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.planning.demand.ceiling import Ceiling
 from sidebandit.planning.demand.features import Features, Values
 from sidebandit.planning.demand.filters import (
     FEATURES,
@@ -18,12 +19,13 @@ from sidebandit.planning.demand.filters import (
     widened,
 )
 from sidebandit.planning.demand.forecast import Forecast
-from sidebandit.planning.demand.jumps import Jumps
+from sidebandit.planning.demand.jumps import FAR, Jumps, Repeats
 from sidebandit.planning.demand.kin import Kin
 from sidebandit.planning.demand.noise import Noise, Shape
 from sidebandit.planning.demand.readings import SINGLE, Readings, Surprise, surprise
 
 SETTLED = 4  # readings, before which a series' errors teach the others nothing
+GUESS = 0.08  # added to the variance of a level that is only borrowed
 JUMP = 0.05  # added to the variance of a level that seems to have jumped
 _HARMONICS, _PHASES = np.array([[1], [1], [2], [2]]), np.pi / 2 * np.array([[0], [1], [0], [1]])
 _THURSDAY = 3  # 1 January 1970, day 0
@@ -42,21 +44,23 @@ class Outlook(NamedTuple):
     state: Floats  # the filters' weighted mean, by term and series
     prediction: Prediction
     roots: Floats  # the filters' forecast, before the kin's shift
-    noise: Floats
+    variance: Floats  # of a reading around that
+    noise: Floats  # the part of the variance that no state explains
     signals: Floats
 
 
 class DemandModel:
     def __init__(self, groupings: int) -> None:
         self.filters, self.features, self.kin = Filters(), Features(), Kin(groupings)
-        self.noise, self.shape, self.jumps = Noise(), Shape(), Jumps()
+        self.noise, self.shape = Noise(), Shape()
+        self.jumps, self.repeats, self.ceiling = Jumps(), Repeats(), Ceiling()
         self.day: int | None = None
         self.readings, self._last_read = np.zeros((2, 0), np.int64)
 
     def grow(self, groups: Integers) -> None:
         """Make room for more series. `groups` has a row per grouping; see `Kin`."""
         if (size := groups.shape[1]) > len(self.readings):
-            for part in (self.filters, self.features, self.noise, self.jumps):
+            for part in (self.filters, self.features, self.noise, self.jumps, self.repeats, self.ceiling):
                 part.grow(size)
             self.kin.grow(groups)
             self.readings, self._last_read = widened(self.readings, size), widened(self._last_read, size)
@@ -74,6 +78,7 @@ class DemandModel:
         weights = filters.weights(is_known).astype(SINGLE)
         if (is_new := wanted & ~is_known).any():
             filters.start(is_new, self.kin.borrowed((filters.state * weights).sum(axis=1), is_known, is_new))
+            filters.covariance[LEVEL, LEVEL][:, is_new] += GUESS * is_known.any()
         state = np.einsum("tfs,fs->ts", filters.state, weights)
         prediction = filters.predict(x := self._regressors(day, values))
 
@@ -84,8 +89,10 @@ class DemandModel:
         scale, effects = np.sqrt(doubt + noise), effects_of(state, x)
         pull, precision = 3 * roots * doubt / scale**3, wanted * is_known * roots / scale
         signals = self.kin.signals(day, effects, pull, precision, self._last_read < day - 1) * is_known
-        forecast = Forecast(roots + scale * self.kin.shift(signals), scale, self.shape.cumulative)
-        return Outlook(forecast, x, state, prediction, roots, noise, signals)
+        forecast = Forecast(
+            *self.ceiling.held(roots + scale * self.kin.shift(signals), scale, noise), self.shape.cumulative
+        )
+        return Outlook(forecast, x, state, prediction, roots, scale**2, noise, signals)
 
     def learn(self, outlook: Outlook, values: Values, readings: Readings) -> Surprise:
         """Take in the day that was last predicted. Returns how surprising it was."""
@@ -98,12 +105,13 @@ class DemandModel:
             readings,
             np.where(is_first, self.noise.variance(readings.roots), outlook.noise),
         )
-        found = surprise(readings, outlook.roots, scale**2)
-        self.noise.learn(weekday_of(self.day), found.square, (is_read & ~is_first) * outlook.noise / scale**2)
+        found = surprise(readings, outlook.roots, outlook.variance)
+        self.noise.learn(weekday_of(self.day), found.square, (is_read & ~is_first) * outlook.noise / outlook.variance)
         self.shape.learn(((np.array([readings.low, readings.high]) - centre) / scale)[:, is_settled])
         self.kin.learn(self.day, outlook.signals, found, is_settled)
         self.features.learn(values, is_read)
-        self.filters.covariance[LEVEL, LEVEL] += JUMP * self.jumps.watch(found, readings, is_read & ~is_first)
+        self.ceiling.learn(readings)
+        self._learn_from_outliers(outlook, readings, found, is_read & ~is_first)
         self.readings += is_read
         self._last_read[is_read] = self.day
         return found
@@ -113,6 +121,19 @@ class DemandModel:
         return np.asarray(
             readings.is_read & (self.readings == 1) & (readings.sides == 0) & (4 * readings.roots < outlook.roots)
         )
+
+    def _learn_from_outliers(self, outlook: Outlook, readings: Readings, found: Surprise, chosen: Mask) -> None:
+        assert self.day is not None
+        filters, kinds = self.filters, enumerate(self.features.terms, FEATURES.start)
+        filters.covariance[LEVEL, LEVEL] += JUMP * self.jumps.watch(found, readings, chosen)
+        is_far = (np.abs(found.distance) > FAR) & (found.distance * readings.sides >= 0)
+        gaps = np.log(readings.roots / outlook.roots) * is_far
+        for term in [WEEK.start + weekday_of(self.day), *(term for term, (_, kind) in kinds if kind == "flag")]:
+            if (is_at_work := chosen & (outlook.x[term] != 0)).any():
+                shared = self.repeats.watch(term, gaps, is_at_work)
+                filters.state[term] += shared
+                filters.covariance[term, term] += (shared / 3) ** 2
+                gaps *= shared == 0
 
     def _regressors(self, day: int, values: Values) -> Floats:
         x, weekday, week = np.zeros_like(self.filters.state[:, 0]), weekday_of(day), self.filters.state[WEEK, 1]

@@ -55,16 +55,21 @@ def surprise(readings: Readings, mean: Floats, variance: Floats) -> Surprise:
     """A one-sided reading counts as the mean and the variance of the normal's tail beyond it."""
     is_exact, distance = readings.sides == 0, (readings.roots - mean) / np.sqrt(variance)
     inward = distance * readings.sides
-    weight = np.minimum(1.0, (TAILS + 1) / (TAILS + np.where(is_exact, distance, np.maximum(inward, 0.0)) ** 2))
-    shrink = np.sqrt(weight)
-    edge = inward * shrink
+    # Student's tail is heavier than the normal's, so a far edge counts as nearer.
+    edge = inward * np.sqrt(_weight(np.maximum(inward, 0.0) ** 2))
     tail = ndtr(-edge)
     hazard = np.exp(-(edge**2) / 2) / (math.sqrt(2 * math.pi) * tail)
-    score = np.where(is_exact, distance * weight, readings.sides * hazard * shrink)
+    # The days in a tail get the weight that they would have had if seen, or sell-outs would outvote the other days.
+    weight = _weight(np.where(is_exact, distance**2, edge**2 + 2))
+    score = weight * np.where(is_exact, distance, readings.sides * hazard)
     parts = (
         score,
         np.where(is_exact, weight, weight * hazard * np.maximum(0.0, hazard - edge)),
         np.where(is_exact, -np.log(variance) / 2 - (TAILS + 1) / 2 * np.log1p(distance**2 / TAILS), np.log(tail)),
-        np.where(is_exact, _CONSISTENCY * score * distance, 1 + score * distance),
+        np.where(is_exact, _CONSISTENCY * score * distance, 1 + hazard * edge),
     )
     return Surprise(distance, *(part * readings.is_read for part in parts))
+
+
+def _weight(squares: Floats) -> Floats:
+    return np.minimum(1.0, (TAILS + 1) / (TAILS + squares))
