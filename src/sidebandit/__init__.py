@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sidebandit.live.experiment import Experiment
     from sidebandit.model.feedback import Feedback
     from sidebandit.model.problem import Problem
-    from sidebandit.planning.backtest import backtest
+    from sidebandit.planning.backtesting.run import backtest
     from sidebandit.planning.planner import Planner
     from sidebandit.policies.contract import Policy
     from sidebandit.simulation.checks import check_policy
@@ -78,7 +78,7 @@ _HOMES = {
     "SolverError": "errors",
     "StorageError": "errors",
     "asymptotic_bound": "theory.asymptotic",
-    "backtest": "planning.backtest",
+    "backtest": "planning.backtesting.run",
     "check_policy": "simulation.checks",
     "elimination_guarantee": "theory.guarantees",
     "elimination_worst_case": "theory.guarantees",

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import sidebandit as sb
-from sidebandit.planning.outcomes import METHODS, Backtest, gain_over
+from sidebandit.planning.backtesting.outcomes import METHODS, Backtest, gain_over
 
 STOCK = sb.scenarios.Stock(price=2, cost=0.8, salvage=0.3)
 NAMES = ("profit", "waste", "sell_outs", "days_met", "gain")

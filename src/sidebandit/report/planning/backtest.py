@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sidebandit.planning.outcomes import FEWEST_WEEKS, FIGURES, METHODS, Backtest, Gain, gain_over, sums
+from sidebandit.planning.backtesting.outcomes import FEWEST_WEEKS, FIGURES, METHODS, Backtest, Gain, gain_over, sums
 from sidebandit.report.account import Account, Section, Table
 from sidebandit.words import counted
 

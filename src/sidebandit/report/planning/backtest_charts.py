@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.figures.backtest import plot_days, plot_gains, plot_over_time
-from sidebandit.planning.outcomes import METHODS, sums
+from sidebandit.planning.backtesting.outcomes import METHODS, sums
 from sidebandit.report.account import Account, Chart, Section
 from sidebandit.report.planning.backtest import GAIN, RIVALS, SERIES, Scores
 

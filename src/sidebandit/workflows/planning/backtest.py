@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sidebandit.errors import whole
-from sidebandit.planning.backtest import LONGEST_WARM_UP, run_backtest
+from sidebandit.planning.backtesting.run import LONGEST_WARM_UP, run_backtest
 from sidebandit.report.account import Account
 from sidebandit.report.planning.backtest import Scores, Terms, account
 from sidebandit.tables.writing import write_table

@@ -8,13 +8,13 @@ import pandas as pd
 
 from sidebandit.errors import InputError, whole
 from sidebandit.model.arrays import Floats
+from sidebandit.planning.backtesting.outcomes import FIGURES, Backtest
+from sidebandit.planning.backtesting.rule import SpreadsheetRule
 from sidebandit.planning.chain import Chain, Day
 from sidebandit.planning.demand.model import weekday_of
 from sidebandit.planning.ledger import set_up
 from sidebandit.planning.ordering import PRICES
-from sidebandit.planning.outcomes import FIGURES, Backtest
 from sidebandit.planning.planner import Names, as_columns, in_python, own_labels
-from sidebandit.planning.rule import SpreadsheetRule
 from sidebandit.planning.sheets.columns import Columns
 from sidebandit.planning.sheets.rows import date_of
 from sidebandit.planning.sheets.sales import read_sales

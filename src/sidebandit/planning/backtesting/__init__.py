@@ -1,0 +1,1 @@
+"""What the planner would have ordered on a history, beside its rivals."""
