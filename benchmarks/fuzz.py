@@ -3,7 +3,7 @@
     python benchmarks/fuzz.py SECONDS [FIRST_SEED] [TARGET ...]
 
 A target is a function `(rng, folder)` that makes one input and uses it. To add some, write a `fuzz_NAME.py` beside this
-file with a list `TARGETS`; this script and tests/test_fuzz.py both find it. `fuzzing.py` has the generators.
+file with a list `TARGETS`; this script and tests/limits/test_fuzz.py both find it. `fuzzing.py` has the generators.
 """
 
 import sys
