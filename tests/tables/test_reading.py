@@ -269,3 +269,8 @@ def test_a_workbook_that_we_write_has_real_times_and_takes_any_name(tmp_path):
     write_table(frame, tmp_path / "log.xlsx")
     when, name = openpyxl.load_workbook(tmp_path / "log.xlsx").active[2]
     assert (when.value, name.value, name.data_type) == (datetime(2024, 3, 4, 8, 30), r"=a\uffff\x01", "s")
+
+
+def test_a_sparse_row_with_a_date_is_not_taken_for_the_header(table):
+    text = "date,shop,closed,preorders\n2024-05-01,,yes,\n2024-05-02,,yes,\n2024-05-03,,,12\n"
+    assert table(text).header == ["date", "shop", "closed", "preorders"]

@@ -89,7 +89,8 @@ def find_layout(rows: Iterable[Row], names: Sequence[str]) -> Layout | None:
         data = next((place for place in wide if any(map(is_number, filled[place]))), None)
         if data is None:
             data = next((place for place in wide if any(map(is_date, filled[place]))), 0)
-        place = max((place for place in wide if place < data), default=wide[0])
+        undated = (place for place in wide if place < data and not any(map(is_date, filled[place])))
+        place = max(undated, default=wide[0])
     return Layout(list(map(as_label, head[place])), place + 1, head[place + 1 :])
 
 
