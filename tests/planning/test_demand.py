@@ -139,6 +139,14 @@ def test_it_recovers_within_two_weeks(before, stocked, after):
     assert np.median(np.abs(np.array(levels) / stats.poisson(after).ppf(0.6) - 1)) <= 0.15
 
 
+def test_low_orders_after_a_dip_do_not_hide_its_end():
+    rng, levels = np.random.default_rng(0), []
+    for _ in range(5):
+        planner = planner_after(sheet(rng.poisson(np.repeat([100, 30], [60, 9])), stocked=1000))
+        levels += [*follow(planner, rng.poisson(100, 3))]
+    assert np.median(levels) == pytest.approx(stats.poisson(100).ppf(0.6), rel=0.2)
+
+
 @pytest.mark.parametrize("factor", [8, 1 / 8])
 def test_a_large_jump_is_not_taken_for_outliers(factor):
     sold = np.random.default_rng(0).poisson(np.repeat([80, 80 * factor], [60, 14]))

@@ -7,7 +7,7 @@ from sidebandit.estimation.outcomes.life_table import LifeTable, shows_only_side
 from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
 
-# Halving or doubling either moves the regret by a few percent on the problems of benchmarks/outcomes.py.
+# benchmarks/outcomes.py measures how the regret depends on these.
 IMAGINED = 2.0  # rounds of a Dirichlet prior, spread evenly over the cells
 DOUBTED = 2.0  # events and survivals added when a hazard's variance is worked out, as Agresti and Coull do
 

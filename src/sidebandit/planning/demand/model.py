@@ -19,13 +19,14 @@ from sidebandit.planning.demand.filters import (
     widened,
 )
 from sidebandit.planning.demand.forecast import Forecast
-from sidebandit.planning.demand.jumps import FAR, Jumps, Repeats
+from sidebandit.planning.demand.jumps import FAR, Dips, Jumps, Repeats
 from sidebandit.planning.demand.kin import Kin
 from sidebandit.planning.demand.noise import Noise, Shape
 from sidebandit.planning.demand.readings import SINGLE, Readings, Surprise, surprise
 
 SETTLED = 4  # readings, before which a series' errors teach the others nothing
 GUESS = 0.08  # added to the variance of a level that is only borrowed
+BACK, BACK_DOUBT = 0.8, 0.4  # shares of a dip that seems over: the level's rise, and its standard deviation
 JUMP = 0.05  # added to the variance of a level that seems to have jumped
 _HARMONICS, _PHASES = np.array([[1], [1], [2], [2]]), np.pi / 2 * np.array([[0], [1], [0], [1]])
 _THURSDAY = 3  # 1 January 1970, day 0
@@ -53,14 +54,14 @@ class DemandModel:
     def __init__(self, groupings: int) -> None:
         self.filters, self.features, self.kin = Filters(), Features(), Kin(groupings)
         self.noise, self.shape = Noise(), Shape()
-        self.jumps, self.repeats, self.ceiling = Jumps(), Repeats(), Ceiling()
+        self.jumps, self.dips, self.repeats, self.ceiling = Jumps(), Dips(), Repeats(), Ceiling()
         self.day: int | None = None
         self.readings, self._last_read = np.zeros((2, 0), np.int64)
 
     def grow(self, groups: Integers) -> None:
         """Make room for more series. `groups` has a row per grouping; see `Kin`."""
         if (size := groups.shape[1]) > len(self.readings):
-            for part in (self.filters, self.features, self.noise, self.jumps, self.repeats, self.ceiling):
+            for part in (self.filters, self.features, self.noise, self.jumps, self.dips, self.repeats, self.ceiling):
                 part.grow(size)
             self.kin.grow(groups)
             self.readings, self._last_read = widened(self.readings, size), widened(self._last_read, size)
@@ -111,6 +112,7 @@ class DemandModel:
         self.kin.learn(self.day, outlook.signals, found, is_settled)
         self.features.learn(values, is_read)
         self.ceiling.learn(readings)
+        self._follow_jumps(readings, found, is_read & ~is_first)
         self._learn_from_outliers(outlook, readings, found, is_read & ~is_first)
         self.readings += is_read
         self._last_read[is_read] = self.day
@@ -122,10 +124,16 @@ class DemandModel:
             readings.is_read & (self.readings == 1) & (readings.sides == 0) & (4 * readings.roots < outlook.roots)
         )
 
+    def _follow_jumps(self, readings: Readings, found: Surprise, chosen: Mask) -> None:
+        levels, has_jumped = self.filters.state[LEVEL], self.jumps.watch(found, readings, chosen)
+        sell_outs = np.exp(np.where(readings.sides > 0, found.log_likelihood, np.inf))
+        rise = self.dips.watch(levels, self.jumps.is_falling, has_jumped, sell_outs, chosen)
+        levels += BACK * rise
+        self.filters.covariance[LEVEL, LEVEL] += JUMP * has_jumped + (BACK_DOUBT * rise) ** 2
+
     def _learn_from_outliers(self, outlook: Outlook, readings: Readings, found: Surprise, chosen: Mask) -> None:
         assert self.day is not None
         filters, kinds = self.filters, enumerate(self.features.terms, FEATURES.start)
-        filters.covariance[LEVEL, LEVEL] += JUMP * self.jumps.watch(found, readings, chosen)
         is_far = (np.abs(found.distance) > FAR) & (found.distance * readings.sides >= 0)
         gaps = np.log(readings.roots / outlook.roots) * is_far
         for term in [WEEK.start + weekday_of(self.day), *(term for term, (_, kind) in kinds if kind == "flag")]:

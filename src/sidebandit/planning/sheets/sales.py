@@ -107,9 +107,9 @@ def _doubts(rows: Rows, columns: Columns, table: Table) -> list[str]:
         notes.append(f"There is no row between {before} and {after}. Check those dates for a slip.")
     if gaps.size > 3 and np.median(gaps) > 7:
         notes.append("The rows are more than a week apart, but each is taken as one day's sales.")
-    if columns.lines and not columns.column:
-        amounts = [title for title in table.number_titles() if names_an_amount(title)]
-        notes += [f"Each line counts as one sale. To add up {title!r}, give it as --column." for title in amounts[:1]]
+    is_counted = columns.lines and not columns.column
+    if is_counted and (title := next(filter(names_an_amount, table.number_titles()), None)):
+        notes.append(f"Each line counts as one sale. To add up {title!r}, give it as --column.")
     return notes
 
 
