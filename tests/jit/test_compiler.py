@@ -1,11 +1,12 @@
-"""The disk cache, on a copy of the package, so that its sources can be edited."""
+"""The disk cache, mostly on small kernels of its own, which compile quickly and can be edited."""
 
 import os
-import shutil
 import subprocess
 import sys
 
 from support import ROOT
+
+import sidebandit as sb
 
 SIMULATE = """
 import sidebandit as sb
@@ -18,26 +19,11 @@ print(len(compiled.buffer) > 0, plays[0, 0])
 
 
 def run(code, folder, **variables):
-    environment = os.environ | {"PYTHONPATH": str(folder), "NUMBA_CACHE_DIR": str(folder / "cache")} | variables
+    paths = os.pathsep.join([str(folder), str(ROOT / "src")])
+    environment = os.environ | {"PYTHONPATH": paths, "NUMBA_CACHE_DIR": str(folder / "cache")} | variables
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
-
-
-def test_a_second_process_compiles_nothing_until_a_kernel_changes(tmp_path):
-    shutil.copytree(ROOT / "src/sidebandit", tmp_path / "sidebandit", ignore=shutil.ignore_patterns("__pycache__"))
-    code = SIMULATE.format(before="")
-    assert run(code, tmp_path) == "True 49"
-    assert run(code, tmp_path) == "False 49"
-    source = tmp_path / "sidebandit/estimation/evidence.py"
-    source.write_text(source.read_text().replace("= 0.0, value", "= 0.0, -value"))
-    assert run(code, tmp_path) == "True 1"
-
-
-def test_it_runs_uncached_where_no_folder_is_writable(tmp_path):
-    nowhere = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []"
-    assert run(SIMULATE.format(before=nowhere), tmp_path) == "True 49"
-    assert not (tmp_path / "cache").exists()
 
 
 ADD = """
@@ -65,16 +51,37 @@ attempt()
 """
 
 
+def test_a_second_process_finds_a_simulation_compiled(tmp_path):
+    sb.simulate(sb.Problem([1, 0], sb.Feedback.bandit(2, 0.01)), "ucb", 50, runs=1)
+    assert run(SIMULATE.format(before=""), tmp_path, NUMBA_CACHE_DIR=os.getenv("NUMBA_CACHE_DIR", "")) == "False 49"
+
+
+def test_an_edit_to_a_kernel_in_another_file_is_compiled(tmp_path):
+    scaling = "from sidebandit.jit import kernel\n@kernel\ndef scaled(x):\n    return {} * x"
+    imports = "from types import FunctionType\nfrom scaling import scaled"
+    (tmp_path / "adding.py").write_text(imports + ADD.replace("+ more", "+ scaled(more)") + "attempt()\nattempt()")
+    for factor, total in [(1, 42), (10, 60)]:
+        (tmp_path / "scaling.py").write_text(scaling.format(factor))
+        assert run("import adding", tmp_path).splitlines() == [f"{total} True", f"{total} False"]
+
+
+def test_it_runs_uncached_where_no_folder_is_writable(tmp_path):
+    nowhere = "from numba.core.caching import CacheImpl; CacheImpl._locator_classes = []"
+    (tmp_path / "adding.py").write_text(f"{nowhere}\nfrom types import FunctionType{ADD}attempt()")
+    assert run("import adding", tmp_path) == "42 True"
+    assert not (tmp_path / "cache").exists()
+
+
 def test_a_damaged_cache_is_mended_and_a_failed_write_is_passed_over(tmp_path):
     imports = "import os, resource\nfrom pathlib import Path\nfrom types import FunctionType"
     (tmp_path / "adding.py").write_text(imports + ADD + DAMAGE)
-    printed = run("import adding", tmp_path, PYTHONPATH=os.pathsep.join([str(tmp_path), str(ROOT / "src")]))
+    printed = run("import adding", tmp_path)
     assert printed.splitlines() == ["42 True", *["42 True", "42 False"] * 4, "42 True"]
 
 
 def test_it_runs_as_plain_python_with_the_compiler_off(tmp_path):
     code = SIMULATE.format(before="each = sb.Learner(sb.Feedback.bandit(2)); each.tell(j := each.ask(), {j: 1})")
-    assert run(code, tmp_path, PYTHONPATH=str(ROOT / "src"), NUMBA_DISABLE_JIT="1") == "False 49"
+    assert run(code, tmp_path, NUMBA_DISABLE_JIT="1") == "False 49"
 
 
 def test_heavy_libraries_load_only_when_used(tmp_path):
