@@ -149,6 +149,7 @@ def test_a_bad_file_starts_nothing(changes, message, tmp_path):
 
 def test_ctrl_c_stops_a_run_that_would_take_years(tmp_path, start):
     path = grid_file(tmp_path, policies=["thompson"], horizons=[1, 1e15], runs=2)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job, and its children, ignore it
     process = start("sidebandit", "sweep", path)
     wait_until(lambda: parts(tmp_path))
     time.sleep(0.2)
