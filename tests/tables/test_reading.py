@@ -249,7 +249,7 @@ def test_damaged_compressed_bytes(table):
 
 
 def test_dates_out_of_range(table):
-    book = book_of(["d"], [1e15])
+    book = book_of(["d"], [1e13])
     book.active["A2"].number_format = "yyyy-mm-dd"
     for source in (saved(book), parquet(d=pa.array([2**31 - 1], pa.date32()))):
         with pytest.raises(sb.InputError, match="date"):

@@ -76,11 +76,21 @@ def typed_numbers(values: Any) -> Floats:
     return np.asarray(values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values, float)
 
 
-def typed_times(values: Any) -> dates.Times:
+def read_moments(column: Column, place: dates.Place, order: str | None) -> dates.Moments:
+    """Each row's moment. The clock is NaT for an empty cell, and for some that are no date."""
+    parts = [dates.from_texts(column.texts, place, order), *map(_typed_moments, column.typed)]
+    clock = column.spread(np.concatenate([part.clock for part in parts]), "NaT")
+    offset = column.spread(np.concatenate([part.offset for part in parts]), "NaT")
+    if column.offsets is not None:
+        offset = np.where(np.isnat(column.offsets) | np.isnat(clock), offset, column.offsets)
+    return dates.Moments(clock, offset)
+
+
+def _typed_moments(values: Any) -> dates.Moments:
     """A number may count days or seconds, but a duration is no date."""
-    if values.dtype.kind == "m":
-        return np.full(len(values), "NaT", "datetime64[s]")
-    return np.asarray(values, "datetime64[s]") if values.dtype.kind == "M" else dates.from_numbers(values.astype(float))
+    if values.dtype.kind == "M":
+        return dates.from_times(values)
+    return dates.from_numbers(np.full(len(values), np.nan) if values.dtype.kind == "m" else values.astype(float))
 
 
 def read_numbers(texts: Any, place: dates.Place, decimal: str | None, delimiter: str) -> Floats:

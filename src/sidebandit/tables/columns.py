@@ -24,6 +24,7 @@ class Column(NamedTuple):
     texts: Any  # an Arrow array, without spaces at the ends
     typed: list[NDArray[Any]]  # numbers, datetime64 or timedelta64
     codes: NDArray[np.int32]
+    offsets: NDArray[np.timedelta64] | None = None  # of each row from UTC, if some typed times have a zone
 
     def entry(self, code: int) -> Any:
         if code < len(self.texts):
@@ -52,7 +53,8 @@ class Column(NamedTuple):
         return self._with_codes(np.where(rows, -1, self.codes))
 
     def filtered(self, rows: Mask) -> "Column":
-        return self._with_codes(self.codes[rows])
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return self._with_codes(self.codes[rows])._replace(offsets=offsets)
 
     def _count(self) -> int:
         return len(self.texts) + sum(map(len, self.typed))
@@ -65,7 +67,7 @@ class Column(NamedTuple):
         renumbered = np.cumsum(used, dtype=np.int32) - 1
         renumbered[-1] = -1
         typed = [values[kept] for values, kept in zip(self.typed, of_typed, strict=True)]
-        return Column(self.texts.filter(pa.array(of_texts)), typed, renumbered[codes])
+        return Column(self.texts.filter(pa.array(of_texts)), typed, renumbered[codes], self.offsets)
 
 
 def from_arrow(array: Any) -> Column:
@@ -74,8 +76,10 @@ def from_arrow(array: Any) -> Column:
         array = array.cast(array.type.value_type)
     kind = array.type
     if pa.types.is_timestamp(kind) and kind.tz:
-        array = pc.local_timestamp(array)
-    elif pa.types.is_time(kind):
+        local = pc.local_timestamp(array)
+        offsets = pc.subtract(local, array.cast(local.type)).to_numpy(zero_copy_only=False)
+        return from_arrow(local)._replace(offsets=offsets.astype("timedelta64[s]"))
+    if pa.types.is_time(kind):
         array = array.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
     elif pa.types.is_decimal(kind) or pa.types.is_float16(kind):
         array = array.cast(pa.float64())
@@ -105,7 +109,10 @@ def from_cells(cells: Sequence[Any]) -> Column:
             texts = part.texts if kind == "U" else texts
             typed += part.typed
             count = len(texts) + sum(map(len, typed))
-    return Column(texts, typed, codes)
+    offsets = np.full(len(cells), "NaT", "timedelta64[s]")
+    dated = kinds == "M"
+    offsets[dated] = [cell.utcoffset() if isinstance(cell, datetime) else None for cell in objects[dated]]
+    return Column(texts, typed, codes, None if np.isnat(offsets).all() else offsets)
 
 
 def _encoded(array: Any) -> tuple[Any, NDArray[np.int32]]:

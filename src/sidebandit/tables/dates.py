@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from sidebandit.errors import InputError
 from sidebandit.model.arrays import Floats
+from sidebandit.tables.clocks import CLOCK, Durations, read_clocks
 
 Place = Callable[[int], str]  # from a cell's index to its row, column and content in words
 Times = NDArray[np.datetime64]
@@ -23,71 +24,84 @@ REMEDY = "Give a date, such as 2024-12-31, and the same order throughout."
 _NUMERIC_DATE = re.compile(r"(\d{1,4})\s?[-/.]\s?(\d{1,2})\s?[-/.]\s?(\d{4}|\d\d?)\.?(?:[ T,].*)?")
 _MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _MONTH_IN_THE_MIDDLE = re.compile(r"\d\d\W?[A-Za-z]+\W?\d\d?")
-_CLOCK = (
-    r"(?i)(?:T|,?\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
-    r"(?:\s*(?P<half>[ap])\.?m\.?)?(?:\s*(?:Z|UTC|GMT))?(?:\s*[-+]\d\d:?(?:\d\d)?)?"
-)
 _ORDERS = ["dmy", "mdy", "ymd"]
-_DAY, _SERIAL_OF_1970 = 86_400, 25_569
+_DAY = 86_400
+_SERIAL_OF_1970 = 25_569
+# Beyond these lie only slips and stand-ins for "never", such as 9999-12-31. pandas holds little more.
+_EARLIEST = np.datetime64("1700-01-01")
+_LATEST = np.datetime64("2199-12-31")
+
+
+class Moments(NamedTuple):
+    """Dates with their times of day, to the microsecond."""
+
+    clock: Times  # as written, whatever the zone; NaT for an empty cell
+    offset: Durations  # of that clock from UTC, in seconds; NaT where none is written. Unix times have 0
+
+    @property
+    def instants(self) -> Times:
+        """In UTC where the offset is known, and else as written."""
+        return np.where(np.isnat(self.offset), self.clock, self.clock - self.offset)
 
 
 def is_date(text: str) -> bool:
     return bool(_NUMERIC_DATE.fullmatch(text) or _spelt_date(text, False))
 
 
-def from_texts(texts: Any, place: Place, order: str | None) -> Times:
-    """Times as the clock showed them, whatever zone follows.
-
-    `order` is "dmy", "mdy" or "ymd". Without it, the order must be the only one that fits every date.
-    """
+def from_texts(texts: Any, place: Place, order: str | None) -> Moments:
+    """`order` is "dmy", "mdy" or "ymd". Without it, the order must be the only one that fits every date."""
     with suppress(pa.ArrowInvalid):  # plain ISO, at a hundred times the speed
-        return np.asarray(texts.cast(pa.timestamp("us")).to_numpy(), "datetime64[s]")
+        return from_times(texts.cast(pa.timestamp("us")).to_numpy())
+    texts = pc.replace_substring_regex(texts, r"[\p{Zs}\t]+", " ")
     is_count = pc.match_substring_regex(texts, r"^\d+([.,]\d+)?$")
-    counted, times = is_count.to_numpy(zero_copy_only=False), np.empty(len(texts), "datetime64[s]")
-    times[counted] = from_numbers(pc.replace_substring(texts.filter(is_count), ",", ".").cast(pa.float64()).to_numpy())
-    if len(written := np.flatnonzero(~counted)):
+    counts = pc.replace_substring(pc.if_else(is_count, texts, None), ",", ".").cast(pa.float64())
+    clock, offset = from_numbers(counts.to_numpy(zero_copy_only=False))
+    written = np.flatnonzero(~np.asarray(is_count))
+    if len(written):
         texts = pc.replace_substring_regex(texts.take(written), r"^(\d{8}T\d\d)(\d\d)(\d\d)", r"\1:\2:\3")
-        days = pc.replace_substring_regex(texts, _CLOCK, "").dictionary_encode()
+        days = pc.replace_substring_regex(texts, CLOCK, "").dictionary_encode()
         codes = days.indices.to_numpy()
         read = _days(days.dictionary.to_pylist(), lambda code: place(written[(codes == code).argmax()]), order)
-        times[written] = read[codes] + _time_of_day(texts)
-    return times
+        since_midnight, offset[written] = read_clocks(texts)
+        clock[written] = from_times(read).clock[codes] + since_midnight
+    return Moments(clock, offset)
+
+
+def from_times(times: Times) -> Moments:
+    """Times of any unit, without a zone. Those out of range become NaT before a finer unit could wrap them around."""
+    days = times.astype("datetime64[D]")
+    in_range = (days >= _EARLIEST) & (days <= _LATEST)
+    clock = np.where(in_range, times, np.datetime64("NaT", "D")).astype("datetime64[us]")
+    return Moments(clock, np.full(len(times), "NaT", "timedelta64[s]"))
 
 
 def in_each_order(texts: list[str]) -> dict[str, Times]:
-    """The times under each order that fits all the texts."""
+    """The times under each order that fits all the texts, to the second."""
     fitting = {}
     for order in _ORDERS:
         with suppress(InputError):
-            fitting[order] = from_texts(pa.array(texts, pa.string()), str, order)
+            fitting[order] = from_texts(pa.array(texts, pa.string()), str, order).clock.astype("datetime64[s]")
     return fitting
 
 
-def from_numbers(values: Floats) -> Times:
-    """Spreadsheets' day numbers, 20241231, and seconds or milliseconds since 1970. Their ranges do not overlap."""
-    seconds = np.full(len(values), np.nan)
-    serial = (values >= 20_000) & (values < 80_000)
-    seconds[serial] = np.round((values[serial] - _SERIAL_OF_1970) * _DAY)
-    for per_second in (1, 1000):
+def from_numbers(values: Floats) -> Moments:
+    """Spreadsheets' day numbers, 20241231, and seconds to nanoseconds since 1970. Their ranges do not overlap."""
+    microseconds = np.full(len(values), np.nan)
+    offset = np.full(len(values), "NaT", "timedelta64[s]")
+    is_serial = (values >= 20_000) & (values < 80_000)
+    serials = values[is_serial]
+    # Eight decimals of a day cannot tell milliseconds: 0.8333333 is 20:00.
+    step = np.where(np.round(serials, 8) == serials, 1e6, 1e3)
+    microseconds[is_serial] = np.round((serials - _SERIAL_OF_1970) * _DAY * 1e6 / step) * step
+    for per_second in (1, 1e3, 1e6, 1e9):
         since_1970 = (values >= 1e8 * per_second) & (values < 5e9 * per_second)
-        seconds[since_1970] = values[since_1970] // per_second
-    times = seconds.astype("datetime64[s]")
-    if (packed := (values >= 19e6) & (values < 22e6) & (values == np.floor(values))).any():
-        times[packed] = pd.to_datetime(values[packed].astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")
-    return times
-
-
-def _time_of_day(texts: Any) -> NDArray[np.timedelta64]:
-    """Midnight where a text has none, and NaT where it has an impossible one."""
-    clocks = pc.extract_regex(texts, _CLOCK)
-    hour, minute, second = (
-        pc.utf8_lpad(pc.struct_field(clocks, part).fill_null(""), 1, "0").cast(pa.int64()).to_numpy()
-        for part in ("hour", "minute", "second")
-    )
-    half = pc.utf8_lower(pc.struct_field(clocks, "half").fill_null("")).to_numpy(zero_copy_only=False)
-    hour = np.where((half == "") | (hour > 12), hour, hour % 12 + np.where(half == "p", 12, 0))
-    seconds = 3600 * hour + 60 * minute + second
-    return np.where((seconds <= _DAY) & (minute < 60) & (second <= 60), seconds, np.nan).astype("timedelta64[s]")
+        microseconds[since_1970] = np.round(values[since_1970] * (1e6 / per_second))
+        offset[since_1970] = 0
+    clock = microseconds.astype("datetime64[us]")
+    packed = (values >= 19e6) & (values < 22e6) & (values == np.floor(values))
+    if packed.any():
+        clock[packed] = pd.to_datetime(values[packed].astype(np.int64).astype(str), format="%Y%m%d", errors="coerce")
+    return Moments(clock, offset)
 
 
 def _days(texts: list[str], place: Place, order: str | None) -> Times:

@@ -22,7 +22,6 @@ from sidebandit.tables.layout import Titles, rows_without_data
 
 _DAY_TITLE = re.compile(r"(?i)(?<![a-z])(date|day|datum|tag|fecha)(?![a-z])")
 _TIME_TITLE = re.compile(r"(?i)time|stamp|epoch|created|zeit|^ts$|_at$")
-_FIRST_TIME, _END_OF_TIME = np.datetime64("0001-01-01", "s"), np.datetime64("10000-01-01", "s")
 
 
 @dataclass(frozen=True)
@@ -156,15 +155,16 @@ class Table:
         return list(indices), column.spread(np.array(by_entry, np.int64), empty)
 
     def times(self, name: str) -> dates.Times:
-        """Each row's date and time of day, to the second, with NaT for an empty cell."""
+        """Each row's date and time of day as written, to the second, with NaT for an empty cell."""
+        return self.moments(name).clock.astype("datetime64[s]")
+
+    def moments(self, name: str) -> dates.Moments:
+        """Each row's date and time of day as written, to the microsecond, and its offset from UTC if it has one."""
         column = self._columns[name]
         with naming(self.path):
-            written = dates.from_texts(
-                column.texts, lambda code: self._place_of_entry(code, name), self.dialect.date_order
-            )
-            times = column.spread(np.concatenate([written, *map(cells.typed_times, column.typed)]), "NaT")
-            self._require((times >= _FIRST_TIME) & (times < _END_OF_TIME) | (column.codes < 0), name, dates.REMEDY)
-        return times
+            moments = cells.read_moments(column, lambda code: self._place_of_entry(code, name), self.dialect.date_order)
+            self._require(~np.isnat(moments.clock) | (column.codes < 0), name, dates.REMEDY)
+        return moments
 
     def flags(self, name: str) -> Mask:
         """Each row's yes or no: 1 or 0, true or false, x or nothing."""
@@ -217,4 +217,4 @@ def _counts_time(title: str, numbers: list[Any]) -> bool:
     if not (is_day or _TIME_TITLE.search(title)) or any(np.asarray(cell).dtype.kind in "mO" for cell in numbers):
         return False
     values = np.asarray(pd.to_numeric(numbers, errors="coerce"), float)
-    return not np.isnat(dates.from_numbers(values)).any() and bool(is_day or values.min() >= 1e9)
+    return not np.isnat(dates.from_numbers(values).clock).any() and bool(is_day or values.min() >= 1e9)
