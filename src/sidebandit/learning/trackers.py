@@ -1,11 +1,25 @@
-"""Which tracker a definition calls for."""
+"""Which tracker a definition calls for, and which contexts it can judge."""
 
+from typing import Any, NamedTuple
+
+from sidebandit.errors import InputError
+from sidebandit.estimation.context.features import Value, encoded
 from sidebandit.estimation.drift.means import MovingMeans
 from sidebandit.estimation.drift.outcomes import MovingOutcome
 from sidebandit.estimation.tracker import Tracker
 from sidebandit.estimation.view import View
 from sidebandit.learning.definition import Definition
+from sidebandit.model.arrays import Mask
+from sidebandit.model.round import Contexts
 from sidebandit.scenarios import Cap
+
+
+class Judged(NamedTuple):
+    """The context that a verdict is for."""
+
+    row: Contexts | None = None
+    values: dict[str, Value] | None = None  # by feature
+    notes: tuple[str, ...] = ()  # on the values that were never seen
 
 
 def tracker_for(definition: Definition, view: View) -> Tracker | None:
@@ -15,6 +29,22 @@ def tracker_for(definition: Definition, view: View) -> Tracker | None:
     if definition.drift:
         return _for_drift(definition, view)
     return None
+
+
+def judged_context(definition: Definition, tracker: Any, values: list[Value] | None, candidates: Mask) -> Judged:
+    """A value that was never seen is refused if the best action depends on which known one was meant."""
+    if values is None or definition.features is None:
+        return Judged()
+    names = definition.features.names
+    row = encoded(values)
+    notes = []
+    for feature in tracker.seen.unseen(row).tolist():
+        words = tracker.seen.in_words(feature, names[feature], values[feature])
+        leaders = {tracker.leader(each, candidates) for each in tracker.seen.stand_ins(row, feature)}
+        if len(leaders) > 1:
+            raise InputError(f"{words} The best action depends on this feature, so give a value that was seen.")
+        notes.append(f"{words} The means are only a guess from other contexts, and nothing is settled.")
+    return Judged(row, dict(zip(names, values, strict=True)), tuple(notes))
 
 
 def _for_context(definition: Definition, view: View, features: int) -> Tracker:

@@ -19,7 +19,7 @@ from sidebandit.model.round import Contexts
 MOST_FEATURES = 256
 LONGEST_CATEGORY = 1_000  # characters
 Value = float | str | None  # as it is stored; None is missing
-_MISSING = 1  # its label
+MISSING = 1  # its label
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def encoded(values: list[Value]) -> Contexts:
 @lru_cache(maxsize=4096)
 def _label(category: str | None) -> int:
     if category is None:
-        return _MISSING
+        return MISSING
     return 2 + int.from_bytes(hashlib.blake2b(category.encode(), digest_size=7).digest())
 
 

@@ -65,7 +65,7 @@ class ContextSteps(_InScenario):
         means = np.where(worth > 0, np.cumsum(steps), np.nan)
         self._write(means[self._ranks], worth[self._ranks], np.sqrt(variances)[self._ranks])
 
-    def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
+    def _estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
         """The steps' widths are added, which holds however the steps move together."""
         steps, readings, noise = self._predict(context)
         errors, some = errors_of(readings, noise), readings.clip(1)
@@ -100,7 +100,7 @@ class ContextHazards(_InScenario):
         noise = np.sqrt(np.maximum(variances, least_share(rounds.max()) * self._gain_spans**2))
         self._write(np.where(rounds > 0, means, np.nan), rounds, noise)
 
-    def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
+    def _estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
         life = self._fill(blank_life_table(self._censoring, self.evidence.life.typical), context)
         return estimates_from([sample_of(life, life.typical[:-1], self._censoring, _FEWEST)], candidates, coverage)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sidebandit.errors import InputError
 from sidebandit.estimation.audit import no_audit
+from sidebandit.estimation.context.seen import Seen
 from sidebandit.estimation.context.surface import Surface
 from sidebandit.estimation.evidence import no_evidence
 from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around
@@ -36,6 +37,7 @@ class ContextMeans:
         self._extent = np.array([math.inf, -math.inf] if math.isnan(view.low) else [view.low, view.high])
         self._origins, self._runs = np.zeros(size), np.zeros((size, 2))
         self._moved_at = np.zeros(1, np.int64)
+        self.seen = Seen(features)
         self._surface = Surface(size, features, _budget(size, features, drift), self._noise_of, drift)
         self.evidence = no_evidence(view.links, None, no_pairs(), blank_life_table(None), no_audit())._replace(
             plays=plain.plays,
@@ -48,6 +50,7 @@ class ContextMeans:
         outputs, values, weights = self._readings(round_)
         if not len(outputs) or round_.context is None:
             return
+        self.seen.add(round_.context, round_.features)
         is_first, span = self._surface.fits.readings[outputs] == 0, self._span()
         self._origins[outputs[is_first]] = values[is_first]  # so that a large offset costs no precision
         self._extent[:] = min(self._extent[0], values.min()), max(self._extent[1], values.max())
@@ -62,6 +65,14 @@ class ContextMeans:
         self._write(np.where(readings > 0, means, np.nan), readings, noise)
 
     def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
+        found = self._estimates(context, candidates, coverage)
+        return without_bounds(found) if context and self.seen.unseen(context).size else found
+
+    def leader(self, context: Contexts, candidates: Mask) -> int:
+        """The best action in a context, or −1 if none has been read."""
+        return self._estimates(context, candidates, Coverage(0.05, True)).best
+
+    def _estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
         means, readings, noise = self._predict(context)
         means, errors, some = np.where(readings > 0, means, np.nan), errors_of(readings, noise), readings.clip(1)
         best, slack = best_of(means, candidates), 0.0 if self._is_stated else self._span() / some
@@ -81,11 +92,12 @@ class ContextMeans:
 
     def arrays(self) -> Arrays:
         own = {"extent": self._extent, "origins": self._origins, "runs": self._runs, "moved_at": self._moved_at}
-        return own | self._surface.arrays()
+        return own | self.seen.arrays() | self._surface.arrays()
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         self._extent[:], self._origins[:] = arrays["extent"], arrays["origins"]
         self._runs[:], self._moved_at[:] = arrays["runs"], arrays["moved_at"]
+        self.seen.restore(arrays)
         self._surface.restore(arrays)
 
     def carry_over(self, old: "ContextMeans") -> None:
@@ -153,6 +165,13 @@ def _budget(outputs: int, features: int, drift: bool) -> int:
 
 def errors_of(readings: Floats, noise: Floats) -> Floats:
     return np.asarray(np.divide(noise, np.sqrt(readings), out=np.full(len(noise), np.inf), where=readings > 0))
+
+
+def without_bounds(found: Estimates) -> Estimates:
+    """The same guesses, where the data say nothing of how wrong they may be."""
+    endless = np.full(len(found.means), np.inf)
+    gap_widths = np.where(np.arange(len(endless)) == found.best, 0.0, np.inf)
+    return found._replace(errors=endless, low=-endless, high=endless, gap_low=0.0 - gap_widths, gap_high=gap_widths)
 
 
 def best_of(means: Floats, candidates: Mask) -> int:
