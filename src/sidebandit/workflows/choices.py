@@ -1,5 +1,6 @@
 """Scenarios, feedback and policies from the names that a user gives."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -39,6 +40,8 @@ class ScenarioChoice(NamedTuple):
         if kind != "cap":
             refuse_unused(where, cut_off=self.cut_off)
         elif self.cut_off is not None:
+            if not 0 < self.cut_off < 1:
+                raise InputError(f"--cut-off is {self.cut_off:g}. Give a share between 0 and 1, such as 0.05 for 5%.")
             return Cap(levels, self.price, self.cost, cut_off=self.cut_off)
         if kind in ("bid", "reserve"):
             refuse_unused(where, price=self.price, cost=self.cost)
@@ -55,6 +58,8 @@ class ScenarioChoice(NamedTuple):
 
 def build_feedback(shape: str, actions: Sequence[Name]) -> Feedback:
     """One of the named shapes, with noise to be learnt."""
+    if len(actions) == 1 and re.search("[,;]", str(actions[0])):
+        raise InputError(f"There is just one action, {shown(actions[0])}. Give each action as a name of its own.")
     if shape in ("lower", "higher"):
         return Feedback.one_sided(actions, "learn", shape)
     return Feedback.full(actions, "learn") if shape == "full" else Feedback.bandit(actions, "learn")
