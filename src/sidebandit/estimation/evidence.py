@@ -33,8 +33,15 @@ class Evidence(NamedTuple):
     @property
     def precision(self) -> Floats:
         """w_j: one over the variance of θ̂_j."""
-        with np.errstate(divide="ignore"):
-            return 1.0 / self.errors**2
+        return precision_of(self)
+
+
+def precision_of(evidence: Evidence) -> Floats:
+    """Users' compiled policies call it too. It makes an array, so no kernel may."""
+    precision = np.full(len(evidence.errors), np.inf)
+    is_noisy = evidence.errors > 0
+    precision[is_noisy] = 1.0 / evidence.errors[is_noisy] ** 2
+    return precision
 
 
 def no_evidence(links: Links, learnt: LearntNoise | None, pairs: Pairs, life: LifeTable, audit: Audit) -> Evidence:

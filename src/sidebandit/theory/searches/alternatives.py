@@ -24,7 +24,7 @@ class Search(NamedTuple):
     means: Floats  # θ
     exact: Mask  # these means cannot move
     shares: Floats  # p
-    precision: Floats  # w
+    precisions: Floats  # w
     pressure: float  # T / B
     log_horizon: float
     alternative: Floats  # the result: θ′
@@ -90,7 +90,7 @@ def _slack(search: Search, best: int, logit: float, error: float) -> float:
     _slope(search, best, low)
     slack, u = 0.0, search.u[0]
     for j in range(len(search.means)):
-        slack += search.precision[j] * (search.means[j] - search.alternative[j]) ** 2 / 2
+        slack += search.precisions[j] * (search.means[j] - search.alternative[j]) ** 2 / 2
         slack -= search.shares[j] * math.log(1 - u + u * search.pressure * (low - search.alternative[j]))
     return slack
 
@@ -101,7 +101,7 @@ def _slope(search: Search, best: int, top: float) -> float:
     rest, weight = 1 - search.u[0], search.u[0] * search.pressure
     slope = 0.0
     for j in range(len(search.means)):
-        mean, share, precision = search.means[j], search.shares[j], search.precision[j]
+        mean, share, precision = search.means[j], search.shares[j], search.precisions[j]
         if search.exact[j]:
             moved = mean
         elif j == best:
