@@ -42,7 +42,7 @@ def grown(database, decisions, source=SOURCES["Feedback"]):
     """An experiment with so long a log. The same calls as ever, but many to a transaction."""
     experiment, rng = sb.Experiment.create(database, "x", source), np.random.default_rng(0)
     for _ in range(decisions // 100):
-        with together(experiment, has_graphs=False):
+        with together(experiment):
             for demand in rng.poisson(5, 100).tolist():
                 decision, action = experiment.ask()
                 is_plain = isinstance(source, sb.Feedback)

@@ -90,7 +90,7 @@ def test_a_correction_reads_in_proportion_to_the_answer_s_age(database, redone):
 
 def test_corrections_in_one_transaction_build_on_each_other(database):
     experiment = grown(database, 20)
-    with together(experiment, has_graphs=False):
+    with together(experiment):
         for decision in (5, 19):
             experiment.tell(decision, {0: 0}, correct=True)
     assert experiment.status().estimates["mean"].tolist() == pytest.approx([(210 - 5 - 19) / 20])
@@ -98,7 +98,7 @@ def test_corrections_in_one_transaction_build_on_each_other(database):
 
 def test_a_correction_that_is_rolled_back_leaves_nothing_in_the_checkpoints(database):
     def correct_and_fail():
-        with together(experiment, has_graphs=False):
+        with together(experiment):
             experiment.tell(5, {0: 0}, correct=True)
             experiment.tell(6, {0: math.nan}, correct=True)
 

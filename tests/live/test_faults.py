@@ -265,9 +265,9 @@ def test_a_read_only_file_or_folder_is_read_and_left_as_it_was(file_mode, folder
         assert list(path.parent.iterdir()) == [path]
 
 
-def test_postgresql_without_its_driver_names_the_extra(server, monkeypatch):
+def test_postgresql_without_its_driver_names_it(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    with pytest.raises(sb.InputError, match=r"sidebandit\[postgres\]"):
+    with pytest.raises(sb.InputError, match=r"psycopg\[binary\]"):
         sb.Experiment.open(server.url("postgres"), "x")
 
 

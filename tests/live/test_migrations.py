@@ -15,7 +15,8 @@ from support import ROOT, STEAK
 
 import sidebandit as sb
 from sidebandit.live.storage import database as storage
-from sidebandit.live.storage.schema import REVISIONS, VERSION_TABLE
+from sidebandit.live.storage.remembered import recall, remember
+from sidebandit.live.storage.schema import REVISIONS, VERSION_TABLE, logouts, order_settings
 
 
 def stored(revision, database, folder):
@@ -52,6 +53,21 @@ def test_a_database_of_every_schema_version_opens_whole(revision, database, tmp_
     assert contents(database)[VERSION_TABLE] == [{"version_num": REVISIONS[-1]}]
 
 
+@pytest.mark.parametrize("revision", ["1", "2"])
+def test_settings_that_were_stored_outside_the_schema_are_kept(revision, database, tmp_path):
+    database = stored(revision, database, tmp_path)
+    engine = sa.create_engine(database if "://" in database else f"sqlite:///{database}", poolclass=sa.NullPool)
+    with engine.begin() as connection:
+        connection.exec_driver_sql(
+            "CREATE TABLE sidebandit_order_settings (layout TEXT NOT NULL, version INTEGER NOT NULL, "
+            "time DOUBLE PRECISION NOT NULL, options TEXT NOT NULL, PRIMARY KEY (layout))"
+        )
+        connection.exec_driver_sql("""INSERT INTO sidebandit_order_settings VALUES ('a', 1, 0, '{"price": "2"}')""")
+    remember(database, "b", {})
+    assert recall(database) == {"b": {}, "a": {"price": "2"}}
+    assert_opens_whole(database)
+
+
 def open_and_be_killed_after(words, database):
     def kill(connection, cursor, statement, *_):
         if statement.startswith(words):
@@ -73,14 +89,15 @@ def test_a_migration_that_is_killed_loses_nothing(database, tmp_path):
     sb.Experiment.names(database)
     after = contents(database)
     assert [row.pop("model") for row in after["sidebandit_experiments"]] == [None, None]
-    assert after == before | {VERSION_TABLE: [{"version_num": "2"}]}
+    new = {VERSION_TABLE: [{"version_num": REVISIONS[-1]}], order_settings.name: [], logouts.name: []}
+    assert after == before | new
     assert_opens_whole(database)
 
 
-def test_a_release_that_knows_only_schema_1_refuses_this_one(tmp_path, monkeypatch):
+def test_a_release_that_knows_only_earlier_schemas_refuses_this_one(tmp_path, monkeypatch):
     sb.Experiment.create(tmp_path / "x.db", "x", sb.Feedback.full(2)).close()
-    monkeypatch.setattr(storage, "REVISIONS", ("1",))
-    with pytest.raises(sb.InputError, match="schema version 2; this release reads up to 1"):
+    monkeypatch.setattr(storage, "REVISIONS", REVISIONS[:-1])
+    with pytest.raises(sb.InputError, match="schema version 3; this release reads up to 2"):
         sb.Experiment.open(tmp_path / "x.db", "x")
 
 
@@ -91,20 +108,20 @@ def test_a_read_only_file_is_read_as_it_is(tmp_path, monkeypatch):
     assert contents(database) == before
 
 
-def test_a_user_who_may_not_migrate_goes_on_and_needs_no_new_grant(server, tmp_path):
+def test_a_user_who_may_not_migrate_reads_and_writes_once_the_owner_has(server, tmp_path):
     owner = stored("1", server.new_database(), tmp_path)
     with psycopg.connect(owner, autocommit=True) as connection:
         connection.execute(f"CREATE USER clerk PASSWORD '{PASSWORD}'")
         connection.execute("GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO clerk")
-    assert_opens_whole(clerk := owner.replace("tester", "clerk"))
-    costs = sb.Experiment.open(clerk, "costs")
-    decision = costs.ask(["a"])
+    clerk = owner.replace("tester", "clerk")
+    steak = sb.Experiment.open(clerk, "steak")
+    assert steak.status().told == 2
     with pytest.raises(sb.StorageError, match="owner to open an experiment once"):
-        costs.tell(decision, {"a": 2}, sigma=3)
+        steak.ask()
     assert contents(owner)[VERSION_TABLE] == [{"version_num": "1"}]
     sb.Experiment.open(owner, "costs")
-    assert costs.tell(decision, {"a": 2}, sigma=3) == decision
-    assert sb.Experiment.open(owner, "costs").status().estimates["plays"].sum() == costs.status().told
+    assert_opens_whole(clerk)
+    assert steak.ask().id == 6
 
 
 def copy_to_postgresql(file, database, revision):
@@ -117,4 +134,5 @@ def copy_to_postgresql(file, database, revision):
         command.upgrade(settings, revision)
         tables.reflect(old)
         for table in (each for each in tables.sorted_tables if each.name != VERSION_TABLE):
-            settings.attributes["connection"].execute(table.insert(), old.execute(table.select()).mappings().all())
+            if rows := old.execute(table.select()).mappings().all():
+                settings.attributes["connection"].execute(table.insert(), rows)

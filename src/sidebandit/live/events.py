@@ -19,7 +19,6 @@ The first of a batch with a key also has `batch`, the batch's size. The last eve
 `import`: its `first` event, its `source`, and how many rounds were `new` and `changed`.
 """
 
-import json
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -39,9 +38,10 @@ from sidebandit.model.round import NO_ACTION, Round, unanswered
 
 LONGEST_TEXT = 200  # of an experiment's name or a request's key
 ANSWERS = frozenset({"tell", "observe"})  # the rounds that were played
-AMENDMENTS = frozenset({"correct", "revise", "undo"})  # these change what earlier events mean
+AMENDMENTS = frozenset({"correct", "withdraw", "revise", "insert", "tie", "undo"})  # they change the past
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.
 RESTARTS = AMENDMENTS | {"create", "add", "retire", "restore", "policy"}
+KINDS = RESTARTS | ANSWERS | {"ask", "expire", "date"}
 
 
 def data_of(round_: Round, definition: Definition) -> dict[str, Any]:
@@ -130,7 +130,7 @@ def play_again(definition: Definition, log: Iterable[Event], restarts: list[Even
 
 
 def as_request(key: object) -> str | None:
-    return None if key is None else json.dumps(checked_text(key_text(key), "The key"))
+    return None if key is None else checked_text(key_text(key), "The key")
 
 
 def checked_text(text: object, what: str) -> str:

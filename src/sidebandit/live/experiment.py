@@ -184,15 +184,13 @@ class Experiment:
             The decisions, in order.
         """
         count, request, journal = whole(count, "count", 0, MOST_AT_ONCE), as_request(key), self._journal
-        if feedback is not None:
-            self._log.database.migrate()
         with journal.writing() as state:
             values, graph = state.reader.values(context), state.reader.graph(feedback)
             given = context_data(values, state.definition) | _graph_data(graph, count, state)
             if earlier := self._repeat(request, "ask", count, count):
                 if any(earlier[0].data.get(part) != given.get(part) for part in ("context", "feedback")):
                     raise ConflictError(
-                        f"The key {request} was used with another context or feedback. Give each request its own key."
+                        f'The key "{request}" was used with another context or feedback. Give each request its own key.'
                     )
                 return _decisions(earlier)
             row = state.reader.context(values)
@@ -224,8 +222,6 @@ class Experiment:
         Returns:
             The decision that was answered.
         """
-        if sigma is not None:
-            self._log.database.migrate()
         with self._journal.writing() as state:
             ask, *later = self._history(decision, correct)
             answers = [event.data for event in later if event.kind != "expire"]
@@ -461,7 +457,7 @@ class Experiment:
     def _repeat(self, request: str | None, kind: str, count: int, wanted: int) -> list[Event]:
         earlier = self._log.of_request(request, wanted) if request else []
         if earlier and (earlier[0].kind, earlier[0].data.get("batch", 1)) != (kind, count):
-            raise ConflictError(f"The key {request} was used for a different request. Give each request its own key.")
+            raise ConflictError(f'The key "{request}" was used for a different request. Give each request its own key.')
         return earlier
 
     def _latest_pending(self) -> list[Event]:
@@ -502,13 +498,8 @@ def played_in(experiment: Experiment, decision: int) -> Name:
 
 
 @contextmanager
-def together(experiment: Experiment, has_graphs: bool) -> Iterator[Definition]:
-    """The asks, tells and expiries inside are one transaction. An error from any of them must end it.
-
-    With `has_graphs`, some have their own feedback or sigma, for which the schema cannot be migrated inside.
-    """
-    if has_graphs:
-        experiment._log.database.migrate()
+def together(experiment: Experiment) -> Iterator[Definition]:
+    """The asks, tells and expiries inside are one transaction. An error from any of them must end it."""
     with experiment._journal.writing() as state:
         yield state.definition
 

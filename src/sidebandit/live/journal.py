@@ -1,5 +1,6 @@
 """Keeps a `State` in step with an experiment's log, which other threads and processes also write."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,8 +28,6 @@ class Journal:
         self._is_writing = False
 
     def create(self, state: State) -> None:
-        if state.definition.is_tracked or state.definition.explore:
-            self.log.database.migrate()
         with self.log.transaction(write=True):
             self.log.create(document := state.definition.document())
             self._adopt(state)
@@ -83,9 +82,9 @@ class Journal:
     ) -> Event:
         """Log what the state has just taken in. An event with a key stands for a batch of so many."""
         data = data | {"batch": batch} if request and batch > 1 else data
-        self._latest = event = Event(self.counts.events + 1, kind, decision, data)
+        self._latest = event = Event(self.counts.events + 1, kind, decision, data, time.time(), request)
         self.counts, policy = events.counted(self.counts, event), self.state.definition.policy
-        self.log.append(event, request, (policy.name, policy.version) if kind == "ask" else (None, None))
+        self.log.append(event, (policy.name, policy.version) if kind == "ask" else (None, None))
         if kind in events.RESTARTS and kind not in events.AMENDMENTS:
             events.restart(self.state, event.number)
         return event

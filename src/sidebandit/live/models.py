@@ -35,8 +35,6 @@ class Models:
 
     def store(self, state: State, counts: Counts) -> bytes:
         """Store the model if it is due. Returns what goes before the snapshot."""
-        if self._stored_at is None and not self._log.database.is_migrated:
-            return b""
         if (
             self._stored_at is None
             or state.has_ended_block

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sidebandit.errors import InputError, listing, unknown
+from sidebandit.errors import InputError, StorageError, listing, unknown
 from sidebandit.live.experiment import Experiment, definition_of
 from sidebandit.live.imports.contexts import value_of
 from sidebandit.live.storage.database import Database
@@ -14,6 +14,14 @@ from sidebandit.workflows.answer import Answer
 def prepare_database(database: str) -> None:
     """Make the file and the tables, if they are new."""
     Database(database, 60.0, create=True).close()
+
+
+def check_database(database: str) -> None:
+    """For a server: a file that has gone since its start must not be made again, empty."""
+    try:
+        Database(database, 60.0).close()
+    except InputError as error:
+        raise StorageError(error) from None
 
 
 def open_experiment(database: str, name: str | None) -> Experiment:

@@ -29,8 +29,8 @@ def standing_imports(log: Log) -> list[Import]:
     """Oldest first, without those that were undone. The rest of the log is not read."""
     filed = log.of_decision(_FILED_UNDER)
     imports = [Import(last=each.number, **each.data["import"]) for each in filed if each.kind != "undo"]
-    for request, event in log.of_requests_between('"import 0', '"import g'):
-        if event.kind == "observe" and UNLABELLED_IMPORT.fullmatch(json.loads(request)):
+    for event in log.of_requests_between("import 0", "import g"):
+        if event.kind == "observe" and UNLABELLED_IMPORT.fullmatch(event.key or ""):
             size = event.data.get("batch", 1)
             imports.append(Import(event.number, event.number + size - 1, "a file", size, 0))
     undone = {each.data["first"] for each in filed if each.kind == "undo"}

@@ -69,6 +69,13 @@ class Database:
     @contextmanager
     def transaction(self, write: bool) -> Iterator[sa.Connection]:
         """All or nothing, and on disk when it ends. A reader sees one moment's data and blocks no writer."""
+        if write and not self.is_migrated:
+            self.migrate()
+        with self._transaction(write) as connection:
+            yield connection
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[sa.Connection]:
         with self.turn() as deadline:
             try:
                 connection, process = self._begin(write, deadline), os.getpid()
@@ -142,7 +149,7 @@ class Database:
         self.close()
 
     def _migrate_if_possible(self) -> None:
-        """One who may not change the tables, or may only read, can still do all that the older schema was for."""
+        """One who may not change the tables, or may only read, can still read an older schema."""
         try:
             self.migrate()
         except StorageError:
@@ -150,7 +157,7 @@ class Database:
                 raise
 
     def migrate(self) -> None:
-        """Call it, outside a transaction, before storing what an older release would misread. It is all or nothing."""
+        """Call it outside a transaction. It is all or nothing."""
         if self.is_migrated:
             return
         with self.transaction(write=False) as connection:
@@ -161,7 +168,7 @@ class Database:
 
         settings = config.Config()
         settings.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
-        with _alembic_lock, self.transaction(write=True) as settings.attributes["connection"]:
+        with _alembic_lock, self._transaction(write=True) as settings.attributes["connection"]:
             if not self.address.path:
                 settings.attributes["connection"].execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             command.upgrade(settings, REVISIONS[-1])

@@ -6,6 +6,10 @@ from sidebandit.live.storage.address import Address
 FOREIGN = "This is no database of sidebandit's. Check the path, or create an experiment in a new file."
 _DAMAGED = "The file is damaged or cut short. Restore it from a backup."
 LOCKED = "The database stayed locked by another program or call. Nothing was changed; try again, or raise the timeout."
+DISPLACED = (
+    "The database's file was moved, replaced or deleted while it was open, so this call does not count. Put it back, "
+    "or open the experiment again."
+)
 _FULL = "The disk is full or failing. Nothing was changed; free some space and try again."
 _READ_ONLY = (
     "The database is read-only. Nothing was changed; check the permissions of it, of its folder, and of any -wal and "

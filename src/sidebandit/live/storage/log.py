@@ -2,14 +2,13 @@
 
 import itertools
 import json
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from sidebandit.errors import unknown
+from sidebandit.errors import StorageError, unknown
 from sidebandit.live.storage import statements
 from sidebandit.live.storage.database import Database
 from sidebandit.live.storage.schema import events, experiments, states
@@ -22,6 +21,8 @@ class Event(NamedTuple):
     kind: str
     decision: int | None
     data: dict[str, Any]
+    time: float = 0.0  # in seconds since 1970
+    key: str | None = None
 
 
 class Counts(NamedTuple):
@@ -46,11 +47,15 @@ class Log:
     def __init__(self, database: Database, name: str) -> None:
         self.database, self.name = database, name
         self._id, self._unwritten = 0, list[dict[str, Any]]()
+        self._created: float | None = None
+        self._checked: sa.Connection | None = None
 
     @contextmanager
     def transaction(self, write: bool) -> Iterator[None]:
         with self.database.transaction(write) as self._connection:
             self._unwritten.clear()
+            if self._id and self._checked is not self._connection:
+                self._check_is_same()
             yield
 
     def create(self, definition: dict[str, Any]) -> None:
@@ -68,6 +73,8 @@ class Log:
         if found is None:
             raise self.database.refusal(str(unknown("experiment", self.name, names(self._connection))))
         self._id = found
+        self._created = self._time_of_creation()
+        self._checked = self._connection
 
     def definition(self) -> dict[str, Any]:
         stored = self._connection.execute(sa.select(experiments.c.definition).where(experiments.c.id == self._id))
@@ -91,16 +98,18 @@ class Log:
         )
         return Counts(*counts), content
 
-    def append(self, event: Event, request: str | None, policy: tuple[str, int] | tuple[None, None]) -> None:
+    def append(self, event: Event, policy: tuple[str, int] | tuple[None, None]) -> None:
         """`policy` is the name and the version that made a decision."""
+        if event.number == 1:
+            self._created = event.time
         self._unwritten.append(
             {
                 "experiment": self._id,
                 "number": event.number,
-                "time": time.time(),
+                "time": event.time,
                 "kind": event.kind,
                 "decision": event.decision,
-                "request": request,
+                "request": event.key and json.dumps(event.key),
                 "policy": policy[0],
                 "policy_version": policy[1],
                 "data": json.dumps(event.data),
@@ -127,26 +136,30 @@ class Log:
     def after(self, number: int) -> Iterator[Event]:
         """In order, a page at a time."""
         for first in itertools.count(number + 1, _PAGE):
-            span = {"id": self._id, "first": first, "last": first + _PAGE - 1}
-            yield from (page := [*map(_event, self.database.run(statements.BETWEEN, span))])
+            page = self.between(first, first + _PAGE - 1)
+            yield from page
             if len(page) < _PAGE:  # the numbers have no gaps
                 return
 
-    def of_decision(self, decision: int) -> list[Event]:
-        return sorted(map(_event, self.database.run(statements.OF_DECISION, {"id": self._id, "decision": decision})))
+    def between(self, first: int, last: int) -> list[Event]:
+        return [*map(_event, self.database.run(statements.BETWEEN, {"id": self._id, "first": first, "last": last}))]
 
-    def of_request(self, request: str, count: int) -> list[Event]:
+    def of_decision(self, decision: int, after: int = 0) -> list[Event]:
+        wanted = {"id": self._id, "decision": decision, "after": after}
+        return sorted(map(_event, self.database.run(statements.OF_DECISION, wanted)))
+
+    def of_request(self, key: str, count: int) -> list[Event]:
         """The event with this key, and those after it up to `count`; empty if the key is new."""
+        request = json.dumps(key)
         first = [*map(_event, self.database.run(statements.OF_REQUEST, {"id": self._id, "request": request}))]
         if not first or count <= 1:
             return first
         later = statements.EVENTS.where(events.c.number >= first[0].number)
         return self._events(later.order_by(events.c.number).limit(count))
 
-    def of_requests_between(self, low: str, high: str) -> list[tuple[str, Event]]:
-        """Keys in a range, with their events. The database's own collation decides what lies between."""
-        query = statements.EVENTS.add_columns(events.c.request).where(events.c.request.between(low, high))
-        return [(row.request, _event(row[:-1])) for row in self._connection.execute(query, {"id": self._id})]
+    def of_requests_between(self, low: str, high: str) -> list[Event]:
+        """The events with keys in a range. The database's own collation decides what lies between."""
+        return self._events(statements.EVENTS.where(events.c.request.between(json.dumps(low), json.dumps(high))))
 
     def of_kinds(self, kinds: Iterable[str], after: int = 0) -> list[Event]:
         return sorted(self._events(statements.EVENTS.where(events.c.kind.in_(sorted(kinds)), events.c.number > after)))
@@ -155,7 +168,8 @@ class Log:
         """The latest ones, oldest first."""
         later = events.alias()
         same = (later.c.experiment == events.c.experiment) & (later.c.decision == events.c.decision)
-        query = statements.EVENTS.where(events.c.kind == "ask", ~sa.exists().where(same & (later.c.kind != "ask")))
+        is_ended = sa.exists().where(same, later.c.kind.in_(["tell", "expire"]))
+        query = statements.EVENTS.where(events.c.kind == "ask", ~is_ended)
         if before is not None:
             query = query.where(events.c.time < before)
         return self._events(query.order_by(events.c.number.desc()).limit(most))[::-1]
@@ -167,6 +181,18 @@ class Log:
         while page := self._connection.execute(query, {"id": self._id, "last": last}).all():
             yield from page
             last = page[-1].number
+
+    def _time_of_creation(self) -> float | None:
+        return next((event.time for event in self.between(1, 1)), None)
+
+    def _check_is_same(self) -> None:
+        """A new connection may lead to another database, in which our id is another experiment's."""
+        if self._time_of_creation() != self._created:
+            raise StorageError(
+                f"{self.database.address.label}: The database was replaced by one without this experiment. Nothing "
+                "was changed; put it back, or open the experiment again."
+            )
+        self._checked = self._connection
 
     def _events(self, query: Any) -> list[Event]:
         return [_event(row) for row in self._connection.execute(query, {"id": self._id})]
@@ -181,5 +207,5 @@ def _state_row(counts: Counts, snapshot: bytes) -> dict[str, Any]:
 
 
 def _event(row: Any) -> Event:
-    number, kind, decision, data = row
-    return Event(number, kind, decision, json.loads(data))
+    number, kind, decision, data, time, request = row
+    return Event(number, kind, decision, json.loads(data), time, request and json.loads(request))

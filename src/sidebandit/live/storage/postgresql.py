@@ -28,7 +28,7 @@ class PostgreSQL:
             arguments = {**url.query, **self._driver_options()}
             return sa.create_engine(url.set(query={}), connect_args=arguments, use_native_hstore=False, **options)
         except ImportError:
-            raise InputError("PostgreSQL needs a driver. Install it: pip install 'sidebandit[postgres]'") from None
+            raise InputError("PostgreSQL needs a driver. Install it: pip install 'psycopg[binary]'") from None
 
     def prepare(self, cursor: Any, deadline: float) -> None:
         """Nothing is set on the connection, which a pooler may lend to others."""

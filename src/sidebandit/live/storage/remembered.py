@@ -1,8 +1,4 @@
-"""The options that the page for orders last used, for each layout of a sales file.
-
-Nothing else depends on them, so their table is made at the first save, outside the schema's versions. Whoever may not
-make it loses only this.
-"""
+"""The options that the page for orders last used, for each layout of a sales file."""
 
 import json
 import time
@@ -12,31 +8,29 @@ from typing import Any
 import sqlalchemy as sa
 
 from sidebandit.live.storage.database import Database
+from sidebandit.live.storage.schema import order_settings
 
-VERSION, MOST_RECALLED = 1, 200
+VERSION = 2  # version 1's options are the same, without "marks"
+MOST_RECALLED = 200
 _TIMEOUT = 5.0  # seconds
 
-_table = sa.Table(
-    "sidebandit_order_settings",
-    sa.MetaData(),
-    sa.Column("layout", sa.Text, primary_key=True),
-    sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("time", sa.Double, nullable=False),
-    sa.Column("options", sa.Text, nullable=False),
+# One statement, since two first saves may race. Both databases spell it alike.
+_SAVE = sa.text(
+    "INSERT INTO sidebandit_order_settings (layout, version, time, options) "
+    "VALUES (:layout, :version, :time, :options) "
+    "ON CONFLICT (layout) DO UPDATE SET version = excluded.version, time = excluded.time, options = excluded.options"
 )
 
 
 def recall(database: str) -> dict[str, dict[str, Any]]:
     """By layout, the latest first."""
-    latest = _table.select().where(_table.c.version == VERSION).order_by(_table.c.time.desc()).limit(MOST_RECALLED)
-    with closing(Database(database, _TIMEOUT, create=True)) as opened, opened.transaction(write=False) as connection:
-        rows = connection.execute(latest).all() if sa.inspect(connection).has_table(_table.name) else []
+    known = order_settings.select().where(order_settings.c.version <= VERSION)
+    with closing(Database(database, _TIMEOUT)) as opened, opened.transaction(write=False) as connection:
+        rows = connection.execute(known.order_by(order_settings.c.time.desc()).limit(MOST_RECALLED)).all()
     return {row.layout: json.loads(row.options) for row in rows}
 
 
 def remember(database: str, layout: str, options: dict[str, Any]) -> None:
-    values = {"version": VERSION, "time": time.time(), "options": json.dumps(options)}
-    with closing(Database(database, _TIMEOUT, create=True)) as opened, opened.transaction(write=True) as connection:
-        _table.create(connection, checkfirst=True)
-        if not connection.execute(_table.update().where(_table.c.layout == layout).values(values)).rowcount:
-            connection.execute(_table.insert().values(layout=layout, **values))
+    row = {"layout": layout, "version": VERSION, "time": time.time(), "options": json.dumps(options)}
+    with closing(Database(database, _TIMEOUT)) as opened, opened.transaction(write=True) as connection:
+        connection.execute(_SAVE, row)

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
 
-REVISIONS = ("1", "2")  # every schema version, oldest first
+REVISIONS = ("1", "2", "3")  # every schema version, oldest first
 VERSION_TABLE = "sidebandit_version"
 metadata = MetaData()
 
@@ -45,3 +45,16 @@ states = Table(
     Column("expired", BigInteger, nullable=False),
     Column("memory", LargeBinary, nullable=False),  # the snapshot
 )
+
+# What the page for orders last used. `version` is that of `options`.
+order_settings = Table(
+    "sidebandit_order_settings",
+    metadata,
+    Column("layout", Text, primary_key=True),
+    Column("version", Integer, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("options", Text, nullable=False),
+)
+
+# Browser logins that were ended before they expired. Rows are only ever added.
+logouts = Table("sidebandit_logouts", metadata, Column("login", Text, primary_key=True))

@@ -10,16 +10,39 @@ from typing import Any
 import sqlalchemy as sa
 
 from sidebandit.errors import InputError, StorageError
+from sidebandit.live.storage.faults import DISPLACED
+from sidebandit.live.storage.files import Files
 from sidebandit.locks import fork_safe_lock
 
 _PAGE_BYTES = 4096  # SQLite's default
-_connections: dict[sqlite3.Connection, tuple[int, Path]] = {}  # each open one's process and file
+_connections: dict["_Connection", tuple[int, Path]] = {}  # each open one's process and file
 _connections_lock = fork_safe_lock()
 
 
 class _Connection(sqlite3.Connection):
+    path: Path
+    log_path: Path
+    files: Files  # as its last transaction left them
+
+    def files_now(self) -> Files:
+        return Files.at(self.path, self.log_path)
+
+    def rescue(self) -> None:
+        """The latest calls are only in the log. If the two were parted, copy them into the file, wherever it is.
+
+        That also empties the log, which SQLite would otherwise apply to the next file at this path.
+        """
+        now = self.files_now()
+        if now.has_lost_log(self.files) or (now.has_lost_main(self.files) and not now.is_log_taken):
+            with suppress(sqlite3.Error):  # it is in use; whoever uses it comes here too
+                self.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
     def close(self) -> None:
         with _connections_lock:
+            if self in _connections and _connections[self][0] == os.getpid():
+                with suppress(sqlite3.Error):
+                    self.rollback()
+                self.rescue()
             super().close()
             _connections.pop(self, None)
 
@@ -31,6 +54,7 @@ class SQLite:
         self._wait = 0  # the connection's busy timeout, in milliseconds
         self._unlocked_at: tuple[int, int] | None = None  # the file's stamp, while it is read without locks
         self._check_file()
+        self._first = Files(None, None)  # as the first connection found them
 
     @property
     def is_reusable(self) -> bool:
@@ -46,6 +70,10 @@ class SQLite:
         cursor.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
 
     def begin(self, cursor: Any, write: bool, deadline: float) -> None:
+        connection = cursor.connection
+        now = self._still_in_place(connection)
+        if now.was_overwritten(connection.files):
+            raise StorageError(f"{self._label}: {DISPLACED}")
         if write and not self._has_log:  # a file is written only once it is known to be ours
             self._wait_until(cursor, deadline)
             with suppress(sqlite3.OperationalError):  # it is in use; the next write tries again
@@ -58,7 +86,14 @@ class SQLite:
         if self._unlocked_at and self._unlocked_at != self._stamp():
             raise StorageError(f"{self._label}: Another program changed the database while it was read. Try again.")
         cursor.execute("COMMIT")
+        cursor.connection.files = self._still_in_place(cursor.connection)
         self._may_create = self._may_create and not self._has_log
+
+    def _still_in_place(self, connection: _Connection) -> Files:
+        now = connection.files_now()
+        if now.has_lost_main(connection.files) or now.has_lost_log(connection.files):
+            raise StorageError(f"{self._label}: {DISPLACED}")
+        return now
 
     def _wait_until(self, cursor: Any, deadline: float) -> None:
         if (wait := max(0, round(1000 * (deadline - time.monotonic())))) != self._wait:
@@ -67,6 +102,9 @@ class SQLite:
 
     def _connect(self) -> sqlite3.Connection:
         path = self._path
+        log_path = Path(f"{path.resolve()}-wal")
+        if Files.at(path, log_path).has_lost_main(self._first):
+            raise StorageError(f"{self._label}: {DISPLACED}")
         self._is_read_only = os.access(path, os.R_OK) and not all(
             os.access(each, os.W_OK) for each in (path, path.resolve().parent)
         )
@@ -79,11 +117,18 @@ class SQLite:
                 mode, self._unlocked_at = "ro&immutable=1", stamp
         with _connections_lock:
             self._close_inherited()
+            for other, place in list(_connections.items()):
+                if place == (os.getpid(), path.resolve()) and not other.in_transaction:
+                    other.rescue()
             uri = f"{path.as_uri()}?mode={mode}"
             connection = sqlite3.connect(
                 uri, timeout=0, isolation_level=None, check_same_thread=False, factory=_Connection, uri=True
             )
+            connection.path = path
+            connection.log_path = log_path
+            connection.files = connection.files_now()._replace(log=None)  # that is opened by the first transaction
             _connections[connection] = os.getpid(), path.resolve()
+        self._first = connection.files
         return connection
 
     def _close_inherited(self) -> None:

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 from sidebandit.live.storage.schema import events, states
 
 OURS = events.c.experiment == sa.bindparam("id")
-EVENTS = sa.select(events.c.number, events.c.kind, events.c.decision, events.c.data).where(OURS)
-OF_DECISION = EVENTS.where(events.c.decision == sa.bindparam("decision"))
+EVENTS = sa.select(*events.c["number", "kind", "decision", "data", "time", "request"]).where(OURS)
+OF_DECISION = EVENTS.where(events.c.decision == sa.bindparam("decision"), events.c.number > sa.bindparam("after"))
 OF_REQUEST = EVENTS.where(events.c.request == sa.bindparam("request"))
 BETWEEN = EVENTS.where(events.c.number.between(sa.bindparam("first"), sa.bindparam("last"))).order_by(events.c.number)
 NEW_EVENT = events.insert().values({column: sa.bindparam(column.name) for column in events.c})

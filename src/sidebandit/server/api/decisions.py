@@ -26,10 +26,7 @@ router = APIRouter(prefix=EXPERIMENTS + "/{name}", route_class=JsonRoute)
 async def ask(request: Request, name: ExperimentName, body: bodies.Ask | None = None) -> Decision:
     """What to do next. With a `key`, a retry gets the same decision."""
     asked = body or bodies.Ask()
-    if asked.feedback:
-        [decision] = await experiments_of(request).call(name, lambda experiment: _ask(experiment, asked, 1))
-    else:
-        [decision] = await _groups_of(request).commit(name, lambda experiment, _: _ask(experiment, asked, 1))
+    [decision] = await _groups_of(request).commit(name, lambda experiment, _: _ask(experiment, asked, 1))
     return decision
 
 
@@ -41,10 +38,10 @@ async def tell(request: Request, name: ExperimentName, id: int, body: bodies.Tel
         return _tell(experiment, definition.scenario, id, body, body.correct)
 
     def alone(experiment: Experiment) -> Recorded:
-        with together(experiment, body.sigma is not None) as definition:
+        with together(experiment) as definition:
             return work(experiment, definition)
 
-    if body.correct or body.sigma is not None:
+    if body.correct:
         return await experiments_of(request).call(name, alone)
     return await _groups_of(request).commit(name, work)
 
@@ -63,7 +60,7 @@ async def ask_batch(request: Request, name: ExperimentName, body: bodies.Asks) -
 
     def work(experiment: Experiment) -> Decisions:
         decisions = []
-        with together(experiment, any(each.feedback for each in asks)):
+        with together(experiment):
             for place, each in enumerate(asks):
                 with _naming(f"asks[{place}]"):
                     decisions += _ask(experiment, each, each.count)
@@ -78,7 +75,7 @@ async def tell_batch(request: Request, name: ExperimentName, body: bodies.Tells)
 
     def work(experiment: Experiment) -> AllRecorded:
         recorded = []
-        with together(experiment, any(each.sigma is not None for each in body.tells)) as definition:
+        with together(experiment) as definition:
             for place, each in enumerate(body.tells):
                 with _naming(f"tells[{place}]"):
                     recorded.append(_tell(experiment, definition.scenario, each.id, each, correct=False))

@@ -16,7 +16,7 @@ from sidebandit.server.api.routing import EXPERIMENTS, ExperimentName, JsonRoute
 from sidebandit.server.errors import for_api
 from sidebandit.workflows.choices import ScenarioChoice, build_feedback
 from sidebandit.workflows.experiment_files import create_experiment
-from sidebandit.workflows.experiments import context_of, experiment_status
+from sidebandit.workflows.experiments import check_database, context_of, experiment_status
 
 router = APIRouter(route_class=JsonRoute)
 _MOST_LINKED_ACTIONS = 1_000  # their links grow as the square, so a small request could busy a worker for a minute
@@ -56,6 +56,7 @@ def create_from(database: str, body: NewExperiment, history: SheetFile | None = 
         raise InputError(f"The name {body.name!r} cannot stand in an address. Choose another.")
     levels = ",".join(map(str, body.levels)) if isinstance(body.levels, list) else body.levels
     choice = ScenarioChoice(body.scenario, levels, body.price, body.cost, body.salvage, body.value, body.cut_off)
+    check_database(database)
     problem, notes = _problem(body, choice), list[str]()
     if problem is None and levels is None and history is None:
         raise InputError('Give a scenario\'s `levels`, such as "4:48:4", or `actions`, or a `feedback`.')

@@ -22,7 +22,7 @@ class Groups:
         self._tasks: dict[str, asyncio.Task[None]] = {}  # the event loop keeps no hold on them
 
     async def commit(self, name: str, work: Work[Result]) -> Result:
-        """Returns once it is on disk. The work may be rolled back and done again, and must need no migration."""
+        """Returns once it is on disk. The work may be rolled back and done again."""
         outcome: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(name, []).append((work, outcome))
         if name not in self._tasks:
@@ -58,5 +58,5 @@ class Groups:
 
 
 def _in_one_transaction(works: list[Work[Any]], experiment: Experiment) -> list[Any]:
-    with together(experiment, has_graphs=False) as definition:
+    with together(experiment) as definition:
         return [work(experiment, definition) for work in works]
