@@ -13,17 +13,31 @@ from support import free_port
 
 
 class Serving:
-    def __init__(self, database, *options, token=None, port=None, environment=None):
+    def __init__(self, database, *options, token=None, port=None, environment=None, folder=None, program=None):
         self.database, self.port, self.token = str(database), port or free_port(), token
         self.url = f"http://127.0.0.1:{self.port}"
-        self.command = [sys.executable, "-m", "sidebandit", "serve", self.database, "--port", str(self.port), *options]
+        self.folder = folder
+        self.command = [
+            sys.executable,
+            *(program or ["-m", "sidebandit"]),
+            "serve",
+            self.database,
+            "--port",
+            str(self.port),
+            *options,
+        ]
         self.environment = os.environ | {"SIDEBANDIT_TOKEN": token or ""} | (environment or {})
         self.output = tempfile.NamedTemporaryFile("a")  # noqa: SIM115 - it outlives each process
         self.start()
 
     def start(self):
         self.process = subprocess.Popen(
-            self.command, env=self.environment, stdout=self.output, stderr=self.output, start_new_session=True
+            self.command,
+            cwd=self.folder,
+            env=self.environment,
+            stdout=self.output,
+            stderr=self.output,
+            start_new_session=True,
         )
         deadline = time.monotonic() + 90
         with httpx.Client(timeout=5, trust_env=False) as client:

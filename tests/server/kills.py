@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 import sidebandit as sb
-from sidebandit.server import background
+from sidebandit.server import forking
 from sidebandit.server.running import run
 from sidebandit.server.settings import Settings
 
@@ -115,7 +115,7 @@ def restarting(database, port):
     servers = []
 
     def start():
-        servers.append(background._processes.Process(target=serve, args=(str(database), port)))
+        servers.append(forking.processes.Process(target=serve, args=(str(database), port)))
         servers[-1].start()
 
     def kill():

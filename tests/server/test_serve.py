@@ -52,8 +52,13 @@ def test_refusals_to_start_leave_no_file(cli, tmp_path, monkeypatch):
         serve = "serve", tmp_path / "shop.db", "--port", taken.getsockname()[1]
         assert "Set SIDEBANDIT_TOKEN" in cli(*serve, "--host", "0.0.0.0", code=2)
         assert "in use. Choose another --port" in cli(*serve, code=2)
+        assert "Set SIDEBANDIT_TOKEN" in cli(*serve, "--allow-host", "shop.example", code=2)
+        monkeypatch.setenv("SIDEBANDIT_TOKEN", "secret")
+        assert "at least 16 characters" in cli(*serve, "--allow-host", "shop.example", code=2)
+        for name in ("https://shop.example", "*", ".example", ""):
+            assert "Give one whole name" in cli(*serve, "--allow-host", name, code=2)
         monkeypatch.setitem(sys.modules, "uvicorn", None)
-        assert "pip install 'sidebandit[server]'" in cli(*serve, code=2)
+        assert 'pip install ".[server]"' in cli(*serve, code=2)
     assert list(tmp_path.iterdir()) == []
 
 

@@ -17,11 +17,16 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any that is free.")] = 8000,
     workers: Annotated[int, Option(metavar="N", min=1, max=64, help="Processes that answer requests.")] = 1,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A name by which clients or a proxy call the server. Repeatable.")
+    ] = None,
 ) -> None:
     """Serve the web page and the HTTP API."""
     if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart"))):
-        raise InputError("The server needs FastAPI and Uvicorn. Install them: pip install 'sidebandit[server]'")
+        raise InputError('The server needs more packages. In sidebandit\'s checkout, run: pip install ".[server]"')
     from sidebandit.server.running import run
     from sidebandit.server.settings import TOKEN_VARIABLE, Settings
 
-    run(Settings(database, os.environ.get(TOKEN_VARIABLE, "").strip() or None), host, port, workers, warn)
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    names = tuple(name for each in allow_host or [] for name in each.split(","))
+    run(Settings(database, token, names), host, port, workers, warn)

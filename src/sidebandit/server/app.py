@@ -13,6 +13,7 @@ from sidebandit.server.api.groups import Groups
 from sidebandit.server.api.routing import WholeNames
 from sidebandit.server.errors import handle_errors
 from sidebandit.server.guards import Guards
+from sidebandit.server.guesses import Guesses
 from sidebandit.server.opened import OpenExperiments
 from sidebandit.server.pages import experiments, orders
 from sidebandit.server.settings import Settings
@@ -37,12 +38,14 @@ def create_app(settings: Settings) -> FastAPI:
         description=api.DESCRIPTION,
         docs_url=None,  # those pages load from elsewhere
         redoc_url=None,
+        servers=[{"url": "."}],  # beside /openapi.json, whatever prefix a proxy adds
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,  # generated clients name their methods so
         lifespan=_lifespan,
     )
     app.state.settings, app.state.experiments = settings, OpenExperiments(settings.database)
     app.state.groups = Groups(app.state.experiments)
+    app.state.guesses = Guesses()
     for router in (api.router, orders.router, experiments.router, login.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("sidebandit.server.pages", "static")]))
@@ -56,4 +59,4 @@ def create_app(settings: Settings) -> FastAPI:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     await to_thread.run_sync(prepare_database, app.state.settings.database)
     yield
-    app.state.experiments.close()
+    await to_thread.run_sync(app.state.experiments.close)  # a call may still hold one

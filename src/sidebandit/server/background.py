@@ -1,15 +1,17 @@
-"""Long work, each job in a process of its own, so that it holds up no decision and can be stopped."""
+"""Long work, each job in a process of its own, so that it holds up no decision and can be stopped.
+
+A job ends with its request, and with its server.
+"""
 
 import asyncio
-import multiprocessing
 import os
 import signal
-import sys
 import tempfile
 import threading
 import traceback
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import copyfileobj
@@ -17,21 +19,20 @@ from typing import Any, TypeVar
 
 import anyio
 from fastapi import HTTPException, UploadFile
+from starlette.types import Receive
 
-from sidebandit.errors import InputError, StorageError
+from sidebandit.errors import InputError, SolverError, StorageError
+from sidebandit.server.disk import full_disk_behind, unavailable, using_disk
+from sidebandit.server.forking import processes
+from sidebandit.server.forking import warm_up as warm_up
 from sidebandit.words import printable
 
 MOST_RUNNING, MOST_WAITING = 2, 16  # jobs, for each worker
+CLIENT_LEFT = 499  # nginx's status for it; only the log sees it
 Result = TypeVar("Result")
 
+client_messages: ContextVar[Receive] = ContextVar("client_messages")  # of the request in progress
 _slots = anyio.Semaphore(MOST_RUNNING)
-if sys.platform == "win32":
-    _processes = multiprocessing.get_context("spawn")
-else:  # forked from a process that has done the imports, and has none of the server's threads or connections
-    from multiprocessing import forkserver
-
-    _processes = multiprocessing.get_context("forkserver")
-    _processes.set_forkserver_preload(["sidebandit.server.app", "sidebandit.report.status_charts", "matplotlib.figure"])
 
 
 @dataclass(frozen=True)
@@ -54,70 +55,100 @@ async def on_disk(file: UploadFile | None) -> AsyncIterator[Any]:
     if file is None:
         yield None
         return
-    with tempfile.TemporaryDirectory(prefix="sidebandit-") as folder:
-        with (path := Path(folder, "upload")).open("wb") as copy:
+    with using_disk():
+        folder = tempfile.TemporaryDirectory(prefix="sidebandit-")
+    with folder:
+        path = Path(folder.name, "upload")
+        with using_disk(), path.open("wb") as copy:
             await asyncio.to_thread(copyfileobj, file.file, copy)
         yield Upload(path, printable(file.filename or "The file")[:200])
 
 
 async def run(job: Callable[..., Result], *arguments: Any, progress: Callable[[float], None] | None = None) -> Result:
-    """Call a module's function in another process. Cancelling this ends that process.
+    """Call a module's function in another process, which ends if this is cancelled or the client leaves.
+
+    Read the request's body first: what is left of it is dropped.
 
     Args:
-        job: It, its arguments and its result must pickle. Its `InputError` or `StorageError` is raised here.
+        job: It, its arguments and its result must pickle. An error of the library's own kinds is raised here.
         arguments: For the job.
         progress: If given, the job gets an argument of this name, and what it reports there arrives here.
     """
     if _slots.statistics().tasks_waiting >= MOST_WAITING:
         raise HTTPException(503, "The server is busy with other files. Try again in a minute.", {"Retry-After": "60"})
-    async with _slots:
-        stop = threading.Event()
-        watch = asyncio.ensure_future(asyncio.to_thread(_watch, job, arguments, progress, stop))
+    with anyio.CancelScope() as scope:
+        listening = asyncio.create_task(_cancel_when_client_leaves(scope))
         try:
-            result: Result = await asyncio.shield(watch)
-            return result
+            async with _slots:
+                result: Result = await _in_process(job, arguments, progress)
+                return result
         finally:
-            stop.set()
-            await asyncio.wait([watch])
+            listening.cancel()
+    raise HTTPException(CLIENT_LEFT, "The client left, so its work was stopped.")
 
 
-def warm_up() -> None:
-    """Start on the imports, so that the first job need not wait for them. It returns at once."""
-    if sys.platform != "win32":
-        forkserver.ensure_running()
+async def _cancel_when_client_leaves(scope: anyio.CancelScope) -> None:
+    receive = client_messages.get(None)
+    while receive and not scope.cancel_called:
+        if (await receive())["type"] == "http.disconnect":
+            scope.cancel()
+
+
+async def _in_process(job: Any, arguments: Any, progress: Any) -> Any:
+    stop = threading.Event()
+    watch = asyncio.ensure_future(asyncio.to_thread(_watch, job, arguments, progress, stop))
+    try:
+        return await asyncio.shield(watch)
+    finally:
+        stop.set()
+        with anyio.CancelScope(shield=True):  # the slot is free only once the process has gone
+            await asyncio.gather(watch, return_exceptions=True)
 
 
 def _watch(job: Any, arguments: Any, progress: Any, stop: threading.Event) -> Any:
-    reader, writer = _processes.Pipe(duplex=False)
-    with reader, tempfile.TemporaryDirectory(prefix="sidebandit-") as scratch:
-        process = _processes.Process(target=_work, args=(job, arguments, bool(progress), writer, scratch), daemon=True)
-        with writer:
+    ours, theirs = processes.Pipe()
+    with ours, ExitStack() as stack:
+        with theirs, using_disk():
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="sidebandit-"))
+            warm_up()
+            work = (job, arguments, bool(progress), theirs, scratch)
+            process = processes.Process(target=_work, args=work, daemon=True)
             process.start()
         try:
             while not stop.is_set():
-                if not reader.poll(0.1):
+                if not ours.poll(0.1):
                     continue
-                kind, value = reader.recv()
+                kind, value = ours.recv()
                 if kind == "result":
                     return value
                 if kind == "error":
-                    raise value
+                    raise unavailable(value) if isinstance(value, OSError) else value
                 progress(value)
-        except EOFError:
+        except (EOFError, OSError):
             raise HTTPException(503, "The work was stopped, perhaps for lack of memory. Try a smaller file.") from None
         finally:
             process.kill()
             process.join()
 
 
-def _work(job: Any, arguments: Any, reports: bool, writer: Any, scratch: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which then ends this
+def _work(job: Any, arguments: Any, reports: bool, server: Any, scratch: str) -> None:
+    for each in (signal.SIGINT, signal.SIGTERM):  # they are for the server, which gives its requests time to finish
+        signal.signal(each, signal.SIG_IGN)
+    threading.Thread(target=_end_with, args=[server], daemon=True).start()
     tempfile.tempdir = scratch  # so that the job's own temporary files go too, however it ends
-    options = {"progress": lambda share: writer.send(("progress", share))} if reports else {}
-    with suppress(BrokenPipeError):  # the server has gone
+    options = {"progress": lambda share: server.send(("progress", share))} if reports else {}
+    with suppress(ConnectionError):  # the server has gone
         try:
-            writer.send(("result", job(*arguments, **options)))
-        except (InputError, StorageError) as error:
-            writer.send(("error", error))
-        except Exception:
-            writer.send(("error", RuntimeError(traceback.format_exc())))
+            server.send(("result", job(*arguments, **options)))
+        except (InputError, SolverError, StorageError) as error:
+            server.send(("error", full_disk_behind(error) or error))
+        except Exception as error:
+            server.send(("error", full_disk_behind(error) or RuntimeError(traceback.format_exc())))
+
+
+def _end_with(server: Any) -> None:
+    """The server sends nothing, so the pipe stirs only when it closes. What was not committed is then rolled back."""
+    try:
+        server.poll(None)
+    finally:
+        os._exit(1)

@@ -9,9 +9,12 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from sidebandit.errors import ConflictError, InputError, NotFoundError, SolverError, StorageError, shown
 from sidebandit.live.storage.address import parse_address
+from sidebandit.server.background import CLIENT_LEFT
+from sidebandit.server.disk import unavailable
 from sidebandit.server.pages.layout import templates
 from sidebandit.server.settings import Settings
 
@@ -28,8 +31,16 @@ _REMEDIES = {
 
 
 def handle_errors(app: FastAPI) -> None:
-    for kind in (InputError, SolverError, StorageError, RequestValidationError, HTTPException):
-        app.add_exception_handler(kind, _answer)
+    for kind in (
+        InputError,
+        SolverError,
+        StorageError,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        OSError,
+    ):
+        app.add_exception_handler(kind, answer)
 
 
 def refusal(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -59,7 +70,12 @@ def for_api(message: str) -> str:
     return _OPTION.sub(lambda option: f"`{option[1].replace('-', '_')}`", message)
 
 
-async def _answer(request: Request, error: Exception) -> Response:
+async def answer(request: Request, error: Exception) -> Response:
+    cause = error.__cause__ if isinstance(error, HTTPException) else error  # FastAPI wraps what stops a body
+    if isinstance(cause, ClientDisconnect):
+        return refusal(request, CLIENT_LEFT, "The request was cut off. Send it again.")
+    if isinstance(cause, OSError):
+        error = unavailable(cause)
     if isinstance(error, HTTPException):
         return refusal(request, error.status_code, _REMEDIES.get(error.detail, error.detail), error.headers)
     if isinstance(error, RequestValidationError):

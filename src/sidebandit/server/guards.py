@@ -1,16 +1,17 @@
 """What every request passes before it reaches a route: where it comes from, its token and its size."""
 
-import ipaddress
-import re
+import asyncio
 import time
 from urllib.parse import quote
 
 from fastapi import Request, Response
+from python_multipart.multipart import parse_options_header
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sidebandit.server import login
-from sidebandit.server.errors import log, refusal
+from sidebandit.errors import StorageError, shown
+from sidebandit.server import background, hosts, login
+from sidebandit.server.errors import answer, log, refusal
 from sidebandit.server.settings import MOST_BODY_BYTES, MOST_UPLOAD_BYTES, TOKEN_VARIABLE, Settings
 
 _HEADERS = {
@@ -22,18 +23,23 @@ _HEADERS = {
     b"cross-origin-resource-policy": b"same-origin",
     b"cache-control": b"no-store",
 }
-_HOST = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::\d{1,5})?", re.ASCII)
 _MOST_LOGIN_BYTES = 10_000  # all that one without the token can make us read
+_STOPPING = "The server is stopping. The call may or may not have been stored; repeat it with the same key or id."
 
 
 class Guards:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._token = app, settings.token
+        self._app = app
+        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
+        method = scope["method"]
+        if method == "HEAD":  # Uvicorn, which keeps its own scope, leaves out the body
+            scope = {**scope, "method": "GET"}
+        background.client_messages.set(receive)
         request, started, status = Request(scope), time.perf_counter(), 0
         most, path = _most_bytes(request), quote(scope["path"][:300])  # the query may hold what users would not log
 
@@ -45,7 +51,12 @@ class Guards:
             await send(message)
 
         try:
-            await (self._refusal(request, most) or self._app)(scope, _limited(receive, most), send_guarded)
+            respond = await self._refusal(request, most) or self._app
+            await respond(scope, _whole(_limited(receive, most), request), send_guarded)
+        except asyncio.CancelledError:  # by Uvicorn, when the time to finish is over
+            if status:
+                raise
+            await refusal(request, 503, _STOPPING, {"Retry-After": "1"})(scope, receive, send_guarded)
         except Exception:
             if not status:
                 message = "The server failed, through a fault of its own. Its log has the details."
@@ -53,41 +64,28 @@ class Guards:
             raise
         finally:
             client, elapsed = request.client.host if request.client else "-", time.perf_counter() - started
-            log.info("%s %s %s %d %.1f ms", quote(client, ":"), request.method, path, status, 1000 * elapsed)
+            log.info("%s %s %s %d %.1f ms", quote(client, ":"), method, path, status, 1000 * elapsed)
 
-    def _refusal(self, request: Request, most: int) -> Response | None:
-        host = _HOST.fullmatch(request.headers.get("host", "").lower())
-        # A site may point its own name at this machine. Its page then passes for ours, but has no token.
-        if not host or not (self._token or _is_loopback(host["address"] or host["name"])):
-            remedy = f"Use localhost or 127.0.0.1, or start the server with {TOKEN_VARIABLE}."
-            return refusal(request, 403, f"The Host header does not name this machine. {remedy}")
-        if _is_from_another_site(request, host[0]):
+    async def _refusal(self, request: Request, most: int) -> Response | None:
+        settings = self._settings
+        header = request.headers.get("host", "")
+        host = hosts.parse_host(header)
+        if not host or not hosts.is_ours(host, request, settings):
+            options = "--allow-host" if settings.token else f"{TOKEN_VARIABLE} and --allow-host"
+            remedy = f"Use localhost or the server's own address, or start it with {options} for that name."
+            return refusal(request, 403, f"The Host header is {shown(header)}, which is not allowed. {remedy}")
+        if hosts.is_from_another_site(host, request, settings):
             remedy = "Open this server's own page, or call it from a program. A proxy must pass on the Host header."
             return refusal(request, 403, f"The request came from another site's page. {remedy}")
         is_open = request.scope["path"] in ("/healthz", "/login")
-        if self._token and not is_open and not login.is_admitted(request, self._token):
-            return login.challenge(request)
+        try:
+            if settings.token and not is_open and not await login.is_admitted(request, settings.token):
+                return login.challenge(request)
+        except StorageError as error:  # so nobody knows whether this login was ended
+            return await answer(request, error)
         if int(request.headers.get("content-length", 0)) > most:
             return refusal(request, 413, _too_large(most))
         return None
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
-def _is_from_another_site(request: Request, host: str) -> bool:
-    """Programs send neither header. Another site may link to a page, since looking changes nothing."""
-    headers = request.headers
-    if "origin" in headers and headers["origin"].lower() not in (f"http://{host}", f"https://{host}"):
-        return True
-    is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
-    if is_link and not request.scope["path"].startswith("/api/"):
-        return False
-    return headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
 
 
 def _most_bytes(request: Request) -> int:
@@ -110,6 +108,30 @@ def _limited(receive: Receive, most: int) -> Receive:
         return message
 
     return counting
+
+
+def _whole(receive: Receive, request: Request) -> Receive:
+    """The parser would silently drop the last field of a form that lacks its closing line."""
+    boundary = parse_options_header(request.headers.get("content-type"))[1].get(b"boundary")
+    if not boundary:
+        return receive
+    closing = b"--%s--" % boundary
+    tail = b""
+    is_opened = False
+    is_closed = False
+
+    async def checking() -> Message:
+        nonlocal tail, is_opened, is_closed
+        message = await receive()
+        latest = tail + message.get("body", b"")
+        tail = latest[-len(closing) :]
+        is_opened = is_opened or closing[:-2] in latest  # if never, it may be JSON under another type
+        is_closed = is_closed or closing in latest
+        if message["type"] == "http.request" and not message.get("more_body") and is_opened and not is_closed:
+            raise HTTPException(400, "Invalid multipart data.")
+        return message
+
+    return checking
 
 
 def _too_large(most: int) -> str:

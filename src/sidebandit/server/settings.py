@@ -10,3 +10,4 @@ MOST_BODY_BYTES, MOST_UPLOAD_BYTES = 4_000_000, 50_000_000
 class Settings:
     database: str = field(repr=False)  # an SQLite file's path, or a PostgreSQL URL
     token: str | None = field(default=None, repr=False)
+    hosts: tuple[str, ...] = ()  # by which clients may call it, beside this machine's own addresses

@@ -1,0 +1,56 @@
+"""Where a job's process comes from: a fork server that has done the slow imports and has none of our threads."""
+
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+_PRELOADED = ["sidebandit.server.app", "sidebandit.report.status_charts", "matplotlib.figure"]
+_lock = threading.Lock()
+_folders: list[TemporaryDirectory[str]] = []  # removed at exit
+
+if sys.platform == "win32":
+    processes = multiprocessing.get_context("spawn")
+else:
+    from multiprocessing import forkserver
+
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(_PRELOADED)
+
+
+@contextmanager
+def ignoring_working_folder() -> Iterator[None]:
+    """Multiprocessing starts `python -c`, which would take a user's secrets.py for the standard library's."""
+    before = os.environ.get("PYTHONSAFEPATH", "")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        os.environ["PYTHONSAFEPATH"] = before
+
+
+def warm_up() -> None:
+    """Start on the imports, so that the first job need not wait for them. It returns at once."""
+    if sys.platform != "win32":
+        with _lock, ignoring_working_folder(), suppress(OSError):  # a job reports it; a page needs no disk
+            _renew_lost_socket()
+            forkserver.ensure_running()
+
+
+def _renew_lost_socket() -> None:
+    """The fork server listens in a temporary folder, which a cleaner may delete. Python has no public remedy."""
+    server: Any = forkserver._forkserver
+    if server._forkserver_address and Path(server._forkserver_address).exists():
+        return
+    if server._forkserver_pid:
+        os.close(server._forkserver_alive_fd)  # it ends once its jobs have
+        threading.Thread(target=os.waitpid, args=(server._forkserver_pid, 0), daemon=True).start()
+        server._forkserver_pid = None
+    _folders.append(TemporaryDirectory(prefix="pymp-"))
+    process: Any = multiprocessing.current_process()
+    process._config["tempdir"] = _folders[-1].name
