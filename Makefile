@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+LOWEST ?= build/lowest
+TESTS ?= -n 2
 
-.PHONY: demo serve test test-all lint bench
+.PHONY: demo serve test test-all test-lowest lint bench
 
 demo: $(READY)
 	$(BIN)/sidebandit demo --plot demo.png --report demo.html
@@ -18,6 +20,16 @@ test: $(READY)
 
 test-all: $(READY)
 	$(BIN)/pytest -q -n 2 --long
+
+# The tests on the lowest version of each dependency that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct pyproject.toml \
+		--extra dask --extra postgres --extra server > $(LOWEST)/versions.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/versions.txt --editable ".[dev]" \
+		httpx  # for the test client of an older Starlette
+	$(LOWEST)/bin/pytest -q $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
