@@ -2,9 +2,12 @@
 
 import os
 
+import numpy as np
 from processes import run
 
 import sidebandit as sb
+from sidebandit.jit.compiler import bind
+from sidebandit.jit.tiers import Tiered
 
 SIMULATE = """
 import sidebandit as sb
@@ -83,3 +86,13 @@ def test_heavy_libraries_load_only_when_used(tmp_path):
     heavy = "{'numba', 'scipy', 'pandas', 'matplotlib', 'networkx', 'sqlalchemy', 'highspy'}"
     code = f"import sys, sidebandit.cli, sidebandit as sb; sb.Feedback.bandit(2); print({heavy} & set(sys.modules))"
     assert run(code, tmp_path) == "set()"
+
+
+def doubled_first(bundle):
+    return int(2 * bundle.parts[0][0])
+
+
+def test_one_function_is_compiled_for_each_set_of_types():
+    arrays = [np.array([21]), np.array([1.5]), np.array([4, 1], np.int32)]
+    assert [bind(doubled_first, each)() for each in arrays] == [42, 3, 8]
+    assert [Tiered(doubled_first, each).run() for each in arrays] == [42, 3, 8]

@@ -3,19 +3,18 @@
 from array import array
 from collections.abc import Callable, Hashable
 from functools import partial
-from inspect import isfunction
 from typing import Any
 
 import numpy as np
 
-from sidebandit.jit.layout import Bundle, pack
+from sidebandit.jit.layout import Bundle, layout_of, pack
 
 COMPILED: dict[Hashable, Any] = {}  # the machine code that this process has, by `key_of`
 
 
 def key_of(function: Callable[..., Any], parts: tuple[Any, ...]) -> Hashable:
-    """A part may be a kernel, which is compiled in. With the same kernels, the other parts keep their types."""
-    return function, *filter(isfunction, parts)
+    """Machine code reads the parts as the types that it was compiled for, so all of those are in its key."""
+    return function, layout_of(Bundle(parts))
 
 
 def tied(compiled: Any, parts: tuple[Any, ...]) -> Callable[..., Any]:
