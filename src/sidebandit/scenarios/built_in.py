@@ -48,5 +48,7 @@ class Priced(BuiltIn):
     ) -> None:
         super().__init__(levels, payoff, concave=self.kind == "stock")  # type: ignore[arg-type]
         self.price, self.cost = number(price, "price"), number(cost, "cost")
-        if self.price <= 0 or self.cost < 0:
-            raise InputError(f"price is {price} and cost is {cost}. Give a price above 0 and a cost of 0 or more.")
+        if self.price <= 0:
+            raise InputError(f"price is {self.price:g}. Give a price above 0.")
+        if self.cost < 0:
+            raise InputError(f"cost is {self.cost:g}. Give a cost of 0 or more.")

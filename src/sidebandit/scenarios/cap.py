@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from sidebandit.errors import InputError, between
+from sidebandit.errors import InputError, number
 from sidebandit.model.arrays import Floats
 from sidebandit.scenarios.built_in import BuiltIn, Priced
 
@@ -53,7 +53,12 @@ class Cap(Priced):
                 "A cap has either a price and a cost, or a target share to cut off. Give one or the other."
             )
         BuiltIn.__init__(self, levels, self._earnings, concave=True)  # type: ignore[arg-type]
-        self.cut_off, self._fits_at_level = between(cut_off, "cut_off", high=1), True
+        self.cut_off = number(cut_off, "cut_off")
+        if not 0 < self.cut_off < 1:
+            raise InputError(
+                f"cut_off is {self.cut_off:g}. Give a share between 0 and 1, such as 0.05 for 5% of the jobs."
+            )
+        self._fits_at_level = True
         vars(self).update(price=None, cost=None)
 
     def _table(self, outcomes: Floats, levels: Floats) -> Floats:

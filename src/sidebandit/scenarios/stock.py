@@ -21,7 +21,8 @@ class Stock(Priced):
         price: What a unit sells for. For a `Planner`, this and the next two may each name a column.
         cost: What a unit costs.
         salvage: What a unit that is left over is worth.
-        step: For a `Planner` without levels: stocks are multiples of this, such as 6 for trays of six.
+        step: For a `Planner` without levels: stocks are multiples of this, such as 6 for trays of six. By default
+            whole units, or tenths of what is sold by weight.
         service_level: For a `Planner`, in place of the prices: the share of days on which to meet all demand. If no
             price is given, that is a price of 1 and a cost of 1 − this.
 
@@ -32,6 +33,7 @@ class Stock(Priced):
     kind = "stock"
 
     step: float = 1.0
+    has_step = False
     service_level: float | None = None
 
     def __init__(
@@ -41,7 +43,7 @@ class Stock(Priced):
         cost: float | str | None = None,
         salvage: float | str = 0.0,
         *,
-        step: float = 1,
+        step: float | None = None,
         service_level: float | None = None,
     ) -> None:
         if service_level is not None:
@@ -53,7 +55,11 @@ class Stock(Priced):
         columns = {role: name for role, name in given.items() if isinstance(name, str) and levels is None}
         stand_ins: dict[str, Any] = given | {role: LARGEST if role == "price" else 0.0 for role in columns}
         super().__init__(levels, stand_ins["price"], stand_ins["cost"], self._earnings)
-        self.salvage, self.step = number(stand_ins["salvage"], "salvage"), between(step, "step", 1e-6, 1e12)
+        self.salvage = number(stand_ins["salvage"], "salvage")
+        self.has_step = step is not None
+        self.step = 1.0 if step is None else between(step, "step")
+        if not 1e-6 < self.step < 1e12:
+            raise InputError(f"step is {self.step:g}. Count in another unit, so that a batch is nearer to 1.")
         if self.salvage >= self.price:
             raise InputError(f"salvage is {salvage}, and price {price}. Give a salvage value below the price.")
         if levels is not None and self.step != 1:
