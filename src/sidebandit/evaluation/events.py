@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from sidebandit.errors import InputError, listing, number, one_of
-from sidebandit.live.events import RESTARTS
+from sidebandit.live.events import KINDS
 from sidebandit.tables.cells import as_label
 from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect, Table
 
 _COLUMNS = ["event", "kind", "decision", "action", "seen", "value", "details"]
-_KINDS = sorted(RESTARTS | {"ask", "tell", "observe", "expire"})
+_KINDS = sorted(KINDS)
 _WHAT_TO_GIVE = "Give an experiment's to_frame(), or a file from `sidebandit experiment export`."
 
 
@@ -32,9 +32,15 @@ def read_events(source: Source, dialect: Dialect) -> dict[int, Event]:
     events: dict[int, Event] = {}
     for event, kind, decision, action, seen, value, details, chance in zip(*columns, strict=True):
         try:
-            if (place := int(_number(event))) not in events:
-                ask, odds = int(_number(decision)) if decision else None, _number(chance) if chance else None
-                events[place] = Event(one_of(kind, "kind", _KINDS), ask, action, odds, json.loads(details or "{}"), {})
+            place = int(_number(event))
+            document = json.loads(details or "{}")
+            exact = document.get("exact", {})  # names that a file would blur
+            action = exact.get("action", action)
+            seen = exact.get("seen", seen)
+            if place not in events:
+                ask = int(_number(decision)) if decision else None
+                odds = _number(chance) if chance else None
+                events[place] = Event(one_of(kind, "kind", _KINDS), ask, action, odds, document, {})
             if value:
                 events[place].values[seen] = number(_number(value), "A reading") if seen else _number(value)
         except ValueError as error:

@@ -184,6 +184,8 @@ class _Reader:
                 self._decisions[event.decision] = self._decision(event)
             elif event.kind in ("tell", "correct") and event.decision in self._decisions:
                 self._decisions[event.decision] = self._decisions[event.decision]._replace(answer=self._answer(event))
+            elif event.kind == "withdraw" and event.decision in self._decisions:
+                self._decisions[event.decision] = self._decisions[event.decision]._replace(answer=None)
         decisions = list(self._decisions.values())
         while decisions and decisions[-1].answer is None:
             decisions.pop()
@@ -198,7 +200,7 @@ class _Reader:
         kinds, notes = Counter(each.kind for each in self._events.values()), []
         if waiting:
             notes.append(f"Left out the last {counted(waiting, 'decision')}, with no answer yet.")
-        if kinds["observe"]:
+        if kinds["observe"] or kinds["insert"]:
             notes.append("Left out the history that was never asked for, since its chances are not known.")
         if absent := max(self._events) - len(self._events):
             notes.append(
