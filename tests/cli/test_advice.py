@@ -79,19 +79,31 @@ def test_a_counter_is_not_an_action(ask, saved):
 
 
 @pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y-%m-%d %H:%M", "%d/%m/%Y", "%m/%d/%Y %H:%M"])
-def test_repeated_dates_are_said_first_and_bring_no_confidence(spelling, cli, ask, saved):
+def test_repeated_dates_are_refused(spelling, cli, saved):
     times = pd.date_range("2024-03-04", periods=24, freq="12h").strftime(spelling)[:18]
     path = saved(date=times, shop=["A", "B"] * 9, sold=SOLD[:18])
-    told = words(cli("replay", path, *PRICES))
-    assert told.startswith("Dates repeat: 9 of 18 rows")
-    assert ("--by" in told, "add up" in told, "95%" in told) == (True, True, False)
-    assert ask(path, *PRICES)["notes"][0].startswith("Dates repeat")
+    told = words(cli("replay", path, *PRICES, code=2))
+    assert [part for part in ("Dates repeat: 9 of 18 rows", "row 3", "--by", "add up") if part not in told] == []
     assert words(cli("replay", path, "--by", "shop", *PRICES)).startswith("By shop, the best are")
     assert "Dates repeat" not in cli("replay", path, "--scenario", "cap", *PRICES)
 
 
-def test_dates_that_repeat_within_groups_are_said(cli):
-    assert cli("replay", CASES / "big-and-small.csv", "--by", "weekday", *PRICES).startswith("Dates repeat within")
+def test_dates_that_repeat_within_groups_are_refused(cli):
+    assert "Dates repeat within" in cli("replay", CASES / "big-and-small.csv", "--by", "weekday", *PRICES, code=2)
+
+
+def test_one_repeated_date_among_many_is_only_noted(ask, saved):
+    days = pd.date_range("2024-03-04", periods=89)
+    found = ask(saved(date=days.insert(5, days[4]), sold=np.tile(SOLD, 3)), *PRICES)
+    assert (found["best"], "row 7 (2024-03-08)" in found["notes"][-1]) == (fractile(SOLD), True)
+
+
+@pytest.mark.parametrize(
+    ("prices", "said"), [([0.4, 1, 0], "swapped"), ([1, 1, 0], "No stock"), ([1, 0.4, 0.5], "Any")]
+)
+def test_prices_that_cannot_be_right_are_refused(prices, said, cli, saved):
+    options = ["--price", prices[0], "--cost", prices[1], "--salvage", prices[2]]
+    assert said in cli("replay", saved(sold=SOLD), *options, *QUICK, code=2)
 
 
 def test_one_huge_day_is_noted_and_moves_nothing(ask):
@@ -164,9 +176,7 @@ def test_a_groups_estimates_are_the_same_without_its_runs(source, ask, saved, mo
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        (["--price", 1, "--cost", 1.4], "No stock pays"),
-        (["--price", 1, "--cost", 1, "--levels", "5,10"], "No stock pays"),
-        (["--price", 1, "--cost", 0.4, "--salvage", 0.5], "Any stock would pay"),
+        (["--price", 1, "--cost", 0.4, "--salvage", 0.4], "Any stock would pay"),
         (["--price", 1, "--cost", 0.4, "--levels", "100,200"], "No stock pays"),
         (["--price", 1, "--cost", 0.4, "--levels", "1:5"], "edge of --levels"),
         (["--price", 1, "--cost", 0.4, "--scenario", "cap"], "No cap pays"),
@@ -246,3 +256,29 @@ def test_a_reserve_in_a_second_price_auction(cli, ask, saved, tmp_path):
 def test_an_unclear_auction_log_is_refused(rows, options, message, cli, tmp_path):
     (tmp_path / "log.csv").write_text("bid,rival,won\n" + rows)
     assert message in cli("replay", tmp_path / "log.csv", "--column", "rival", *options, *BID, code=2)
+
+
+def test_a_slip_that_would_decide_the_answer_is_refused(cli, ask, saved):
+    path = saved(highest=np.r_[SOLD, 2100])
+    assert "only because of 2100 in row 32" in words(cli("replay", path, "--scenario", "reserve", *QUICK, code=2))
+    assert ask(path, "--scenario", "reserve", "--levels", "5:30:5", *QUICK)["best"] == 15
+
+
+def test_a_stock_that_was_not_named_is_asked_for(cli, ask, saved):
+    path = saved(baked=21, other=SOLD[::-1], sold=np.minimum(SOLD, 21))
+    assert "If 'baked' is the stock" in words(cli("replay", path, "--column", "sold", *PRICES, code=2))
+    assert ask(saved(baked=21, sold=SOLD), "--column", "sold", *PRICES)["best"] == fractile(SOLD)
+
+
+def test_jobs_without_a_time_are_not_skipped_if_they_may_be_those_that_were_cut_off(cli, ask, saved):
+    command = ["--scenario", "cap", "--column", "seconds", "--stocked", "cap", "--levels", "10,22", *PRICES]
+    seconds = np.where(SOLD > 22, np.nan, SOLD - 0.5)
+    assert "write inf there" in words(cli("replay", saved(cap=22, seconds=seconds), *command, code=2))
+    found = ask(saved(cap=22, seconds=np.r_[np.nan, np.nan_to_num(seconds, nan=np.inf)]), *command)
+    assert (found["rows"], found["means"][1]) == (30, pytest.approx(np.mean(SOLD <= 22) - 0.4 * 22))
+
+
+def test_every_group_that_misses_its_target_is_named(ask, saved):
+    path = saved(queue=np.arange(100) // 5, seconds=np.where(np.arange(100) < 95, 1, 9))
+    command = ["--scenario", "cap", "--cut-off", 0.1, "--levels", "2,4", "--column", "seconds", "--by", "queue"]
+    assert any(note.startswith("19: No cap meets") for note in ask(path, *command, *QUICK)["notes"])

@@ -199,8 +199,8 @@ def test_a_payoff_that_keeps_changing_cannot_be_cut_off():
         learner.observe(4, INF)
 
 
-def test_a_learner_says_that_outcomes_at_their_cap_count_as_finished():
-    with pytest.warns(UserWarning, match=r"2 of 3 outcomes equal their cap.*math\.inf"):
+def test_a_learner_refuses_outcomes_at_their_cap_that_may_have_been_cut_off():
+    with pytest.raises(sb.InputError, match=r"2 of 3 outcomes equal their cap.*math\.inf"):
         sb.Learner(Cap([1, 2], 1, 0.1)).observe_many([2, 2, 2], [0.5, 2, 2])
 
 

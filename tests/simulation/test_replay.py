@@ -74,7 +74,7 @@ def test_a_table_of_payoffs_is_matched_by_name(sigma):
     frame = pd.DataFrame(
         rng.normal(size=(500, 1)) + rng.normal([0, 0.5, 9], 0.1, (500, 3)), columns=["b", "a", "other"]
     )
-    results = sb.replay(frame, sb.Feedback.full(["a", "b"]), sigma=sigma, runs=20, minimize=True)
+    results = sb.replay(frame, sb.Feedback.full(["a", "b"], 1), sigma=sigma, runs=20, minimize=True)
     assert results.means == pytest.approx(frame[["a", "b"]].mean())
     assert results.best == "b"
     assert results["ids"].plays[:, 1].min() > 490

@@ -46,10 +46,22 @@ def test_a_scenario_of_ones_own_may_have_negative_outcomes():
 
 
 def test_notes_are_warnings_in_pythons_words():
-    with pytest.warns(UserWarning, match="Dates repeat|Took the column") as caught:
-        replay(SALES, OPEN)
-    assert ["`by`" in str(caught[0].message), "`column`" in str(caught[1].message)] == [True, True]
+    with pytest.warns(UserWarning, match="Took the column.*`column`") as caught:
+        replay(ROLLS, OPEN)
     assert caught[0].filename == __file__
+    with pytest.raises(sb.InputError, match=r"Dates repeat.*`by`"):
+        replay(SALES, OPEN)
+
+
+def test_a_service_level_is_not_passed_over_for_the_prices():
+    assert replay(np.arange(1, 100), sb.scenarios.Stock(service_level=0.9)).best == 90
+    with pytest.raises(sb.InputError, match="one or the other"):
+        replay(np.arange(1, 100), sb.scenarios.Stock(price=1, cost=0.4, service_level=0.9))
+
+
+def test_a_list_of_needs_is_told_of_a_missed_target():
+    with pytest.warns(UserWarning, match="No cap meets.*about 50%"):
+        replay([1, 9, 1, 9], sb.scenarios.Cap([2, 4], cut_off=0.1))
 
 
 @pytest.mark.parametrize("way", ["name", "list", "shuffled series", "series alone"])

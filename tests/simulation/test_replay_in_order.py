@@ -158,3 +158,13 @@ def test_the_command_says_that_the_data_moved_and_whether_drift_pays(cli, tmp_pa
     assert "Mean regret over the runs" in (tmp_path / "page.html").read_text()
     assert "without drift" in text
     assert "best fixed cap in hindsight, 4, has a mean payoff of 0.8" in text
+
+
+@pytest.mark.parametrize(("runs", "expected"), [(200, 200), (None, 10)])
+def test_the_runs_that_were_asked_for_are_made(runs, expected):
+    assert len(sb.replay(NEEDS[:2], CAP, runs=runs, drift=True)["ids"].regret) == expected
+
+
+def test_a_horizon_is_not_cut_to_fit_a_group():
+    with pytest.raises(sb.InputError, match="fewer than 150: 8"):
+        sb.replay(JOBS.assign(queue=[7, 7, 7, 8] * 100), CAP, horizon=150, column="need", by="queue", drift=True)

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sidebandit.cli import tables
-from sidebandit.cli.options import AsJson, Jobs, Plot, PolicyNames, Report, Runs, Seed, count
+from sidebandit.cli.options import AsJson, Jobs, Plot, PolicyNames, Report, Seed, count
 from sidebandit.cli.output import progress_bar, warn
 from sidebandit.cli.presenting import present
 
@@ -47,7 +47,10 @@ def replay(
     horizon: Annotated[
         int | None, Option(parser=count, metavar="T", help="Rounds in each run.  [default: the rows, up to 10000]")
     ] = None,
-    runs: Runs = 200,
+    runs: Annotated[
+        int | None,
+        Option(parser=count, metavar="N", help="Runs of each policy.  [default: 200; with features or drift, 1 to 10]"),
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     as_json: AsJson = False,

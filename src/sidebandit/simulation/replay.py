@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from sidebandit.errors import LARGEST, InputError, listing, unknown
 from sidebandit.estimation.intervals import Coverage, Estimates
 from sidebandit.estimation.outcomes.distribution import Distribution, Fit, estimates_from, uses_all_parts
-from sidebandit.estimation.outcomes.sample import complete_sample
+from sidebandit.estimation.outcomes.sample import Sample, complete_sample
 from sidebandit.estimation.pairs import MOST_PAIRED
 from sidebandit.learning.setting import Setting, payoff_range
 from sidebandit.model.actions import Actions
 from sidebandit.model.arrays import Floats, Integers, Mask, as_floats
-from sidebandit.model.feedback import Feedback, with_noise
+from sidebandit.model.feedback import Feedback, states_noise, with_noise
 from sidebandit.model.problem import Problem, as_feedback
 from sidebandit.model.sense import MAXIMIZE, Sense, as_sense
 from sidebandit.policies.catalog import Policies, labelled
@@ -34,6 +34,7 @@ from sidebandit.simulation.environments import Environment, table_environment
 from sidebandit.simulation.results import Basis, PolicyResult, Results
 from sidebandit.simulation.runner import Progress, run_policies, schedule
 
+USUAL_RUNS = 200
 _LONGEST_DEFAULT = 10_000
 _ONE_LOOK = Coverage(0.05, is_anytime=False)
 
@@ -47,7 +48,7 @@ def replay(
     scenario: Scenario | Feedback,
     policies: Policies = "ids",
     horizon: int | None = None,
-    runs: int = 200,
+    runs: int | None = None,
     seed: int = 0,
     jobs: int | None = 1,
     *,
@@ -63,7 +64,7 @@ def replay(
         scenario: A scenario, a `Feedback` or a NetworkX graph.
         policies: As in `simulate`.
         horizon: The rounds in each run; by default the length of the history, up to 10,000.
-        runs: The runs of each policy.
+        runs: The runs of each policy; by default 200.
         seed: The same seed gives the same results.
         jobs: Threads; None for one per core.
         stocked: The level that was in force in each round, if it cut the outcomes off.
@@ -93,6 +94,7 @@ def replay(
         found, rounds, actions = _judged([sample]), len(sample.table), feedback.actions
         environment = table_environment(sample.table, sample.chances, sample.cells)
         setting, problem = _setting(sample.table, sample.chances, feedback, sigma)
+    runs = USUAL_RUNS if runs is None else runs
     plan = schedule(min(rounds, _LONGEST_DEFAULT) if horizon is None else horizon, runs, seed, jobs)
     played, checkpoints = run_policies(chosen, setting, lambda _: environment, plan, progress)
     for label, result in played.items():
@@ -134,6 +136,8 @@ def fit_history(history: ArrayLike, scenario: Scenario, stocked: ArrayLike | Non
 
 def _judged(fits: list[Fit]) -> Estimates:
     """An action that the history cannot judge has no intervals either."""
+    # A replay draws outcomes, so a level that was tried is of no use unless the outcomes up to it are known.
+    fits = [fit._replace(tried=fit.judged) if isinstance(fit, Sample) else fit for fit in fits]
     best, *arrays = estimates_from(fits, np.ones(len(fits[0].judged), bool), _ONE_LOOK)
     if best < 0:
         raise NothingJudgedError(
@@ -172,7 +176,7 @@ def _rows(fits: list[Fit]) -> tuple[Floats, Floats, Integers]:
 
 def _setting(table: Floats, chances: Floats, feedback: Feedback, sigma: str) -> tuple[Setting, Problem]:
     """What the policies are told, and the Gaussian problem with the same means and noise."""
-    choices = ["learn", "table", *([] if feedback.learns_noise else ["known"])]
+    choices = ["learn", "table", *(["known"] if states_noise(feedback) else [])]
     if sigma not in choices:
         raise unknown("source of noise levels", sigma, choices)
     means, bounds = chances @ table, payoff_range(table)

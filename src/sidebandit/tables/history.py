@@ -18,6 +18,9 @@ from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Table
 
 Source: TypeAlias = PathLike | pd.DataFrame
+_MOST_SEARCHED = 30  # columns, for a stock that was not named
+_FEWEST_SELL_OUTS = 3
+_OFTEN = 0.1  # of the rows
 
 
 class History(NamedTuple):
@@ -71,7 +74,11 @@ def read_outcomes(
     grouping = Grouping(table, by, features)
     name = column or guess_column(table, [stocked, *grouping.required, *grouping.optional], is_sales=not may_exceed)
     names = [name, stocked] if stocked else [name]
-    table.read([*names, *grouping.required], grouping.optional)
+    if may_exceed and stocked:
+        table.read([stocked, *grouping.required], [name, *grouping.optional])
+        _skip_blank_outcomes(table, name, stocked)
+    else:
+        table.read([*names, *grouping.required], grouping.optional)
     values = table.numbers(names, may_be_infinite=bool(stocked))
     if not column:
         confirm_guess(table, name, values[:, 0])
@@ -80,7 +87,37 @@ def read_outcomes(
     if not may_exceed and (oversold := (values[:, 0] > values[:, -1]) & np.isfinite(values[:, 0])).any():
         remedy = "Correct the row, or leave out --stocked if the column holds the full demand."
         refuse_rows(table, oversold, name, f", but only {values[oversold.argmax(), 1]:g} were stocked. {remedy}")
+    if not may_exceed and not stocked:
+        _refuse_unnamed_stock(table, name, values[:, 0], [*grouping.required, *grouping.optional])
     return History.of(table, grouping, [name], values[:, 0], values[:, 1] if stocked else None)
+
+
+def _skip_blank_outcomes(table: Table, name: str, stocked: str) -> None:
+    """Many logs leave a job that was cut off without a value. To skip just those would make every cap look enough."""
+    outcomes, levels = table.numbers([name, stocked], may_be_blank=True, may_be_infinite=True).T
+    is_blank = np.isnan(outcomes)
+    if not (np.isinf(outcomes) | (outcomes >= levels)).any():
+        remedy = "If the round was cut off, write inf there. If it was only not measured, delete the row."
+        refuse_rows(table, is_blank, name, f", and no row shows a cut-off. {remedy}")
+    table.skip(is_blank, f"no value for {name}")
+
+
+def _refuse_unnamed_stock(table: Table, name: str, sales: Floats, used: Sequence[str]) -> None:
+    """A column that the sales often reach and never pass is the stock, without which sell-outs pass for demand."""
+    others = [title for title in table.number_titles() if folded(title) not in map(folded, [name, *used])]
+    for title in table.include(others[:_MOST_SEARCHED]):
+        try:
+            amounts = table.numbers([title], may_be_blank=True)[:, 0]
+        except InputError:
+            continue
+        sold_out = np.sum((sales == amounts) & (sales > 0))
+        is_often = sold_out >= max(_FEWEST_SELL_OUTS, _OFTEN * len(sales))
+        if is_often and (sales < amounts).any() and not (sales > amounts).any():
+            raise InputError(
+                f"{table.path}: {name!r} reaches {title!r} in {sold_out:,} rows and never passes it, as sales do their "
+                f"stock. If {title!r} is the stock, name it with --stocked. If it is the demand, name it with "
+                "--column. Otherwise delete it."
+            )
 
 
 def read_payoffs(

@@ -63,6 +63,7 @@ def uses_all_parts(outcomes: Floats) -> bool:
 
 def estimates_from(fits: Sequence[Fit], candidates: Mask, coverage: Coverage) -> Estimates:
     """Adding the parts' widths holds however the parts move together. A level that is not judged has infinite ones."""
+    fits = [fit.with_tried() if isinstance(fit, Sample) else fit for fit in fits]
     judged, size = np.all([fit.judged for fit in fits], axis=0), len(candidates)
     means = np.where(judged, np.sum([fit.chances @ fit.table for fit in fits], axis=0), np.nan)
     if not judged.any():

@@ -25,6 +25,18 @@ class Sample(NamedTuple):
     readings: Floats  # per action: how many rounds without a cut-off would tell as much (Peto's effective number)
     typical: Floats  # rows that span what can happen, in the outcomes' order
     typical_readings: Floats  # the same number for each of those; one number will do for all
+    tried: Mask  # per action: whether some round could have shown its payoff, whatever the outcome
+
+    def with_tried(self) -> "Sample":
+        """Judge the levels that were tried too. If a round was cut off below one, and no outcome since lay that far
+        out, its weight could be anywhere beyond. It goes to the outcome that pays the level least."""
+        added = self.tried & ~self.judged
+        if not added.any():
+            return self
+        unseen = self.typical[self.typical_readings <= self.readings[added].max()]
+        table = self.table.copy()
+        table[-1, added] = unseen[:, added].min(axis=0)
+        return self._replace(judged=self.judged | added, table=table)
 
     def widths(self, best: int, coverage: Coverage) -> Widths:
         """Gaps are judged by the differences within each row, so the noise that the actions share drops out."""
@@ -93,6 +105,7 @@ def kaplan_meier(tally: Tally, censoring: Censoring) -> Sample:
         readings=readings,
         typical=censoring.gains(typical),
         typical_readings=by_cell[censoring.cells_of(typical)],
+        tried=(censoring.edges <= limits.max(initial=-np.inf))[np.argsort(censoring.order)],
     )
 
 
@@ -111,6 +124,7 @@ def sample_of(life: LifeTable, rows: Floats, censoring: Censoring, fewest: float
         readings=rounds[life.ranks],
         typical=censoring.gains(typical),
         typical_readings=np.r_[rounds, rounds[-1]][censoring.cells_of(typical)],
+        tried=_from_here_on(life.tried - life.passed)[life.ranks] >= fewest,
     )
 
 
@@ -127,6 +141,7 @@ def complete_sample(table: Floats, counts: Floats | None = None, typical: Floats
         readings=np.full(size, total),
         typical=table if typical is None else typical,
         typical_readings=np.array([total]),
+        tried=np.ones(size, bool),
     )
 
 

@@ -26,5 +26,10 @@ def note_on_target(cap: Cap, fit: Fit, candidates: Mask) -> str | None:
     )
 
 
+def is_missed(note: str) -> bool:
+    """Whether a note from `note_on_target` says that no level meets the target."""
+    return note.startswith("No cap")
+
+
 def _percent(share: float) -> str:
     return f"{100 * share:.3g}%"

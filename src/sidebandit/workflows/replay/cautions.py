@@ -1,7 +1,6 @@
 """What a reader must know before acting on a replay. A doubt undermines the answer; a remark qualifies it."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from sidebandit.errors import listing
 from sidebandit.estimation.drift.history import moved_at, target_note
 from sidebandit.estimation.intervals import Estimates
+from sidebandit.estimation.outcomes.target import is_missed
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.feedback import Feedback
 from sidebandit.scenarios import Bid, Cap, Scenario, Stock
@@ -27,15 +27,15 @@ def findings_of(results: Mapping[str, Results]) -> dict[str, tuple[Sequence[Any]
     return {label: (each.actions, found) for label, each in results.items() if (found := basis_of(each).estimates)}
 
 
-def doubts(scenario: Scenario, past: History | None) -> list[str]:
-    repeats = _repeated_dates(past) if past and isinstance(scenario, Stock) else None
-    return [text for text in (repeats, _odd_prices(scenario)) if text]
+def doubts(scenario: Scenario, past: None = None) -> list[str]:
+    return [text] if (text := _odd_prices(scenario)) else []
 
 
 def remarks(scenario: Scenario, past: History | None, findings: Findings) -> list[str]:
-    texts = [_far_outcomes(past) if past else None]
+    texts = [_repeated_dates(past) if past and isinstance(scenario, Stock) else None]
+    texts.append(_far_outcomes(past) if past else None)
     if isinstance(scenario, Cap) and scenario.cut_off is not None:
-        texts += _targets(scenario, past, findings) if past else []
+        texts += _labelled(_targets(scenario, past, findings)) if past else []
     elif not _odd_prices(scenario):
         texts += [_losses(scenario, findings), _edges(scenario, findings)]
     return [text for text in texts if text]
@@ -50,7 +50,7 @@ def movement(source: Scenario | Feedback, past: History, findings: Findings) -> 
             if (index := moved_at(past.values[rows], scenario, past.stocked_in(rows))) is not None:
                 # A lasting change may be found as a stretch that ends near the last row, which does not date it.
                 is_placed = index < _LATEST * len(rows)
-                places[label] = f"at about {_place(past, rows[index])}" if is_placed else "over time"
+                places[label] = f"at about {place_of(past, rows[index])}" if is_placed else "over time"
     if not places:
         return []
     where = places.get("") or listing((f"{place} for {label}" for label, place in places.items()), 4)
@@ -60,32 +60,48 @@ def movement(source: Scenario | Feedback, past: History, findings: Findings) -> 
     ]
 
 
-def _targets(scenario: Cap, past: History, findings: Findings) -> list[str]:
-    notes = []
-    for label, (levels, _) in islice(findings.items(), _MOST_TARGETS):
+def missed_targets(scenario: Scenario, past: History, findings: Findings) -> list[str]:
+    """For a cap with a target, the notes that no level meets it."""
+    return _labelled({label: note for label, note in _targets(scenario, past, findings).items() if is_missed(note)})
+
+
+def _targets(scenario: Scenario, past: History, findings: Findings) -> dict[str, str]:
+    notes = {}
+    for label, (levels, _) in findings.items() if isinstance(scenario, Cap) and scenario.cut_off else ():
         rows = past.groups.get(label, slice(None))
         if note := target_note(with_levels(scenario, levels), past.values[rows], past.stocked_in(rows)):
-            notes.append(f"{label}: {note}" if label else note)
+            notes[label] = note
     return notes
 
 
-def _place(past: History, index: int) -> str:
+def _labelled(notes: Mapping[str, str]) -> list[str]:
+    """Of many groups, those that miss their target come first, and all of them are counted."""
+    labels = sorted(notes, key=lambda label: not is_missed(notes[label])) if len(notes) > _MOST_TARGETS else [*notes]
+    texts = [f"{label}: {notes[label]}" if label else notes[label] for label in labels[:_MOST_TARGETS]]
+    missed = [label for label in labels[_MOST_TARGETS:] if is_missed(notes[label])]
+    return [*texts, f"Nor does any cap meet the target for {listing(missed)}."] if missed else texts
+
+
+def place_of(past: History, index: int) -> str:
     date = "NaT" if past.times is None else np.datetime_as_string(past.times[index], "D")
     return f"row {past.rows[index]}" + ("" if date == "NaT" else f" ({date})")
 
 
+def repeated_rows(past: History) -> list[int]:
+    """The indices of the rows that have the date of an earlier one in their group."""
+    if past.days is None:
+        return []
+    is_repeat = past.days >= 0
+    for rows in _members(past):
+        firsts = np.unique(past.days[rows], return_index=True)[1]
+        is_repeat[rows[firsts]] = False
+    return list(np.flatnonzero(is_repeat).tolist())
+
+
 def _repeated_dates(past: History) -> str | None:
-    """Only a stock's round is a day. Requests and auctions come many a day."""
-    if (days := past.days) is None:
-        return None
-    dated = [days[rows][days[rows] >= 0] for rows in _members(past)]
-    if not (extra := sum(len(each) - len(np.unique(each)) for each in dated)):
-        return None
-    return (
-        f"Dates repeat{' within groups' if past.by else ''}: {extra:,} of {len(days):,} rows have the date of an "
-        "earlier one, yet each row was counted as a whole day. If the rows are different shops or products, group "
-        "them by those columns with --by. If they are single sales, add up each day's first, as a pivot table does."
-    )
+    """They are too few to move the answer, or the replay would have been refused."""
+    places = [place_of(past, index) for index in repeated_rows(past)]
+    return f"Counted as a day of its own, though its date repeats: {listing(places, 5)}." if places else None
 
 
 def _odd_prices(scenario: Scenario) -> str | None:
@@ -126,16 +142,16 @@ def _edges(scenario: Scenario, findings: Findings) -> str | None:
 
 def _far_outcomes(past: History) -> str | None:
     values = past.values[:, 0] if past.values.ndim == 2 else past.values
-    far = np.sort(np.concatenate([rows[_stand_out(values[rows])] for rows in _members(past)]))
+    far = np.sort(np.concatenate([far_rows(values, rows) for rows in _members(past)]))
     if not len(far):
         return None
-    places = [f"{values[index]:.15g} in {_place(past, index)}" for index in far]
+    places = [f"{values[index]:.15g} in {place_of(past, index)}" for index in far]
     return f"Far above the rest, and counted like them: {listing(places, 5)}. Check for a slip or a total."
 
 
-def _stand_out(values: Floats) -> Integers:
-    """The indices of the few largest values, if a wide gap parts them from the others."""
-    order = np.argsort(-values)
+def far_rows(values: Floats, rows: Integers) -> Integers:
+    """Of these rows, the few with the largest values, if a wide gap parts them from the others."""
+    order = rows[np.argsort(-values[rows])]
     order = order[np.isfinite(values[order]) & (values[order] > 0)]
     if len(order) < 5:
         return order[:0]

@@ -7,7 +7,7 @@ from typing import Any
 
 from sidebandit.errors import InputError, one_of, refuse_unused
 from sidebandit.files.problems import load_problem
-from sidebandit.model.feedback import Feedback
+from sidebandit.model.feedback import Feedback, states_noise
 from sidebandit.model.sense import as_sense
 from sidebandit.policies import Policy
 from sidebandit.policies.contract import CompiledPolicy
@@ -18,7 +18,7 @@ from sidebandit.report.results import account
 from sidebandit.report.results_groups import Group, with_groups
 from sidebandit.scenarios import Scenario, Stock
 from sidebandit.scenarios.scenario import check_sense
-from sidebandit.simulation.replay import NothingJudgedError, history_estimates, payoff_estimates, replay
+from sidebandit.simulation.replay import USUAL_RUNS, NothingJudgedError, history_estimates, payoff_estimates, replay
 from sidebandit.simulation.results import basis_of
 from sidebandit.simulation.runner import MOST_RESULT_CELLS, schedule
 from sidebandit.tables.groups import By, is_calendar
@@ -34,6 +34,13 @@ from sidebandit.workflows.choices import (
 )
 from sidebandit.workflows.replay.cautions import doubts, findings_of, movement, remarks
 from sidebandit.workflows.replay.order import source_for
+from sidebandit.workflows.replay.refusals import (
+    can_be_pooled,
+    check_days,
+    check_far_outcomes,
+    check_foresight,
+    check_prices,
+)
 from sidebandit.workflows.replay.tracked import replay_groups, tracking_of
 
 MOST_RUN_GROUPS = 100  # past it, groups get their estimates but no runs
@@ -76,6 +83,8 @@ def replay_file(
         for note in past.notes:
             notify(note)
         return answer
+    check_days(source, past)
+    check_foresight(source, past, options["minimize"])
     if runs_groups and len(past.groups) > MOST_RUN_GROUPS:
         past.notes.append(f"With over {MOST_RUN_GROUPS} groups, the policies were run only on all rows together.")
         runs_groups = False
@@ -93,14 +102,19 @@ def replay_file(
 
     findings = {label: (each.actions, each.found) for label, each in groups.items() if each.found}
     findings = findings or findings_of({"": results})
+    check_far_outcomes(source, past, findings)
     moved, first, last = movement(source, past, findings), [], []
     if isinstance(source, Scenario):
-        first, last = doubts(source, past), remarks(source, past, findings)
-    are_apart = isinstance(source, Stock) and not all(map(is_calendar, past.by))
+        first, last = doubts(source), remarks(source, past, findings)
+    is_biased = bool(groups) and not can_be_pooled(source, past, options["minimize"])
+    are_apart = is_biased or (isinstance(source, Stock) and not all(map(is_calendar, past.by)))
     is_sure = not (first or moved or are_apart)
     told = account(results, title, noun, is_sure)
     if groups:
         told = with_groups(told, groups, not (first or moved), are_apart)
+    if is_biased:
+        unknown = {key: [None] * len(results.actions) for key in ("means", "se", "low", "high")}
+        told = told._replace(document=told.document | unknown | {"best": None})
     return Answer.from_results(_with_notes(told, past, first, [*moved, *last]), results, is_sure)
 
 
@@ -109,21 +123,22 @@ def check_options(
     policies: dict[str, Policy],
     *,
     horizon: int | None,
-    runs: int,
+    runs: int | None,
     seed: int,
     jobs: int | None,
     sigma: str,
     minimize: bool,
 ) -> None:
     """Refuse what `replay` would, before a large table is read. None is a feedback that is not built yet."""
-    plan = schedule(1 if horizon is None else horizon, runs, seed, jobs)
+    plan = schedule(1 if horizon is None else horizon, USUAL_RUNS if runs is None else runs, seed, jobs)
     if 2 * plan.runs * max(len(policies), 1) > MOST_RESULT_CELLS:
         raise InputError(f"The results would hold over {MOST_RESULT_CELLS:,} numbers, the limit. Use fewer runs.")
-    has_noise = isinstance(source, Feedback) and not source.learns_noise
+    has_noise = isinstance(source, Feedback) and states_noise(source)
     one_of(sigma, "source of noise levels", ["learn", "table", "known"] if has_noise else ["learn", "table"])
     scenario = source if isinstance(source, Scenario) else None
     if scenario:
         check_sense(scenario, as_sense(minimize))
+        check_prices(scenario)
     if not isinstance(scenario, Stock):
         for policy in policies.values():
             if isinstance(policy, CompiledPolicy):
@@ -141,7 +156,7 @@ def _in_order(
     options: dict[str, Any],
 ) -> Answer:
     found, tracking = replay_groups(past, source, policies, drift, progress, **options), tracking_of(past, drift)
-    first = doubts(source, past) if isinstance(source, Scenario) else []
+    first = doubts(source) if isinstance(source, Scenario) else []
     if past.groups:
         told = account_by_group(found, past.by, title, list(policies), tracking)
     else:

@@ -1,7 +1,8 @@
 """`replay` for Python: it takes arrays, and reads a DataFrame as the command line reads a file."""
 
 import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -26,9 +27,10 @@ from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect
 from sidebandit.workflows.levels import with_levels_for
 from sidebandit.workflows.replay.arrays import as_history, named_and_given, per_round
-from sidebandit.workflows.replay.cautions import doubts, findings_of, movement, remarks
+from sidebandit.workflows.replay.cautions import doubts, findings_of, missed_targets, movement, remarks
 from sidebandit.workflows.replay.files import check_options
 from sidebandit.workflows.replay.order import source_for
+from sidebandit.workflows.replay.refusals import check_days, check_far_outcomes, check_foresight, check_prices
 from sidebandit.workflows.replay.tracked import replay_groups
 
 _LEVEL = "level in force"  # the title of a column for `stocked`, when that is given as values
@@ -39,7 +41,7 @@ def replay(
     scenario: Scenario | Feedback,
     policies: Policies = "ids",
     horizon: int | None = None,
-    runs: int = 200,
+    runs: int | None = None,
     seed: int = 0,
     jobs: int | None = 1,
     *,
@@ -61,7 +63,7 @@ def replay(
     dates or else of its rows. Each policy then also runs without the option, as "ids without drift", and regret is
     against the best fixed action in hindsight: see `Results.mean_payoffs`.
 
-    What the command line would note of a table, such as skipped rows or repeated dates, is a `UserWarning` here.
+    What the command line would note of a table, such as skipped rows, is a `UserWarning` here.
 
     Args:
         history: With a scenario, a list of outcomes or a DataFrame with a row per round. Otherwise a column of
@@ -69,9 +71,9 @@ def replay(
         scenario: A scenario, a `Feedback` or a NetworkX graph. A scenario without levels gets them from the history.
         policies: As in `simulate`.
         horizon: The rounds in each run; by default the length of the history, up to 10,000 unless it is in order.
-        runs: The runs of each policy. In order, the default stands for 1 to 10: about 20,000 rounds in all.
+        runs: The runs of each policy. By default 200 or, in order, 1 to 10: about 20,000 rounds in all.
         seed: The same seed gives the same results.
-        jobs: Threads; None for one per core.
+        jobs: The most threads to use; None for one per core. Runs in order use one.
         stocked: The level that was in force in each round, if it cut the outcomes off: the values, or a column's
             name. A Series is paired with the history by its index.
         sigma: What the policies know of the noise: "learn", "table" (taken from the whole history) or "known"
@@ -101,6 +103,7 @@ def replay(
     """
     options: dict[str, Any] = {"horizon": horizon, "runs": runs, "seed": seed, "jobs": jobs}
     options |= {"sigma": sigma, "minimize": minimize}
+    check_prices(scenario)
     chosen, stocked = labelled(policies), aligned(stocked, history, "stocked", "history")
     run: Callable[..., Results] = partial(simulation.replay, policies=chosen, **options)
     named, given = named_and_given(features, history)
@@ -118,10 +121,15 @@ def replay(
             return found[""]
         if not is_in_order and not _needs_reading(history, scenario):
             results = run(history, _levelled(scenario, history, stocked), stocked=stocked, progress=progress)
+            source, findings = _as_source(scenario), findings_of({"": results})
+            past = as_history(history, source, stocked, {})
+            with _in_pythons_words():
+                check_foresight(source, past, minimize)
+                check_far_outcomes(source, past, findings)
             if isinstance(scenario, Scenario) and not scenario.levels:
                 _warn(_cautions(scenario, None, {"": results}))
-            source = _as_source(scenario)
-            _warn(movement(source, as_history(history, source, stocked, {}), findings_of({"": results})))
+            _warn(missed_targets(source, past, findings) if isinstance(source, Scenario) else [])
+            _warn(movement(source, past, findings))
             return results
 
     frame, source = _as_frame(history), _as_source(scenario)
@@ -136,9 +144,12 @@ def replay(
         if given:
             past = past._replace(features={name: [each[row - 1] for row in past.rows] for name, each in given.items()})
         found = _in_order(past, source, chosen, drift, progress, **options)
-        _warn([*(doubts(source, past) if isinstance(source, Scenario) else []), *past.notes])
+        _warn([*(doubts(source) if isinstance(source, Scenario) else []), *past.notes])
         return {_key(frame, past, label): each for label, each in found.items()} if past.groups else found[""]
 
+    with _in_pythons_words():
+        check_days(source, past)
+        check_foresight(source, past, minimize)
     found, groups = {}, past.groups or {"": np.arange(len(past.values))}
     for done, (label, rows) in enumerate(groups.items()):
         report = partial(_report, progress, done, len(groups)) if progress else None
@@ -148,6 +159,8 @@ def replay(
         except simulation.NothingJudgedError:
             if not past.groups:
                 raise
+    with _in_pythons_words():
+        check_far_outcomes(source, past, findings_of(found))
     if unjudged := [label for label in groups if label not in found]:
         past.notes.append(f"Left out the groups in which no level can be judged: {listing(unjudged)}.")
     _warn(movement(source, past, findings_of(found)))
@@ -194,15 +207,13 @@ def _read(file: HistoryFile, source: Scenario | Feedback, by: Any, features: lis
     names = [] if by is None else [str(_name(name)) for name in (by if isinstance(by, list | tuple) else [by])]
     if by is not None and not names:
         raise InputError("by is empty. Give a column's name, or leave it out.")
-    try:
+    with _in_pythons_words():
         if isinstance(source, Scenario):
             return file.outcomes(source, names, features)
         refuse_unused("a table of payoffs", column=file.column, stocked=file.stocked, won=file.won, second=file.second)
         is_named = source.actions != tuple(range(len(source)))
         actions = list(map(str, source.actions)) if is_named else None
         return read_payoffs(file.path, actions, names, file.dialect, features)
-    except InputError as error:
-        raise InputError(for_python(str(error))) from None
 
 
 def _may_have_dates(history: Any) -> bool:
@@ -212,8 +223,14 @@ def _may_have_dates(history: Any) -> bool:
 
 
 def _in_order(past: History, source: Scenario | Feedback, *arguments: Any, **options: Any) -> dict[str, Results]:
-    try:
+    with _in_pythons_words():
         return replay_groups(past, source, *arguments, **options)
+
+
+@contextmanager
+def _in_pythons_words() -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(for_python(str(error))) from None
 
@@ -241,7 +258,7 @@ def _key(frame: pd.DataFrame, past: History, label: str) -> Hashable:
 
 
 def _cautions(scenario: Scenario, past: History | None, results: dict[str, Results]) -> list[str]:
-    return [*doubts(scenario, past), *(past.notes if past else []), *remarks(scenario, past, findings_of(results))]
+    return [*doubts(scenario), *(past.notes if past else []), *remarks(scenario, past, findings_of(results))]
 
 
 def _warn(notes: list[str]) -> None:

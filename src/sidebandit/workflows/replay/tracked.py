@@ -16,11 +16,14 @@ from sidebandit.simulation.results import Results
 from sidebandit.simulation.runner import Progress, schedule
 from sidebandit.simulation.tracked.comparison import variants
 from sidebandit.simulation.tracked.learning import Tracking, as_tracking, for_learners
-from sidebandit.simulation.tracked.replayed import replay_in_order, usual_runs
+from sidebandit.simulation.tracked.replayed import replay_in_order
 from sidebandit.tables.history import History
 from sidebandit.workflows.replay.order import groups_in_time, source_for
+from sidebandit.workflows.replay.refusals import check_days
 
 _MOST_NOTES = 10  # of levels that were left out
+_USUAL_ROUNDS = 20_000  # of all runs, which differ only by the policy's own draws
+_MOST_USUAL_RUNS = 10
 
 
 def tracking_of(past: History, drift: bool) -> Tracking:
@@ -35,14 +38,22 @@ def replay_groups(
     progress: Progress | None,
     *,
     horizon: int | None,
-    runs: int,
+    runs: int | None,
     jobs: int | None,
     **options: Any,
 ) -> dict[str, Results]:
     """By each group's label, or by "" for all rows. What a user should know is added to `past.notes`."""
+    check_days(source, past)
     tracking, groups = tracking_of(past, drift), _ordered(past, drift)
+    short = [label for label in past.groups if len(groups[label]) < (horizon or 0)]
+    if short:
+        raise InputError(
+            f"With features or drift each round is played once, and these groups have fewer than {horizon:,}: "
+            f"{listing(short)}. Give a shorter horizon, or leave it out."
+        )
     rounds = sum(min(len(rows), horizon or len(rows)) for rows in groups.values())
-    runs = usual_runs(runs, rounds)
+    if runs is None:
+        runs = min(max(1, _USUAL_ROUNDS // rounds), _MOST_USUAL_RUNS)
     for_learners(schedule(rounds, runs, 0, jobs), len(policies) * len(variants(tracking)))
     rows_of_values = zip(*past.features.values(), strict=True)
     contexts = encoded_rows(tracking.features, rows_of_values) if tracking.features else None
@@ -57,7 +68,7 @@ def replay_groups(
                 tracking,
                 contexts and rows_of(contexts, rows),
                 stocked=past.stocked_in(rows),
-                horizon=min(horizon, len(rows)) if horizon and past.groups else horizon,
+                horizon=horizon,
                 runs=runs,
                 progress=progress and partial(_report, progress, done, share),
                 **options,
@@ -93,7 +104,9 @@ def _left_out(found: dict[str, Results]) -> list[str]:
                 f"Left out the levels {listing(unjudged, 6)}{where}: some rounds were cut off before them. "
                 "With those levels, a learner might gain more."
             )
-    return notes[:_MOST_NOTES]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"Levels were left out for {len(notes) - _MOST_NOTES:,} more groups too."]
+    return notes
 
 
 def _report(progress: Progress, done: float, share: float, part: float) -> None:
