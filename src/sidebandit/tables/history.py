@@ -12,7 +12,8 @@ from sidebandit.errors import InputError, listing
 from sidebandit.estimation.context.features import Value
 from sidebandit.files.documents import PathLike
 from sidebandit.model.arrays import Floats, Integers, Mask
-from sidebandit.tables.groups import By, Grouping
+from sidebandit.tables.dates import Moments
+from sidebandit.tables.groups import By, Grouping, date_columns
 from sidebandit.tables.guessing import confirm_guess, guess_column, labels_rows
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Table
@@ -38,6 +39,7 @@ class History(NamedTuple):
     rows: Integers  # each round's number in the table
     features: dict[str, list[Value]]  # each one's value in every round
     is_clipped: bool = True  # an outcome that was cut off may be recorded as its level
+    moments: Moments | None = None  # beside `times`: to the microsecond, with any offset from UTC
 
     @classmethod
     def of(
@@ -45,7 +47,8 @@ class History(NamedTuple):
     ) -> "History":
         groups, keys = grouping.groups()
         rest = grouping.by, keys, table.rows, grouping.features(columns)
-        return cls(columns, values, stocked, groups, table.notes, *grouping.dates(), *rest)
+        history = cls(columns, values, stocked, groups, table.notes, *grouping.dates(), *rest)
+        return history if history.times is None else history._replace(moments=table.moments(date_columns(table)[0]))
 
     def stocked_in(self, rounds: slice | Integers) -> Floats | None:
         return None if self.stocked is None else self.stocked[rounds]

@@ -10,7 +10,7 @@ from sidebandit.estimation.context.features import Features, as_features
 from sidebandit.learning.definition import Definition, define
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import Integers
-from sidebandit.model.feedback import Feedback
+from sidebandit.model.feedback import Feedback, for_simulation
 from sidebandit.model.problem import Bounds
 from sidebandit.model.sense import MAXIMIZE, Sense
 from sidebandit.policies.contract import Policy
@@ -54,6 +54,8 @@ def definition_for(
     tracking: Tracking,
     sense: Sense = MAXIMIZE,
 ) -> Definition:
+    if isinstance(source, Feedback):
+        source = for_simulation(source)
     features = tracking.features and tracking.features.given
     return define(source, policy, horizon, bounds, 0, sense.minimize, features, tracking.drift)
 

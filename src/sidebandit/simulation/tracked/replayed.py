@@ -11,7 +11,7 @@ from sidebandit.learning.definition import Definition
 from sidebandit.learning.setting import payoff_range
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.model.feedback import Feedback, with_noise
+from sidebandit.model.feedback import Feedback, states_noise, with_noise
 from sidebandit.model.problem import Problem
 from sidebandit.model.round import Contexts
 from sidebandit.model.sense import as_sense
@@ -32,14 +32,6 @@ from sidebandit.simulation.tracked.learning import (
     start,
 )
 from sidebandit.simulation.tracked.script import Script, script_of_outcomes, script_of_table
-
-USUAL_RUNS = 200  # `replay`'s default, which is meant for compiled runs
-_USUAL_ROUNDS, _MOST_USUAL_RUNS = 20_000, 10
-
-
-def usual_runs(runs: int, rounds: int) -> int:
-    """Runs in order differ only by the policy's own draws, so by default there are few."""
-    return min(max(1, _USUAL_ROUNDS // rounds), _MOST_USUAL_RUNS) if runs == USUAL_RUNS else runs
 
 
 def replay_in_order(
@@ -99,7 +91,7 @@ def replay_in_order(
 
 
 def _told(feedback: Feedback, table: Floats, sigma: str) -> Feedback:
-    one_of(sigma, "source of noise levels", ["learn", "table", *([] if feedback.learns_noise else ["known"])])
+    one_of(sigma, "source of noise levels", ["learn", "table", *(["known"] if states_noise(feedback) else [])])
     return feedback if sigma == "known" else with_noise(feedback, "learn" if sigma == "learn" else table.std(axis=0))
 
 
