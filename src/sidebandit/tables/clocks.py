@@ -1,5 +1,6 @@
 """Times of day as people write them, and the zones that follow them."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,48 @@ _HOURS_AHEAD = {
     **{"EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13},
     **{"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8},
 }
-CLOCK = (
-    r"(?i)(?:T|,?\s+)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r"(?:\s*(?P<half>[ap])\.?\s?m\b\.?)?"
-    rf"(?:\s*(?P<zone>{'|'.join(_HOURS_AHEAD)})\b)?"
-    r"(?:\s*(?P<sign>[-+])(?P<hours_ahead>\d\d?):?(?P<minutes_ahead>\d\d)?\b)?"
+_CLOCK = (
+    r"(?i)(?:^|T|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"(?: ?(?P<half>[ap])\.? ?m\b\.?)?"
+    rf"(?: ?(?P<zone>{'|'.join(_HOURS_AHEAD)})\b)?"
+    r"(?: ?(?P<sign>[-+])(?P<hours_ahead>\d\d?):?(?P<minutes_ahead>\d\d)?\b)?"
+    r"(?: \([a-z ]+ Time\)|\[[\w/]+\])?"  # the zone's name, as JavaScript and Java add it
 )
+_RESPELLINGS = [  # of the other ways to write a time, in turn. They suit both Arrow's patterns and Python's
+    ("[ \t\xa0\u2000-\u200a\u202f\u3000]+", " "),
+    ("[\u200e\u200f]|^'", ""),
+    (r"^(\d{8}T\d\d)(\d\d)(\d\d)", r"\1:\2:\3"),
+    (r"(\d{4}|[./-]\d\d)(,?(?: klo?\.?)? \d\d?)\.(\d\d)\.(\d\d)", r"\1\2:\3:\4"),
+    (r"(\d{4}|[./-]\d\d)(,?(?: klo?\.?)? \d\d?)\.(\d\d)", r"\1\2:\3"),
+    (r" (\d\d?) ?h ?(\d\d)", r" \1:\2"),
+    (r"(\d\d?)[時时点시] ?(\d\d)[分분](?: ?\d\d?[秒초])?", r" \1:\2"),
+    (r"(?i) (\d\d?) ?([ap]\.?m\b|Uhr)", r" \1:00 \2"),
+    (r"(?:午前|上午|오전) *([\d:]+)", r" \1 AM"),
+    (r"(?:午後|下午|晚上|오후) *([\d:]+)", r" \1 PM"),
+    (r"π\.?μ\.?$", "AM"),
+    (r"μ\.?μ\.?$", "PM"),
+    (r"([日)_])(\d\d?:\d\d)", r"\1 \2"),
+]
+_USUAL = r"^\d+[-/.]\d+[-/.]\d+(?:[ T]\d\d?:\d\d[-+:.\dZ]*(?: [AP]M)?)?$"
 _DAY = 86_400
 
 
-def read_clocks(texts: Any) -> tuple[Durations, Durations]:
-    """Each text's time since midnight, and its offset from UTC.
+def split_clocks(texts: Any) -> tuple[Any, Durations, Durations]:
+    """Each text without its time of day, that time since midnight, and its offset from UTC.
 
     The time is 0 where a text has none, and NaT where it is impossible. The offset is NaT where none is written.
     """
-    found = pc.extract_regex(texts, CLOCK)
-    return _since_midnight(found), _offsets(found)
+    if pc.match_substring_regex(texts, _USUAL).false_count:  # a till's million lines are spared the rest
+        for pattern, replacement in _RESPELLINGS:
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
+    found = pc.extract_regex(texts, _CLOCK)
+    return pc.replace_substring_regex(texts, _CLOCK, ""), _since_midnight(found), _offsets(found)
+
+
+def without_clock(text: str) -> str:
+    for pattern, replacement in _RESPELLINGS:
+        text = re.sub(pattern, replacement, text)
+    return re.sub(_CLOCK, "", text)
 
 
 def _since_midnight(found: Any) -> Durations:

@@ -72,20 +72,12 @@ class Column(NamedTuple):
 
 def from_arrow(array: Any) -> Column:
     """Null and NaN are empty. A time with a zone is read as the clock there showed it."""
-    if pa.types.is_dictionary(array.type):
-        array = array.cast(array.type.value_type)
-    kind = array.type
-    if pa.types.is_timestamp(kind) and kind.tz:
+    array = _plain(pa.chunked_array([array]) if isinstance(array, pa.Array) else array)
+    if pa.types.is_timestamp(array.type) and array.type.tz:
         local = pc.local_timestamp(array)
-        offsets = pc.subtract(local, array.cast(local.type)).to_numpy(zero_copy_only=False)
+        offsets = pc.subtract(local, array.cast(local.type)).to_numpy()
         return from_arrow(local)._replace(offsets=offsets.astype("timedelta64[s]"))
-    if pa.types.is_time(kind):
-        array = array.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
-    elif pa.types.is_decimal(kind) or pa.types.is_float16(kind):
-        array = array.cast(pa.float64())
-    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_temporal(kind)):
-        array = array.cast(pa.string())
-    entries, codes = _encoded(pa.chunked_array([array]) if isinstance(array, pa.Array) else array)
+    entries, codes = _encoded(array)
     if pa.types.is_string(entries.type):
         entries.validate(full=True)
         column = Column(pc.utf8_trim_whitespace(entries), [], codes)
@@ -115,6 +107,38 @@ def from_cells(cells: Sequence[Any]) -> Column:
     return Column(texts, typed, codes, None if np.isnat(offsets).all() else offsets)
 
 
+def period_starts(ordinals: Any, frequency: str) -> Any:
+    """The first moments of pandas' periods, which it stores as their numbers since 1970."""
+    periods = pd.PeriodIndex.from_ordinals(ordinals.fill_null(pd.NaT.value).to_numpy(), freq=frequency)
+    return pa.chunked_array([pa.array(periods.to_timestamp())])
+
+
+def _plain(array: Any) -> Any:
+    """As texts, whole numbers, doubles, times or durations."""
+    kind = array.type
+    if pa.types.is_dictionary(kind):
+        return _plain(array.cast(kind.value_type))
+    if isinstance(kind, pa.BaseExtensionType):
+        stored = pa.chunked_array([chunk.storage for chunk in array.chunks], kind.storage_type)
+        if kind.extension_name == "pandas.period":
+            return period_starts(stored, kind.freq)
+        if kind.extension_name in ("arrow.uuid", "arrow.bool8"):
+            return pa.chunked_array([[None if cell is None else str(cell) for cell in array.to_pylist()]], pa.string())
+        return _plain(stored)
+    if pa.types.is_time(kind):
+        return array.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
+    # By way of their digits: a direct cast makes 19.99 into 19.990000000000002, or into 19.989999771118164.
+    if pa.types.is_float16(kind):
+        return pa.chunked_array([array.to_numpy().astype(str).astype(float)])
+    if pa.types.is_decimal(kind) and kind.scale == 0:  # a database's ids, which a double would round
+        return array.cast(pa.string())
+    if pa.types.is_decimal(kind) or pa.types.is_float32(kind):
+        return array.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_temporal(kind):
+        return array
+    return array.cast(pa.string())
+
+
 def _encoded(array: Any) -> tuple[Any, NDArray[np.int32]]:
     """Where few cells repeat, finding those that do costs more than it saves, so each row keeps its own entry."""
     if len(array) > 10 * _SAMPLED and not array.null_count:
@@ -133,7 +157,7 @@ def _kind(cell_type: type) -> str:
     kinds: list[tuple[Any, str]] = [
         (bool, "U"),
         (timedelta | time | np.timedelta64, "m"),
-        (date | np.datetime64, "M"),
+        (date | np.datetime64 | pd.Period, "M"),
         (Integral, "i"),
         (Real | Decimal, "f"),
     ]
@@ -141,9 +165,15 @@ def _kind(cell_type: type) -> str:
 
 
 def _moment(cell: Any) -> Any:
+    if isinstance(cell, pd.Period):
+        return cell.start_time
     if isinstance(cell, datetime):
         return cell.replace(tzinfo=None)
     return datetime.combine(cell, time()) if isinstance(cell, date) else pd.Timestamp(cell)
+
+
+def _as_written(cell: Any) -> Any:
+    return str(cell) if isinstance(cell, np.float32 | np.float16) else cell
 
 
 def _duration(cell: Any) -> Any:
@@ -155,7 +185,7 @@ def _duration(cell: Any) -> Any:
 _CONVERSIONS: dict[str, Any] = {  # texts first, as among a column's entries
     "U": lambda cells: pa.array(list(map(str, cells)), pa.string()),
     "i": lambda cells: pa.array(np.array(cells, np.int64 if max(map(abs, cells)) < 2**63 else float)),
-    "f": lambda cells: pa.array(np.array(cells, float)),
+    "f": lambda cells: pa.array([float(_as_written(cell)) for cell in cells], pa.float64()),
     "M": lambda cells: pa.array(list(map(_moment, cells)), pa.timestamp("us")),
     "m": lambda cells: pa.array(list(map(_duration, cells)), pa.duration("us")),
 }

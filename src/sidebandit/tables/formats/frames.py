@@ -1,5 +1,6 @@
 """Parquet files and DataFrames, whose columns have types."""
 
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +12,7 @@ import pyarrow.parquet
 
 from sidebandit.errors import InputError
 from sidebandit.tables.cells import as_label
-from sidebandit.tables.columns import Column, from_arrow, from_cells
+from sidebandit.tables.columns import Column, from_arrow, from_cells, period_starts
 from sidebandit.tables.formats.sheets import Body, check_size, failing_as
 from sidebandit.tables.layout import HEAD
 
@@ -65,11 +66,20 @@ class Parquet(Typed):
         self.index = [place for place, name in enumerate(self._names) if name in index]
 
     def column(self, place: int, head_only: bool) -> Column:
+        # A thread of Arrow's that lets go of Python's bytes while Python exits aborts the process, so use none.
         if not head_only:
-            return from_arrow(self._file.read([self._names[place]], use_threads=False).column(0))
+            return _stored(self._file.read([self._names[place]], use_threads=False), 0)
         if self._head is None:
             self._head = next(self._file.iter_batches(HEAD, use_threads=False))
-        return from_arrow(self._head.column(place))
+        return _stored(self._head, place)
+
+
+def _stored(table: Any, place: int) -> Column:
+    """Until pandas has registered its types with Arrow, a column of periods comes as plain numbers with a remark."""
+    remarks = table.schema.field(place).metadata or {}
+    if remarks.get(b"ARROW:extension:name") == b"pandas.period":
+        return from_arrow(period_starts(table.column(place), json.loads(remarks[b"ARROW:extension:metadata"])["freq"]))
+    return from_arrow(table.column(place))
 
 
 class Frame(Typed):
@@ -92,8 +102,6 @@ class Frame(Typed):
         width = len(self._frame.columns)
         cells = (self._frame.iloc[:, place] if place < width else self._levels[place - width]).array
         cells = cells[:HEAD] if head_only else cells
-        if isinstance(cells.dtype, pd.PeriodDtype):
-            cells = cells.to_timestamp()
         with suppress(pa.ArrowException, TypeError):  # Arrow takes no mixed, sparse or interval columns
             if not pd.api.types.is_object_dtype(cells.dtype):
                 return from_arrow(pa.array(pd.Series(cells), from_pandas=True))
