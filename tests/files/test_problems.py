@@ -13,6 +13,8 @@ TOML = 'version = 1\nactions = ["é", 24]\nmeans = [1, 0.5]\nbounds = [0, 2]\n'
         ("p.json", JSON.encode()),
         ("p.json", JSON.encode("utf-8-sig")),
         ("p.json", JSON.encode("utf-16")),
+        ("p.json", JSON.encode("cp1252")),
+        ("p.toml", (TOML + "sigma = [[1, inf], [2, 0.5]]").encode("utf-16")),
         ("p.json", JSON.replace("null", "Infinity").encode()),
         ("p.json", JSON.replace("null", '"inf"').encode()),
         ("p.toml", (TOML + "sigma = [[1, inf], [2, 0.5]]").encode()),
@@ -42,7 +44,7 @@ def test_every_form_gives_the_same_problem(tmp_path, name, content):
         (b'{"sigma": [[0]]}', "exact"),
         (b'{"edges": [[0, 0, 1]], "means": [1]}', "Add `actions`"),
         (b'{"version": 7, "novelty": 1}', "version 7; this release reads up to 1"),
-        ('{"actions": ["é"], "sigma": [[1]]}'.encode("cp1252"), "UTF-8"),
+        (b"%PDF-1.4", "is a PDF"),
         pytest.param(b"[" * 200_000, "too deeply", id="deep"),
     ],
 )

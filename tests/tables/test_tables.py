@@ -132,7 +132,7 @@ def empty_archive():
         ("1,2\n3,4\n", "add a header row"),
         ("a,n\n", "No row has a value"),
         ("", "empty"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not text"),
+        (bytes(range(128)) * 4, "not text"),
         (VARIANTS["excel"][:2000], "damaged"),
         (empty_archive(), "damaged"),
         (VARIANTS["parquet"][:500], "damaged"),

@@ -11,7 +11,7 @@ from sidebandit.cli.analyze import analyze
 from sidebandit.cli.demo import demo
 from sidebandit.cli.evaluate import evaluate
 from sidebandit.cli.experiment import daily, files
-from sidebandit.cli.output import warn
+from sidebandit.cli.output import fit_console, warn
 from sidebandit.cli.planning.backtest import backtest
 from sidebandit.cli.planning.plan import plan
 from sidebandit.cli.replay import replay
@@ -55,6 +55,7 @@ def _before_any_command(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    fit_console()
     presenting.ARGUMENTS[:] = sys.argv[1:] if arguments is None else arguments
     try:
         app(arguments, prog_name="sidebandit")

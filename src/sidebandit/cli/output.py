@@ -1,5 +1,7 @@
 """Writing to the terminal. Users' names stay text: no markup, and no control codes."""
 
+import codecs
+import io
 import json
 import math
 import sys
@@ -9,6 +11,24 @@ from typing import Any
 
 from sidebandit.report.account import Account
 from sidebandit.words import printable
+
+_IN_ASCII = str.maketrans(
+    {"–": "-", "—": "-", "−": "-", "×": "x", "·": "*", "±": "+/-", "…": "...", "’": "'", "←": "<-", "\xa0": " "}
+    | {"∞": "inf", "√": "sqrt", "²": "^2", "¼": "1/4", "⅓": "1/3", "⅔": "2/3", "θ": "theta", "δ": "delta"}
+)
+
+
+def fit_console() -> None:
+    """Where a console lacks a character, it gets our own signs in ASCII, and any other as its code."""
+    codecs.register_error("sidebandit", _in_ascii)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="sidebandit")
+
+
+def _in_ascii(error: Any) -> tuple[str, int]:
+    lacking = error.object[error.start : error.end]
+    return lacking.translate(_IN_ASCII).encode("ascii", "backslashreplace").decode(), error.end
 
 
 def show(account: Account, as_json: bool) -> None:

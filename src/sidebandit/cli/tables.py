@@ -34,6 +34,6 @@ FeedbackFile = Annotated[
 ]
 Minimize = Annotated[bool, Option("--minimize", help="The readings are costs: less is better.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook, if several fit.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="For a text file that is not Unicode or Western: cp1251.")]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="A text file's encoding, if names look wrong: cp1250.")]
 Delimiter = Annotated[str | None, Option(metavar="CHAR", help="The character between the columns, if unclear.")]
 DecimalMark = Annotated[str | None, Option("--decimal", metavar="CHAR", help="The decimal mark, if unclear: . or ,")]

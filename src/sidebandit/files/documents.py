@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from sidebandit.errors import InputError, shown, unknown
 from sidebandit.files.screening import TOO_DEEP, screen
+from sidebandit.files.text import decode, other_kind
 
 Schema = TypeVar("Schema", bound=BaseModel)
 Item = TypeVar("Item")
@@ -82,15 +83,16 @@ def read_document(
     content = read_bytes(path, most)
     remedy = "It was cut short, or sidebandit did not save it. Use an intact copy." if is_ours else "Correct it there."
     kind = "TOML" if not is_ours and Path(path).suffix.lower() == ".toml" else "JSON"
+    other = other_kind(content)
+    if other:
+        raise InputError(f"The file is {other}, not {kind}. Check that it is the one you meant.")
+    text = decode(content)
     try:
-        text = content.decode("utf-8-sig" if kind == "TOML" else json.detect_encoding(content))
         if not is_ours:
             screen(text, is_toml=kind == "TOML")
         document = tomllib.loads(text) if kind == "TOML" else json.loads(text, object_pairs_hook=no_repeats)
     except InputError:
         raise
-    except UnicodeDecodeError:
-        raise InputError("The file is not UTF-8 text. Save it with the UTF-8 encoding.") from None
     except RecursionError:
         raise InputError(TOO_DEEP) from None
     except ValueError as error:

@@ -17,6 +17,7 @@ from sidebandit.environments.combination import Combination, combined
 from sidebandit.errors import InputError, shown, unknown
 from sidebandit.files.documents import MOST_DOCUMENT_BYTES, naming, read_bytes
 from sidebandit.files.own_code import OwnCode
+from sidebandit.files.text import decode
 from sidebandit.policies.catalog import built_in
 from sidebandit.policies.contract import Policy
 
@@ -92,7 +93,7 @@ class Entries:
             try:
                 if path.suffix.lower() == ".npy":
                     return np.load(io.BytesIO(content))
-                return np.loadtxt(io.StringIO(content.decode("utf-8-sig")), delimiter=",", ndmin=2)
+                return np.loadtxt(io.StringIO(decode(content)), delimiter=",", ndmin=2)
             except (ValueError, EOFError, MemoryError) as error:
                 raise InputError(
                     f"It holds no array ({error!s:.200}). Give a .npy file, or numbers between commas with no header."
