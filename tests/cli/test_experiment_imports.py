@@ -91,3 +91,28 @@ def test_a_log_of_wins_and_losses(run, tmp_path):
     for expected in ("4 new", "already"):
         assert expected in run("import", "x", "bids.csv", "--stocked", "bid", "--won", "won")
     assert status(run, "x")["estimates"][0]["mean"] == pytest.approx(0.75 * 6)
+
+
+def test_an_undo_names_its_import_and_a_retry_changes_nothing(run):
+    run("create", "x", "--history", CASES / "monday.csv", *SHOP)
+    assert "import 2" in run("import", "x", CASES / "tuesday.csv")
+    assert "1 round removed" in run("import", "x", "--undo", "--id", 2)
+    assert "undone already" in run("import", "x", "--undo", "--id", 2)
+    assert "--id: 1" in run("import", "x", "--undo", code=2)
+    assert status(run, "x")["imported"] == 1
+
+
+def test_a_decision_has_a_date_and_its_answer_can_be_withdrawn(run):
+    def counts():
+        found = status(run, "x")
+        return found["imported"], found["told"]
+
+    run("create", "x", "--history", CASES / "monday.csv", *SHOP)
+    run("ask", "--date", "1 April 2024")
+    run("tell", "--sold", 3)
+    assert counts() == (0, 1)
+    assert "it is for 2024-04-02" in run("tell", "--id", 1, "--date", "2.4.2024")
+    assert counts() == (1, 1)
+    assert "--id" in run("tell", "--withdraw", code=2)
+    assert "withdrawn" in run("tell", "--withdraw", "--id", 1)
+    assert counts() == (1, 0)

@@ -3,13 +3,16 @@
 import datetime
 import math
 import re
+import shutil
 import uuid
 
 import numpy as np
 import pandas as pd
 import pytest
+from support import ROOT
 
 import sidebandit as sb
+from sidebandit.errors import ConflictError, NotFoundError
 from sidebandit.live.storage.log import Log
 from sidebandit.simulation.replay import history_estimates
 from sidebandit.tables.writing import write_table
@@ -57,12 +60,17 @@ def test_a_grown_and_corrected_sheet_and_its_undoing(database):
         shop.observe_many(None, [5, 6], key=OLD_KEY + "f")
         assert shop.status().imported == 16
         assert_holds(shop, [*FORTNIGHT, 3, 5, 6])
-        for removed, left in ((2, FORTNIGHT), (7, WEEK), (7, [])):
-            assert shop.undo_import().new == removed
+        assert shop.imports() == [(1, "a DataFrame", 7, 0), (second.id, "a DataFrame", 7, 1), (3, "a file", 2, 0)]
+        with pytest.raises(ConflictError, match="beginning with 3"):
+            shop.undo_import(1)
+        with pytest.raises(NotFoundError):
+            shop.undo_import(4)
+        for id, removed, left in ((3, 2, FORTNIGHT), (2, 7, WEEK), (1, 7, [])):
+            assert [shop.undo_import(id).new for _ in range(2)] == [removed, 0]
+            with pytest.raises(ConflictError, match="undone already"):
+                shop.undo_import()
             assert shop.status().imported == len(left)
             assert_holds(shop, [*left, 3])
-        with pytest.raises(sb.InputError, match="no import to undo"):
-            shop.undo_import()
         assert shop.import_table(dated(FORTNIGHT))[:3] == (14, 0, 0)
         shop.ask()
         assert_holds(shop, [*FORTNIGHT, 3])
@@ -73,7 +81,7 @@ def test_random_imports_and_undoings_agree_with_a_dictionary(fresh):
     shop.observe(None, 12)
     for _ in range(30):
         if len(versions) > 1 and rng.random() < 0.3:
-            shop.undo_import()
+            shop.undo_import(shop.imports()[-1].id)
             versions.pop()
         else:
             keys = [(f"2024-03-0{1 + n // 2}", "ab"[n % 2]) for n in rng.choice(12, 4, replace=False)]
@@ -155,6 +163,7 @@ def test_a_time_of_day_tells_rows_apart(fresh):
         ([WEEK, FORTNIGHT, FORTNIGHT], FORTNIGHT),
         ([WEEK, [9, *WEEK], [8, 9, *WEEK]], [8, 9, *WEEK]),
         ([FORTNIGHT[:7], FORTNIGHT[7:], FORTNIGHT], FORTNIGHT),
+        ([FORTNIGHT[:10], FORTNIGHT[3:]], FORTNIGHT),
         ([[0] * 9 + [12], [12] + [0] * 9], [0] * 18 + [12, 12]),
     ],
 )
@@ -194,11 +203,6 @@ def test_days_that_were_told(fresh):
     assert result[:3] == (5, 2, 0)
     assert "decision 2 (2024-03-05). If the table is right, use tell --correct" in said(result)
     assert_holds(shop, [23, 13, *WEEK[2:]])
-    shop.tell(shop.ask().id, 9, played=25)
-    assert "1 decision told earlier" in said(shop.import_table(dated([9], "2024-04-01")))
-    today = shop.to_frame().query("kind == 'ask'")["time"].iloc[-1].to_pydatetime().astimezone().date()
-    assert shop.import_table(dated([9], today))[:3] == (0, 1, 0)
-    assert "the day of decision 3" in said(shop.import_table(dated([8], today)))
 
 
 def test_a_refused_sheet_changes_nothing(fresh):
@@ -220,7 +224,7 @@ def test_readings_are_known_by_their_date(fresh):
 def test_status_counts_imports_without_reading_the_log(fresh, monkeypatch):
     shop = fresh()
     shop.import_table(dated(WEEK))
-    monkeypatch.delattr(Log, "rows")
+    monkeypatch.delattr(Log, "between")
     monkeypatch.delattr(Log, "of_kinds")
     assert shop.status().imported == 7
 
@@ -244,7 +248,7 @@ def busy_shop(shop):
 
 def busy_trial(trial):
     for place, name in enumerate(ODD_NAMES):
-        trial.observe(name, {name: 1.234, "=1+1": -1e-7 * place})
+        trial.observe(name, {name: 1.234, "=1+1": -1e-7 * place, " a": place})
     trial.ask_many(2)
     trial.tell(1, {})
     trial.tell(2, {"Total": 5, 7: 1}, played=7)
@@ -258,7 +262,27 @@ def busy_auction(auction):
     return 6
 
 
-ODD_NAMES = ["=1+1", "'quoted", "Total", "N/A", "007", " é;\t,", 7, 2.0, -1.5]
+ODD_NAMES = [
+    "a",
+    " a",
+    "A",
+    "=a",
+    "'=a",
+    "e\u0301",
+    "é",
+    "",
+    "2",
+    "x\ny",
+    "=1+1",
+    "'quoted",
+    "Total",
+    "N/A",
+    "007",
+    " é;\t,",
+    7,
+    2.0,
+    -1.5,
+]
 
 
 @pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "parquet", None])
@@ -315,3 +339,172 @@ def test_keys_keep_their_text_or_are_refused(fresh):
     with pytest.raises(sb.InputError, match="0 or more"):
         shop.expire(older_than=-1)
     assert shop.status().pending == 7
+
+
+def jobs_at(*rows):
+    return pd.DataFrame(rows, columns=["time", "took"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_same"),
+    [
+        ("2024-06-01T12:00:00.100", "2024-06-01T12:00:00.900", False),
+        ("2024-06-01T00:00:00", "2024-06-01T00:00:00.900", False),
+        ("2024-06-01T12:00:00.100", "2024-06-01T12:00:00", False),
+        ("2024-10-27T02:30:00+02:00", "2024-10-27T02:30:00+01:00", False),
+        ("2024-06-01T12:00:00.100", "2024-06-01 12:00:00.1", True),
+        ("2024-06-01T23:30:00Z", "2024-06-02T01:30:00+02:00", True),
+        ("2024-06-01T22:00:00Z", pd.Timestamp("2024-06-02", tz="Europe/Berlin"), True),
+        ("2024-06-01T12:00:00+02:00", "2024-06-01 12:00", True),
+        ("2024-06-01 12:00", "2024-06-01T12:00:00+02:00", True),
+    ],
+)
+@pytest.mark.parametrize("took", [12, 18])
+def test_a_row_is_known_by_its_full_instant(fresh, first, second, is_same, took):
+    jobs = fresh(CAP)
+    jobs.import_table(jobs_at((first, 12)))
+    assert jobs.import_table(jobs_at((second, took))).new == (not is_same)
+    assert jobs.import_table(jobs_at((second, took))).id is None
+    assert_holds(jobs, [took] if is_same else [12, took], CAP)
+    assert jobs.import_table(jobs_at((first, 12))).new == 0
+
+
+def test_times_that_a_spreadsheet_cut_to_seconds_are_known(fresh):
+    jobs = fresh(CAP)
+    jobs.import_table(jobs_at(("2024-06-01 12:00:00.1", 12), ("2024-06-01 12:00:07.5", 18)))
+    assert jobs.import_table(jobs_at(("2024-06-01 12:00:00", 12), ("2024-06-01 12:00:07", 18)))[:3] == (0, 2, 0)
+
+
+def test_rows_that_were_stored_to_the_second_are_known(tmp_path):
+    """Release 0.2 imported these, and the groups Straße and Am  Markt, into the stored file."""
+    rows = [
+        ("2024-10-27T02:30:00.100+02:00", 11),
+        ("2024-10-27T02:30:00.900+02:00", 12),
+        ("2024-10-27T05:00:00.5Z", 13),
+    ]
+    database = shutil.copy(ROOT / "tests/stored/0.2.0/imports.db", tmp_path)
+    jobs = sb.Experiment.open(database, "jobs")
+    with pytest.raises(sb.InputError, match="may correct the round"):
+        jobs.import_table(jobs_at((rows[2][0], 14)))
+    assert jobs.import_table(jobs_at(*rows[:2], (rows[2][0], 14)))[:3] == (0, 2, 1)
+    assert jobs.import_table(jobs_at(("2024-10-27T02:30:00.100+01:00", 11), ("2024-10-27T00:30:00.9Z", 12))).new == 1
+    assert_holds(jobs, [11, 11, 12, 14], CAP)
+    shops = sb.Experiment.open(database, "shops")
+    assert shops.import_table(dated([12, 14], shop=["Straße", "Am  Markt"]), by="shop").id is None
+    assert "moved, roughly on 2024-05" in sb.Experiment.open(database, "moved").status().notes[0]
+
+
+def test_groups_that_differ_only_by_a_sharp_s_stay_apart(fresh):
+    shop = fresh()
+    for name in ("Maße", "Masse"):
+        assert shop.import_table(dated([12], item=name), by="item").new == 1
+
+
+def test_a_later_part_of_a_day_does_not_overwrite_the_earlier(fresh):
+    jobs = fresh(CAP)
+    jobs.import_table(pd.DataFrame({"date": "2024-03-04", "took": [11, 12, 13]}))
+    for afternoon in ([14], [12, 15], [12, 16, 17, 18]):
+        with pytest.raises(sb.InputError, match=r"2024-03-04 differ .* further rounds"):
+            jobs.import_table(pd.DataFrame({"date": "2024-03-04", "took": afternoon}))
+
+
+def test_a_table_in_another_form_corrects_adds_or_is_refused(fresh):
+    shop = fresh()
+    shop.import_table(dated(WEEK))
+    with pytest.raises(sb.InputError, match="same form"):
+        shop.import_table(dated([9], "2024-03-04 18:00"))
+    assert shop.import_table(dated([1, 2, 3, 4, 5, 6, 17], shop="South"), by="shop")[:3] == (7, 0, 0)
+    shop.undo_import()
+    assert shop.import_table(dated(FORTNIGHT, "2024-03-04 18:00"))[:3] == (7, 6, 1)
+    assert_holds(shop, FORTNIGHT)
+
+
+def test_single_sales_are_not_taken_for_days(fresh):
+    times = ["2024-03-04 08:13", "2024-03-04 09:41", "2024-03-04 11:02", "2024-03-05 08:57", "2024-03-05 10:20"]
+    for dates in (times, [time[:10] for time in times]):
+        with pytest.raises(sb.InputError, match="2024-03-04 has 3 rows"):
+            fresh().import_table(pd.DataFrame({"date": dates, "sold": 1}))
+    assert fresh().import_table(pd.DataFrame({"date": [time[:14] + "00" for time in times], "sold": 1})).new == 5
+
+
+def test_a_date_that_cannot_be_read_is_refused_where_days_would_count_twice(fresh):
+    shop = fresh()
+    shop.import_table(dated(WEEK))
+    with pytest.raises(sb.InputError, match=r"Row 3.*2024-03-32"):
+        shop.import_table(pd.DataFrame({"date": ["2024-03-10", "2024-03-11", "2024-03-32"], "sold": [17, 20, 16]}))
+
+
+def test_a_change_is_told_in_a_users_words(fresh):
+    shop = fresh()
+    shop.import_table(dated([12], stocked=15), column="sold", stocked="stocked")
+    changed = shop.import_table(dated([15], stocked=15), column="sold", stocked="stocked")
+    assert "from 12 at a stock of 15 to sold out at a stock of 15" in said(changed)
+    shop.tell(shop.ask(), math.inf, played=20)
+    with pytest.raises(ConflictError, match="answer sold out at a stock of 20"):
+        shop.tell(1, 3)
+
+
+def test_a_table_keeps_like_names_apart_or_is_refused(fresh):
+    trial = fresh(sb.Feedback.full(["a", "A", " b"], 1))
+    trial.import_table(pd.DataFrame({"action": ["a", "b"], "a": [1, 3], "b": [5, 7]}))
+    assert trial.status().estimates["mean"].tolist() == pytest.approx([2, math.nan, 6], nan_ok=True)
+    for names in (["a", " a"], ["=a", "'=a"]):
+        with pytest.raises(sb.InputError, match="apart"):
+            fresh(sb.Feedback.bandit(names, 1)).import_table(pd.DataFrame({"action": names[1:], names[1]: [1]}))
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
+def test_an_export_keeps_like_keys_and_feature_values_apart(tmp_path, ending):
+    texts = ["a", " a", "=a", "'=a", "é", "e\u0301", "a  b", "a b", "a\u00a0b"]
+    first, second = (
+        sb.Experiment.create(tmp_path / "x.db", name, sb.Feedback.full(1, 1), "ucb", features=["f"]) for name in "xy"
+    )
+    for text in texts:
+        first.tell(first.ask(key=text.replace("\u00a0", "_"), context={"f": text}), {0: 1.0})
+    write_table(first.to_frame(), tmp_path / f"log.{ending}")
+    assert second.import_table(tmp_path / f"log.{ending}").new == len(texts)
+    assert second.to_frame()["f"].dropna().tolist() == first.to_frame()["f"].dropna().tolist()[::2]
+
+
+def test_an_earlier_export_that_blurs_two_names_is_refused(fresh):
+    source = sb.Feedback.bandit(["a", " a"], 1)
+    trial = fresh(source)
+    trial.observe(" a", {" a": 1})
+    log = trial.to_frame()
+    log["details"] = [log["details"][0].replace(', "export": 2', ""), None]
+    with pytest.raises(sb.InputError, match="export it again"):
+        fresh(source).import_table(log)
+
+
+def test_a_move_inside_dated_history_is_noticed_in_whatever_order_it_comes(fresh):
+    rng = np.random.default_rng(0)
+    days = dated(rng.poisson([12] * 140 + [20] * 70), "2024-01-01")
+    for parts in ([days.sample(frac=1, random_state=0)], [days[140:], days[:140]]):
+        shop = fresh()
+        for part in parts:
+            shop.import_table(part)
+        status = shop.status(tolerance=5)
+        assert not status.settled
+        assert "moved, roughly on 2024-05-20" in status.notes[0]
+    shop.undo_import()
+    assert shop.status(tolerance=5).settled
+
+
+def test_shops_that_differ_are_no_move(fresh):
+    rng, shop = np.random.default_rng(0), fresh()
+    for name, mean in (("North", 12), ("South", 20)):
+        shop.import_table(dated(rng.poisson(mean, 140), shop=name), by="shop")
+    assert shop.status(tolerance=5).settled
+
+
+def test_with_drift_older_rows_count_as_older(tmp_path):
+    days = dated([22, 21, 23] * 20 + [11, 12, 10] * 10)
+    whole, parts = (sb.Experiment.create(tmp_path / "x.db", name, STOCK, "greedy", drift=True) for name in "xy")
+    whole.import_table(days[:-1])
+    parts.import_table(days[60:-1])
+    for shop in (whole, parts):
+        shop.tell(shop.ask(date=days["date"].iloc[-1]), 10, played=25)
+    parts.import_table(days[:60:2])
+    assert parts.import_table(days[:60], column="sold") == (30, 30, 0, ())
+    assert parts.status().estimates["mean"].tolist() == pytest.approx(whole.status().estimates["mean"].tolist())
+    assert parts.rebuild()

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+from pathlib import Path
 from urllib.parse import quote
 
 import anyio
@@ -206,6 +207,33 @@ def test_an_experiment_that_needs_its_authors_code_is_refused(client):
     assert message.startswith("Experiment 'own'")
 
 
+def test_a_decision_has_a_date_and_its_answer_can_be_withdrawn(client, database):
+    with sb.Experiment.open(database, "steak") as experiment:
+        experiment.import_table(pd.DataFrame({"date": ["2026-12-27"], "sold": [3]}))
+    ok(client.post(f"{STEAK}/decisions", json={"date": "27/12/2026"}))
+    for body, date, counts in (
+        ({"outcome": 2}, "2026-12-27", (0, 1)),
+        ({"date": "2026-12-28"}, "2026-12-28", (1, 1)),
+        ({"withdraw": True}, "2026-12-28", (1, 0)),
+        ({"withdraw": True}, "2026-12-28", (1, 0)),
+    ):
+        assert ok(client.put(f"{STEAK}/decisions/1", json=body))["date"] == date
+        status = ok(client.get(STEAK))
+        assert (status["imported"], status["told"]) == counts
+    assert "The date" in refused(client.put(f"{STEAK}/decisions/1", json={"date": "soon"}), 400)
+
+
+def test_a_database_that_is_moved_gets_503_until_it_is_back(client, database):
+    for path in (STEAK, PAIR):
+        ok(client.post(f"{path}/decisions"))
+    moved = Path(database).rename(f"{database}.moved")
+    for path in (STEAK, STEAK, PAIR):
+        refused(client.post(f"{path}/decisions"), 503)
+    refused(client.post(ALL, json={"name": "new", **STOCK}), 503)
+    moved.rename(database)
+    assert [ok(client.post(f"{path}/decisions"))["id"] for path in (STEAK, PAIR)] == [2, 2]
+
+
 def test_import_undo_and_export(client):
     sales = {"file": ("../till=1.csv", "date;sold\n13.05.2024;17\n14.05.2024;20\n")}
     name, path = '=1+1"/é', f"{ALL}/%3D1%2B1%22%2F%C3%A9"
@@ -217,7 +245,9 @@ def test_import_undo_and_export(client):
     message = refused(client.post(f"{path}/imports", files=sales, data={"column": "sale"}), 400)
     assert message.startswith("../till=1.csv: Unknown column")
     assert "`file`" in refused(client.post(f"{path}/imports", data={"file": "sales.csv"}), 400)
-    assert ok(client.post(f"{path}/imports/undo"))["rows"] == -2
+    assert ok(client.get(f"{path}/imports"))["imports"] == [{"id": 1, "source": "till=1.csv", "new": 2, "changed": 0}]
+    assert [ok(client.post(f"{path}/imports/undo", content='{"id": 1}'))["rows"] for _ in range(2)] == [-2, 0]
+    assert "undone already" in refused(client.post(f"{path}/imports/undo"), 409)
     export = client.get(f"{path}/export")
     assert pd.read_csv(io.BytesIO(export.content))["kind"].tolist() == ["create", "observe", "observe", "undo"]
     assert export.headers["content-disposition"] == (

@@ -5,22 +5,25 @@ by name. Where the graph or the noise was not the usual, it has `shows`: a name 
 was to show. The data by kind:
 
     create, add, policy: `definition`, as it stands after the event; add also has `action`
-    ask: `action`, and `available` if the choice was limited; `context`; `feedback` (played, seen, noise) if the
-        round had its own; with `explore`, `chance`, and `proposed` if the policy chose another action
+    ask: `action`, and `available` if the choice was limited; `date`; `context`; `feedback` (played, seen, noise) if
+        the round had its own; with `explore`, `chance`, and `proposed` if the policy chose another action
     tell: an answer, and `asked` unless the decision had expired
     correct: an answer
+    withdraw: nothing; the decision's answer does not count, as if it had expired
+    date: `date`, the day that the decision is for
     observe: an answer, and `row` (what it is known by) if it was imported
-    revise: an answer and `row`, which replace those of the observe event number `of`
+    insert: as observe, but it counts just `before` an earlier event
+    revise: an answer and `row`, which replace those of the observe or insert event number `of`
+    tie: `rows`, pairs of an imported row's event and the decision that counts in its place, or null for none
     undo: `first` and `last`, the events of an import that no longer count
     expire: `asked`
     retire, restore: `action`
 
 The first of a batch with a key also has `batch`, the batch's size. The last event of an import also has
-`import`: its `first` event, its `source`, and how many rounds were `new` and `changed`.
+`import`, the fields of `imports.standing.Summary`.
 """
 
-from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -31,6 +34,7 @@ from sidebandit.learning.exploring import Draw
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import Graph, from_edges
 from sidebandit.learning.state import State
+from sidebandit.live.amendments import AMENDMENTS, Amendments
 from sidebandit.live.storage.log import Counts, Event
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.keys import key_text
@@ -38,7 +42,6 @@ from sidebandit.model.round import NO_ACTION, Round, unanswered
 
 LONGEST_TEXT = 200  # of an experiment's name or a request's key
 ANSWERS = frozenset({"tell", "observe"})  # the rounds that were played
-AMENDMENTS = frozenset({"correct", "withdraw", "revise", "insert", "tie", "undo"})  # they change the past
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.
 RESTARTS = AMENDMENTS | {"create", "add", "retire", "restore", "policy"}
 KINDS = RESTARTS | ANSWERS | {"ask", "expire", "date"}
@@ -106,7 +109,9 @@ def counted(counts: Counts, event: Event) -> Counts:
         asked += 1
     elif event.kind == "expire":
         expired += 1
-    elif event.kind == "tell":
+    elif event.kind == "withdraw":
+        told, expired = told - 1, expired + 1
+    elif event.kind in ("tell", "withdrawn"):
         told, expired = told + 1, expired if "asked" in event.data else expired - 1
     return Counts(event.number, event.number if "definition" in event.data else defined_at, asked, told, expired)
 
@@ -118,7 +123,7 @@ def restart(state: State, event_number: int) -> None:
 def play_again(definition: Definition, log: Iterable[Event], restarts: list[Event]) -> tuple[State, Counts] | None:
     """The state after the whole log. The policy decides again from its last restart on; None if otherwise."""
     state, counts = State(definition), Counts()
-    for event in amended(log, restarts):
+    for event in Amendments(restarts).applied_to(log):
         if event.kind != "ask" or event.number < restarts[-1].number:
             redo(state, event)
         elif _decide_again(state, event.data) != event.data["action"]:
@@ -139,27 +144,6 @@ def checked_text(text: object, what: str) -> str:
     raise InputError(f"{what} is {text!r:.60}. Give text of 1 to {LONGEST_TEXT} printable characters.")
 
 
-def amended(log: Iterable[Event], later: list[Event]) -> Iterator[Event]:
-    """The log as it counts now: with the latest answers in the place of the first, and without undone imports."""
-    edges = sorted(
-        edge for each in later if each.kind == "undo" for edge in (each.data["first"], each.data["last"] + 1)
-    )
-
-    def counts(event: Event) -> bool:
-        return bisect(edges, event.number) % 2 == 0
-
-    answers = {each.decision: each.data for each in later if each.kind == "correct"}
-    revisions = {each.data["of"]: each.data for each in later if each.kind == "revise" and counts(each)}
-    for event in filter(counts, log):
-        if event.kind == "tell" and event.decision in answers:
-            asked = {"asked": event.data["asked"]} if "asked" in event.data else {}
-            yield event._replace(data=answers[event.decision] | asked)
-        elif event.number in revisions:
-            yield event._replace(data=revisions[event.number])
-        else:
-            yield event
-
-
 def _decide_again(state: State, ask: dict[str, Any]) -> Name:
     mask, context = state.mask(ask.get("available")), state.reader.context(ask.get("context"))
     return state.actions[state.draw(mask, context, graph_of(ask, state.names)).action]
@@ -169,6 +153,8 @@ def redo(state: State, event: Event) -> None:
     """Take in an event, for a policy that will start afresh."""
     if event.kind in ("tell", "observe", "expire"):
         state.apply(round_of(event, state))
+    elif event.kind == "withdrawn" and "asked" in event.data:
+        state.apply(unanswered(state.names.position(event.data["asked"])))
     elif event.kind == "ask":
         state.count_decision(state.names.position(event.data["action"]))
     elif event.kind in ("retire", "restore"):

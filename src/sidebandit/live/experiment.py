@@ -9,32 +9,29 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, number, whole
+from sidebandit.estimation.outcomes.foresight import check_rounds
 from sidebandit.learning.definition import Definition, define
-from sidebandit.learning.rounds.answers import warn_of_unmarked_cut_offs
+from sidebandit.learning.rounds.answers import check_cut_offs_marked
 from sidebandit.learning.rounds.graphs import MOST_LINKS, Graph
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Decision, Status, status_of
-from sidebandit.live.events import (
-    answer_of,
-    as_request,
-    checked_text,
-    content_of,
-    context_data,
-    data_of,
-    draw_data,
-    graph_of,
-)
+from sidebandit.live import answers
+from sidebandit.live.answers import Record
+from sidebandit.live.days import checked_date
+from sidebandit.live.events import as_request, checked_text, context_data, data_of, draw_data
 from sidebandit.live.imports import ledger
+from sidebandit.live.imports.moves import note_on_move
 from sidebandit.live.imports.rows import Sheet
+from sidebandit.live.imports.standing import Imports
 from sidebandit.live.journal import Journal
-from sidebandit.live.status import Imported
+from sidebandit.live.status import Import, Imported
 from sidebandit.live.storage.database import Database
 from sidebandit.live.storage.log import Event, Log, names
 from sidebandit.model.actions import Name, as_name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.matrix import Neighbours
 from sidebandit.model.problem import Bounds
-from sidebandit.model.round import NO_ACTION, unanswered
+from sidebandit.model.round import unanswered
 from sidebandit.policies.catalog import as_policy
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
@@ -147,20 +144,23 @@ class Experiment:
         key: object = None,
         context: Any = None,
         feedback: Feedback | None = None,
+        date: object = None,
     ) -> Decision:
         """Decide what to play next.
 
         Args:
             available: The actions to choose among; by default, all that are not retired.
             key: A key that was asked with before gets the same decision again: text, a number, a date, a UUID, or a
-                tuple of those. With another context or feedback, it is refused.
+                tuple of those. With another context, feedback or date, it is refused.
             context: As in `Learner.ask`. It is stored with the decision.
             feedback: As in `Learner.ask`. It is stored too.
+            date: The day that it is for, as a date or as text. An imported row of that day counts as the same round.
+                By default, any date in the key.
 
         Returns:
             The decision's id and its action.
         """
-        return self.ask_many(1, available, key=key, context=context, feedback=feedback)[0]
+        return self.ask_many(1, available, key=key, context=context, feedback=feedback, date=date)[0]
 
     def ask_many(
         self,
@@ -170,6 +170,7 @@ class Experiment:
         key: object = None,
         context: Any = None,
         feedback: Feedback | None = None,
+        date: object = None,
     ) -> list[Decision]:
         """Decide a batch of plays, all or nothing.
 
@@ -179,18 +180,23 @@ class Experiment:
             key: As in `ask`, for the whole batch.
             context: As in `ask`, for the whole batch.
             feedback: As in `ask`, for the whole batch.
+            date: As in `ask`, for the whole batch.
 
         Returns:
             The decisions, in order.
         """
         count, request, journal = whole(count, "count", 0, MOST_AT_ONCE), as_request(key), self._journal
+        day = checked_date(date)
         with journal.writing() as state:
             values, graph = state.reader.values(context), state.reader.graph(feedback)
             given = context_data(values, state.definition) | _graph_data(graph, count, state)
+            if day:
+                given["date"] = day
             if earlier := self._repeat(request, "ask", count, count):
-                if any(earlier[0].data.get(part) != given.get(part) for part in ("context", "feedback")):
+                if any(earlier[0].data.get(part) != given.get(part) for part in ("context", "feedback", "date")):
                     raise ConflictError(
-                        f'The key "{request}" was used with another context or feedback. Give each request its own key.'
+                        f'The key "{request}" was used with another context or feedback, or for another date. '
+                        "Give each request its own key."
                     )
                 return _decisions(earlier)
             row = state.reader.context(values)
@@ -209,6 +215,7 @@ class Experiment:
         played: Name | None = None,
         correct: bool = False,
         sigma: float | Mapping[Any, float] | None = None,
+        date: object = None,
     ) -> Decision:
         """Answer a decision, whose context and feedback are on record. The same answer again counts once.
 
@@ -218,35 +225,46 @@ class Experiment:
             played: What was really played, if the decision was overruled.
             correct: Replace an earlier answer. Without it, a different answer is refused.
             sigma: As in `Learner.tell`. A correction keeps the earlier answer's, unless it gives its own.
+            date: As in `ask`. It replaces the decision's date.
 
         Returns:
             The decision that was answered.
         """
-        with self._journal.writing() as state:
-            ask, *later = self._history(decision, correct)
-            answers = [event.data for event in later if event.kind != "expire"]
-            if played is None:
-                played = answers[-1]["played"] if answers and correct else ask.data["action"]
-            asked = NO_ACTION if later else state.names.position(ask.data["action"])
-            graph = graph_of(ask.data, state.names)
-            if correct and answers and "shows" in answers[-1] and str(played) == str(answers[-1]["played"]):
-                graph = graph_of(answers[-1], state.names)
-            round_ = state.reader.read_on(graph, played, readings, sigma)._replace(asked=asked)
-            round_ = state.reader.in_context(round_, ask.data.get("context"))
-            data = data_of(round_, state.definition)
-            if not answers:
-                state.apply(round_)
-                self._journal.note("tell", ask.decision, data)
-            elif correct and content_of(answers[-1]) != content_of(data):
-                self._journal.note("correct", ask.decision, data)
-                self._journal.amend(later[0].number)
-            elif content_of(data) not in map(content_of, answers):
-                noise = ", with other noise" if answer_of(data) == answer_of(answers[-1]) else ""
-                raise ConflictError(
-                    f"Decision {ask.decision} already has the answer {answer_of(answers[-1])[1]!r:.200}{noise}. "
-                    "To replace it, tell it as a correction: correct=True, or --correct."
-                )
-            return _decisions([ask])[0]
+        day = checked_date(date)
+        with self._journal.writing():
+            record = self._history(decision, correct)
+            answers.tell(self._journal, record, readings, played, correct, sigma, day)
+            return _decisions([record.ask])[0]
+
+    def withdraw(self, decision: int) -> Decision:
+        """Take back a decision's answer. It then counts as expired, and may be told again. A retry changes nothing.
+
+        Args:
+            decision: Its id.
+
+        Returns:
+            The decision.
+        """
+        with self._journal.writing():
+            record = self._history(decision, True)
+            answers.withdraw(self._journal, record)
+            return _decisions([record.ask])[0]
+
+    def set_date(self, decision: int | None, date: object) -> Decision:
+        """Give a decision its date, or another one, whether or not it has an answer.
+
+        Args:
+            decision: Its id. None means the only pending one.
+            date: As in `ask`.
+
+        Returns:
+            The decision.
+        """
+        day = checked_date("" if date is None else date)
+        with self._journal.writing():
+            record = self._history(decision, False)
+            answers.set_date(self._journal, record, day)
+            return _decisions([record.ask])[0]
 
     def expire(self, decision: int | None = None, *, older_than: float | None = None) -> list[Decision]:
         """Give up on pending decisions. An answer that comes after all still counts.
@@ -264,7 +282,7 @@ class Experiment:
             raise InputError(f"older_than is {older_than!r}. Give the seconds as a number of 0 or more.")
         with self._journal.writing() as state:
             if older_than is None:
-                ask, *later = self._history(decision, False)
+                ask, later = self._history(decision, False)
                 asks = [] if later else [ask]
             else:
                 before = time.time() - number(older_than, "older_than")
@@ -310,9 +328,10 @@ class Experiment:
         request = as_request(key)
         with self._journal.writing() as state:
             rounds = state.reader.read_history(actions, readings, contexts)
-            warn_of_unmarked_cut_offs(state.definition.scenario, rounds)
+            check_cut_offs_marked(state.definition.scenario, rounds)
             if self._repeat(request, "observe", len(rounds), 1):
                 return False
+            check_rounds(state.definition.censorings, rounds, state.definition.drift)
             for place, round_ in enumerate(rounds):
                 state.apply(round_)
                 data = data_of(round_, state.definition)
@@ -330,6 +349,7 @@ class Experiment:
         played: str | None = None,
         date_column: str | None = None,
         by: str | Sequence[str] | None = None,
+        date_order: str | None = None,
     ) -> Imported:
         """Add a table of past rounds, all or nothing. A row that was imported before counts once, as it is now.
 
@@ -346,25 +366,40 @@ class Experiment:
                 columns that are named after the actions.
             date_column: The column of dates; by default, the only one.
             by: The columns that tell apart rows of one date, such as the shop. All groups feed the one experiment.
+            date_order: "dmy", "mdy" or "ymd", if the dates leave it open.
 
         Returns:
-            How many rows were new, known and changed, and what was assumed.
+            How many rows were new, known and changed, what was assumed, and the import's id.
         """
         from sidebandit.live.imports.sheets import SheetFile, read_sheet
         from sidebandit.tables.history_file import HistoryFile
         from sidebandit.tables.table import Dialect
 
-        history = HistoryFile(table, column, stocked, Dialect(date_column=date_column), won, second)
+        history = HistoryFile(
+            table, column, stocked, Dialect(date_column=date_column, date_order=date_order), won, second
+        )
         return import_sheet(self, read_sheet(SheetFile(history, played, by), definition_of(self)))
 
-    def undo_import(self) -> Imported:
-        """Take back the latest import that changed anything; called again, the one before. The log keeps both.
+    def imports(self) -> list[Import]:
+        """List the imports that have not been undone.
+
+        Returns:
+            Each one's id, source and counts, oldest first.
+        """
+        with self._journal.reading():
+            return Imports(self._journal).listed()
+
+    def undo_import(self, id: int | None = None) -> Imported:
+        """Take back an import, after any later ones. The log keeps both. A retry changes nothing.
+
+        Args:
+            id: From `import_table` or `imports`. None means the latest, and is refused once that is undone.
 
         Returns:
             How many rounds were removed (`new`), and how many have their earlier values again (`changed`).
         """
         with self._journal.writing():
-            return ledger.undo(self._journal)
+            return ledger.undo(self._journal, id)
 
     def add_action(self, name: Name, sees: Neighbours = None, seen_by: Neighbours = None) -> None:
         """Add an action, or bring back a retired one. Adding one reads the whole log.
@@ -405,14 +440,17 @@ class Experiment:
         """
         with self._journal.reading() as state:
             counts = self._journal.counts
+            imports = Imports(self._journal)
+            status = status_of(state, tolerance, confidence, context)
+            moved = note_on_move(imports, state.definition)
             return replace(
-                status_of(state, tolerance, confidence, context),
+                replace(status, settled=False, notes=(moved, *status.notes)) if moved else status,
                 asked=counts.asked,
                 told=counts.told,
                 pending=counts.pending,
                 expired=counts.expired,
                 pending_decisions=tuple(_decisions(self._latest_pending())),
-                imported=sum(each.new for each in ledger.standing_imports(self._log)),
+                imported=imports.rounds(),
             )
 
     def to_frame(self) -> pd.DataFrame:
@@ -425,7 +463,7 @@ class Experiment:
 
         with self._journal.reading() as state:
             features = state.definition.features
-            return log_frame(self._log.rows(), features.names if features else ())
+            return log_frame(self._log.rows(), state.actions, features.names if features else ())
 
     def rebuild(self) -> bool:
         """Work the state out again from the log, and store it.
@@ -463,8 +501,7 @@ class Experiment:
     def _latest_pending(self) -> list[Event]:
         return self._log.pending_asks(min(self._journal.counts.pending, _MOST_LISTED))
 
-    def _history(self, decision: int | None, or_last: bool) -> list[Event]:
-        """A decision's events, from its ask on."""
+    def _history(self, decision: int | None, or_last: bool) -> Record:
         counts = self._journal.counts
         if isinstance(decision, Decision):
             decision = decision.id
@@ -482,7 +519,7 @@ class Experiment:
             checked = whole(decision, "The decision's id", most=counts.asked)
         except InputError as error:
             raise NotFoundError(error) from None
-        return self._journal.of_decision(checked)
+        return Record.of(self._journal.of_decision(checked))
 
 
 def definition_of(experiment: Experiment) -> Definition:
@@ -493,7 +530,7 @@ def definition_of(experiment: Experiment) -> Definition:
 def played_in(experiment: Experiment, decision: int) -> Name:
     """By the decision's latest answer."""
     with experiment._journal.reading():
-        played: Name = experiment._journal.of_decision(decision)[-1].data["played"]
+        played: Name = experiment._history(decision, False).answers[-1].data["played"]
         return played
 
 
@@ -505,15 +542,16 @@ def together(experiment: Experiment) -> Iterator[Definition]:
 
 
 def events_of(experiment: Experiment, decision: int) -> list[Event]:
-    """From its ask on. Call it inside `together`."""
+    """From its ask on, which has its latest date. Call it inside `together`."""
     experiment._log.flush()
-    return experiment._history(decision, False)
+    ask, later = experiment._history(decision, False)
+    return [ask, *later]
 
 
 def decision_events(experiment: Experiment, decision: int) -> list[Event]:
     """As `events_of`, by itself and without holding up writers."""
     with experiment._journal.reading():
-        return experiment._history(decision, False)
+        return events_of(experiment, decision)
 
 
 def import_sheet(experiment: Experiment, sheet: Sheet) -> Imported:

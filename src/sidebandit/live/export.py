@@ -1,14 +1,19 @@
 """The log as a table."""
 
 import json
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from sidebandit.live.imports.rows import log_id
+from sidebandit.model.actions import Name
+from sidebandit.tables.cells import as_label
 from sidebandit.tables.layout import folded
 
+VERSION = 2  # in the first row's details. Version 1 has no such mark, and no exact names
 _COLUMNS = [
     "event",
     "time",
@@ -25,24 +30,34 @@ _COLUMNS = [
 ]
 
 
-def log_frame(rows: Iterable[Any], features: Sequence[str] = ()) -> pd.DataFrame:
+def log_frame(rows: Iterable[Any], actions: Sequence[Name], features: Sequence[str] = ()) -> pd.DataFrame:
     """A row for each event, or for each of its readings. Names are text; `details` is JSON for all the rest."""
     lines, contexts = [], []
+    alike = Counter(map(as_read, actions))
+    # What a table would change, or take for another name, is spelt out in the details too.
+    blurred = {name for name in actions if not isinstance(name, str) and alike[as_read(name)] > 1}
+    blurred |= {name for name in actions if isinstance(name, str) and not _is_plain(name)}
     for row in rows:
         data = json.loads(row.data)
         if row.kind == "create":
-            data["log"] = log_id(row.time)
+            data |= {"log": log_id(row.time), "export": VERSION}
         action = (
             data.pop("action", None) if "action" in data else data.pop("played" if "played" in data else "asked", None)
         )
         readings = data.pop("readings", None) or [(None, None)]
         if isinstance(data.get("outcome"), float):
             readings = [(None, data.pop("outcome"))]
-        head = row.number, row.time, row.kind, row.decision or None, row.request and json.loads(row.request)
+        key = row.request and json.loads(row.request)
+        exact = {"key": key} if key and not _is_plain(key) else {}
+        if action in blurred:
+            exact["action"] = str(action)
+        head = row.number, row.time, row.kind, row.decision or None, key
         shared = *head, row.policy, row.policy_version, name_text(action)
         chance = data.pop("chance", None)
-        details = json.dumps(data, ensure_ascii=False) if data else None
-        lines += [(*shared, name_text(seen), value, details, chance) for seen, value in readings]
+        details = _details(data, exact)
+        for seen, value in readings:
+            own = _details(data, exact | {"seen": str(seen)}) if seen in blurred else details
+            lines.append((*shared, name_text(seen), value, own, chance))
         contexts += [data.get("context", {})] * len(readings)
     frame = pd.DataFrame(lines, columns=_COLUMNS).astype(
         {"decision": "Int64", "policy_version": "Int64", "value": float, "chance": float}
@@ -50,6 +65,23 @@ def log_frame(rows: Iterable[Any], features: Sequence[str] = ()) -> pd.DataFrame
     frame["time"] = pd.to_datetime(frame["time"], unit="s", utc=True).dt.round("ms")
     columns = {_title(name, features): _feature([each.get(name) for each in contexts]) for name in features}
     return pd.concat([frame, pd.DataFrame(columns)], axis=1) if columns else frame
+
+
+def as_read(name: Name) -> str:
+    """What a table's reader makes of a name."""
+    return as_label(str(name_text(name)).strip())
+
+
+def _is_plain(text: str) -> bool:
+    return bool(text) and text.isprintable() and as_read(text) == text
+
+
+def _details(data: dict[str, Any], exact: dict[str, str]) -> str | None:
+    data = data | {"exact": exact} if exact else data
+    if not data:
+        return None
+    text = json.dumps(data, ensure_ascii=False)
+    return text if text.isprintable() and unicodedata.is_normalized("NFC", text) else json.dumps(data)
 
 
 def _title(feature: str, features: Sequence[str]) -> str:

@@ -10,10 +10,14 @@ from sidebandit.learning import snapshot
 from sidebandit.learning.definition import Definition, from_document, policy_document
 from sidebandit.learning.state import State
 from sidebandit.live import checkpoints, events, models
+from sidebandit.live.amendments import AMENDMENTS, Amendments
 from sidebandit.live.checkpoints import Checkpoint
 from sidebandit.live.storage.log import Counts, Event, Log
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
+
+# An import's last event, undoings and ties are filed under this id, which no decision has, so that an index finds them.
+FILED = 0
 
 
 class Journal:
@@ -26,6 +30,8 @@ class Journal:
         self.counts, self._is_current, self._models = Counts(), False, models.Models(log)
         self._latest: Event | None = None  # the end of the log, if this journal wrote it
         self._is_writing = False
+        self._filed: list[Event] = []
+        self._filed_until = 0  # the event up to which that list is whole
 
     def create(self, state: State) -> None:
         with self.log.transaction(write=True):
@@ -85,7 +91,9 @@ class Journal:
         self._latest = event = Event(self.counts.events + 1, kind, decision, data, time.time(), request)
         self.counts, policy = events.counted(self.counts, event), self.state.definition.policy
         self.log.append(event, (policy.name, policy.version) if kind == "ask" else (None, None))
-        if kind in events.RESTARTS and kind not in events.AMENDMENTS:
+        if decision != FILED and self._filed_until == event.number - 1:
+            self._filed_until = event.number
+        if kind in events.RESTARTS and kind not in AMENDMENTS:
             events.restart(self.state, event.number)
         return event
 
@@ -120,9 +128,20 @@ class Journal:
             return [latest]
         return self.log.of_decision(decision)
 
+    def filed(self) -> list[Event]:
+        """The events under `FILED`. Every tell needs them, so only new ones are fetched."""
+        if self._filed_until < self.counts.events:
+            self.log.flush()
+            self._filed += self.log.of_decision(FILED, self._filed_until)
+            self._filed_until = self.counts.events
+        return self._filed
+
     def _catch_up(self, lock: bool) -> Counts:
         """Bring the state up to the stored one, or just its evidence if another release stored it."""
         stored, content = self.log.snapshot(lock)
+        if not self._is_current or stored.events < self.counts.events:
+            self._filed = []
+            self._filed_until = 0
         if not (self._is_current and stored == self.counts):
             # After a call that failed, even the definition in memory may be one that was never stored.
             if not (self._is_current and stored.defined_at == self.counts.defined_at):
@@ -149,7 +168,8 @@ class Journal:
         if kept and not kept[0].fill(state):
             state, kept = State(definition), []
         counts = kept[0].counts if kept else Counts()
-        for event in events.amended(self.log.after(counts.events), self.log.of_kinds(events.AMENDMENTS, counts.events)):
+        amendments = Amendments(self.log.of_kinds(AMENDMENTS, counts.events))
+        for event in amendments.applied_to(self.log.after(counts.events)):
             if checkpoints.age_class(event.number, end) < checkpoints.age_class(counts.events, end):
                 kept.insert(0, checkpoints.take(state, counts))
             events.redo(state, event)
@@ -162,8 +182,9 @@ class Journal:
         self._models.forget(earlier)
 
     def _all_that_is_kept(self) -> tuple[object, ...]:
-        """But for the watch, which an older release did not keep."""
-        return self.counts, snapshot.to_bytes(self.state), self.state.tracker and snapshot.model_to_bytes(self.state)
+        """But for the watch and the backlog, which older releases did not keep."""
+        model = self.state.tracker and snapshot.model_to_bytes(self.state)
+        return self.counts, snapshot.to_bytes(self.state, has_backlog=False), model
 
     def _store(self) -> None:
         self.log.store(self.counts, self._models.store(self.state, self.counts) + snapshot.to_bytes(self.state))

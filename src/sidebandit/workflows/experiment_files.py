@@ -20,6 +20,7 @@ from sidebandit.workflows.answer import Notify
 from sidebandit.workflows.choices import ScenarioChoice, parse_policies
 from sidebandit.workflows.levels import with_levels_for
 from sidebandit.workflows.replay.cautions import doubts
+from sidebandit.workflows.replay.refusals import check_prices
 
 
 class Created(NamedTuple):
@@ -54,10 +55,13 @@ def create_experiment(
     elif choice.levels is not None:
         source = choice.build()
     elif history and not open_export(history.table.path, history.table.dialect):
-        past = history.outcomes(source := choice.build())
+        source = choice.build()
+        check_prices(source)
+        past = history.outcomes(source)
         source = with_levels_for(source, past.values, past.stocked)
     else:
         raise InputError("Give --levels, such as 4:48:4, or a sheet of --history from which to choose them.")
+    check_prices(source)
     chosen, sheet = parse_policies([policy])[policy], None
     names = [each.strip() for text in features for each in text.split(",")]
     options: dict[str, Any] = {"minimize": minimize, "features": names, "drift": drift, "explore": explore}
@@ -66,7 +70,7 @@ def create_experiment(
         sheet = sheet_of(table.path, definition, past, table.dialect) if past else read_sheet(history, definition)
     with Experiment.create(database, name, source, chosen, horizon, bounds, seed, **options) as experiment:
         rows = _add(experiment, sheet, notify).new if sheet else 0
-    for doubt in doubts(source, None) if isinstance(source, Scenario) else ():
+    for doubt in doubts(source) if isinstance(source, Scenario) else ():
         notify(doubt)
     return Created(name, source.actions if isinstance(source, Feedback) else source.levels, rows)
 

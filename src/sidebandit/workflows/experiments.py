@@ -57,7 +57,9 @@ def experiment_status(
     experiment: Experiment, tolerance: float, confidence: float, context: dict[str, Any] | None = None
 ) -> Answer:
     status, definition = experiment.status(tolerance, confidence, context=context), definition_of(experiment)
-    account = status_account(status, experiment.name, Scope(definition.drift, bool(definition.features), context))
+    account = status_account(
+        status, experiment.name, Scope(definition.drift, bool(definition.features), context, definition.scenario)
+    )
 
     def illustrated() -> Account:
         from sidebandit.report import status_charts

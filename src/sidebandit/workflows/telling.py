@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from sidebandit.errors import InputError
-from sidebandit.live.experiment import Experiment, definition_of, played_in
+from sidebandit.errors import InputError, refuse_unused
+from sidebandit.live.days import checked_date
+from sidebandit.live.experiment import Experiment, definition_of, played_in, together
 from sidebandit.live.status import Decision
 from sidebandit.scenarios import Scenario
 
@@ -23,12 +24,22 @@ class Happened(NamedTuple):
     nothing: bool = False
     expire: bool = False
     sigma: Sequence[str] = ()
+    withdraw: bool = False
+    date: str | None = None
+
+    @property
+    def answers(self) -> int:
+        """How many of the ways to answer were given."""
+        return sum(
+            map(bool, [self.outcome is not None, self.cut_off, self.won, self.lost, self.readings, self.nothing])
+        )
 
     def check(self) -> None:
-        ways = self.outcome is not None, self.cut_off, self.won, self.lost, self.readings, self.nothing, self.expire
-        if sum(map(bool, ways)) != 1:
+        ways = self.answers + self.expire + self.withdraw
+        if ways > 1 or not (ways or self.date is not None):
             raise InputError(
-                "Give one of --sold, --outcome, --cut-off, --won, --lost, --reading, --nothing and --expire."
+                "Give one of --sold, --outcome, --cut-off, --won, --lost, --reading, --nothing, --expire "
+                "and --withdraw."
             )
         if self.sigma and not self.readings:
             raise InputError("--sigma is the noise of a --reading. Give one, or leave it out.")
@@ -61,31 +72,52 @@ class Happened(NamedTuple):
     def in_words(self) -> str:
         if self.expire:
             return "expired"
+        if self.withdraw:
+            return "its answer is withdrawn"
+        if not self.answers:
+            return f"it is for {checked_date(self.date)}"
         if self.outcome is not None:
-            told = f"{self.outcome:g}"
+            told = f"{self.outcome:.12g}"
         elif self.won or self.lost:
             told = "won" if self.won else "lost"
         else:
             told = "cut off" if self.cut_off else ", ".join(self.readings or ["nothing"])
-        return f"recorded {told}" if self.second is None else f"recorded {told}, second bid {self.second:g}"
+        return f"recorded {told}" if self.second is None else f"recorded {told}, second bid {self.second:.12g}"
 
 
 def tell_decision(
     experiment: Experiment, decision: int | None, happened: Happened, played: str | None, correct: bool
 ) -> tuple[Decision, object]:
     """The decision, and what is now on record as played."""
-    if happened.expire:
-        if not (expired := experiment.expire(decision)):
-            raise InputError(
-                f"Decision {decision} is not pending, so it cannot expire. To change its answer, use --correct."
-            )
-        return expired[0], expired[0].action
+    if not happened.answers:
+        refuse_unused("no answer", played=played)
+        with together(experiment):
+            done = _without_answer(experiment, decision, happened)
+        return done, done.action
     answer = happened.answer(definition_of(experiment).scenario)
-    done = experiment.tell(decision, answer, played=played, correct=correct, sigma=happened.noise())
+    done = experiment.tell(decision, answer, played=played, correct=correct, sigma=happened.noise(), date=happened.date)
     level = played_in(experiment, done.id)
     if level == done.action:
         return done, done.action
     return done, repr(level).removesuffix(".0") if isinstance(level, float) else level
+
+
+def _without_answer(experiment: Experiment, decision: int | None, happened: Happened) -> Decision:
+    if happened.withdraw:
+        if decision is None:
+            raise InputError("Say whose answer to withdraw, with --id.")
+        done = experiment.withdraw(decision)
+    elif happened.expire:
+        expired = experiment.expire(decision)
+        if not expired:
+            raise InputError(
+                f"Decision {decision} is not pending, so it cannot expire. To change its answer, use --correct or "
+                "--withdraw."
+            )
+        done = expired[0]
+    else:
+        return experiment.set_date(decision, happened.date)
+    return done if happened.date is None else experiment.set_date(done.id, happened.date)
 
 
 def _by_action(texts: Sequence[str], option: str) -> dict[str, float]:

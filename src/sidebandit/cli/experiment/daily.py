@@ -10,6 +10,9 @@ from sidebandit.cli.output import say, say_lines, show_json
 from sidebandit.cli.presenting import present
 
 DecisionId = Annotated[int | None, Option("--id", metavar="N", help="The decision.  [default: the only pending one]")]
+Date = Annotated[
+    str | None, Option(metavar="DAY", help="The day that the decision is for. Its imported row is the same round.")
+]
 Context = Annotated[
     list[str] | None,
     Option(metavar="NAME=VALUE", help="A feature's value, or nothing after = if it is missing; repeat it."),
@@ -24,6 +27,7 @@ def ask(
     key: Annotated[
         str | None, Option(metavar="TEXT", help="The same key gets the same decision: use the date.")
     ] = None,
+    date: Date = None,
     context: Context = None,
     as_json: AsJson = False,
 ) -> None:
@@ -32,7 +36,7 @@ def ask(
 
     with open_experiment(database, name) as experiment:
         decisions = experiment.ask_many(
-            count, available, key=key, context=context_of(experiment, context, is_needed=True)
+            count, available, key=key, date=date, context=context_of(experiment, context, is_needed=True)
         )
     if as_json:
         show_json(decisions[0]._asdict() if count == 1 else [each._asdict() for each in decisions])
@@ -76,13 +80,17 @@ def tell(
         bool, Option("--correct", help="Replace the answer to a decision, by default the last.")
     ] = False,
     expire: Annotated[bool, Option("--expire", help="No answer will come.")] = False,
+    withdraw: Annotated[
+        bool, Option("--withdraw", help="Take back the answer to the decision with this --id.")
+    ] = False,
+    date: Date = None,
     as_json: AsJson = False,
 ) -> None:
     """Report what happened."""
     from sidebandit.workflows.experiments import open_experiment
     from sidebandit.workflows.telling import Happened, tell_decision
 
-    happened = Happened(outcome, cut_off, won, lost, second, reading or [], blind, expire, sigma or [])
+    happened = Happened(outcome, cut_off, won, lost, second, reading or [], blind, expire, sigma or [], withdraw, date)
     happened.check()
     with open_experiment(database, name) as experiment:
         done, level = tell_decision(experiment, decision, happened, played, correct)

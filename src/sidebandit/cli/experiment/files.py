@@ -108,6 +108,7 @@ def import_history(
     played: Played = None,
     by: By = None,
     undo: Annotated[bool, Option("--undo", help="In place of a file: take back the latest import.")] = False,
+    import_id: Annotated[int | None, Option("--id", metavar="N", help="With --undo: the import to take back.")] = None,
     as_json: AsJson = False,
     sheet: tables.Sheet = None,
     encoding: tables.Encoding = None,
@@ -125,6 +126,8 @@ def import_history(
 
     if undo == bool(history):
         raise InputError("Give a file to import, or else --undo, which takes back the latest import.")
+    if history:
+        refuse_unused("a file to import", id=import_id)
     dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)
     with open_experiment(database, name) as experiment:
         if history:
@@ -132,14 +135,14 @@ def import_history(
                 experiment, SheetFile(HistoryFile(history, column, stocked, dialect, won, second), played, by), warn
             )
         else:
-            done = experiment.undo_import()
+            done = experiment.undo_import(import_id)
     if as_json:
-        show_json({"name": name, "rows": -done.new if undo else done.new} | done._asdict())
+        show_json({"name": name, "id": done.id, "rows": -done.new if undo else done.new} | done._asdict())
     elif undo:
         say(*done.notes)
     elif done.new or done.changed:
         counts = f"{done.new:,} new, {done.known:,} known, {done.changed:,} changed"
-        say(f"Added {counted(done.new, 'row')} to {name}: {counts}.")
+        say(f"Added {counted(done.new, 'row')} to {name}: {counts}. This is import {done.id}.")
     else:
         say(f"These rows are in {name} already: {done.known:,} known. Nothing was added.")
 

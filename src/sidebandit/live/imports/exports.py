@@ -9,14 +9,15 @@ import pandas as pd
 from sidebandit.errors import InputError, listing
 from sidebandit.estimation.context.features import as_features
 from sidebandit.learning.definition import Definition
-from sidebandit.live.export import name_text
-from sidebandit.live.imports.rows import Entry, Row, log_id, rows_in
+from sidebandit.live.imports.names import Spellings
+from sidebandit.live.imports.rows import Row, log_id, rows_in
 from sidebandit.live.storage.log import Event
+from sidebandit.model.actions import Name
 from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect, Table
 
 _REQUIRED, _OPTIONAL = ["event", "kind"], ["time", "decision", "key", "action", "seen", "value", "details"]
-_ANSWERS = ("observe", "revise", "tell", "correct")
+_ANSWERS = ("observe", "insert", "revise", "tell", "correct")
 
 
 def open_export(source: Source, dialect: Dialect) -> Table | None:
@@ -32,21 +33,33 @@ def exported_rows(table: Table, definition: Definition) -> list[Row]:
     table.read(_REQUIRED, _OPTIONAL, names_in=["action", "seen"])
     columns = {name: _texts(table, name) for name in _REQUIRED + _OPTIONAL}
     lines = [dict(zip(columns, line, strict=True)) for line in zip(*columns.values(), strict=True)]
-    names = {str(name_text(name)).strip(): name for name in definition.feedback.actions}
     try:
         lines.sort(key=lambda line: float(line["event"]))
-        entries = [_entry(list(same), names) for _, same in groupby(lines, lambda line: line["event"])]
-        if entries[0].event.kind != "create" or entries[-1].event.number != len(entries):
+        version = json.loads(lines[0]["details"] or "{}").get("export", 1)
+        names = Spellings(definition.feedback.actions, table.path, has_exact_names=version > 1)
+        events = [_event(list(same), names) for _, same in groupby(lines, lambda line: line["event"])]
+        if events[0].kind != "create" or events[-1].number != len(events):
             raise InputError(f"{table.path}: The exported log lacks some events. Export it again, and leave it whole.")
-        created = entries[0].event.data
+        created = events[0].data
         _check_kind(table, created["definition"], definition.document())
-        rows = rows_in(entries, created.get("log") or log_id(pd.Timestamp(lines[0]["time"]).timestamp()))
+        rows = _counting(events, created.get("log") or log_id(pd.Timestamp(lines[0]["time"]).timestamp()))
         _check_fit(table, created["definition"], rows, definition)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         raise InputError(f"{table.path}: The exported log was edited or is damaged. Export it again.") from None
-    return [Row(_fitted(row.answer, definition), **row.labels) for row in rows if row.answer]
+    return [Row(_fitted(row.answer, definition), **row.labels) for row in rows]
+
+
+def _counting(events: list[Event], log: str) -> list[Row]:
+    """A decision takes over what the row that is tied to it was known by."""
+    rows, ties = rows_in(events, log)
+    tied = {ties[row.event]: row.labels for row in rows if row.event in ties}
+    return [
+        row._replace(**tied.get(row.asking.decision, {}) | {"origin": row.origin}) if row.asking else row
+        for row in rows
+        if row.event not in ties
+    ]
 
 
 def _fitted(answer: dict[str, Any], definition: Definition) -> dict[str, Any]:
@@ -59,22 +72,29 @@ def _texts(table: Table, name: str) -> list[str]:
     return [texts[code] for code in codes.tolist()]
 
 
-def _entry(lines: list[dict[str, str]], names: dict[str, Any]) -> Entry:
+def _event(lines: list[dict[str, str]], names: Spellings) -> Event:
     """One event, which has a line for each reading."""
     first = lines[0]
     data = json.loads(first["details"] or "{}")
+    exact = data.pop("exact", {})
     if not all(isinstance(label, str) for label in data.get("row", {}).values()):
         raise TypeError
     if first["kind"] in _ANSWERS:
         # A spreadsheet may have saved it again with decimal commas; we never write thousands marks.
-        values = [(line["seen"], float(line["value"].replace(",", "."))) for line in lines if line["value"]]
-        if "outcome" in data or (values and not first["seen"]):
+        values = [(line, float(line["value"].replace(",", "."))) for line in lines if line["value"]]
+        if "outcome" in data or (values and not (first["seen"] or "seen" in exact)):
             data = {"played": first["action"] or None, "outcome": values[0][1] if values else None} | data
         else:
-            data["played"] = names.get(first["action"], first["action"])
-            data["readings"] = [[names.get(seen, seen), value] for seen, value in values]
+            data["played"] = _name(first, "action", names)
+            data["readings"] = [[_name(line, "seen", names), value] for line, value in values]
     decision = int(float(first["decision"])) if first["decision"] else None
-    return Entry(Event(int(float(first["event"])), first["kind"], decision, data), 0.0, first["key"] or None)
+    key = exact.get("key", first["key"]) or None
+    return Event(int(float(first["event"])), first["kind"], decision, data, key=key)
+
+
+def _name(line: dict[str, str], column: str, names: Spellings) -> Name:
+    exact = json.loads(line["details"]).get("exact", {}) if '"exact"' in line["details"] else {}
+    return exact[column] if column in exact else names.meant_by(line[column])
 
 
 def _check_fit(table: Table, theirs: dict[str, Any], rows: list[Row], ours: Definition) -> None:

@@ -1,126 +1,254 @@
-"""Imports in the log: adding one, taking one back, and listing those that stand."""
+"""Imports in the log: adding one, and taking one back."""
 
-import json
-import math
+from bisect import bisect
+from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any, NamedTuple
 
-from sidebandit.errors import InputError, listing
-from sidebandit.live.events import round_of
-from sidebandit.live.imports.matching import Matching
-from sidebandit.live.imports.rows import UNLABELLED_IMPORT, Entry, Row, Sheet, log_id, rows_in
-from sidebandit.live.journal import Journal
+import numpy as np
+
+from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, whole
+from sidebandit.estimation.outcomes.foresight import check_rounds
+from sidebandit.learning.definition import Definition
+from sidebandit.live.events import read_answer, round_of
+from sidebandit.live.imports.matching import Matching, relabelled
+from sidebandit.live.imports.moves import day_of_move
+from sidebandit.live.imports.rows import Row, Sheet, dated, log_id, rows_in
+from sidebandit.live.imports.standing import Imports
+from sidebandit.live.imports.ties import Ties, by_order, whole_days
+from sidebandit.live.journal import FILED, Journal
 from sidebandit.live.status import Imported
-from sidebandit.live.storage.log import Event, Log
+from sidebandit.live.wording import answer_words
 from sidebandit.words import counted
 
-# An import's last event and its undoing are filed under this id, which no decision has, so that an index finds them.
-_FILED_UNDER = 0
 
+class _Changes(NamedTuple):
+    """What a sheet does to the history."""
 
-class Import(NamedTuple):
-    first: int  # of its events
-    last: int
-    source: str
-    new: int
-    changed: int
-
-
-def standing_imports(log: Log) -> list[Import]:
-    """Oldest first, without those that were undone. The rest of the log is not read."""
-    filed = log.of_decision(_FILED_UNDER)
-    imports = [Import(last=each.number, **each.data["import"]) for each in filed if each.kind != "undo"]
-    for event in log.of_requests_between("import 0", "import g"):
-        if event.kind == "observe" and UNLABELLED_IMPORT.fullmatch(event.key or ""):
-            size = event.data.get("batch", 1)
-            imports.append(Import(event.number, event.number + size - 1, "a file", size, 0))
-    undone = {each.data["first"] for each in filed if each.kind == "undo"}
-    return sorted(each for each in imports if each.first not in undone)
+    added: list[Row]  # each with the event that it is going to get
+    revised: list[Row]
+    corrections: dict[int, str]  # by the events of revised rows whose answers differ, in words
 
 
 def add(journal: Journal, sheet: Sheet) -> Imported:
-    entries = [
-        Entry(
-            Event(row.number, row.kind, row.decision, json.loads(row.data)), row.time, json.loads(row.request or "null")
-        )
-        for row in journal.log.rows()
-    ]
-    log, first = log_id(entries[0].time), journal.counts.events + 1
-    matching = Matching(sheet.rows, logged := rows_in(entries, log))
+    definition = journal.state.definition
+    log, logged, earlier_ties = _read(journal)
+    matching = Matching(sheet.rows, logged)
+    changes = _changes(journal, sheet.rows, matching.earlier, log)
+    if sheet.date_fault and changes.added and any(row.when for row in logged):
+        raise InputError(f"{sheet.date_fault} Without its dates, days that the experiment has would count twice.")
+    changes = changes._replace(added=_placed(changes.added, logged, journal.counts.events + 1, definition.drift))
 
-    added, revised, changes = [], [], []
-    file = f"{log}/{first}"
-    files: dict[str | None, str] = {}  # by group, the file that its rows without dates go on with
-    for place, row in enumerate(sheet.rows):
-        if (earlier := matching.earlier.get(place)) is None:
-            is_labelled = row.when or row.origin
-            added.append(_data(row if is_labelled else row._replace(sheet=files.get(row.group, file))))
-        elif earlier.decision is None and not (row.origin or "").startswith(f"{log}/"):
-            files[row.group] = earlier.sheet or file
-            now = (row._replace(origin=earlier.origin) if row.when else earlier)._replace(answer=row.answer)
-            if is_changed := now.content != earlier.content:
-                changes.append(f"{_name(row, place)} from {_words(earlier)} to {_words(row)}")
-            if is_changed or now.labels != earlier.labels:
-                revised.append(_data(now) | {"of": earlier.event})
+    told = [row for row in logged if row.asking]
+    earlier = [row for row in logged if not row.asking]
+    history = list({row.event: row for row in (*earlier, *changes.revised, *changes.added)}.values())
+    ties = _ties(history, told, earlier_ties)
+    ties.refuse_doubts()
+    if changes.added and earlier and not any(row.origin for row in sheet.rows):
+        _check_foresight(journal, history)
 
-    cautions = []
-    if journal.state.definition.drift and added:
-        if all("date" in data["row"] for data in added):
-            added.sort(key=lambda data: data["row"]["date"])
-        cautions = _on_order(added, logged)
-    events = [("observe", data) for data in added] + [("revise", data) for data in revised]
-    summary = {"first": first, "source": sheet.source, "new": len(added), "changed": len(changes)}
-    for count, (kind, data) in enumerate(events, 1):
-        is_last = count == len(events)
-        event = journal.note(kind, _FILED_UNDER if is_last else None, data | {"import": summary} if is_last else data)
-        if not revised:
-            journal.state.apply(round_of(event, journal.state))
-    if revised:
-        journal.amend()
-    notes = [*sheet.notes, *([f"Changed {listing(changes, 5)}."] if changes else []), *matching.notes, *cautions]
-    return Imported(len(added), len(sheet.rows) - len(added) - len(changes), len(changes), tuple(notes))
+    new = [row for row in changes.added if row.event not in ties.decisions]
+    changed = len(changes.corrections)
+    id = _write(journal, sheet.source, changes, _differences(earlier_ties, ties.decisions), len(new), history)
+    notes = [*sheet.notes, *matching.notes]
+    if changed:
+        notes.insert(len(sheet.notes), f"Changed {listing(changes.corrections.values(), 5)}.")
+    notes += _on_ties(history, ties, ties.decisions.keys() - earlier_ties.keys() | changes.corrections.keys())
+    notes += _on_undated(new, logged, ties, definition)
+    return _result(id, len(new), len(sheet.rows) - len(new) - changed, changed, notes)
 
 
-def undo(journal: Journal) -> Imported:
-    if not (imports := standing_imports(journal.log)):
+def undo(journal: Journal, id: int | None) -> Imported:
+    imports = Imports(journal)
+    every = imports.numbered()
+    standing = imports.standing()
+    if not every:
         raise InputError(f"Experiment {journal.log.name!r} has no import to undo.")
-    latest = imports[-1]
-    journal.note("undo", _FILED_UNDER, {"first": latest.first, "last": latest.last})
+    if id is None and len(every) not in standing:
+        remedy = f"To take back the one before, give its --id: {max(standing)}." if standing else "None is left."
+        raise ConflictError(f"The latest import was undone already, so there is no import to undo. {remedy}")
+    try:
+        id = len(every) if id is None else whole(id, "The import's id", most=len(every))
+    except InputError as error:
+        raise NotFoundError(error) from None
+    undone = every[id]
+    if id not in standing:
+        return _result(id, 0, 0, 0, [f"The import of {undone.source} was undone already."])
+    if id != max(standing):
+        raise ConflictError(
+            f"Later imports may have relied on the rows of import {id}. Undo them first, beginning with "
+            f"{max(standing)}, of {every[max(standing)].source}."
+        )
+
+    before = imports.rounds()
+    journal.note("undo", FILED, {"first": undone.first, "last": undone.last})
+    _, logged, earlier_ties = _read(journal)
+    ties = _ties([row for row in logged if not row.asking], [row for row in logged if row.asking], earlier_ties)
+    if ties.decisions != earlier_ties:
+        journal.note("tie", FILED, {"rows": _differences(earlier_ties, ties.decisions)})
     journal.amend()
-    restored = f", and {counted(latest.changed, 'change')} taken back" if latest.changed else ""
-    note = f"Undid the import of {latest.source}: {counted(latest.new, 'round')} removed{restored}."
-    if not latest.new and not latest.changed:
-        note += " It had only given dates or groups to earlier rounds."
-    return Imported(latest.new, 0, latest.changed, (note,))
+    removed = max(before - Imports(journal).rounds(), 0)
+    restored = f", and {counted(undone.changed, 'change')} taken back" if undone.changed else ""
+    note = f"Undid the import of {undone.source}: {counted(removed, 'round')} removed{restored}."
+    if not removed and not undone.changed:
+        note += " Its rows count as earlier rounds or as decisions."
+    return _result(id, removed, 0, undone.changed, [note])
 
 
-def _on_order(added: list[dict[str, Any]], logged: list[Row]) -> list[str]:
-    """With drift, what comes last in the log counts most, whenever it happened."""
-    earlier, first = [row for row in logged if row.answer], added[0]["row"].get("date")
-    if not earlier or (first and all(row.day and row.day <= first[:10] for row in earlier)):
-        return []
-    return [
-        f"With drift, these rows count as more recent than the {counted(len(earlier), 'round')} already there. "
-        "If they are older, undo the import, or start a new experiment with them first."
+def _result(id: int | None, new: int, known: int, changed: int, notes: list[str]) -> Imported:
+    result = Imported(new, known, changed, tuple(notes))
+    result.id = id
+    return result
+
+
+def _read(journal: Journal) -> tuple[str, list[Row], dict[int, int]]:
+    """The log's id, its rounds and their ties."""
+    journal.log.flush()
+    events = list(journal.log.after(0))
+    log = log_id(events[0].time)
+    return log, *rows_in(events, log)
+
+
+def _changes(journal: Journal, rows: list[Row], known: dict[int, Row], log: str) -> _Changes:
+    definition = journal.state.definition
+    changes = _Changes([], [], {})
+    file = f"{log}/{journal.counts.events + 1}"
+    files: dict[str | None, str] = {}  # by group, the file that its rows without dates go on with
+    for place, row in enumerate(rows):
+        earlier = known.get(place)
+        if earlier is None:
+            changes.added.append(row if row.when or row.origin else row._replace(sheet=files.get(row.group, file)))
+        elif not earlier.asking and not (row.origin or "").startswith(f"{log}/"):
+            files[row.group] = earlier.sheet or file
+            now = relabelled(earlier, row)
+            if now.content != earlier.content:
+                name = " ".join(filter(None, [row.when or f"round {place + 1:,}", row.group]))
+                words = f"{name} from {_words(earlier, definition)} to {_words(row, definition)}"
+                changes.corrections[now.event] = words
+            if now.event in changes.corrections or now.labels != earlier.labels:
+                changes.revised.append(now)
+    return changes
+
+
+def _placed(added: list[Row], logged: list[Row], first: int, has_drift: bool) -> list[Row]:
+    """With their events. With drift the last rounds count most, so a row goes before the first that is later."""
+    if not all(row.date for row in added):
+        return [row._replace(event=event, place=event) for event, row in enumerate(added, first)]
+    rounds = [row for row in logged if row.date or row.asking] if has_drift else []
+    latest = list(accumulate((row.asking.days[0] if row.asking else row.date or "" for row in rounds), max))
+    places = [*(row.place for row in rounds), 0]
+    rows = [row._replace(place=places[bisect(latest, row.date or "")]) for row in added]
+    rows.sort(key=lambda row: (row.place > 0, row.date))  # amendments come last
+    return [row._replace(event=event, place=row.place or event) for event, row in enumerate(rows, first)]
+
+
+def _ties(history: list[Row], told: list[Row], earlier: dict[int, int]) -> Ties:
+    """All are found afresh, since new rows may show that a likeness was chance."""
+    ties = Ties(history, told, {})
+    ties.decisions |= by_order(history, _untied(told, ties), earlier)
+    return ties
+
+
+def _untied(rows: list[Row], ties: Ties) -> list[Row]:
+    tied = set(ties.decisions.values())
+    return [row for row in rows if row.asking and row.asking.decision not in tied]
+
+
+def _differences(before: dict[int, int], after: dict[int, int]) -> list[tuple[int, int | None]]:
+    return [(row, after.get(row)) for row in sorted(before.keys() | after.keys()) if before.get(row) != after.get(row)]
+
+
+def _check_foresight(journal: Journal, history: list[Row]) -> None:
+    """A file a week hides what one file would show."""
+    definition = journal.state.definition
+    if definition.censorings:
+        rows = [row for row in history if row.when or row.sheet]
+        times = np.array([row.date for row in rows], "datetime64[s]") if all(row.date for row in rows) else None
+        rounds = [read_answer(row.answer, journal.state.reader) for row in rows]
+        check_rounds(definition.censorings, rounds, definition.drift, times)
+
+
+def _write(
+    journal: Journal, source: str, changes: _Changes, ties: list[tuple[int, int | None]], new: int, history: list[Row]
+) -> int | None:
+    """Returns the import's id, unless there was nothing to write."""
+    events = [
+        ("observe", _data(row)) if row.place == row.event else ("insert", _data(row) | {"before": row.place})
+        for row in changes.added
     ]
+    events += [("revise", _data(row) | {"of": row.event}) for row in changes.revised]
+    if ties:
+        events.append(("tie", {"rows": ties}))
+    if not events:
+        return None
+    rows = dated(changes.added + changes.revised)
+    last_kind, last_data = events[-1]
+    last_data["import"] = {
+        "first": journal.counts.events + 1,
+        "source": source,
+        "new": new,
+        "changed": len(changes.corrections),
+        "rows": len(changes.added),
+        "days": _span(row.day or "" for row in rows),
+        "whole_days": _span(whole_days(rows)),
+        "is_watched": True,
+        "moved": day_of_move(journal.state.definition, history),
+    }
+    for kind, data in events:
+        event = journal.note(kind, FILED if data is last_data else None, data)
+        if last_kind == "observe":
+            journal.state.apply(round_of(event, journal.state))
+    if last_kind != "observe":
+        journal.amend()
+    return max(Imports(journal).numbered())
+
+
+def _on_ties(history: list[Row], ties: Ties, touched: set[int]) -> list[str]:
+    differing = set(ties.differing)
+    rows = [row for row in history if row.event in touched and row.event in ties.decisions]
+
+    def named(rows: list[Row]) -> str:
+        return listing((f"{ties.decisions[row.event]} ({row.when or 'by its order'})" for row in rows), 5)
+
+    same = [row for row in rows if row.event not in differing]
+    others = [row for row in rows if row.event in differing]
+    notes = []
+    if same:
+        notes.append(f"Left out {counted(len(same), 'row')} whose round was told already: decision {named(same)}.")
+    if others:
+        notes.append(
+            f"Left out {counted(len(others), 'row')} whose day was told with another outcome: decision "
+            f"{named(others)}. If the table is right, use tell --correct."
+        )
+    return notes
+
+
+def _on_undated(new: list[Row], logged: list[Row], ties: Ties, definition: Definition) -> list[str]:
+    notes = []
+    untied = _untied(logged, ties)
+    if untied and any(row.sheet for row in new):
+        notes.append(
+            f"Without dates, the rows were taken for other rounds than the {counted(len(untied), 'decision')} told "
+            "earlier. If the table holds those too, undo the import, and give it dates."
+        )
+    if definition.drift and new and logged and not all(row.date or row.asking for row in new + logged):
+        notes.append(
+            "With drift, and without dates on both sides, these rows count as more recent than the "
+            f"{counted(len(logged), 'round')} already there. If they are older, undo the import, and give them dates."
+        )
+    return notes
+
+
+def _span(days: Iterable[str]) -> list[str]:
+    ordered = sorted(days)
+    return ordered[:1] + ordered[-1:]
 
 
 def _data(row: Row) -> dict[str, Any]:
     return row.answer | {"row": row.labels}
 
 
-def _name(row: Row, place: int) -> str:
-    return " ".join(filter(None, [row.when or f"round {place + 1:,}", row.group]))
-
-
-def _words(row: Row) -> str:
-    context = listing((f"{name}={value}" for name, value in row.answer.get("context", {}).items()), 3)
-    return f"{_answer_words(row)} with {context}" if context else _answer_words(row)
-
-
-def _answer_words(row: Row) -> str:
-    played = row.answer["played"]
-    if "readings" in row.answer:
-        return f"{played} ({listing((f'{name}={value:g}' for name, value in row.answer['readings']), 3)})"
-    outcome = row.answer["outcome"]
-    text = "/".join(f"{value:.12g}" for value in (outcome if isinstance(outcome, list) else [outcome]))
-    return text if math.isinf(played) else f"{text} at level {played:g}"
+def _words(row: Row, definition: Definition) -> str:
+    values = row.answer.get("context", {}).items()
+    context = listing((f"{name}={'' if value is None else value}".removesuffix(".0") for name, value in values), 3)
+    return answer_words(row.answer, definition) + (f" with {context}" if context else "")

@@ -1,15 +1,17 @@
-"""Which rows of a sheet an experiment has already, and what had to be assumed to say so."""
+"""Which rows of a sheet were imported before, and what had to be assumed to say so."""
 
-import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 
 from sidebandit.errors import InputError, listing
+from sidebandit.live.days import shifted
 from sidebandit.live.imports.rows import Row, datings
 from sidebandit.live.imports.runs import find_runs
 from sidebandit.words import counted
 
+Key = Callable[[Row], Hashable]  # None for a row that has none
 _IF_WRONG = "If that is wrong, undo the import"
+_FEWEST_TO_JUDGE = 4  # rounds whose values, by differing, show that they are other rounds
 
 
 class Matching:
@@ -18,15 +20,30 @@ class Matching:
     def __init__(self, rows: list[Row], logged: list[Row]) -> None:
         self.earlier: dict[int, Row] = {}
         self.notes: list[str] = []
-        self._rows, self._taken = rows, set[int]()
+        self._rows = rows
+        self._taken: set[int] = set()
         self._is_export = any(row.origin for row in rows)
-        history = [row for row in logged if row.decision is None]
+        history = self._regrouped([row for row in logged if not row.asking])
         if self._is_export:
             self._pair(logged, lambda row: row.origin)
         self._check_written([row for row in logged if row.date])
-        self._by_date([row for row in history if row.date] + self._dated_now([row for row in history if row.written]))
-        self._by_decision([row for row in logged if row.decision is not None])
+        dated = [row for row in history if row.date] + self._dated_now([row for row in history if row.written])
+        self._by_date(dated)
+        if not self._is_export:
+            self._by_day(dated)
         self._by_order(history)
+
+    def _regrouped(self, history: list[Row]) -> list[Row]:
+        """Releases before schema 3 spelt a group otherwise, such as ß as ss."""
+        groups = {row.group for row in self._rows if row.group}
+        if not groups:
+            return history
+        from sidebandit.tables.groups import plain_label  # only now, so that opening an experiment needs no pandas
+
+        spellings = {group.casefold(): group for group in sorted(groups)}
+        earlier = {row.group for row in history if row.group and not row.instant} - groups
+        now = {group: spellings.get(plain_label(group).casefold(), group) for group in earlier}
+        return [row._replace(group=now[row.group]) if row.group in now and not row.instant else row for row in history]
 
     def _check_written(self, dated: list[Row]) -> None:
         """A date's order must be named only where it decides which rounds are known."""
@@ -55,57 +72,87 @@ class Matching:
         return best
 
     def _by_date(self, dated: list[Row]) -> None:
-        self._pair(dated, lambda row: row.when and (row.when, row.group, row.content))
-        changed = self._pair(dated, lambda row: row.when and (row.when, row.group))
+        same = self._by_time(dated, lambda row: (row.group, row.content))
+        self._without_fractions(dated)
+        changed = self._by_time(dated, lambda row: row.group)
         if self._is_export:
             return
-        sizes: Counter[Hashable] = Counter((row.when, row.group) for row in self._rows if row.when)
-        if any(sizes[row.when, row.group] > 1 for row in changed):
-            self.notes.append(
-                "Rows that share a date were taken for that date's earlier rounds, corrected. "
-                "If they are further rounds, undo the import, and give each row its time of day, or use --by."
-            )
-        if left := [row for row in self._free(dated) if (row.when, row.group) in sizes]:
+        if not any(self.earlier[place].instant is None for place in same):
+            self._check_seconds(changed)
+        found = {_time(self.earlier[place]) for place in same + changed}
+        left = [row for row in self._free(dated) if _time(row) in found]
+        self._check_shared(same, changed, left)
+        if left:
             self.notes.append(f"Kept {counted(len(left), 'earlier round')} that this table lacks, on {_days(left)}.")
 
-        forms, days = {_form(row) for row in self._rows if row.date}, {row.day for row in self._rows}
-        others = [row for row in dated if _form(row) not in forms and row.day in days]
-        if self._free(others):
-            same = self._pair(others, lambda row: row.day and (row.day, row.content))
-            self.notes.append(
-                f"Rounds of {_days(others)} were imported with another --by, or differ in having a time of day. "
-                f"Of those {len(others):,}, {len(same):,} had the values of a row here, and count once. "
-                "If others are here too, they now count twice: undo the import, and import it as before."
-            )
+    def _by_time(self, dated: list[Row], rest: Key) -> list[int]:
+        """By the instant; by the clock where one side names no zone; by the second where one side has no more."""
 
-    def _by_decision(self, decisions: list[Row]) -> None:
-        """A decision's day is the date in its key, or else the day on which it was asked for."""
-        told = self._free(row for row in decisions if row.answer)
-        if self._is_export:
-            told = [row for row in told if row.date]
-        if same := self._pair(told, lambda row: row.day and (row.day, _shown(row))):
-            self.notes.append(
-                f"Left out {counted(len(same), 'row')} with the day and the outcome of a decision that was told: "
-                f"{_decisions(same)}."
-            )
-        days: Counter[str | None] = Counter(row.day for row in self._rows if row.day)
-        if differing := self._pair([row for row in told if row.date and days[row.day] == 1], lambda row: row.day):
-            self.notes.append(
-                f"Left out {counted(len(differing), 'row')} whose day was told with another outcome: decision "
-                f"{_decisions(differing)}. If the table is right, use tell --correct."
-            )
-        if self._is_export:
+        def and_rest(time: Key) -> Key:
+            return lambda row: (when := time(row)) and (when, rest(row))
+
+        zoned = [row for row in dated if _is_zoned(row)]
+        return [
+            *self._pair(dated, and_rest(lambda row: row.moment)),
+            *self._pair([row for row in dated if not _is_zoned(row)], and_rest(_clock), _is_zoned),
+            *self._pair(zoned, and_rest(_clock), lambda row: not _is_zoned(row)),
+            *self._pair([row for row in dated if not row.instant], and_rest(lambda row: row.when)),
+            *self._pair(dated, and_rest(lambda row: row.when), lambda row: not row.instant),
+        ]
+
+    def _without_fractions(self, dated: list[Row]) -> None:
+        """A spreadsheet may have cut the times to seconds. One such row alone may be chance."""
+        precise = [row for row in self._free(dated) if _has_fraction(row)]
+        if precise and not any(map(_has_fraction, self._rows)):
+            here = set(map(_second_and_content, self._rows))
+            if sum(_second_and_content(row) in here for row in precise) > 1:
+                self._pair(precise, _second_and_content)
+
+    def _check_seconds(self, changed: list[int]) -> None:
+        for place in changed:
+            if _has_fraction(self._rows[place]) and not self.earlier[place].instant:
+                raise InputError(
+                    f"The row of {self._rows[place].instant} may correct the round that was imported for that second, "
+                    "or be another. Import a table that also has the earlier rows, or undo their import first."
+                )
+
+    def _check_shared(self, same: list[int], changed: list[int], left: list[Row]) -> None:
+        """Where a date has several rows, a few may be corrected. More are as likely to be further rounds."""
+        kept = Counter(_time(self.earlier[place]) for place in same)
+        lacking = set(map(_time, left))
+        sizes = Counter((row.when, row.group) for row in self._rows)
+        for time, count in Counter(_time(self.earlier[place]) for place in changed).items():
+            if time in lacking or (sizes[time[1:]] > 1 and count > kept[time] and len(changed) > len(same)):
+                raise InputError(
+                    f"The rows of {' '.join(filter(None, time[1:]))} differ from those imported for that date, so they "
+                    "may be corrections or further rounds. Put all of the date's rounds in one table, or give each "
+                    "its time of day. To replace the earlier ones, undo their import first."
+                )
+
+    def _by_day(self, dated: list[Row]) -> None:
+        """Rounds that were imported with another --by, or that differ from these in having a time of day."""
+        forms = {_form(row) for row in self._rows if row.date}
+        here = [row for _, row in self._unpaired() if row.date]
+        days = {row.day for row in here}
+        others = [row for row in self._free(dated) if _form(row) not in forms and row.day in days]
+        timed = {row.day or "" for row in dated if row.date != row.day}
+        timed |= {shifted(day, 1) for day in timed}  # among times of day, midnight is one too
+        others = [row for row in others if row.date != row.day or row.day not in timed]
+        alike = Counter((row.day, row.content) for row in others) & Counter((row.day, row.content) for row in here)
+        compared = (Counter(row.day for row in others) & Counter(row.day for row in here)).total()
+        if 2 * alike.total() < compared and compared >= _FEWEST_TO_JUDGE:
+            self.notes.append(f"The rounds imported for {_days(others)} have other values, and count beside these.")
             return
-        if doubtful := [row for row in self._free(decisions) if row.day in days]:
-            self.notes.append(
-                f"The table has rows for the day of decision {_decisions(doubtful)}. If they are the same rounds, "
-                "they count twice once told: expire a pending decision, or undo the import and leave the rows out."
-            )
-        unplaced = [row for row in self._free(told) if row.day not in days and not (row.date and days)]
-        if unplaced and len(self.earlier) < len(self._rows):
-            self.notes.append(
-                f"No row could be tied by its date to {counted(len(unplaced), 'decision')} told earlier. "
-                "If the table holds those rounds too, they now count twice: undo the import, and leave them out."
+        self._pair(others, lambda row: row.day and (row.day, row.content))
+        free = Counter(row.day for _, row in self._unpaired() if row.date)
+        differing = [row for row in self._free(others) if free[row.day]]
+        if alike.total() > len(differing):
+            self._pair([row for row in differing if free[row.day] == 1], lambda row: row.day)
+            differing = [row for row in self._free(differing) if free[row.day] > 1]
+        if differing:
+            raise InputError(
+                f"Rounds of {_days(differing)} were imported with another --by, or differ in having a time of day, and "
+                "have other values than the rows here. Import both tables in the same form, so that each counts once."
             )
 
     def _by_order(self, history: list[Row]) -> None:
@@ -143,17 +190,18 @@ class Matching:
                 "The table has no dates, so its rows are known by their order. Add later rows at its end, or dates."
             )
 
-    def _pair(self, candidates: list[Row], key: Callable[[Row], Hashable]) -> list[Row]:
-        """Pair off, in order, rows and candidates with the same key, unless it is None. Returns those candidates."""
+    def _pair(self, candidates: list[Row], key: Key, is_sought: Callable[[Row], bool] = bool) -> list[int]:
+        """Pair off, in order, rows and candidates with the same key, unless it is None. Returns those rows' places."""
+        sought = [(place, row) for place, row in self._unpaired() if is_sought(row)] if candidates else []
         waiting: dict[Hashable, deque[Row]] = defaultdict(deque)
-        for row in self._free(candidates):
+        for row in self._free(candidates) if sought else ():
             if (value := key(row)) is not None:
                 waiting[value].append(row)
         paired = []
-        for place, row in enumerate(self._rows if waiting else []):
-            if place not in self.earlier and (queue := waiting.get(key(row))):
-                paired.append(queue.popleft())
-                self._take(place, paired[-1])
+        for place, row in sought if waiting else ():
+            if queue := waiting.get(key(row)):
+                self._take(place, queue.popleft())
+                paired.append(place)
         return paired
 
     def _take(self, place: int, row: Row) -> None:
@@ -163,23 +211,47 @@ class Matching:
     def _free(self, rows: Iterable[Row]) -> list[Row]:
         return [row for row in rows if row.event not in self._taken]
 
+    def _unpaired(self) -> list[tuple[int, Row]]:
+        return [(place, row) for place, row in enumerate(self._rows) if place not in self.earlier]
+
+
+def relabelled(earlier: Row, row: Row) -> Row:
+    """An earlier round with this row's answer, and with the labels of whichever says more."""
+    if not row.when:
+        return earlier._replace(answer=row.answer)
+    says_more = _has_fraction(row) > _has_fraction(earlier) or _is_zoned(row) > _is_zoned(earlier)
+    is_same_time = row.date == earlier.date or (row.moment and row.moment == earlier.moment)
+    if is_same_time and not says_more and not earlier.written:
+        row = row._replace(date=earlier.date, instant=earlier.instant)
+    return row._replace(origin=earlier.origin, event=earlier.event, place=earlier.place)
+
+
+def _time(row: Row) -> tuple[str | None, str | None, str | None]:
+    return row.instant, row.when, row.group
+
+
+def _clock(row: Row) -> Hashable:
+    moment = row.moment
+    return moment and moment.replace(tzinfo=None)
+
+
+def _is_zoned(row: Row) -> bool:
+    moment = row.moment
+    return bool(moment and moment.tzinfo)
+
+
+def _has_fraction(row: Row) -> bool:
+    return "." in (row.instant or "")
+
+
+def _second_and_content(row: Row) -> Hashable:
+    return row.when, row.group, row.content
+
 
 def _form(row: Row) -> tuple[int, bool]:
     """How many columns make its group, and whether it has a time of day."""
     return len(row.group.split(" / ")) if row.group else 0, row.date != row.day
 
 
-def _shown(row: Row) -> Hashable:
-    """A sheet may lack the level, and a sell-out may be told as the whole stock sold."""
-    if "outcome" not in row.answer:
-        return row.content
-    outcome = row.answer["outcome"]
-    return Row({"outcome": row.answer["played"] if outcome == math.inf else outcome}).content
-
-
 def _days(rows: list[Row]) -> str:
     return listing(dict.fromkeys(row.day or row.written for row in rows), 5)
-
-
-def _decisions(rows: list[Row]) -> str:
-    return listing((f"{row.decision} ({row.day})" for row in rows), 5)

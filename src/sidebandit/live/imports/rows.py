@@ -2,43 +2,64 @@
 
 import re
 from collections.abc import Hashable
-from datetime import date
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sidebandit.live.events import AMENDMENTS, amended
+from sidebandit.live.amendments import AMENDMENTS, Amendments
+from sidebandit.live.days import day_of, days_between, stated_days
 from sidebandit.live.storage.log import Event
 
 UNLABELLED_IMPORT = re.compile(r"import [0-9a-f]{24}")  # the first release's key for a file, whose rows had no dates
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _ANSWER: tuple[str, ...] = ("played", "outcome", "readings", "shows", "context")
-_LABELS = ("date", "group", "sheet", "origin", "written")
+_LABELS = ("date", "instant", "group", "sheet", "origin", "written")
+
+
+class Asking(NamedTuple):
+    """When a decision was asked for, and what day it is for."""
+
+    decision: int
+    event: int
+    key: str
+    days: tuple[str, ...]  # those that it may be for, in order
+    is_stated: bool  # by its date or its key; or else they run from its asking to its answer
 
 
 class Row(NamedTuple):
     """An answer, as in an event's data, and what it is known by."""
 
     answer: dict[str, Any]
-    date: str | None = None  # ISO, with the time unless that is midnight; for a decision, the date in its key
+    date: str | None = None  # ISO, by the table's clock; with the time to the second, unless that is midnight
+    instant: str | None = None  # the same in full, with any offset from UTC. Releases before schema 3 kept none
     group: str | None = None
     sheet: str | None = None  # shared by the rows without dates that came from one growing file
     origin: str | None = None  # the log and the event that first held it, which an export keeps
     written: str | None = None  # in place of `date`, a text that could be read in more than one order
     # Only in a log:
     event: int = 0
-    decision: int | None = None
-    asked_on: str | None = None
+    place: int = 0  # the event at which it counts; earlier than its own if it was inserted
+    asking: Asking | None = None  # None for history
     ends_import: bool = False
+
+    @classmethod
+    def of(cls, event: Event, /, **fields: Any) -> "Row":
+        answer = {name: event.data[name] for name in _ANSWER if name in event.data}
+        return cls(answer, **(fields | event.data.get("row", {})))
 
     @property
     def day(self) -> str | None:
-        return self.date[:10] if self.date else self.asked_on
+        return self.date and self.date[:10]
 
     @property
     def when(self) -> str | None:
         return self.date or self.written
+
+    @property
+    def moment(self) -> datetime | None:
+        """Two with offsets are equal if they are one instant."""
+        return datetime.fromisoformat(self.instant) if self.instant else None
 
     @property
     def labels(self) -> dict[str, Any]:
@@ -54,21 +75,18 @@ class Sheet(NamedTuple):
     source: str  # in words, such as the file's name
     rows: list[Row]
     notes: list[str]
-
-
-class Entry(NamedTuple):
-    event: Event
-    time: float
-    key: str | None
+    date_fault: str | None = None  # why its rows have no dates, though the table has
 
 
 def date_labels(times: NDArray[np.datetime64]) -> list[str | None]:
-    texts = np.datetime_as_string(times, "s").tolist()
+    texts = np.datetime_as_string(times.astype("datetime64[s]")).tolist()
     return [None if text == "NaT" else text.removesuffix("T00:00:00").replace("T", " ") for text in texts]
 
 
 def datings(rows: list[Row]) -> list[list[Row]]:
     """Rows with `written` dates, as each order that fits them would date them."""
+    if not rows:
+        return []
     from sidebandit.tables.dates import in_each_order  # only now, so that opening an experiment needs no pandas
 
     return [
@@ -77,36 +95,53 @@ def datings(rows: list[Row]) -> list[list[Row]]:
     ]
 
 
+def dated(rows: list[Row]) -> list[Row]:
+    """Those with a date, and a copy for each reading of an unclear one."""
+    readings = datings([row for row in rows if row.written and not row.date])
+    copies = {(row.event, row.date): row for each in readings for row in each}
+    return [row for row in (*rows, *copies.values()) if row.date]
+
+
 def log_id(created: float) -> str:
     """An experiment is told from others by the millisecond of its creation, which every export shows."""
     return str(round(created * 1000))
 
 
-def rows_in(entries: list[Entry], log: str) -> list[Row]:
-    """The rounds that count now. A pending decision is a row without an answer."""
-    by_number, rows, decisions = {each.event.number: each for each in entries}, [], dict[int | None, Row]()
-    events = [each.event for each in entries]
-    sheet, sheet_ends = None, 0
-    for event in amended(events, [each for each in events if each.kind in AMENDMENTS]):
-        (logged, time, key), origin = by_number[event.number], f"{log}/{event.number}"
-        answer = {name: event.data[name] for name in _ANSWER if name in event.data}
+def told_row(ask: Event, tell: Event) -> Row:
+    stated = stated_days(ask)
+    days = stated or days_between(day_of(ask.time), day_of(tell.time))
+    asking = Asking(ask.decision or 0, ask.number, ask.key or "", days, bool(stated))
+    date = stated[0] if len(stated) == 1 else None
+    return Row.of(tell, date=date, event=tell.number, place=tell.number, asking=asking)
+
+
+def rows_in(events: list[Event], log: str) -> tuple[list[Row], dict[int, int]]:
+    """The history and the answered decisions as they stand now, in order; and `Amendments.ties`."""
+    amendments = Amendments([each for each in events if each.kind in AMENDMENTS])
+    rows = []
+    asks: dict[int | None, Event] = {}
+    tells = []
+    sheet = None
+    sheet_ends = 0
+    for logged in filter(lambda each: amendments.stands(each.number), events):
+        event = amendments.current(logged)
         if event.kind == "ask":
-            day = _DAY.search(key or "")
-            asked_on = date.fromtimestamp(time).isoformat()
-            decisions[event.decision] = Row(
-                {}, day[0] if day else None, event=event.number, decision=event.decision, asked_on=asked_on
-            )
-        elif event.kind in ("tell", "expire"):
-            asked = decisions.pop(event.decision, None) or Row({}, decision=event.decision)
-            decisions[event.decision] = asked._replace(answer=answer, origin=origin, event=event.number)
-        elif event.kind == "observe":
-            if key and UNLABELLED_IMPORT.fullmatch(key):
-                sheet, sheet_ends = origin, event.number + logged.data.get("batch", 1) - 1
-            labels = event.data.get("row", {"sheet": sheet} if event.number <= sheet_ends else {})
-            ends = "import" in logged.data or event.number == sheet_ends
-            rows.append(Row(answer, **({"origin": origin} | labels), event=event.number, ends_import=ends))
-    rows += [row for row in decisions.values() if row.answer or not row.origin]  # without the expired
-    return sorted(rows, key=lambda row: row.event)
+            asks[event.decision] = event
+        elif event.kind == "date":
+            asks[event.decision] = asks[event.decision]._replace(data=event.data)
+        elif event.kind == "tell":
+            tells.append(event)
+        elif event.kind in ("observe", "insert"):
+            origin = f"{log}/{event.number}"
+            if event.key and UNLABELLED_IMPORT.fullmatch(event.key):
+                sheet = origin
+                sheet_ends = event.number + logged.data.get("batch", 1) - 1
+            row = Row.of(event, origin=origin, event=event.number, place=logged.data.get("before", event.number))
+            if event.number <= sheet_ends and "row" not in event.data:
+                row = row._replace(sheet=sheet)
+            rows.append(row._replace(ends_import="import" in logged.data or event.number == sheet_ends))
+    rows += [told_row(asks[tell.decision], tell)._replace(origin=f"{log}/{tell.number}") for tell in tells]
+    return sorted(rows, key=lambda row: (row.place, row.place == row.event, row.date or "")), amendments.ties
 
 
 def _rounded(value: Any) -> Hashable:

@@ -17,7 +17,31 @@ def find_runs(rows: list[Row], runs: list[list[Row]]) -> dict[int, Row]:
     top = list(_leading(values, unused, grew_here=True))
     reversed_runs = [(run[::-1], contents[::-1]) for run, contents in unused]
     bottom = _leading(values[len(top) :][::-1], reversed_runs, grew_here=False)
-    return dict(enumerate(top)) | {len(rows) - 1 - place: row for place, row in enumerate(bottom)}
+    found = dict(enumerate(top)) | {len(rows) - 1 - place: row for place, row in enumerate(bottom)}
+    return found or _rolled(values, unused)
+
+
+def overlap(earlier: Sequence[Hashable], later: Sequence[Hashable]) -> int:
+    """How many values both end `earlier` and begin `later`; 0 if so few may be chance. By Knuth, Morris and Pratt."""
+    size = min(len(earlier), len(later))
+    joined = [*later[:size], object(), *earlier[len(earlier) - size :]]
+    borders = [0] * len(joined)
+    for place in range(1, len(joined)):
+        length = borders[place - 1]
+        while length and joined[place] != joined[length]:
+            length = borders[length - 1]
+        borders[place] = length + (joined[place] == joined[length])
+    shared = later[: borders[-1]]
+    return len(shared) if shared and _is_alike(shared, shared) else 0
+
+
+def _rolled(values: list[Hashable], runs: list[tuple[list[Row], list[Hashable]]]) -> dict[int, Row]:
+    """For a sheet of the latest so many rounds, which begins where an earlier one ends."""
+    for run, contents in runs:
+        count = overlap(contents, values)
+        if count:
+            return dict(enumerate(run[-count:]))
+    return {}
 
 
 def _leading(values: list[Hashable], runs: list[tuple[list[Row], list[Hashable]]], grew_here: bool) -> Iterator[Row]:

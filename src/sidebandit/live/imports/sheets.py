@@ -1,6 +1,8 @@
 """From a user's table to checked rows. Nothing here touches a database."""
 
+import re
 from collections import Counter
+from datetime import timezone
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, refuse_unused
+from sidebandit.estimation.outcomes.foresight import check_rounds
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import check_comparable
@@ -19,12 +22,15 @@ from sidebandit.live.imports.rows import Row, Sheet, date_labels
 from sidebandit.model.round import as_history
 from sidebandit.scenarios import Scenario, Stock
 from sidebandit.tables.dates import in_each_order
-from sidebandit.tables.groups import By
+from sidebandit.tables.groups import By, plain_label
 from sidebandit.tables.history import History, Source
 from sidebandit.tables.history_file import HistoryFile
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect
 from sidebandit.words import printable
+
+_REGULAR = 0.8  # of the days
+_ON_THE_QUARTER = re.compile(r".{14}(00|15|30|45):00(?!\.)")
 
 
 class SheetFile(NamedTuple):
@@ -50,7 +56,7 @@ def read_sheet(file: SheetFile, definition: Definition) -> Sheet:
     refuse_unused("an experiment without a scenario", column=column, stocked=stocked, won=won, second=second)
     history, played, readings = read_readings(source, definition.source, file.played or "action", file.by, dialect)
     contexts = _contexts(source, definition, history, dialect)
-    return _sheet(source, definition, history, _checked(source, definition, played, readings, contexts))
+    return _sheet(source, definition, history, _checked(source, definition, history, played, readings, contexts))
 
 
 def sheet_of(source: Source, definition: Definition, history: History, dialect: Dialect) -> Sheet:
@@ -65,7 +71,7 @@ def sheet_of(source: Source, definition: Definition, history: History, dialect: 
     ):
         levels = definition.censorings[0].levels_exceeded(history.stocked, history.values).tolist()
     contexts = _contexts(source, definition, history, dialect)
-    return _sheet(source, definition, history, _checked(source, definition, levels, outcomes, contexts))
+    return _sheet(source, definition, history, _checked(source, definition, history, levels, outcomes, contexts))
 
 
 def _contexts(source: Source, definition: Definition, history: History, dialect: Dialect) -> list[Any] | None:
@@ -92,9 +98,10 @@ def _checked_again(source: Source, definition: Definition, answers: list[dict[st
     return checked
 
 
-def _checked(source: Source, definition: Definition, *history: Any) -> list[dict[str, Any]]:
+def _checked(source: Source, definition: Definition, history: History, *columns: Any) -> list[dict[str, Any]]:
     try:
-        rounds = Reader(definition).read_history(*history)
+        rounds = Reader(definition).read_history(*columns)
+        check_rounds(definition.censorings, rounds, definition.drift, history.times)
     except InputError as error:
         raise InputError(f"{_name(source)}: {error}") from None
     return [data_of(each, definition) for each in rounds]
@@ -107,29 +114,44 @@ def _sheet(source: Source, definition: Definition, history: History, answers: li
             f"All {len(history.groups):,} groups feed this one experiment, which gives one answer for them all. "
             "If they differ, keep an experiment for each."
         )
-    labelled = zip(answers, dates, groups, written, strict=True)
-    rows = [Row(answer, date, group, written=text) for answer, date, group, text in labelled]
+    labelled = zip(answers, dates, _instants(history), groups, written, strict=True)
+    rows = [Row(answer, date, instant, group, written=text) for answer, date, instant, group, text in labelled]
     if any(written):
         notes.append(f"{history.date_fault} Until then, rows are known by their dates as written.")
     elif history.date_fault:
         notes.append(f"The dates were not used. {history.date_fault}")
     if isinstance(definition.source, Stock):
-        notes = _repeated_dates(rows) + notes
-    return Sheet(_name(source), rows, notes)
+        notes = _repeated_dates(rows, _name(source)) + notes
+    return Sheet(_name(source), rows, notes, None if any(written) else history.date_fault)
 
 
-def _repeated_dates(rows: list[Row]) -> list[str]:
-    """A stock is chosen once a day, so a date that repeats most likely means several shops, or single sales."""
-    counts = Counter((row.when, row.group) for row in rows if row.when)
-    if repeated := next((key for key, count in counts.items() if count > 1), None):
-        return [
-            f"Dates repeat: {' '.join(filter(None, repeated))} has {counts[repeated]:,} rows, yet each counts as "
-            "a day. If they are different shops or products, name those columns with --by. If they are single sales, "
-            "undo the import, and add up each day's rows."
-        ]
-    if len({(row.day, row.group) for row in rows if row.date}) < sum(bool(row.date) for row in rows):
-        return ["Dates repeat at other times, and each row counts as a round. If they are single sales, add them up."]
-    return []
+def _repeated_dates(rows: list[Row], name: str) -> list[str]:
+    """A stock is chosen once a day. More rows are shops or shifts if each day has as many, and else likely sales."""
+    counts = Counter((row.day or row.written, row.group) for row in rows if row.when)
+    if max(counts.values(), default=1) == 1:
+        return []
+    [(usual, days)] = Counter(counts.values()).most_common(1)
+    is_regular = usual > 1 and days >= max(2, _REGULAR * len(counts))
+    times = [(row.instant or row.when, row.group) for row in rows if row.when]
+    is_shifts = len(set(times)) == len(times) and all(_ON_THE_QUARTER.match(row.instant or "") for row in rows)
+    day, count = counts.most_common(1)[0]
+    fault = f"Dates repeat: {' '.join(filter(None, day))} has {count:,} rows"
+    if is_regular or is_shifts:
+        return [f"{fault}, and each counts as a round. If they are shops or products, name those columns with --by."]
+    raise InputError(
+        f"{name}: {fault}, and each would count as a day's sales. If they are different shops or products, name those "
+        "columns with --by. If they are single sales, add up each day's rows. If one is a slip, correct it."
+    )
+
+
+def _instants(history: History) -> list[str | None]:
+    if history.moments is None:
+        return [None] * len(history.rows)
+    moments = zip(history.moments.clock.tolist(), history.moments.offset.tolist(), strict=True)
+    return [
+        clock and clock.replace(tzinfo=None if offset is None else timezone(offset)).isoformat(" ")
+        for clock, offset in moments
+    ]
 
 
 def _dates(history: History) -> list[str | None]:
@@ -149,7 +171,7 @@ def _groups(history: History) -> list[str | None]:
     groups = np.full(len(history.rows), None, object)
     for label, rows in history.groups.items():
         by_column = sorted(zip(map(str.casefold, history.by), history.keys[label], strict=True))
-        groups[rows] = " / ".join(value.casefold() for _, value in by_column)
+        groups[rows] = " / ".join(plain_label(value) for _, value in by_column)
     return list(groups)
 
 

@@ -85,6 +85,8 @@ class Question(Body, strict=False):  # a query is all text
 class Ask(Body):
     key: Action | None = None
     """The same key gets the same decision again."""
+    date: str | None = None
+    """The day that it is for, such as 2024-12-31. An imported row of that day counts as the same round."""
     context: dict[str, Value] | None = None
     """A value for each feature; null if it is missing."""
     available: Items[Action] | None = None
@@ -122,13 +124,17 @@ class Answer(Body):
     """The readings' own noise, if not the usual."""
     played: Action | None = None
     """What was really done, if not what was asked."""
+    date: str | None = None
+    """The day that the decision is for. It may also come alone."""
 
 
 class Tell(Answer):
-    """One of `readings`, `outcome`, `cut_off`, `won`, `lost` and `expire`."""
+    """One of `readings`, `outcome`, `cut_off`, `won`, `lost`, `expire` and `withdraw`."""
 
     correct: bool = False
     """Replace an earlier answer."""
+    withdraw: bool = False
+    """Take back the answer. The decision then counts as expired, and may be told again."""
 
 
 class TellOne(Answer):
@@ -137,6 +143,11 @@ class TellOne(Answer):
 
 class Tells(Body):
     tells: Items[TellOne] = Field(max_length=MOST_IN_BATCH)
+
+
+class Undo(Body):
+    id: int | None = None
+    """The import, from its reply or the list. Without it, the latest; and 409 once that is undone."""
 
 
 class Expiry(Body):

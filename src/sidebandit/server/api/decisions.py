@@ -20,6 +20,7 @@ from sidebandit.server.api.routing import EXPERIMENTS, ExperimentName, JsonRoute
 from sidebandit.workflows.telling import Happened
 
 router = APIRouter(prefix=EXPERIMENTS + "/{name}", route_class=JsonRoute)
+_UNANSWERED = ("expire", "withdraw")
 
 
 @router.post("/decisions")
@@ -35,13 +36,13 @@ async def tell(request: Request, name: ExperimentName, id: int, body: bodies.Tel
     """What happened. The same answer again counts once; another gets 409, unless it is a correction."""
 
     def work(experiment: Experiment, definition: Definition) -> Recorded:
-        return _tell(experiment, definition.scenario, id, body, body.correct)
+        return _tell(experiment, definition.scenario, id, body, body.correct, body.withdraw)
 
     def alone(experiment: Experiment) -> Recorded:
         with together(experiment) as definition:
             return work(experiment, definition)
 
-    if body.correct:
+    if body.correct or body.withdraw:
         return await experiments_of(request).call(name, alone)
     return await _groups_of(request).commit(name, work)
 
@@ -71,14 +72,14 @@ async def ask_batch(request: Request, name: ExperimentName, body: bodies.Asks) -
 
 @router.post("/tells", response_model_exclude_none=True)
 async def tell_batch(request: Request, name: ExperimentName, body: bodies.Tells) -> AllRecorded:
-    """Several answers, all or nothing. Corrections go one at a time, since each reads the whole log."""
+    """Several answers, all or nothing. Corrections go one at a time, since each reads the log again."""
 
     def work(experiment: Experiment) -> AllRecorded:
         recorded = []
         with together(experiment) as definition:
             for place, each in enumerate(body.tells):
                 with _naming(f"tells[{place}]"):
-                    recorded.append(_tell(experiment, definition.scenario, each.id, each, correct=False))
+                    recorded.append(_tell(experiment, definition.scenario, each.id, each))
         return AllRecorded(decisions=recorded)
 
     return await experiments_of(request).call(name, work)
@@ -106,29 +107,48 @@ def _naming(place: str) -> Iterator[None]:
 
 def _ask(experiment: Experiment, body: bodies.Ask, count: int) -> list[Decision]:
     graph = problem_of(body.feedback).feedback if body.feedback else None
-    decisions = experiment.ask_many(count, body.available, key=body.key, context=body.context, feedback=graph)
+    decisions = experiment.ask_many(
+        count, body.available, key=body.key, context=body.context, feedback=graph, date=body.date
+    )
     return [Decision(**each._asdict()) for each in decisions]
 
 
-def _tell(experiment: Experiment, scenario: Scenario | None, id: int, body: bodies.Answer, correct: bool) -> Recorded:
+def _tell(
+    experiment: Experiment,
+    scenario: Scenario | None,
+    id: int,
+    body: bodies.Answer,
+    correct: bool = False,
+    withdraw: bool = False,
+) -> Recorded:
     """Inside `together`, so that a refusal takes back what was told."""
     has_outcome = body.outcome is not None or body.cut_off
-    if sum([body.readings is not None, has_outcome, body.won, body.lost, body.expire]) != 1:
-        raise InputError("Give one of `readings`, `outcome`, `cut_off`, `won`, `lost` and `expire`.")
-    if body.expire:
-        refuse_unused("--expire", second=body.second, sigma=body.sigma, played=body.played, correct=correct)
-        experiment.expire(id)
+    answers = sum([body.readings is not None, has_outcome, body.won, body.lost])
+    ways = answers + body.expire + withdraw
+    if ways > 1 or not (ways or body.date is not None):
+        raise InputError("Give one of `readings`, `outcome`, `cut_off`, `won`, `lost`, `expire` and `withdraw`.")
+    if answers:
+        answer = _answer(body, scenario)
+        experiment.tell(id, answer, played=body.played, correct=correct, sigma=body.sigma, date=body.date)
     else:
-        experiment.tell(id, _answer(body, scenario), played=body.played, correct=correct, sigma=body.sigma)
+        instead = "--expire" if body.expire else "no answer"
+        refuse_unused(instead, second=body.second, sigma=body.sigma, played=body.played, correct=correct)
+        if body.expire:
+            experiment.expire(id)
+        if withdraw:
+            experiment.withdraw(id)
+        if body.date is not None:
+            experiment.set_date(id, body.date)
     events = events_of(experiment, id)
-    if body.expire and events[-1].kind != "expire":
-        raise ConflictError(f"Decision {id} has an answer, so it cannot expire. To change the answer, use `correct`.")
+    if body.expire and events[-1].kind not in _UNANSWERED:
+        raise ConflictError(f"Decision {id} has an answer, so it cannot expire. Use `correct`, or `withdraw`.")
     if body.cut_off and body.outcome not in (None, played := events[-1].data.get("played")):
         raise InputError(
             f"What is cut off shows only its level, {played}, not {body.outcome:g}. Leave out `outcome` or `cut_off`, "
             "or give the real level as `played`."
         )
-    return Recorded(id=id, action=events[0].data["action"], **_as_told(events[-1], scenario))
+    ask = events[0].data
+    return Recorded(id=id, action=ask["action"], date=ask.get("date"), **_as_told(events[-1], scenario))
 
 
 def _answer(body: bodies.Answer, scenario: Scenario | None) -> Any:
@@ -145,7 +165,9 @@ def _answer(body: bodies.Answer, scenario: Scenario | None) -> Any:
 
 def _as_told(event: Event, scenario: Scenario | None) -> dict[str, Any]:
     """JSON has no infinity, so an outcome that was not seen is put as it is told."""
-    if event.kind == "expire":
+    if event.kind == "ask":
+        return {}
+    if event.kind in _UNANSWERED:
         return {"expired": True}
     played = event.data["played"]
     told = {"played": int(played) if scenario and played % 1 == 0 else played}

@@ -54,7 +54,7 @@ async def status(request: Request, name: ExperimentName, query: Annotated[Questi
 def create_from(database: str, body: NewExperiment, history: SheetFile | None = None) -> replies.Created:
     if body.name in (".", ".."):
         raise InputError(f"The name {body.name!r} cannot stand in an address. Choose another.")
-    levels = ",".join(map(str, body.levels)) if isinstance(body.levels, list) else body.levels
+    levels = "; ".join(map(str, body.levels)) if isinstance(body.levels, list) else body.levels
     choice = ScenarioChoice(body.scenario, levels, body.price, body.cost, body.salvage, body.value, body.cut_off)
     check_database(database)
     problem, notes = _problem(body, choice), list[str]()

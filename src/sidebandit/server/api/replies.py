@@ -55,6 +55,7 @@ class Recorded(Decision):
     lost: bool | None = None
     second: float | None = None
     expired: bool | None = None
+    date: str | None = None
 
 
 class AllRecorded(Reply):
@@ -98,8 +99,22 @@ class Status(Reply, extra="allow"):
     notes: list[str]
 
 
+class Import(Reply):
+    id: int
+    source: str
+    new: int
+    changed: int
+
+
+class Imports(Reply):
+    imports: list[Import]
+    """Oldest first, without those that were undone."""
+
+
 class Imported(Reply):
     name: str
+    id: int | None
+    """By which to undo it; null if it changed nothing."""
     rows: int
     """By how many the experiment's rounds grew."""
     new: int

@@ -14,10 +14,9 @@ from sidebandit.live.imports.sheets import SheetFile
 from sidebandit.live.status import Imported
 from sidebandit.server import background
 from sidebandit.server.api import replies
-from sidebandit.server.api.bodies import NewExperiment
+from sidebandit.server.api.bodies import NewExperiment, Undo
 from sidebandit.server.api.experiments import create_from
-from sidebandit.server.api.routing import EXPERIMENTS, ExperimentName, experiments_of, parse_json
-from sidebandit.server.errors import for_api
+from sidebandit.server.api.routing import EXPERIMENTS, ExperimentName, JsonRoute, experiments_of, parse_json
 from sidebandit.server.transfers import download
 from sidebandit.tables.history_file import HistoryFile
 from sidebandit.tables.table import Dialect
@@ -81,15 +80,22 @@ async def import_history(
     database = await _database_with(request, name)
     async with background.on_disk(form.file) as upload:
         done = await background.run(_import, database, name, form.read_from(upload))
-    notes = [for_api(note) for note in done.notes]
-    return replies.Imported.model_validate(done._asdict() | {"name": name, "rows": done.new, "notes": notes})
+    return replies.Imported.model_validate(done._asdict() | {"name": name, "id": done.id, "rows": done.new})
 
 
-@router.post("/{name}/imports/undo")
-async def undo_import(request: Request, name: ExperimentName) -> replies.Imported:
-    """Take back the latest import. A second call takes back the one before, so look at the status before a retry."""
-    done = await background.run(_undo, await _database_with(request, name), name)
-    return replies.Imported.model_validate({"name": name, "rows": -done.new} | done._asdict())
+@router.get("/{name}/imports")
+async def list_imports(request: Request, name: ExperimentName) -> replies.Imports:
+    standing = await experiments_of(request).call(name, Experiment.imports)
+    return replies.Imports(imports=[replies.Import(**each._asdict()) for each in standing])
+
+
+async def undo_import(request: Request, name: ExperimentName, body: Undo | None = None) -> replies.Imported:
+    """Take back an import, after any later ones. A retry changes nothing."""
+    done = await background.run(_undo, await _database_with(request, name), name, body.id if body else None)
+    return replies.Imported.model_validate({"name": name, "id": done.id, "rows": -done.new} | done._asdict())
+
+
+router.add_api_route("/{name}/imports/undo", undo_import, methods=["POST"], route_class_override=JsonRoute)
 
 
 @router.get(
@@ -116,9 +122,9 @@ def _import(database: str, name: str, file: SheetFile) -> Imported:
         return import_file(experiment, file, notify=lambda _: None)  # the result has the notes too
 
 
-def _undo(database: str, name: str) -> Imported:
+def _undo(database: str, name: str, id: int | None) -> Imported:
     with Experiment.open(database, name) as experiment:
-        return experiment.undo_import()
+        return experiment.undo_import(id)
 
 
 def _export(database: str, name: str, ending: str) -> bytes:
