@@ -91,6 +91,9 @@ def test_stored_names_do_not_follow_the_code(folder, kind, policy, expected, tmp
     old, new = (json.loads(each.read_text())["learner"] for each in (path, tmp_path / "again.json"))
     if folder.name == "0.1.0":
         assert (new.pop("graphs"), [*new.pop("model")]) == ([], ["marks", "block"])
+    for name in ("backlog.answers", "backlog.floors", "backlog.extent"):
+        if name not in old["arrays"]:
+            del new["arrays"][name]
     for name in new["arrays"].keys() - old["arrays"].keys() & {"audit.squares", "audit.freedom"}:
         del new["arrays"][name]
     if is_as_stored(folder, kind) and not decides_as_stored(folder, kind, policy):

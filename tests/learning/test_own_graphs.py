@@ -40,7 +40,7 @@ def test_the_policy_explores_along_this_round_s_links(name):
 
 
 def test_only_promised_readings_can_be_missed():
-    kept, broken = sb.Learner(sb.Feedback.full(NAMES)), sb.Learner(sb.Feedback.full(NAMES))
+    kept, broken = sb.Learner(sb.Feedback.full(NAMES, 1)), sb.Learner(sb.Feedback.full(NAMES, 1))
     for _ in range(25):
         kept.tell(kept.ask(["a"], feedback=BANDIT), {"a": 0.0})
         broken.tell(broken.ask(["a"], feedback=spy("a", 3.0)), {"a": 0.0, "c": 0.0})

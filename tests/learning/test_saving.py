@@ -79,7 +79,7 @@ def test_a_file_cut_short_at_any_byte_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda file: file.update(version=7), "format version 7; this release reads up to 3"),
+        (lambda file: file.update(version=7), "format version 7; this release reads up to 4"),
         (lambda file: file["learner"]["definition"].update(seed=5), "changed or damaged"),
         (lambda file: file.pop("learner"), "did not save it"),
     ],

@@ -35,8 +35,10 @@ def test_the_counts_and_the_rivals():
     assert (status.best, status.rivals, status.shortfall) == ("a", ("b", "c"), math.inf)
     learner.retire_action("b")
     learner.tell("c", {"c": 1.0})
-    assert (learner.status().best, learner.status().settled) == ("c", True)
-    assert "on trust" in learner.status().notes[0]
+    assert (learner.status().best, learner.status().settled) == ("c", False)
+    assert "checked the stated noise" in learner.status().notes[0]
+    learner.observe_many(["c"] * 10, [{"c": 1.0}] * 10)
+    assert (learner.status().settled, learner.status().notes) == (True, ())
 
 
 def noisy_rounds(count):
@@ -45,7 +47,7 @@ def noisy_rounds(count):
 
 
 def test_understated_noise_widens_the_intervals_holds_the_verdict_back_and_is_named_once():
-    learner = sb.Learner(F.full(["calm", "wild"]))
+    learner = sb.Learner(F.full(["calm", "wild"], 1))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for readings in (rounds := noisy_rounds(200)):
@@ -89,16 +91,23 @@ def test_bounds_keep_a_prize_that_has_not_come_in_mind():
     blind, bounded = (sb.Learner(F.full(["sure", "lottery"], "learn"), bounds=each) for each in (None, (0, 1)))
     for learner in (blind, bounded):
         learner.observe_many(["sure"] * 80, [{"sure": 0.03, "lottery": 0.0}] * 80)
-    assert "never varied for: sure, lottery" in blind.status().notes[0]
-    assert not bounded.status().settled
+    assert "No reading has varied" in blind.status().notes[0]
+    assert not blind.status().settled
+    for learner in (blind, bounded):
+        learner.observe_many(["sure"] * 20, [{"sure": 0.03, "lottery": 0.0}] * 20)
+    assert (blind.status().settled, bounded.status().settled) == (True, False)
 
 
 def test_track_and_stop_spreads_a_batch_and_gets_over_its_loss():
-    problem = sb.Problem([0.5, 0.3, -3], F.bandit(3))
+    problem = sb.Problem([0.5, 0.3, -3], F.bandit(3, 1))
     play(learner := sb.Learner(problem.feedback, "track-and-stop"), problem, 30)
-    assert min(np.bincount(learner.ask_many(1000))[:2]) > 350
+    batch = learner.ask_many(1000)
+    assert min(np.bincount(batch)[:2]) > 350
     learner.ask_many(5000, available=[0])
     assert play(learner, problem, 6000)[-500:].count(0) > 150
+    assert not learner.status().settled
+    for action in batch + [0] * 5000:
+        learner.expire(action)
     assert learner.status().settled
 
 

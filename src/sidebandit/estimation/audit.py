@@ -13,6 +13,7 @@ from sidebandit.model.links import Links
 _ALARM = 7.0  # the log of a likelihood ratio
 _TOLERATED = 1.5  # times the stated variance
 _POOLED = 3.0  # readings' worth of weight for the other actions' excess
+_POOLED_IF_CALMER = 1000.0
 
 
 class Audit(NamedTuple):
@@ -57,7 +58,10 @@ def delivery(audit: Audit, link: int, plays: int) -> float:
 
 @kernel
 def excess_variances(audit: Audit, noise: Floats, excess: Floats) -> bool:
-    """Write each action's variance over the stated one: 1, until the readings refute the statement. True if they do."""
+    """Write each action's variance over the stated one: 1, until the readings refute the statement. True if they do.
+
+    An action that then looks calmer than the others is long doubted: it may only have missed its rare large readings.
+    """
     squares, freedom, is_refuted = 0.0, 0.0, False
     for j in range(len(audit.squares)):
         if noise[j] > 0 and audit.freedom[j] > 0:
@@ -69,7 +73,9 @@ def excess_variances(audit: Audit, noise: Floats, excess: Floats) -> bool:
         excess[j] = 1.0
         if is_refuted and noise[j] > 0:
             own = audit.squares[j] / squared(noise[j])
-            excess[j] = max(1.0, (own + _POOLED * squares / freedom) / (audit.freedom[j] + _POOLED))
+            pooled = squares / freedom
+            weight = _POOLED_IF_CALMER if own < pooled * audit.freedom[j] else _POOLED
+            excess[j] = max(1.0, (own + weight * pooled) / (audit.freedom[j] + weight))
     return is_refuted
 
 

@@ -21,6 +21,7 @@ from sidebandit.model.arrays import Floats, Mask
 from sidebandit.model.links import Links
 
 FEWEST_READINGS = 10.0  # of each action, before noise that is learnt can support a verdict
+FEWEST_CONSTANT = 100.0  # the same, if no reading has varied: a prize of chance 3% then shows 19 times in 20
 _YOUNG_RANGE = 1000.0  # readings of all actions: until then, the next extreme may lie a whole range further out
 _LARGEST_EXPONENT = 100.0
 
@@ -72,6 +73,7 @@ def summarise(evidence: Evidence, excess: Floats) -> Summary:
 def compare_with_best(evidence: Evidence, candidates: Mask, rule: Rule) -> int:
     """Fill in `rule.advantages`, and return the candidate with the best estimate; −1 if none has been read."""
     summary = summarise(evidence, rule.excess)
+    is_early = is_too_early(evidence, candidates)
     best, means, counts = -1, summary.means, summary.counts
     for j in range(len(means)):
         if candidates[j] and counts[j] > 0 and (best < 0 or means[j] > means[best]):
@@ -79,7 +81,7 @@ def compare_with_best(evidence: Evidence, candidates: Mask, rule: Rule) -> int:
     for j in range(len(means)):
         if not candidates[j] or j == best:
             rule.advantages[j] = -math.inf
-        elif counts[j] == 0:
+        elif counts[j] == 0 or is_early:
             rule.advantages[j] = math.inf
         else:
             square = threshold(rule.surprise, counts[best], counts[j])
@@ -87,6 +89,24 @@ def compare_with_best(evidence: Evidence, candidates: Mask, rule: Rule) -> int:
             rise = half_width(summary, j, 1.0, counts[j], square, rule.surprise)
             rule.advantages[j] = means[j] - means[best] + hypot(fall, rise)
     return best
+
+
+@kernel
+def is_too_early(evidence: Evidence, candidates: Mask) -> bool:
+    """Whether the readings are too few to check a stated noise, or to believe that there is none."""
+    fewest = math.inf
+    for j in range(len(candidates)):
+        if candidates[j]:
+            fewest = min(fewest, evidence.counts[j])
+    if len(evidence.audit.freedom) > 0:
+        freedom = 0.0
+        for j in range(len(candidates)):
+            freedom += evidence.audit.freedom[j]
+        return fewest < math.inf and freedom < FEWEST_READINGS
+    for j in range(len(evidence.learnt.sum_of_squares)):
+        if evidence.learnt.sum_of_squares[j] > 0:
+            return False
+    return len(evidence.learnt.extent) > 0 and fewest < FEWEST_CONSTANT
 
 
 @kernel

@@ -12,7 +12,7 @@ from sidebandit.estimation.context.features import Features, as_features
 from sidebandit.learning.setting import Prepared, Setting, payoff_range
 from sidebandit.model.actions import Actions, Name, check_text
 from sidebandit.model.arrays import from_text, to_text
-from sidebandit.model.feedback import Feedback, feedback_of, matrix_of, with_noise
+from sidebandit.model.feedback import Feedback, feedback_of, for_real_data, matrix_of, with_noise
 from sidebandit.model.matrix import Neighbours, NoiseMatrix
 from sidebandit.model.problem import Bounds, as_bounds, as_feedback
 from sidebandit.model.sense import Sense, as_sense
@@ -142,7 +142,7 @@ def define(
 ) -> Definition:
     """A definition from users' arguments."""
     definition = Definition(
-        source if isinstance(source, Scenario) else as_feedback(source),
+        source if isinstance(source, Scenario) else for_real_data(as_feedback(source)),
         as_policy(policy),
         None if horizon is None else whole(horizon, "horizon"),
         as_bounds(bounds),

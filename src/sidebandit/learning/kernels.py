@@ -5,6 +5,7 @@ from typing import Any
 
 from sidebandit.estimation.audit import note_missed
 from sidebandit.estimation.evidence import absorb, absorb_row
+from sidebandit.estimation.pending import note_answer, note_reading
 from sidebandit.estimation.view import View, look_gain, open_round
 from sidebandit.jit import kernel
 from sidebandit.model.block import Block, is_empty, take_next
@@ -36,10 +37,11 @@ def hand_out(view: View, block: Block) -> int:
 
 def record(bundle: Any, action: int, count: int, times: int, is_history: int) -> None:
     """Add the first `count` readings to the evidence, or a whole row of payoffs."""
-    view, seen, values, sign = bundle.parts
+    view, backlog, seen, values, sign = bundle.parts
     open_round(view, action)
     if not is_history:
         view.evidence.plays[action] += times
+        note_answer(backlog, view.pending, action)
     if count == WHOLE_ROW:
         for level in range(len(values)):
             values[level] *= sign
@@ -50,6 +52,7 @@ def record(bundle: Any, action: int, count: int, times: int, is_history: int) ->
         link = find_link(view.links, action, seen[slot])
         if link >= 0:  # a blind policy has no links for side observations
             absorb(view.evidence, seen[slot], sign * values[slot], times * view.links.weights[link])
+            note_reading(backlog, sign * values[slot])
             seen[delivered], delivered = link, delivered + 1  # that slot has been read
     if not is_history and delivered < view.links.starts[action + 1] - view.links.starts[action]:
         for link in range(view.links.starts[action], view.links.starts[action + 1]):
@@ -60,13 +63,15 @@ def record(bundle: Any, action: int, count: int, times: int, is_history: int) ->
 
 def record_weighed(bundle: Any, action: int, count: int, times: int, is_history: int) -> None:
     """As `record`, for all that this play was to show, each with its own weight. NaN is a reading that did not come."""
-    view, seen, values, weights, sign = bundle.parts
+    view, backlog, seen, values, weights, sign = bundle.parts
     open_round(view, action)
     if not is_history:
         view.evidence.plays[action] += times
+        note_answer(backlog, view.pending, action)
     for slot in range(count):
         if not math.isnan(values[slot]):
             absorb(view.evidence, seen[slot], sign * values[slot], times * weights[slot])
+            note_reading(backlog, sign * values[slot])
         elif not is_history:
             link = find_link(view.links, action, seen[slot])
             if link >= 0:

@@ -13,9 +13,10 @@ import numpy as np
 from sidebandit.errors import InputError, between, whole
 from sidebandit.estimation.evidence import carry_over
 from sidebandit.estimation.intervals import as_frame
+from sidebandit.estimation.outcomes.foresight import check_rounds
 from sidebandit.learning.definition import define
 from sidebandit.learning.notes import FAULTS, Check
-from sidebandit.learning.rounds.answers import warn_of_unmarked_cut_offs
+from sidebandit.learning.rounds.answers import check_cut_offs_marked
 from sidebandit.learning.rounds.graphs import Graph, PendingGraphs
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Status, status_of
@@ -45,6 +46,7 @@ class Learner:
 
     Args:
         feedback: A `Feedback`, and answers are then dicts of readings; or a scenario, and they are then outcomes.
+            Noise that the feedback does not state is learnt.
         policy: A built-in policy's name, or a `Policy`.
         horizon: How many decisions there will be, if that is known.
         bounds: The (low, high) range of any mean. Some policies need it.
@@ -229,7 +231,8 @@ class Learner:
         """
         with self._lock:
             rounds = self._state.reader.read_history(actions, readings, contexts)
-            warn_of_unmarked_cut_offs(self._state.definition.scenario, rounds)
+            check_cut_offs_marked(self._state.definition.scenario, rounds)
+            check_rounds(self._state.definition.censorings, rounds, self._state.definition.drift)
             for round_ in rounds if self._state.tracker else ():  # to which their order matters
                 self._state.track(round_)
             repeats = Counter(map(id, rounds))
@@ -262,6 +265,9 @@ class Learner:
                 carry_over(old.view.evidence, old.view.links, new.view.evidence, new.view.links)
             new.retired[:-1], new.view.pending[:-1], new.view.clock[:] = old.retired, old.view.pending, old.view.clock
             new.view.evidence.plays[:-1] = old.view.evidence.plays
+            new.backlog.answers[:] = old.backlog.answers
+            new.backlog.floors[:, :-1] = old.backlog.floors
+            new.backlog.extent[:] = old.backlog.extent
             if new.tracker:
                 new.tracker.carry_over(old.tracker)
             new.restart(old.rng)
@@ -283,6 +289,7 @@ class Learner:
         Args:
             confidence: The chance that all intervals hold together, however often one looks.
             context: With features, where to estimate the means; by default, on average over the contexts so far.
+                A value that was never seen gets no intervals, and is refused if the best action depends on it.
 
         Returns:
             A row per action: `plays`, `mean`, `se`, `low`, `high`, `gap`, `gap_low`, `gap_high` and `retired`.
@@ -290,13 +297,15 @@ class Learner:
         """
         with self._lock:
             state = self._state
-            row = None if context is None else state.reader.context(context)
-            found = state.estimates(between(confidence, "confidence", high=1), row)
+            judged = state.judged(context)
+            found = state.estimates(between(confidence, "confidence", high=1), judged.row)
+            for note in judged.notes:
+                warnings.warn(note, stacklevel=2)
             self._warn_of_faults()
             return as_frame(found, state.actions, state.view.evidence.plays, state.retired)
 
     def status(self, tolerance: float = 0.0, confidence: float = 0.95, *, context: Any = None) -> Status:
-        """Say which action is best so far, and whether that is settled.
+        """Say which action is best so far, and whether that is settled, whatever the pending answers show.
 
         Args:
             tolerance: The best action is settled when none can be better by more than this, in payoff a round.

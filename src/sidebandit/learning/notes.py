@@ -8,7 +8,7 @@ from sidebandit.errors import listing
 from sidebandit.estimation.audit import excess_variances
 from sidebandit.estimation.drift.outcomes import MovingOutcome
 from sidebandit.estimation.outcomes.target import note_on_target
-from sidebandit.estimation.stopping import FEWEST_READINGS
+from sidebandit.estimation.stopping import FEWEST_CONSTANT, FEWEST_READINGS, is_too_early
 from sidebandit.learning.state import State
 from sidebandit.scenarios import Cap
 from sidebandit.words import rounded
@@ -18,6 +18,8 @@ Check = Callable[[State], str | None]
 _MOST_NAMED = 6
 _CLEAR = 3.0  # standard errors of a variance
 _FEWEST_PLAYS = 20  # before a link can be said to fail
+_FEWEST_TO_OVERSTATE = 1000  # repeated readings
+_OVERSTATED = 3.0  # times the measured standard deviation
 
 
 def understated_noise(state: State) -> str | None:
@@ -32,7 +34,7 @@ def understated_noise(state: State) -> str | None:
     named = (f"{state.actions[judged[k]]} ({rounded(found[k], 2)}, not {stated[k]:.3g})" for k in blamed)
     return (
         f"Readings are far noisier than stated. Their standard deviation is about: {listing(named, _MOST_NAMED)}. "
-        'The intervals and the verdict use what was measured. State those levels, or "learn"; and check that the '
+        "The intervals and the verdict use what was measured. State those levels, or none; and check that the "
         "means are not changing."
     )
 
@@ -57,28 +59,31 @@ def failing_links(state: State) -> str | None:
     )
 
 
-def unchecked_noise(state: State) -> str | None:
+def overstated_noise(state: State) -> str | None:
+    """Up to release 0.2, a noise that was left out was stored as a stated 1."""
     evidence = state.view.evidence
-    is_read_with_noise = (evidence.counts > 0) & (evidence.counts < np.inf)
-    if state.tracker:
+    audit = evidence.audit
+    if not len(audit.freedom):
         return None
-    if len(evidence.audit.freedom) and is_read_with_noise.any() and evidence.audit.freedom.sum() < FEWEST_READINGS:
-        return "There are too few readings to check the stated noise, so the verdict takes it on trust."
-    return None
-
-
-def constant_readings(state: State) -> str | None:
-    evidence = state.view.evidence
-    if state.definition.scenario or not state.definition.feedback.learns_noise:
+    judged = (evidence.noise > 0) & (audit.freedom > 0)
+    freedom = audit.freedom[judged].sum()
+    squares = (audit.squares[judged] / evidence.noise[judged] ** 2).sum()
+    if freedom < _FEWEST_TO_OVERSTATE or not 0 < squares < freedom / _OVERSTATED**2:
         return None
-    constant = (evidence.counts >= FEWEST_READINGS) & (evidence.learnt.sum_of_squares == 0) & ~state.retired
-    if state.definition.bounds or not constant.any():
-        return None
-    named = (state.actions[j] for j in np.flatnonzero(constant))
     return (
-        f"The readings have never varied for: {listing(named, _MOST_NAMED)}. "
-        "A rare reading beyond all those so far cannot be allowed for. If one may come, give bounds that include it."
+        f"Readings are about {rounded(np.sqrt(freedom / squares), 2)} times less noisy than stated. The verdict holds, "
+        "but exploring takes longer than it needs to. To have the noise learnt, start again without stating it."
     )
+
+
+def too_few_readings(state: State) -> str | None:
+    evidence = state.view.evidence
+    candidates = ~state.retired
+    if candidates.sum() < 2 or not evidence.counts[candidates].all() or not is_too_early(evidence, candidates):
+        return None
+    if state.definition.feedback.learns_noise:
+        return f"No reading has varied yet, so nothing is settled before each action has {FEWEST_CONSTANT:g}."
+    return f"Nothing is settled before {FEWEST_READINGS:g} repeated readings have checked the stated noise."
 
 
 def moved_data(state: State) -> str | None:
@@ -106,7 +111,7 @@ def cap_target(state: State) -> str | None:
 
 # A `Learner` also warns of each fault, once.
 FAULTS: tuple[Check, ...] = (understated_noise, failing_links)
-CAVEATS: tuple[Check, ...] = (moved_data, unchecked_noise, constant_readings, cap_target)
+CAVEATS: tuple[Check, ...] = (moved_data, too_few_readings, overstated_noise, cap_target)
 
 
 def notes_on(state: State) -> tuple[str, ...]:

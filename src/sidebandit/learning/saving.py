@@ -20,13 +20,13 @@ from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.scenario import outcome_shape
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _MOST_BYTES = 2_000_000_000  # the largest feedback takes 800 MB
 Restored = tuple[State, set[str], Counter[Outcome], PendingGraphs]
 
 
 class LearnerFile(BaseModel):
-    version: Literal[1, 2, 3]
+    version: Literal[1, 2, 3, 4]
     checksum: str
     learner: dict[str, Any]
 

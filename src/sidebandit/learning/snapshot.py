@@ -10,14 +10,17 @@ import sys
 import zipfile
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sidebandit.errors import InputError
+from sidebandit.estimation.context.upgrade import upgraded
 from sidebandit.estimation.outcomes.life_table import LifeTable
 from sidebandit.estimation.outcomes.tally import Tally
+from sidebandit.estimation.pending import Backlog, blank_backlog
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import from_text, to_text
 from sidebandit.policies.contract import CompiledPolicy
@@ -44,7 +47,7 @@ def fill_from_document(state: State, document: dict[str, Any], is_same_policy: b
     def fill(arrays: Arrays) -> None:
         for name, array in arrays.items():
             if array.size == 0 or (
-                name.startswith(("life.", "audit.", "view.last")) and name not in document["arrays"]
+                name.startswith(("life.", "audit.", "view.last", "backlog.")) and name not in document["arrays"]
             ):
                 continue
             values = from_text(document["arrays"].get(name, ""), array.dtype)
@@ -53,18 +56,18 @@ def fill_from_document(state: State, document: dict[str, Any], is_same_policy: b
             array[...] = values.reshape(array.shape)
 
     state.rng.bit_generator.state = json.loads(document["rng"])
-    fill(_evidence_arrays(state) | _audits(state)[-1])
+    fill(_evidence_arrays(state) | _audits(state)[-1] | _backlog_arrays(state.backlog))
     if model := document.get("model", {}).items():  # before version 3 there is none, and the watch starts from here
-        state.model.restore({name: _array(entry) for name, entry in model})
+        state.model.restore(upgraded({name: _array(entry) for name, entry in model}))
     state.restart(state.rng)
     if is_same_policy:
         fill(arrays_of(state))
         state.offers_all = False
 
 
-def to_bytes(state: State) -> bytes:
+def to_bytes(state: State, has_backlog: bool = True) -> bytes:
     """The arrays' bytes, behind a digest of their layout and of the policy that wrote them. Without the model."""
-    arrays = arrays_of(state)
+    arrays = arrays_of(state, has_backlog)
     parts = [_layout(state, arrays), *map(np.ndarray.tobytes, arrays.values())]
     for tally in state.distribution.tallies() if state.distribution else ():
         parts += [
@@ -78,11 +81,14 @@ def to_bytes(state: State) -> bytes:
 def fill_from_bytes(state: State, content: bytes) -> bool:
     """False, with nothing changed, if the bytes are in another layout."""
     others, audits = _evidence_arrays(state) | _policy_arrays(state), _audits(state)
-    for audit in audits[1], audits[2], audits[0]:
-        if content.startswith(layout := _layout(state, arrays := others | audit)):
+    for backlog, audit in product((_backlog_arrays(state.backlog), {}), (audits[1], audits[2], audits[0])):
+        if content.startswith(layout := _layout(state, arrays := others | audit | backlog)):
             break
     else:
         return False
+    if not backlog:  # up to release 0.2 there was none, and it starts from here
+        for array, blank in zip(state.backlog, blank_backlog(len(state.actions)), strict=True):
+            array[...] = blank
     stream, has_misses = io.BytesIO(content[len(layout) :]), state.view.evidence.audit.misses.any()
     for array in audits[2 if has_misses else 1].values():
         array[...] = 0
@@ -119,9 +125,10 @@ def fill_model(state: State, content: bytes) -> bool:
     return True
 
 
-def arrays_of(state: State) -> Arrays:
+def arrays_of(state: State, has_backlog: bool = True) -> Arrays:
     audit = _audits(state)[2 if state.view.evidence.audit.misses.any() else 1]
-    return _evidence_arrays(state) | _policy_arrays(state) | audit
+    backlog = _backlog_arrays(state.backlog) if has_backlog else {}
+    return _evidence_arrays(state) | _policy_arrays(state) | audit | backlog
 
 
 def _entry(array: NDArray[Any]) -> dict[str, Any]:
@@ -168,6 +175,10 @@ def _evidence_arrays(state: State) -> Arrays:
         | last_round
         | (_life_arrays(evidence.life) if state.distribution else {})
     )
+
+
+def _backlog_arrays(backlog: Backlog) -> Arrays:
+    return {"backlog.answers": backlog.answers, "backlog.floors": backlog.floors, "backlog.extent": backlog.extent}
 
 
 def _life_arrays(life: LifeTable) -> Arrays:

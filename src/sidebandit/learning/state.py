@@ -14,7 +14,7 @@ from sidebandit.estimation.evidence import adopt_life_table
 from sidebandit.estimation.intervals import Coverage, Estimates, estimate, under_concavity
 from sidebandit.estimation.outcomes.distribution import Distribution, estimates_from, uses_all_parts
 from sidebandit.estimation.outcomes.life_table import absorb_round
-from sidebandit.estimation.stopping import compare_with_best, stopping_rule
+from sidebandit.estimation.pending import blank_backlog
 from sidebandit.estimation.tracker import Tracker
 from sidebandit.estimation.view import View
 from sidebandit.jit.tiers import Tiered
@@ -22,9 +22,9 @@ from sidebandit.learning import exploring, kernels
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import Graph, weight
-from sidebandit.learning.trackers import tracker_for
+from sidebandit.learning.trackers import Judged, judged_context, tracker_for
 from sidebandit.model.actions import Name
-from sidebandit.model.arrays import Floats, Mask
+from sidebandit.model.arrays import Mask
 from sidebandit.model.block import empty_block
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.links import pair_codes
@@ -53,7 +53,8 @@ class State:
         self._own_weights = np.zeros(len(self.actions))
         # A memoryview reads and writes one number several times faster than an array does.
         self.pending, self._seen_slots, self._value_slots = self.view.pending.data, self._seen.data, self._values.data
-        self._record = Tiered(kernels.record, self.view, self._seen, self._values, definition.sense.sign)
+        self.backlog = blank_backlog(len(self.actions))
+        self._record = Tiered(kernels.record, self.view, self.backlog, self._seen, self._values, definition.sense.sign)
         self.asks_plainly = not (self.tracker or self.distribution or definition.explore)
         self.restart(np.random.default_rng(definition.seed))
 
@@ -188,14 +189,26 @@ class State:
         self._record.run(played, count, 1, 0)
         return True
 
+    def judged(self, context: Any) -> Judged:
+        """The checked context of a verdict, with notes on values that were never seen."""
+        values = None if context is None else self.reader.values(context)
+        return judged_context(self.definition, self.tracker, values, ~self.retired)
+
     def estimates(self, confidence: float, context: Contexts | None = None) -> Estimates:
-        evidence, scenario, coverage = self.view.evidence, self.definition.scenario, Coverage(1 - confidence, True)
+        return self.as_told(self.estimates_in_gains(confidence, context))
+
+    def estimates_in_gains(self, confidence: float, context: Contexts | None) -> Estimates:
+        evidence = self.view.evidence
+        coverage = Coverage(1 - confidence, True)
         if self.tracker:
-            found = self.tracker.estimates(context, ~self.retired, coverage)
-        elif self.distribution:
-            found = estimates_from(self.distribution.fits(not evidence.life.in_use[0]), ~self.retired, coverage)
-        else:
-            found = estimate(evidence, ~self.retired, coverage)
+            return self.tracker.estimates(context, ~self.retired, coverage)
+        if self.distribution:
+            return estimates_from(self.distribution.fits(not evidence.life.in_use[0]), ~self.retired, coverage)
+        return estimate(evidence, ~self.retired, coverage)
+
+    def as_told(self, found: Estimates) -> Estimates:
+        """With costs as costs, and with what a scenario's concavity adds."""
+        scenario = self.definition.scenario
         if scenario and scenario.concave and found.best >= 0:
             found = under_concavity(found, np.array(scenario.levels, float))
         return found.converted(self.definition.sense)
@@ -206,14 +219,6 @@ class State:
             return self.estimates(0.95).best
         means = np.where(self.retired, np.nan, self.view.evidence.estimates)
         return -1 if np.isnan(means).all() else int(np.nanargmax(means))
-
-    def advantages(self, found: Estimates, confidence: float) -> Floats:
-        """The most by which each action may be better than the best so far; 0 or less for one that is retired."""
-        if self.definition.scenario or self.tracker:  # estimates move together, as the gaps' intervals allow for
-            return np.where(self.retired, -np.inf, 0.0 - found.gap_low)
-        rule = stopping_rule(self.view.links, confidence)
-        compare_with_best(self.view.evidence, ~self.retired, rule)
-        return rule.advantages
 
     def mask(self, available: Iterable[Name] | None) -> Mask | None:
         """The checked form of a user's list of available actions."""
@@ -279,5 +284,5 @@ class State:
 
     @cached_property
     def _record_weighed(self) -> Tiered:
-        parts = self.view, self._seen, self._values, self._own_weights, self.definition.sense.sign
+        parts = self.view, self.backlog, self._seen, self._values, self._own_weights, self.definition.sense.sign
         return Tiered(kernels.record_weighed, *parts)

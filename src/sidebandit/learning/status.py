@@ -14,6 +14,7 @@ from sidebandit.estimation.stopping import checked_tolerance
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.notes import has_moved, notes_on
 from sidebandit.learning.state import State
+from sidebandit.learning.verdict import advantages_of
 from sidebandit.model.actions import Name
 from sidebandit.notebook import html_table
 from sidebandit.policies.contract import Policy
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 _OVER_CONTEXTS = (
     "The means are averages over the contexts so far, and no one action is settled for them all. Give a context to "
     "see which is best there."
+)
+_AWAITING_ANSWERS = (
+    "The pending answers could still overturn the estimates, which are of the answers so far. Wait for them, or expire "
+    "the decisions that will never be answered."
 )
 
 
@@ -52,7 +57,7 @@ class Status:
         pending_decisions: The latest 100 pending ones. A `Learner` keeps no ids, and lists none.
         best: The action with the best estimate; None until one has been read.
         estimates: As from `Learner.estimates`.
-        shortfall: The most by which another action may be better than `best`.
+        shortfall: The most by which another action may be better than `best`, whatever the pending answers show.
         settled: Whether that is within the tolerance, and the data have not clearly moved.
         tolerance: As asked for.
         confidence: As asked for.
@@ -60,6 +65,7 @@ class Status:
         imported: The rounds that came from tables, without those that were undone.
         rivals: The actions that may be better than `best` by more than the tolerance, the most doubtful first.
         notes: What the readings say against the assumptions, with the remedy.
+        context: The features' values that the verdict is for; None if it is an average, or there are no features.
     """
 
     asked: int
@@ -77,9 +83,12 @@ class Status:
     imported: int = 0
     rivals: tuple[Name, ...] = ()
     notes: tuple[str, ...] = ()
+    context: dict[str, float | str | None] | None = None
 
     def _repr_html_(self) -> str:
         keys = ["asked", "told", "pending", "expired", "imported", "best", "settled"]
+        if self.context is not None:
+            keys.append("context")
         notes = "".join(f'<p class="tex2jax_ignore mathjax_ignore">{escape(note)}</p>' for note in self.notes)
         return html_table(keys, [[getattr(self, key) for key in keys]]) + notes + str(self.estimates._repr_html_())
 
@@ -87,11 +96,18 @@ class Status:
 def status_of(state: State, tolerance: float, confidence: float, context: Any = None) -> Status:
     """With the counts as the state has them. An experiment's log knows more."""
     confidence, tolerance = between(confidence, "confidence", high=1), checked_tolerance(tolerance or 0.0)
-    found, view = state.estimates(confidence, None if context is None else state.reader.context(context)), state.view
-    advantages, notes = state.advantages(found, confidence), notes_on(state)
+    view = state.view
+    judged = state.judged(context)
+    in_gains = state.estimates_in_gains(confidence, judged.row)
+    found = state.as_told(in_gains)
+    notes = judged.notes + notes_on(state)
     if state.definition.features and context is None:  # any other action may be far better in some context
-        advantages = np.where(state.retired | (np.arange(len(advantages)) == found.best), 0.0, np.inf)
+        advantages = np.where(state.retired | (np.arange(len(state.actions)) == found.best), 0.0, np.inf)
         notes += (_OVER_CONTEXTS,)
+    else:
+        answered, advantages = advantages_of(state, in_gains, confidence, judged.row)
+        if ((answered <= tolerance) & (advantages > tolerance)).any():
+            notes += (_AWAITING_ANSWERS,)
     asked, told, pending = int(view.clock[0]), int(view.evidence.plays.sum()), int(view.pending.sum())
     rivals = np.argsort(-advantages, kind="stable")[: np.count_nonzero(~(advantages <= tolerance))]
     return Status(
@@ -109,6 +125,7 @@ def status_of(state: State, tolerance: float, confidence: float, context: Any = 
         assumptions=assumptions(state.definition),
         rivals=tuple(state.actions[j] for j in rivals),
         notes=notes + (_on_lesser_goal(state.policy, tolerance, confidence) if rivals.size else ()),
+        context=judged.values,
     )
 
 
@@ -127,7 +144,8 @@ def assumptions(definition: Definition) -> tuple[str, ...]:
         "reading has shown yet is not allowed for."
         if definition.drift
         else "The means do not change over time, and rounds are independent of each other.",
-        "Whether an answer comes, or comes late, does not depend on what it shows.",
+        "A pending answer may lie anywhere in the range of those so far. One that never comes is like those that do: "
+        "that is, one that expired, or one of a steady share that the actions lose alike.",
         "The noise is learnt from the readings, so the confidence is approximate: measured, not proved."
         if definition.feedback.learns_noise
         else "Readings are independent and Gaussian, with the given noise levels.",
@@ -145,4 +163,8 @@ def assumptions(definition: Definition) -> tuple[str, ...]:
             sentences.append("The mean payoff is concave in the level.")
     elif definition.feedback.learns_noise:
         sentences.append("Readings of one round do not move against each other.")
+        if not definition.bounds:
+            sentences.append(
+                "No rare reading lies far beyond all those so far. If one may, give bounds that include it."
+            )
     return tuple(sentences)

@@ -13,19 +13,20 @@ from sidebandit.errors import InputError, flag, one_of
 from sidebandit.model.actions import MOST_ACTIONS, Actions, Name, as_name, check_action_count, given_actions
 from sidebandit.model.arrays import Floats, Integers, as_floats
 from sidebandit.model.entries import MOST_DENSE_ACTIONS, edge_entries, level, matrix_entries
-from sidebandit.model.matrix import LEARN, NoiseMatrix, check_link_count
+from sidebandit.model.matrix import LEARN, UNSTATED, NoiseMatrix, check_link_count
 
 if TYPE_CHECKING:
     import networkx as nx
 
 Names = int | Iterable[Name]
-Noise = float | Sequence[float] | Floats | Literal["learn"]
+Noise = float | Sequence[float] | Floats | Literal["learn"] | None
 
 
 class Feedback:
     """The noise matrix: `sigma[i][j]` is the standard deviation of what playing i shows of j.
 
-    Every action must be seen by some action. Only the finite entries are stored.
+    Every action must be seen by some action. Only the finite entries are stored. The constructors for common shapes
+    let you leave the noise out. A `Learner` or an `Experiment` then learns it, and a `Problem` takes it to be 1.
 
     Args:
         sigma: A square matrix, whose rows are played and whose columns are seen. `inf` or `None` means unseen.
@@ -42,12 +43,13 @@ class Feedback:
         self._matrix = NoiseMatrix(_names_for(size, actions), *entries, _is_set(exact, "exact"))
 
     @classmethod
-    def bandit(cls, actions: Names, sigma: Noise = 1.0, *, exact: bool = False) -> Feedback:
+    def bandit(cls, actions: Names, sigma: Noise = None, *, exact: bool = False) -> Feedback:
         """Each action sees only itself.
 
         Args:
             actions: A count, which names them 0, 1, ..., or a list of names.
             sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+                Left out, it is learnt from real data, and is 1 in a `Problem`.
             exact: Whether a noise level of 0, a perfect reading, is allowed.
 
         Returns:
@@ -61,12 +63,13 @@ class Feedback:
         return cls._of(names, each, each, _per_link(sigma, names, each), exact)
 
     @classmethod
-    def full(cls, actions: Names, sigma: Noise = 1.0, *, exact: bool = False) -> Feedback:
+    def full(cls, actions: Names, sigma: Noise = None, *, exact: bool = False) -> Feedback:
         """Each action sees every action.
 
         Args:
             actions: A count, which names them 0, 1, ..., or a list of names.
             sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+                Left out, it is learnt from real data, and is 1 in a `Problem`.
             exact: Whether a noise level of 0, a perfect reading, is allowed.
 
         Returns:
@@ -79,12 +82,13 @@ class Feedback:
         return cls._of(names, played, seen, _per_link(sigma, names, seen), exact)
 
     @classmethod
-    def one_sided(cls, levels: Names, sigma: Noise = 1.0, reveals: str = "lower", *, exact: bool = False) -> Feedback:
+    def one_sided(cls, levels: Names, sigma: Noise = None, reveals: str = "lower", *, exact: bool = False) -> Feedback:
         """Each level sees itself and every level on one side of it.
 
         Args:
             levels: A count, or a list of names. Numbers rank by value; if any name is text, all rank by their place.
             sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+                Left out, it is learnt from real data, and is 1 in a `Problem`.
             reveals: The side that a play shows: "lower" or "higher".
             exact: Whether a noise level of 0, a perfect reading, is allowed.
 
@@ -107,7 +111,7 @@ class Feedback:
     def from_adjacency(
         cls,
         matrix: Any,
-        sigma: Noise = 1.0,
+        sigma: Noise = None,
         self_loops: bool = True,
         *,
         actions: Names | None = None,
@@ -118,6 +122,7 @@ class Feedback:
         Args:
             matrix: A square matrix of 0 and 1, dense or SciPy sparse.
             sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+                Left out, it is learnt from real data, and is 1 in a `Problem`.
             self_loops: True lets every action see itself; False leaves the diagonal as it is.
             actions: A name for each row; by default 0, 1, ...
             exact: Whether a noise level of 0, a perfect reading, is allowed.
@@ -151,13 +156,15 @@ class Feedback:
 
     @classmethod
     def from_graph(
-        cls, graph: nx.Graph, sigma: Noise = 1.0, self_loops: bool = True, *, exact: bool = False
+        cls, graph: nx.Graph, sigma: Noise = None, self_loops: bool = True, *, exact: bool = False
     ) -> Feedback:
         """Each node sees its neighbours, or its successors if the graph is directed.
 
         Args:
-            graph: A NetworkX graph. An edge's own "sigma" attribute overrides `sigma`.
+            graph: A NetworkX graph. An edge's own "sigma" attribute overrides `sigma`. If that leaves some noise
+                unstated, a learner learns all of it.
             sigma: The standard deviation of a reading: one number, one per seen action, or "learn".
+                Left out, it is learnt from real data, and is 1 in a `Problem`.
             self_loops: True lets every node see itself; False adds no loop.
             exact: Whether a noise level of 0, a perfect reading, is allowed.
 
@@ -255,11 +262,12 @@ class Feedback:
         entries = self._matrix
         stored = {"_names": entries.names, "_played": entries.played, "_seen": entries.seen, "_levels": entries.sigma}
         own = {name: value for name, value in vars(self).items() if name != "_matrix"}
-        return own | stored | {"learns_noise": self.learns_noise}
+        return own | stored | {"learns_noise": self.learns_noise, "_unstated": entries.unstated}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         own = dict(state)
         names, played, seen, sigma = map(own.pop, ("_names", "_played", "_seen", "_levels"))
+        sigma = np.where(own.pop("_unstated", False), UNSTATED, sigma)
         sigma = np.full(len(sigma), LEARN) if own.pop("learns_noise") else sigma
         vars(self).update(own, _matrix=NoiseMatrix(names, played, seen, sigma, exact=True))
 
@@ -288,6 +296,24 @@ def with_noise(feedback: Feedback, sigma: Noise) -> Feedback:
     return Feedback._of(old.names, old.played, old.seen, _per_link(sigma, old.names, old.seen), exact=True)
 
 
+def states_noise(feedback: Feedback) -> bool:
+    """Whether the user gave every noise level as a number."""
+    return not (feedback.learns_noise or feedback._matrix.unstated.any())
+
+
+def for_real_data(feedback: Feedback) -> Feedback:
+    """Noise that was left out is to be learnt."""
+    return with_noise(feedback, "learn") if feedback._matrix.unstated.any() else feedback
+
+
+def for_simulation(feedback: Feedback) -> Feedback:
+    """Noise that was left out is stated to be 1, which is what a simulation draws."""
+    old = feedback._matrix
+    if feedback.learns_noise or not old.unstated.any():
+        return feedback
+    return Feedback._of(old.names, old.played, old.seen, old.sigma, exact=True)
+
+
 def _is_set(option: bool | None, what: str) -> bool:
     return option is not None and flag(option, what)
 
@@ -300,7 +326,7 @@ def _names_for(size: int, actions: Names | None) -> Actions:
 
 
 def _per_link(sigma: Noise, names: Actions, seen: Integers) -> Floats:
-    levels, size = as_floats(level(sigma, np.nan), "sigma", MOST_ACTIONS), len(names.names)
+    levels, size = as_floats(level(sigma, UNSTATED), "sigma", MOST_ACTIONS), len(names.names)
     if levels.shape not in ((), (size,)):
         raise InputError(f"sigma has shape {levels.shape}. Give one number, or one for each of {size} actions.")
     return np.broadcast_to(levels, size)[seen]

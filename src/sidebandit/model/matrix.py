@@ -14,11 +14,15 @@ from sidebandit.model.links import Links, build_links
 
 MOST_LINKS = 25_000_000
 LEARN = -(2.0**1000)  # stands for "learn" among the noise levels that are given
+UNSTATED = -(2.0**1001)  # stands for a level that was left out
 Neighbours = Mapping[Name, float] | Iterable[Name] | None
 
 
 class NoiseMatrix:
-    """Entries sorted by played action, then by seen action. Where the noise is to be learnt, every `sigma` is 1."""
+    """Entries sorted by played action, then by seen action. Where the noise is to be learnt, every `sigma` is 1.
+
+    So is one that was left out. That is the truth in a `Problem`, but says nothing about real data.
+    """
 
     def __init__(self, names: Actions, played: ArrayLike, seen: ArrayLike, sigma: Floats, exact: bool) -> None:
         check_link_count(len(sigma))
@@ -26,11 +30,12 @@ class NoiseMatrix:
         order = np.lexsort((seen, played))
         order = order[sigma[order] != np.inf]
         self.names, self.played, self.seen, self.sigma = names, played[order], seen[order], sigma[order]
+        self.unstated = self.sigma == UNSTATED
         unknown = self.sigma == LEARN
         self.learns_noise = bool(unknown.any())
-        if self.learns_noise and not unknown.all():
+        if self.learns_noise and not (unknown | self.unstated).all():
             raise InputError('sigma mixes "learn" with numbers. Use "learn" for every seen entry, or for none.')
-        self.sigma[unknown] = 1.0
+        self.sigma[unknown | self.unstated] = 1.0
         self._check(exact)
 
     @cached_property
@@ -39,8 +44,8 @@ class NoiseMatrix:
 
     @property
     def given_sigma(self) -> Floats:
-        """`sigma`, with LEARN where it is unknown."""
-        return np.full(len(self.sigma), LEARN) if self.learns_noise else self.sigma
+        """`sigma`, with LEARN where it is unknown and UNSTATED where it was left out."""
+        return np.full(len(self.sigma), LEARN) if self.learns_noise else np.where(self.unstated, UNSTATED, self.sigma)
 
     def blind(self) -> "NoiseMatrix":
         actions, own = self.names.names, self.played == self.seen

@@ -18,7 +18,8 @@ class Problem:
 
     Args:
         means: One per action, in the feedback's order; or None if only the feedback is known.
-        feedback: Who sees whom. With `means`, its noise levels must be numbers, not "learn".
+        feedback: Who sees whom. With `means`, its noise levels must be numbers, not "learn". Any that were
+            left out are 1.
         bounds: The (low, high) range in which any mean is known to lie. The finite-time bounds and some policies
             need it.
 

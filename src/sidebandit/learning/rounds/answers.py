@@ -1,7 +1,6 @@
 """From what a user reports to a checked `Round`. Nothing here changes any state."""
 
 import math
-import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -177,7 +176,7 @@ class Reader:
         if self._feedback.learns_noise:
             raise InputError(
                 "The noise is being learnt, so a reading's own cannot be weighed against it. Leave out sigma, or "
-                "start with a feedback that states the usual noise."
+                "start with a feedback that states the usual noise, such as sigma=1."
             )
         if hasattr(sigma, "items"):
             own = {self._position(name): self._level(level, f"sigma for {name!r}") for name, level in sigma.items()}
@@ -206,17 +205,17 @@ class Reader:
         return position
 
 
-def warn_of_unmarked_cut_offs(scenario: Scenario | None, rounds: list[Round]) -> None:
+def check_cut_offs_marked(scenario: Scenario | None, rounds: list[Round]) -> None:
     """Logs often record a job that was cut off as having needed just its cap."""
     if not isinstance(scenario, Cap):
         return
     outcomes = [each.outcome for each in rounds if each.outcome]
     at_cap = sum(value == level for level, value in outcomes)
     if at_cap > 1 and not any(value == math.inf for _, value in outcomes):
-        warnings.warn(
-            f"{at_cap:,} of {len(outcomes):,} outcomes equal their cap, and count as jobs that finished. "
-            "If they were cut off, give math.inf for them.",
-            stacklevel=3,
+        first = next(place for place, each in enumerate(outcomes, 1) if each.value == each.level)
+        raise InputError(
+            f"{at_cap:,} of {len(outcomes):,} outcomes equal their cap, from answer {first:,} on, and none is marked "
+            "as cut off. If they were cut off, give math.inf for them. If every job finished, give None for the caps."
         )
 
 

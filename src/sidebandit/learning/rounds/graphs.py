@@ -12,8 +12,9 @@ import numpy as np
 from sidebandit.errors import InputError, listing, shown
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.model.feedback import Feedback, matrix_of
-from sidebandit.model.links import Links, build_links
+from sidebandit.model.feedback import Feedback, matrix_of, states_noise
+from sidebandit.model.links import Links, build_links, pair_codes
+from sidebandit.model.matrix import NoiseMatrix
 from sidebandit.model.round import Shows
 
 MOST_LINKS = 1_000_000
@@ -75,10 +76,14 @@ def as_graph(feedback: object, usual: Feedback) -> Graph:
         raise InputError(
             f"This round's feedback has {len(matrix.sigma):,} finite entries; the limit is {MOST_LINKS:,}. Use fewer."
         )
-    if feedback.learns_noise != usual.learns_noise:
-        remedy = 'Give this round\'s sigma as "learn" too.' if usual.learns_noise else "State this round's too."
-        raise InputError(f"The noise was {'left to be learnt' if usual.learns_noise else 'stated'} at first. {remedy}")
-    graph = Graph(matrix.played, matrix.seen, matrix.sigma)
+    if usual.learns_noise and states_noise(feedback):
+        raise InputError(
+            'The noise was left to be learnt at first. Leave this round\'s sigma out, or give it as "learn" too; or '
+            "start with a feedback that states the usual noise."
+        )
+    if feedback.learns_noise and not usual.learns_noise:
+        raise InputError("The noise was stated at first. State this round's too.")
+    graph = Graph(matrix.played, matrix.seen, np.where(matrix.unstated | usual.learns_noise, np.nan, matrix.sigma))
     if feedback.actions != usual.actions:
         positions = np.array([names.position(name) for name in feedback.actions], np.int64)
         if absent := [name for name in usual.actions if matrix.names.find(name) is None]:
@@ -88,9 +93,25 @@ def as_graph(feedback: object, usual: Feedback) -> Graph:
             )
         played, seen = positions[matrix.played], positions[matrix.seen]
         order = np.lexsort((seen, played))
-        graph = Graph(played[order], seen[order], matrix.sigma[order])
+        graph = Graph(played[order], seen[order], graph.sigma[order])
+    graph = _with_usual_noise(graph, matrix_of(usual))
     check_comparable(graph.seen, graph.sigma, usual)
     return graph
+
+
+def _with_usual_noise(graph: Graph, usual: NoiseMatrix) -> Graph:
+    """A level that is NaN becomes the pair's usual one or, for a new pair, the most with which its action is seen."""
+    is_unstated = np.isnan(graph.sigma)
+    if not is_unstated.any():
+        return graph
+    size = len(usual.names.names)
+    noisiest = np.zeros(size)
+    np.maximum.at(noisiest, usual.seen, usual.sigma)
+    levels = noisiest[graph.seen]
+    codes = graph.played * size + graph.seen
+    _, ours, theirs = np.intersect1d(codes, pair_codes(usual.links), assume_unique=True, return_indices=True)
+    levels[ours] = usual.sigma[theirs]
+    return Graph(graph.played, graph.seen, np.where(is_unstated, levels, graph.sigma))
 
 
 def check_comparable(seen: Integers, sigma: Floats, usual: Feedback) -> None:

@@ -66,23 +66,32 @@ def plan_track_and_stop(view: View, state: State, block: Block, rng: Generator) 
         block.add(look)
         return
     compare_with_best(evidence, view.available, state.rule)
-    if is_settled(state.rule, state.tolerance):
-        block.add(view.leader(), max(1, int(_GROWTH * now)))
-        return
+    is_done = is_settled(state.rule, state.tolerance)
     # Keep √(t / K) readings of each action, so that no unlucky start is final. Forced plays are counted too, so that
     # readings which never come cannot take all the rounds.
     least = max(math.sqrt(now / len(view.order)), FEWEST_READINGS if len(evidence.learnt.spans) > 0 else 0.0)
+    is_forcing = not is_done or _is_any_overdue(state)  # a status settles only once readings outweigh those
     for j in view.order:
-        if view.available[j] and max(scratch.counts[j], state.forced[j]) < least:
+        if is_forcing and view.available[j] and max(scratch.counts[j], state.forced[j]) < least:
             observer, plays = view.observer(j), max(1, int(_GROWTH * least))
             if observer >= 0:
                 block.add(observer, plays)
                 state.forced[j] += plays
                 _expect(supply, scratch.counts, observer, plays)
-    if is_empty(block):
+    if is_empty(block) and is_done:
+        block.add(view.leader(), max(1, int(_GROWTH * now)))
+    elif is_empty(block):
         leader = view.leader()
         _price_evidence(summarise(evidence, state.rule.excess), view.available, leader, state.tolerance, now, scratch)
         _buy_evidence(supply, view.available, view.order, leader, now, scratch, block)
+
+
+@kernel
+def _is_any_overdue(state: State) -> bool:
+    overdue = 0
+    for action in range(len(state.forced)):
+        overdue += state.overdue[0, action]
+    return overdue > 0
 
 
 @kernel
