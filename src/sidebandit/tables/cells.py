@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
@@ -23,13 +24,22 @@ FLAGS = {
 _GAPS = {
     *("n/a", "na", "n.a.", "n/d", "k.a.", "nan", "nat", "<na>", "null", "\\n", "missing", "?", "-", "--", "–", "—"),
     *("#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *("#wert!", "#bezug!", "#zahl!", "#valeur!", "#nom?", "#n/d", "#¡div/0!", "#¡valor!", "#¡ref!", "#valore!", "#n/b"),
 }
 _GAPS_IN_ARROW = pa.array(sorted(_GAPS))
-_ORNAMENTS = r"""^=?["']|"$|[\p{Sc}\p{Cf}]|^\s*(?:EUR|USD|GBP|CHF)|(?:EUR|USD|GBP|CHF)\s*$"""
-_NUMBER = re.compile(
-    r"(?:EUR|USD|GBP|CHF)?\W{0,3}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\W{0,3}(?:EUR|USD|GBP|CHF)?|[-+]?[Ii]nf"
+# Ł and ｣ are what £ becomes in a file that has too few other letters to show its encoding.
+_CURRENCIES = (
+    r"EUR|USD|GBP|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|JPY|CNY|INR|BRL|MXN|ZAR|[Ee]uros?|(?:US|CA|AU|NZ|[ACR])\$"
+    r"|[Kk]r\.?|Fr\.|zł|Kč|Ft|lei|руб\.?|грн\.?|円|元|Ł"
 )
+_PIECES = r"(?i:pcs?|pieces?|units?|ea|each|stk|stck|st[üu]ck|stuks?|pz|uds?|szt|ks|шт|個)\.?|St\."
+_ORNAMENTS = rf"""^=?["']|"$|^\s*(?:{_CURRENCIES})|(?:{_CURRENCIES}|{_PIECES})\s*$|[\p{{Sc}}\p{{Cf}}Ł｣]"""
+_NUMBER = re.compile(
+    rf"(?:[-(]?(?:{_CURRENCIES}))?\W{{0,3}}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\W{{0,3}}(?:{_CURRENCIES}|{_PIECES})?|[-+]?[Ii]nf"
+)
+_MEASURE = r"(?i)^(?P<number>.*\d)\p{Zs}*(?P<unit>kg|g|lbs?|oz|l|ml|cl|ms|s|sec|min|h|°[CF]?|%|x|×)\.?$"
 _CELLS_AT_ONCE = 100_000  # each step of reading numbers copies their text
+_FIRST_CELLS = 30
 _GLANCE = 200  # distinct texts that show what a column holds
 
 
@@ -58,6 +68,13 @@ def gaps(column: Column, may_be_all: bool) -> Mask:
     return np.zeros(len(column.codes), bool)
 
 
+def holds(column: Column, is_kind: Callable[[object], bool]) -> bool:
+    """Whether most of a column's first filled cells are of a kind."""
+    codes = column.codes[column.codes >= 0][:_FIRST_CELLS]
+    sample = [cell for cell in map(column.entry, codes.tolist()) if not is_gap(cell)]
+    return 2 * sum(map(is_kind, sample)) > len(sample)
+
+
 def as_label(cell: object) -> str:
     """A cell as a name: 7 and not 7.0, a date without its midnight, and no guard against formulas."""
     if isinstance(cell, str):
@@ -81,9 +98,29 @@ def read_moments(column: Column, place: dates.Place, order: str | None) -> dates
     parts = [dates.from_texts(column.texts, place, order), *map(_typed_moments, column.typed)]
     clock = column.spread(np.concatenate([part.clock for part in parts]), "NaT")
     offset = column.spread(np.concatenate([part.offset for part in parts]), "NaT")
+    if len(column.texts) and column.typed:
+        _refuse_swapped(column, clock, place)
     if column.offsets is not None:
         offset = np.where(np.isnat(column.offsets) | np.isnat(clock), offset, column.offsets)
     return dates.Moments(clock, offset)
+
+
+def _refuse_swapped(column: Column, clock: dates.Times, place: dates.Place) -> None:
+    """A spreadsheet that expects the month first makes 9 May of 05/09/2025, and leaves 13/09/2025 a text."""
+    is_dated = ~np.isnat(clock)
+    codes = column.codes[is_dated]
+    is_typed = codes >= len(column.texts)
+    days = clock[is_dated].astype("datetime64[D]")
+    months = days.astype("datetime64[M]")
+    day = (days - months).astype(int)  # both from 0
+    month = months.astype(int) % 12
+    if (is_typed == (day < 12)).all():
+        swapped = np.where(is_typed, (months - month + day).astype("datetime64[D]") + month, days)
+        if np.abs(np.diff(swapped)).sum() < np.abs(np.diff(days)).sum():
+            raise InputError(
+                f"{place(int(codes[(swapped != days).argmax()]))}, among dates that are text. The spreadsheet seems "
+                "to have swapped its day and month. Use the file that it was made from, or type those dates again."
+            )
 
 
 def _typed_moments(values: Any) -> dates.Moments:
@@ -97,11 +134,14 @@ def read_numbers(texts: Any, place: dates.Place, decimal: str | None, delimiter:
     """The numbers in a chunked Arrow array of texts. Without `decimal`, they must leave no doubt of the mark."""
     readings = {}
     for mark in decimal or ".,":
-        if not np.isnan(_reading(texts[:_GLANCE], mark)).any():
-            readings[mark] = _reading(texts, mark)
+        if not np.isnan(with_mark(texts[:_GLANCE], mark)).any():
+            readings[mark] = with_mark(texts, mark)
     fitting = [values for values in readings.values() if not np.isnan(values).any()]
+    if not fitting and pc.match_substring_regex(texts, _MEASURE).combine_chunks().true_count:
+        bare, divisors = _without_measures(texts, place)
+        return read_numbers(bare, place, decimal, delimiter) / divisors
     if not fitting:
-        unfit = [np.isnan(readings[mark] if mark in readings else _reading(texts, mark)) for mark in decimal or ".,"]
+        unfit = [np.isnan(readings[mark] if mark in readings else with_mark(texts, mark)) for mark in decimal or ".,"]
         bad = int(min(unfit, key=np.count_nonzero).argmax())
         if not all(each[bad] for each in unfit):
             raise InputError(f"{place(bad)}, but other cells have the other decimal mark. Use one throughout.")
@@ -118,7 +158,22 @@ def read_numbers(texts: Any, place: dates.Place, decimal: str | None, delimiter:
     return fitting[0]
 
 
-def _reading(texts: Any, mark: str) -> Floats:
+def _without_measures(texts: Any, place: dates.Place) -> tuple[Any, Floats]:
+    """The texts without their kg or %, and 100 for each percentage. Each chunk is a column, which has one unit."""
+    found = pc.extract_regex(texts, _MEASURE)
+    units = pc.utf8_lower(pc.struct_field(found, "unit")).fill_null("").to_numpy()
+    is_zero = np.asarray(pc.match_substring_regex(texts, r"^0([.,]0+)?$"))
+    start = 0
+    for chunk in texts.chunks:
+        places = start + np.flatnonzero(~is_zero[start : start + len(chunk)])
+        differs = units[places] != units[places[:1]]
+        if differs.any():
+            raise InputError(f"{place(int(places[differs.argmax()]))}, but not every cell has that unit. Use one.")
+        start += len(chunk)
+    return pc.coalesce(pc.struct_field(found, "number"), texts), np.where(units == "%", 100.0, 1.0)
+
+
+def with_mark(texts: Any, mark: str) -> Floats:
     """NaN where a text is no number with this decimal mark."""
     with suppress(pa.ArrowInvalid):  # bare numbers, at ten times the speed
         if mark == ".":
@@ -135,9 +190,9 @@ def _reading(texts: Any, mark: str) -> Floats:
 
 def _without_ornaments(texts: Any) -> Any:
     plain = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, _ORNAMENTS, ""))
-    return pc.replace_substring_regex(
-        pc.replace_substring(pc.replace_substring(plain, "−", "-"), "∞", "inf"), r"^(?:\((.*)\)|-\s+(.*))$", r"-\1\2"
-    )
+    plain = pc.replace_substring(pc.replace_substring_regex(plain, "[−–]", "-"), "∞", "inf")
+    plain = pc.replace_substring_regex(plain, r"[.,]--?$", "")  # 12,- is twelve and no cents
+    return pc.replace_substring_regex(plain, r"^(?:\(\s*(.*?)\s*\)|-\s+(.*)|(.*\d)\s*-)$", r"-\1\2\3")
 
 
 def _with_decimal(texts: Any, mark: str) -> Floats:

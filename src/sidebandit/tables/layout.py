@@ -13,10 +13,10 @@ from sidebandit.errors import InputError, unknown
 from sidebandit.tables.cells import as_label, is_date, is_number
 from sidebandit.tables.columns import Mask
 from sidebandit.tables.formats.sheets import Body, check_size
+from sidebandit.tables.totals import total_rows
 
 HEAD = 100  # rows among which the header must be
 _HEAD_CELLS = 200_000  # of a very wide table, fewer rows are looked at
-_TOTALS = r"(?i)^(grand |sub-? ?)?(totals?|totale|sum|summe|gesamt(summe)?|totaal|average|mean)[^\pL\pN]*$"
 Row = Sequence[Any]
 
 
@@ -114,5 +114,4 @@ def rows_without_data(body: Body, header: Sequence[str], places: Sequence[int]) 
         if repeated.any():
             is_title = np.array([as_label(entry) == header[place] for entry in column.entries()], bool)
             repeated &= column.spread(is_title, False)
-    totals = leading.where_text(np.asarray(pc.match_substring_regex(leading.texts, _TOTALS)))
-    return {"empty": empty, "the header again": repeated, "totals": totals & ~repeated}
+    return {"empty": empty, "the header again": repeated, "totals": total_rows(body) & ~repeated}

@@ -1,6 +1,6 @@
 """What every format offers, and the limits that all share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
@@ -17,6 +17,7 @@ class Body(NamedTuple):
     columns: list[Column]
     leading: Column  # each row's first filled cell, which tells totals and empty rows from data
     notes: Sequence[str] = ()
+    merged: Mapping[int, int] = {}  # by a column's place, the first row whose number spans several: perhaps their sum
 
 
 class Sheet(Protocol):
