@@ -8,7 +8,7 @@ from multiprocessing import get_context
 
 import sidebandit as sb
 
-FEEDBACK = sb.Feedback.full(3)
+FEEDBACK = sb.Feedback.full(3, 1)
 PROCESSES = get_context("forkserver")
 PROCESSES.set_forkserver_preload(["sidebandit.live.experiment", "sidebandit.jit.compiler", "psycopg"])
 

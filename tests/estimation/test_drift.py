@@ -79,7 +79,7 @@ def test_an_action_that_is_not_read_grows_uncertain():
 
 
 def test_a_reading_counts_by_its_own_noise():
-    learner = sb.Learner(sb.Feedback.bandit(2), drift=True)
+    learner = sb.Learner(sb.Feedback.bandit(2, 1), drift=True)
     learner.tell(0, {0: 0.0})
     learner.tell(0, {0: 1.0}, sigma={0: 0.5})
     assert learner.estimates()["mean"][0] == pytest.approx(4 / 5, abs=0.03)

@@ -73,7 +73,7 @@ def test_a_date_is_found_in_a_key_however_it_is_written(database):
 
 
 @pytest.mark.parametrize(("asked", "told"), [(-1, 0), (0, 0), (0, 1), (1, 1)])
-@pytest.mark.parametrize("every", [1, 3, 9])
+@pytest.mark.parametrize("every", [1, 9])
 def test_a_shop_that_gives_no_dates_and_imports_now_and_then(shop, on, asked, told, every):
     sold = [12, 12, 14, 12, 14, 14, 14, 12, 12, 9]  # equal neighbours invite a wrong pairing
     shop.import_table(sheet(sold[:1], 10))

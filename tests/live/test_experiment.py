@@ -54,7 +54,7 @@ def test_retries_count_once_and_a_different_answer_is_refused(database):
         experiment.tell(decision.id, {"a": decision.id, "2": None})
     assert (experiment.observe("a", {2: 1}, key=1), experiment.observe("a", {2: 1}, key=1)) == (True, False)
     for call, message in [
-        (lambda: experiment.tell(4, {"a": 5}), "already has the answer {'a': 4.0}"),
+        (lambda: experiment.tell(4, {"a": 5}), r"already has the answer 2 \(a=4\)"),
         (lambda: experiment.ask(key="batch"), "different request"),
         (lambda: experiment.tell(101, {}), "from 1 to 100"),
         (lambda: experiment.tell(None, {}), "None is pending"),

@@ -189,6 +189,13 @@ def test_rows_that_the_first_release_imported_count_once(fresh, table, files):
     assert_holds(shop, FORTNIGHT)
 
 
+def test_history_that_was_observed_is_found_in_a_table_unless_that_may_be_chance(fresh):
+    for observed, known in ((WEEK, 7), (WEEK[:1], 0)):
+        shop = fresh()
+        shop.observe_many(None, observed)
+        assert shop.import_table(dated([*WEEK, 9]))[:3] == (8 - known, known, 0)
+
+
 def test_earlier_rounds_that_cannot_be_compared_are_mentioned(fresh):
     shop = fresh()
     shop.observe_many(None, WEEK, key=OLD_KEY + "0")
@@ -359,13 +366,15 @@ def jobs_at(*rows):
         ("2024-06-01 12:00", "2024-06-01T12:00:00+02:00", True),
     ],
 )
-@pytest.mark.parametrize("took", [12, 18])
-def test_a_row_is_known_by_its_full_instant(fresh, first, second, is_same, took):
+def test_a_row_is_known_by_its_full_instant(fresh, first, second, is_same):
     jobs = fresh(CAP)
     jobs.import_table(jobs_at((first, 12)))
-    assert jobs.import_table(jobs_at((second, took))).new == (not is_same)
-    assert jobs.import_table(jobs_at((second, took))).id is None
-    assert_holds(jobs, [took] if is_same else [12, took], CAP)
+    for took in (12, 18):
+        assert jobs.import_table(jobs_at((second, took))).new == (not is_same)
+        assert jobs.import_table(jobs_at((second, took))).id is None
+        assert_holds(jobs, [took] if is_same else [12, took], CAP)
+        if took == 12 and not is_same:
+            jobs.undo_import()
     assert jobs.import_table(jobs_at((first, 12))).new == 0
 
 

@@ -13,7 +13,7 @@ from sidebandit.live.storage.log import Log
 from sidebandit.tables.writing import write_table
 
 NAMES, FEATURES = ["a", "b", "c"], ["hour", "action"]
-BANDIT, FULL = sb.Feedback.bandit(NAMES), sb.Feedback.full(NAMES, 0.5)
+BANDIT, FULL = sb.Feedback.bandit(NAMES, 1), sb.Feedback.full(NAMES, 0.5)
 STOCK = sb.scenarios.Stock([2, 4, 6], 1, 0.4)
 
 
@@ -121,8 +121,7 @@ def test_a_table_s_feature_columns_are_imported(tmp_path):
     )
     done = experiment.import_table(frame, column="sold")
     assert (done.new, done.changed) == (1, 1)
-    assert "count as more recent than the 3 rounds" in done.notes[-1]
-    np.testing.assert_array_equal(learnt(experiment)[2:, [1, 3]], [[3, 21], [1, 2]])
+    np.testing.assert_array_equal(learnt(experiment)[[0, 3]][:, [1, 3]], [[1, 2], [3, 21]])  # by date
     assert "07" in experiment.to_frame()["sky"].tolist()
     with pytest.raises(sb.InputError, match="warmth"):
         experiment.import_table(frame.drop(columns="warmth"), column="sold")

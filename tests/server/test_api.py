@@ -82,7 +82,7 @@ def test_expiry(client, database):
 def test_a_batch_is_all_or_nothing_and_equals_single_calls(client, database):
     options = {"features": ["hour"], "drift": True, "explore": 0.1}
     ok(client.post(ALL, json={"name": "ads", "feedback": FULL, "policy": "thompson", **options}))
-    twin = sb.Experiment.create(database, "twin", sb.Feedback.full(["a", "b"]), "thompson", **options)
+    twin = sb.Experiment.create(database, "twin", sb.Feedback.full(["a", "b"], 1), "thompson", **options)
     asks = [{"key": key, "context": {"hour": key}} for key in (1, 2, 1, 3)]
     assert "asks[4]" in refused(client.post(f"{ALL}/ads/asks", json={"asks": [*asks, {"available": ["c"]}]}), 400)
     assert log_of(database, "ads").empty

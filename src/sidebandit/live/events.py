@@ -23,7 +23,7 @@ The first of a batch with a key also has `batch`, the batch's size. The last eve
 `import`, the fields of `imports.standing.Summary`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -38,9 +38,10 @@ from sidebandit.live.amendments import AMENDMENTS, Amendments
 from sidebandit.live.storage.log import Counts, Event
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.keys import key_text
-from sidebandit.model.round import NO_ACTION, Round, unanswered
+from sidebandit.model.round import NO_ACTION, Round, as_history, unanswered
 
 LONGEST_TEXT = 200  # of an experiment's name or a request's key
+_MOST_KNOWN = 5_000  # rounds, each with a payoff for every level
 ANSWERS = frozenset({"tell", "observe"})  # the rounds that were played
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.
 RESTARTS = AMENDMENTS | {"create", "add", "retire", "restore", "policy"}
@@ -72,6 +73,19 @@ def round_of(event: Event, state: State) -> Round:
 def read_answer(data: dict[str, Any], reader: Reader) -> Round:
     round_ = reader.read_on(graph_of(data, reader.names), *answer_of(data))
     return reader.in_context(round_, data.get("context"))
+
+
+def read_rounds(answers: Iterable[dict[str, Any]], reader: Reader) -> Iterator[Round]:
+    """As history. Outcomes repeat, and to read one costs more than to learn from it."""
+    known: dict[tuple[float, float], Round] = {}
+    for answer in answers:
+        if isinstance(answer.get("outcome"), float) and "context" not in answer and len(known) < _MOST_KNOWN:
+            key = answer["played"], answer["outcome"]
+            if key not in known:
+                known[key] = as_history(read_answer(answer, reader))
+            yield known[key]
+        else:
+            yield as_history(read_answer(answer, reader))
 
 
 def context_data(values: list[Any] | None, definition: Definition) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def log_frame(rows: Iterable[Any], actions: Sequence[Name], features: Sequence[s
     lines, contexts = [], []
     alike = Counter(map(as_read, actions))
     # What a table would change, or take for another name, is spelt out in the details too.
-    blurred = {name for name in actions if not isinstance(name, str) and alike[as_read(name)] > 1}
+    blurred: set[Name] = {name for name in actions if not isinstance(name, str) and alike[as_read(name)] > 1}
     blurred |= {name for name in actions if isinstance(name, str) and not _is_plain(name)}
     for row in rows:
         data = json.loads(row.data)

@@ -56,7 +56,7 @@ def _counting(events: list[Event], log: str) -> list[Row]:
     rows, ties = rows_in(events, log)
     tied = {ties[row.event]: row.labels for row in rows if row.event in ties}
     return [
-        row._replace(**tied.get(row.asking.decision, {}) | {"origin": row.origin}) if row.asking else row
+        row._replace(**tied.get(row.asking.decision, {}))._replace(origin=row.origin) if row.asking else row
         for row in rows
         if row.event not in ties
     ]

@@ -10,7 +10,7 @@ import numpy as np
 from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, whole
 from sidebandit.estimation.outcomes.foresight import check_rounds
 from sidebandit.learning.definition import Definition
-from sidebandit.live.events import read_answer, round_of
+from sidebandit.live.events import read_rounds
 from sidebandit.live.imports.matching import Matching, relabelled
 from sidebandit.live.imports.moves import day_of_move
 from sidebandit.live.imports.rows import Row, Sheet, dated, log_id, rows_in
@@ -164,7 +164,7 @@ def _check_foresight(journal: Journal, history: list[Row]) -> None:
     if definition.censorings:
         rows = [row for row in history if row.when or row.sheet]
         times = np.array([row.date for row in rows], "datetime64[s]") if all(row.date for row in rows) else None
-        rounds = [read_answer(row.answer, journal.state.reader) for row in rows]
+        rounds = list(read_rounds((row.answer for row in rows), journal.state.reader))
         check_rounds(definition.censorings, rounds, definition.drift, times)
 
 
@@ -195,10 +195,11 @@ def _write(
         "moved": day_of_move(journal.state.definition, history),
     }
     for kind, data in events:
-        event = journal.note(kind, FILED if data is last_data else None, data)
-        if last_kind == "observe":
-            journal.state.apply(round_of(event, journal.state))
-    if last_kind != "observe":
+        journal.note(kind, FILED if data is last_data else None, data)
+    if last_kind == "observe":  # so there is no amendment
+        for round_ in read_rounds((row.answer for row in changes.added), journal.state.reader):
+            journal.state.apply(round_)
+    else:
         journal.amend()
     return max(Imports(journal).numbered())
 

@@ -159,8 +159,8 @@ class Matching:
         has_dates = any(row.when for row in self._rows)
         runs: dict[str | None, dict[str | None, list[Row]]] = defaultdict(lambda: defaultdict(list))
         for row in self._free(history):
-            if row.sheet or (row.when and not has_dates):
-                runs[row.group][row.sheet].append(row)
+            if not (row.when and has_dates):
+                runs[row.group][row.sheet or ("" if row.when else None)].append(row)
         places: dict[str | None, list[int]] = defaultdict(list)
         for place, row in enumerate(self._rows):
             if not self._is_export or row.sheet or row.when:

@@ -2,10 +2,9 @@
 
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.state import State
-from sidebandit.live.events import read_answer
+from sidebandit.live.events import read_rounds
 from sidebandit.live.imports.rows import Row
 from sidebandit.live.imports.standing import Imports
-from sidebandit.model.round import as_history
 
 
 def day_of_move(definition: Definition, history: list[Row]) -> str | None:
@@ -15,9 +14,9 @@ def day_of_move(definition: Definition, history: list[Row]) -> str | None:
         return None
     state = State(definition)
     assert state.watch
-    for row in rows:
+    for round_ in read_rounds((row.answer for row in rows), state.reader):
         state.watch.tick()
-        state.apply(as_history(read_answer(row.answer, state.reader)))
+        state.apply(round_)
     since = state.watch.rounds_since_move()
     return None if since is None else rows[-since].day
 

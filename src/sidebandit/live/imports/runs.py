@@ -52,13 +52,20 @@ def _leading(values: list[Hashable], runs: list[tuple[list[Row], list[Hashable]]
         for index, (run, contents) in enumerate(runs):
             here = values[start : start + len(run)]
             is_whole = len(here) == len(run) or (grew_here and run[len(here) - 1].ends_import)
-            is_repeated = (grew_here or start > 0) and is_whole and not run[0].date and here == contents[: len(here)]
+            is_repeated = (
+                (grew_here or start > 0) and is_whole and _is_undated_file(run) and here == contents[: len(here)]
+            )
             if len(here) > most and (is_repeated or _is_alike(here, contents[: len(here)])):
                 best, most = index, len(here)
         if best is None:
             return
         yield from runs.pop(best)[0][:most]
         start += most
+
+
+def _is_undated_file(run: list[Row]) -> bool:
+    """Only such a run is taken to have grown, however short it is."""
+    return bool(run[0].sheet or run[0].written)
 
 
 def _is_alike(these: Sequence[Hashable], those: Sequence[Hashable]) -> bool:

@@ -1,5 +1,6 @@
 """The imports that stand and their rows, found without reading the rest of the log."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -53,7 +54,10 @@ class Imports:
 
     def rounds(self) -> int:
         """The imported rows that count."""
-        return sum(each.rows for each in self.standing().values()) - len(self.ties)
+        standing = self.standing().values()
+        edges = [edge for each in standing for edge in (each.first, each.last + 1)]
+        tied = sum(bisect(edges, row) % 2 for row in self.ties)  # any others were observed, and dated by an import
+        return sum(each.rows for each in standing) - tied
 
     def labelled(self) -> list[Summary]:
         """Those standing whose rows may have dates."""

@@ -103,7 +103,7 @@ def by_order(history: list[Row], told: list[Row], earlier: Mapping[int, int]) ->
     for row in history:
         if row.sheet:
             sheets[row.sheet].append(row)
-    ties = {}
+    ties: dict[int, int] = {}
     for rows in sheets.values() if told else ():
         # A correction on either side leaves a pair as it was.
         values = [outcomes.get(earlier.get(row.event, 0)) or shown(row) for row in rows]
