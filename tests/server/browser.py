@@ -17,6 +17,11 @@ from sidebandit.server.settings import Settings
 
 DESKTOP, PHONE = 1100, 360
 PATIENCE = 30_000  # milliseconds
+_DROP = """(target, [name, text]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], name));
+    target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
 
 
 @contextmanager
@@ -30,9 +35,9 @@ def chromium():
 
 
 @contextmanager
-def serving(database):
+def serving(database, token=None):
     """A server's `url` and `database`. It runs in a thread, since a process would spend seconds on its imports."""
-    server = uvicorn.Server(uvicorn.Config(create_app(Settings(str(database))), log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(create_app(Settings(str(database), token)), log_level="warning"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         (thread := threading.Thread(target=server.run, args=([listener],), daemon=True)).start()
@@ -45,10 +50,10 @@ def serving(database):
 
 
 @contextmanager
-def visiting(browser, address, width=DESKTOP, expected=()):
+def visiting(browser, address, width=DESKTOP, expected=(), locale="en-GB"):
     """A page with no cookies. `expected` has parts of the console's errors that the test provokes, such as "422"."""
     errors, requests = [], []
-    with browser.new_context(base_url=address, viewport={"width": width, "height": 800}) as context:
+    with browser.new_context(base_url=address, viewport={"width": width, "height": 800}, locale=locale) as context:
         context.set_default_timeout(PATIENCE)
         context.on("console", lambda message: message.type == "error" and errors.append(message.text))
         context.on("weberror", lambda error: errors.append(str(error.error)))
@@ -56,6 +61,10 @@ def visiting(browser, address, width=DESKTOP, expected=()):
         yield context.new_page()
     assert [error for error in errors if not any(part in error for part in expected)] == []
     assert [url for url in requests if not url.startswith((f"{address}/", "data:", "blob:"))] == []
+
+
+def drop(page, name, text, onto="body"):
+    page.locator(onto).evaluate(_DROP, [name, text])
 
 
 def check_layout(page, name):

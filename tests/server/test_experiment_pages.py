@@ -1,9 +1,11 @@
 import math
+import os
+import re
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
-from server.browser import DESKTOP, PHONE, check_layout, visiting
+from server.browser import DESKTOP, PHONE, check_layout, drop, visiting
 
 import sidebandit as sb
 
@@ -39,13 +41,13 @@ def test_a_shop_creates_asks_tells_corrects_imports_and_exports(browser, server,
         for label, text in {"Name": "rolls", "Levels": "10:40:ten", "Price": "0,3", "Cost": "0,4"}.items():
             page.get_by_label(label, exact=True).locator("visible=true").fill(text)
         press(page, "Create")
-        refused(page, "Price", "At a price of 0.3 and a cost of 0.4, nothing pays")
-        page.keyboard.press("Control+a")
-        page.keyboard.type("1\n")
         refused(page, "Levels", "10:40:ten")
         check_layout(page, "create")
         page.keyboard.press("Control+a")
         page.keyboard.type("10:40:10\n")
+        refused(page, "Price", "a unit costs 0.4 and sells for 0.3")
+        page.keyboard.press("Control+a")
+        page.keyboard.type("1\n")
         expect(page.locator("#verdict")).to_contain_text("4 levels, 10 to 40 · price 1 · cost 0.4")
 
         page.route("**/ask?*", lambda route: (route.fetch(), route.abort()), times=1)  # stored, but the reply is lost
@@ -72,14 +74,13 @@ def test_a_shop_creates_asks_tells_corrects_imports_and_exports(browser, server,
         expect(page.locator("#decisions")).to_contain_text("It sold out")
         assert logged(server, "rolls", "correct")[["action", "value"]].to_numpy().tolist() == [["20", math.inf]]
 
-        rows = "".join(f"{day:%F},{19 + day.day % 3},5\n" for day in pd.date_range("2024-01-01", periods=199))
-        (file := tmp_path / "past.csv").write_text(f"date,rolls,buns\n2024-01-01,20,5\n{rows}")
+        rows = "".join(f"{day:%F},{19 + day.day % 3},5\n" for day in pd.date_range("2024-01-01", periods=200))
+        (file := tmp_path / "past.csv").write_text(f"date,rolls,buns\n{rows}")
         page.get_by_label("File", exact=True).set_input_files(file)
         press(page, "Import")
         refused(page, "Column of outcomes", "buns")
         page.keyboard.type("rolls\n")
         expect(page.locator("#imported")).to_contain_text("200 new")
-        expect(page.locator("#imported")).to_contain_text("name those columns with “Columns of groups”")
         expect(page.locator("#verdict")).to_contain_text("The best action so far is 20")
         expect(page.locator("h1 .badge")).to_have_text("Settled")
         check_layout(page, "stock")
@@ -88,7 +89,7 @@ def test_a_shop_creates_asks_tells_corrects_imports_and_exports(browser, server,
             page.get_by_role("link", name="CSV").click()
         assert (pd.read_csv(download.value.path())["kind"] == "observe").sum() == 200
         page.once("dialog", lambda dialog: dialog.accept())
-        press(page, "Undo the last import")
+        press(page, "Undo the import of past.csv")
         expect(page.locator("h1 .badge")).to_have_text("Not settled")
 
 
@@ -120,7 +121,7 @@ def test_on_a_phone_named_actions_with_a_context_stay_text(browser, server):
         refused(page, "id", "none was seen")
         page.get_by_label(SCRIPT, exact=True).fill("1,500")
         press(page, "Record")
-        refused(page, SCRIPT, "1500 or as 1.500")
+        refused(page, SCRIPT, "1500 or as 1.5.")
         page.get_by_label(SCRIPT, exact=True).fill("1.5")
         check_layout(page, "tell")
         press(page, "Record")
@@ -131,7 +132,7 @@ def test_on_a_phone_named_actions_with_a_context_stay_text(browser, server):
         page.get_by_text("Judge with another").click()
         page.get_by_label("Confidence").fill("95")
         press(page, "Judge")
-        refused(page, "Confidence", "95")
+        refused(page, "Confidence", "such as 0.95, or a percentage, such as 95%")
         expect(page.locator("figure svg:visible")).to_have_count(3)
         assert page.locator("main i, main script, main img").count() == 0
         check_layout(page, "actions")
@@ -158,7 +159,7 @@ def test_a_second_tap_asks_nothing_and_anothers_answer_is_not_replaced_unawares(
         expect(page.locator("#decisions")).to_contain_text("Did not sell")
         expect(page.get_by_label("Second bid", exact=True)).to_have_value("5")
 
-        page.get_by_text("For a certain day").click()
+        page.get_by_text("For a certain day or request").click()
         page.get_by_label("Key").fill("2024-05-01")
         press(page, "What should I choose?")
         expect(page.locator("#telling")).to_contain_text("decision 2")
@@ -166,6 +167,110 @@ def test_a_second_tap_asks_nothing_and_anothers_answer_is_not_replaced_unawares(
         press(page, "No answer will come")
         expect(page.locator("#decisions")).to_contain_text("Expired")
         assert experiment.ask(key="2024-05-01").id == 2
+
+
+def fill(page, **texts):
+    for label, text in texts.items():
+        page.get_by_label(label.replace("_", " "), exact=True).locator("visible=true").fill(text)
+
+
+def test_levels_actions_and_shares_are_read_as_meant_or_refused(browser, server):
+    with visiting(browser, server.url, expected=["400"]) as page:
+        without_figures(page)
+        page.goto("/experiments")
+        page.get_by_label("A cap, such as").check()
+        fill(page, Name="timeout", Levels="1,200, 2,400", Share_to_cut_off="5")
+        press(page, "Create")
+        refused(page, "Share to cut off", "such as 0.05, or a percentage, such as 5%")
+        fill(page, Share_to_cut_off="2,5 %")
+        press(page, "Create")
+        refused(page, "Levels", "1200 or 1.2")
+        fill(page, Levels="0,5, 1, 2")
+        press(page, "Create")
+        expect(page.locator("#verdict")).to_contain_text("3 levels, 0.5 to 2 · at most 2.5% cut off")
+        press(page, "What should I choose?")
+        fill(page, What_the_job_needed="0,45")
+        press(page, "Record")
+        expect(page.locator("#decisions")).to_contain_text("What the job needed: 0.45")
+        expect(page.locator("#verdict")).to_contain_text("The best action so far is 0.5.")  # its score has no unit
+
+        page.goto("/experiments")
+        fill(page, Name="ads", Levels="10, 20", Price="1", Cost="-1")
+        press(page, "Create")
+        refused(page, "Cost", "“Cost” is -1. Give a cost of 0 or more.")
+        page.get_by_label("A named action").check()
+        fill(page, Actions="a b c")
+        press(page, "Create")
+        refused(page, "Actions", "two or more")
+        fill(page, Actions="a, b, c")
+        press(page, "Create")
+        expect(page.locator("#estimates tbody tr > :first-child")).to_have_text(["a", "b", "c"])
+
+
+def test_a_shops_days_are_dated_withdrawn_and_worded_as_its_own(browser, server, tmp_path):
+    experiment = sb.Experiment.create(server.database, "rolls", sb.scenarios.Stock([10, 20, 30, 40], 1, 0.4), "greedy")
+    with experiment, visiting(browser, server.url, PHONE, expected=["500"], locale="de-DE") as page:
+        for level, sold in [(30, math.inf), *((40, sold) for sold in (12, 15, 9, 14, 11))]:
+            experiment.tell(experiment.ask(), sold, played=level)
+        without_figures(page)
+        page.goto("/experiments?name=rolls")
+        mean = (30 + 61) / 6 - 0.4 * 40  # the day that sold out counts as the least that it can have been
+        expect(page.locator("#estimates tbody tr").last).to_contain_text(f"{mean:.4f}")
+        expect(page.locator("#verdict")).to_contain_text("mean profit")
+
+        page.route("**/ask?*", lambda route: route.fulfill(status=500, body="Oops"), times=1)
+        page.get_by_text("For a certain day or request").click()
+        page.locator("#ask").get_by_label("Date").fill("2024-05-01")
+        press(page, "What should I choose?")
+        expect(page.locator("#ask")).to_contain_text("The server failed (error 500)")
+        press(page, "What should I choose?")
+        expect(page.locator("#tell").get_by_label("Date")).to_have_value("2024-05-01")
+        fill(page, Units_sold="1.234")
+        press(page, "Record")
+        refused(page, "Units sold", "1234 or as 1.2340")
+        fill(page, Units_sold="7")
+        press(page, "Record")
+        press(page, "Correct decision 7")
+        check_layout(page, "correct")
+        press(page, "Withdraw the answer")
+        expect(page.locator("#decisions tbody tr").first).to_contain_text("Withdrawn")
+        assert experiment.status().told == 6
+
+        fill(page, Column_of_outcomes="sold", Column_of_levels="baked")
+        drop(page, "june.csv", "date,sold,baked\n2024-06-01,36,40\n")
+        press(page, "Import")
+        expect(page.locator("#imported")).to_contain_text("1 new")
+        (file := tmp_path / "mended.csv").write_text("date,sold,baked\n")
+        page.get_by_label("File", exact=True).set_input_files(file)
+        file.write_text("date,sold,baked\n2024-06-01,40,40\n")
+        os.utime(file, (0, 1e9))
+        press(page, "Import")
+        refused(page, "File", "mended.csv has changed since you chose it")
+        page.get_by_label("File", exact=True).set_input_files(file)
+        press(page, "Import")
+        expect(page.locator("#imported")).to_contain_text(re.compile("from 36.* to sold out"))
+
+
+def test_a_country_that_was_never_seen_gets_no_verdict(browser, server):
+    feedback = sb.Feedback.full(["x", "y"], 0.1)
+    experiment = sb.Experiment.create(server.database, "offers", feedback, "greedy", features=["country", "size"])
+    with experiment, visiting(browser, server.url, expected=["400"]) as page:
+        for k in range(40):
+            decision = experiment.ask(context={"country": ["DE", "FR"][k % 2], "size": k % 3})
+            experiment.tell(decision, {"x": k % 2, "y": 1 - k % 2})
+        without_figures(page)
+        page.goto("/experiments?name=offers")
+        page.get_by_text("Judge with another").click()
+        country = page.locator("#judge").get_by_label("country")
+        page.locator("#judge").get_by_label("size").fill("1,5")
+        for slip in ("de", "Germany"):
+            country.fill(slip)
+            press(page, "Judge")
+            expect(page.locator("#judge")).to_contain_text(re.compile(f"'{slip}'.* never seen.*: 'DE', 'FR'"))
+            expect(country).to_be_focused()
+        country.fill("DE")
+        press(page, "Judge")
+        expect(page.locator("#verdict")).to_contain_text("for country = 'DE', size = 1.5, is y")
 
 
 @pytest.mark.parametrize(
@@ -185,8 +290,8 @@ def test_an_answer_reads_as_it_was_told(client, scenario, answer, words):
 
 
 def test_the_page_warns_of_odd_prices_and_names_no_option_of_the_command_line(client):
-    client.post("/api/experiments", json={"name": "x", "levels": "1:31", "price": 1, "cost": 2, "policy": "thompson"})
-    with sb.Experiment.open(client.app.state.settings.database, "x") as experiment:
+    stock = sb.scenarios.Stock(range(1, 32), 1, 2)
+    with sb.Experiment.create(client.app.state.settings.database, "x", stock, "thompson") as experiment:
         for day, decision in enumerate(experiment.ask_many(120, [31])):
             experiment.tell(decision, (5 if day < 60 else 25) + day % 3)
     page = client.get("/experiments?name=x").text

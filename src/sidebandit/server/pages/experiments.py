@@ -36,6 +36,7 @@ class Judging:
 
 class TypedAsk(BaseModel):
     key: str
+    date: str | None = None
     context: dict[str, str]
 
 
@@ -62,7 +63,8 @@ async def ask(request: Request, name: str, body: TypedAsk) -> dict[str, Any]:
 
     def work(experiment: Experiment) -> dict[str, Any]:
         has_features = definition_of(experiment).features is not None
-        return experiment.ask(key=body.key, context=context if context or has_features else None)._asdict()
+        given = context if context or has_features else None
+        return experiment.ask(key=body.key, context=given, date=body.date)._asdict()
 
     return await experiments_of(request).call(name, work)
 
@@ -100,7 +102,7 @@ def _standing(experiment: Experiment, judging: Judging, decision: int | None, pl
         decision = max(pending, default=None)
     return {
         "name": experiment.name,
-        "api": f"{EXPERIMENTS}/{quote(experiment.name, safe='')}",
+        "api": f"{EXPERIMENTS.removeprefix('/')}/{quote(experiment.name, safe='')}",
         "account": for_page(account, definition),
         "summary": summary(definition),
         "kind": (kind := getattr(definition.scenario, "kind", "")),
@@ -108,5 +110,6 @@ def _standing(experiment: Experiment, judging: Judging, decision: int | None, pl
         "features": definition.features.names if definition.features else (),
         "actions": [(str(action), action) for action in definition.feedback.actions],
         "decisions": [view(id) for id in sorted(listed, reverse=True)],
+        "last_import": next(reversed(experiment.imports()), None),
         "chosen": None if decision is None else view(decision, played),
     }

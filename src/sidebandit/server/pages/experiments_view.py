@@ -43,7 +43,8 @@ class DecisionView(NamedTuple):
     action: str
     played: str
     context: str
-    is_pending: bool
+    date: str
+    standing: str  # of a decision with no answer
     shows: list[str]  # without a scenario, the actions that the play shows
     answer: str = ""
     way: str = "outcome"
@@ -58,6 +59,8 @@ def summary(definition: Definition) -> str:
         kind, levels = getattr(scenario, "kind", ""), scenario.levels
         parts.append(f"{WORDING[kind].title}: {counted(size, 'level')}, {_text(min(levels))} to {_text(max(levels))}")
         given = {name.replace("_", " "): getattr(scenario, name, None) for name in SCENARIOS[kind][1]}
+        if target := given.pop("cut off", None):
+            parts.append(f"at most {100 * target:g}% cut off")
         parts += [f"{name} {_text(value)}" for name, value in given.items() if value]
     else:
         parts += [counted(size, "action"), f"{'lower' if definition.sense.minimize else 'higher'} is better"]
@@ -73,7 +76,7 @@ def for_page(account: Account, definition: Definition) -> Account:
     means, *others = account.sections
     text = [each.replace("; --json lists all", "; the link under Export lists all") for each in means.text]
     answer = [re.sub(r"drift=True \(--drift[^)]*\)", "“May drift”", each) for each in account.answer]
-    answer += doubts(definition.scenario, None) if definition.scenario else []
+    answer += doubts(definition.scenario) if definition.scenario else []
     return account._replace(answer=answer, sections=[means._replace(text=text), *others])
 
 
@@ -84,7 +87,9 @@ def view_of(events: list[Event], definition: Definition, played: str | None = No
     level = last.get("played", ask["action"]) if played is None else played
     shows = [] if definition.scenario else _shown_by(level, ask, definition)
     text = _text if definition.scenario else str
-    view = DecisionView(events[0].decision or 0, text(ask["action"]), text(level), context, len(events) == 1, shows)
+    standing = {"ask": "Pending", "withdraw": "Withdrawn"}.get(events[-1].kind, "Expired")
+    id = events[0].decision or 0
+    view = DecisionView(id, text(ask["action"]), text(level), context, ask.get("date", ""), standing, shows)
     if "outcome" in last:
         return _with_outcome(view, last["outcome"], getattr(definition.scenario, "kind", ""))
     if "readings" in last:

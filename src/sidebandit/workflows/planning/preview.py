@@ -10,53 +10,119 @@ from typing import Any, NamedTuple
 
 from sidebandit.errors import InputError
 from sidebandit.files.documents import PathLike
-from sidebandit.planning.sheets.guesses import guess_options
-from sidebandit.planning.sheets.series import SHOP
+from sidebandit.planning.sheets.layout import guess_options
+from sidebandit.planning.sheets.titles import SHOP
+from sidebandit.planning.sheets.wide import dates_in_header, title_the_corner
 from sidebandit.tables.table import Dialect, Table
+from sidebandit.workflows.planning.marks import all_marks, goes_on, to_keep
 
-FIRST_ROWS, MOST_COLUMNS = 5, 200
+FIRST_ROWS = 5
+MOST_COLUMNS = 500  # besides those of a sheet with one for each date
+MOST_VALUES = 1_000  # of a column, for them to be offered
 _TO_OPEN = ("sheet", "encoding", "delimiter")
+
+Options = dict[str, Any]
 
 
 class Preview(NamedTuple):
     layout: str  # the same for all files with these columns
-    columns: list[str]
-    number_columns: list[str]
+    key: str  # under which to save the settings: the layout, and an ending for each business
+    marks: str  # to save with them
+    titles: list[str]
     first_rows: list[list[str]]
     row_count: int
-    options: dict[str, Any]
+    columns: list[str]  # the titles that an option may name
+    number_columns: list[str]
+    values: dict[str, list[str]]  # by title, those by which rows may be left out
+    is_wide: bool  # it has a column for each date
+    options: Options
     is_remembered: bool
+    needs_check: bool  # they were saved without marks, so they may be another business's
+    others: Options | None  # if none are remembered, the latest of another file with this layout
 
 
-def preview_file(path: PathLike, dialect: Dialect, remembered: Mapping[str, dict[str, Any]]) -> Preview:
-    """`remembered` has the options that were last used for each layout."""
-    table = _as_remembered(path, dialect, remembered) or Table(path, [], dialect)
-    counts = Counter(table.header)
-    if not (titles := [title for title in table.header if title and counts[title] == 1]):
-        raise InputError(f"{path}: No column has a name of its own. Add a header row that names the columns.")
-    if len(titles) > MOST_COLUMNS:
-        raise InputError(f"{path}: It has {len(titles):,} columns; the limit here is {MOST_COLUMNS}. Remove some.")
+def preview_file(path: PathLike, dialect: Dialect, remembered: Mapping[str, Options]) -> Preview:
+    """`remembered` has the options that were last used under each key, the latest first."""
+    table = _as_remembered(path, dialect, remembered) or _opened(path, dialect)
+    titles = _titles(table)
     table.read([], titles)
-    labels, layout = {title: table.labels(title) for title in titles}, _layout(table)
-    first = [[texts[codes[row]] for texts, codes in labels.values()] for row in range(len(table.rows))[:FIRST_ROWS]]
-    options: dict[str, Any] = remembered.get(layout) or guess_options(table, labels)
-    options = options | {name: getattr(table.dialect, name) for name in _TO_OPEN}
-    if len(by := options["by"]) == 1 and not SHOP.search(by[0]):
-        options["by"] = [None, *by]  # the shop's place comes first
-    return Preview(layout, titles, table.number_titles(), first, len(table.rows), options, layout in remembered)
+    labels = {title: table.labels(title) for title in titles}
+    dated = dates_in_header(table)
+    columns = [title for title in titles if title not in dated]
+    if len(columns) > MOST_COLUMNS:
+        raise InputError(f"{path}: It has {len(columns):,} columns; the limit here is {MOST_COLUMNS:,}. Remove some.")
+
+    layout = _layout(table)
+    marks = all_marks(labels, [title for title in titles if title in dated])
+    alike = {key: _for_form(each) for key, each in remembered.items() if key.startswith(layout)}
+    own = [key for key, each in alike.items() if goes_on(marks, each.get("marks", ""))]
+    unmarked = [key for key, each in alike.items() if "marks" not in each]
+    key = next(iter(own + unmarked), f"{layout}-{_digest(to_keep(marks))[:16]}")
+    options = alike.get(key) or guess_options(Table(path, [], table.dialect))
+    numbers = [title for title in table.number_titles() if title in columns]
+    worded = [title for title in columns if title not in table.date_titles() and len(labels[title][0]) <= MOST_VALUES]
+    return Preview(
+        layout=layout,
+        key=key,
+        marks=to_keep(marks),
+        titles=titles,
+        first_rows=[[texts[codes[j]] for texts, codes in labels.values()] for j in range(len(table.rows))[:FIRST_ROWS]],
+        row_count=len(table.rows),
+        columns=columns,
+        number_columns=numbers,
+        values={title: sorted(labels[title][0]) for title in worded},
+        is_wide=bool(dated),
+        options=options | {name: getattr(table.dialect, name) for name in _TO_OPEN},
+        is_remembered=key in alike,
+        needs_check=key in unmarked,
+        others=None if key in alike else next(iter(alike.values()), None),
+    )
 
 
-def _as_remembered(path: PathLike, dialect: Dialect, remembered: Mapping[str, dict[str, Any]]) -> Table | None:
+def _titles(table: Table) -> list[str]:
+    counts = Counter(table.header)
+    titles = [title for title in table.header if title and counts[title] == 1]
+    if not titles:
+        raise InputError(f"{table.path}: No column has a name of its own. Add a header row that names the columns.")
+    return titles
+
+
+def _for_form(options: Options) -> Options:
+    """The form has the shop's place first. Version 1 of the settings had just one column of sales."""
+    by = options.get("by") or []
+    column = options.get("column") or []
+    return options | {
+        "by": [None, *by] if len(by) == 1 and not SHOP.fits(by[0]) else by,
+        "column": [column] if isinstance(column, str) else column,
+    }
+
+
+def _as_remembered(path: PathLike, dialect: Dialect, remembered: Mapping[str, Options]) -> Table | None:
     """Some files show their columns only once the sheet or the like is settled, as it was the last time."""
     if any(getattr(dialect, name) for name in _TO_OPEN):
         return None
     ways = {key: replace(dialect, **{name: each.get(name) for name in _TO_OPEN}) for key, each in remembered.items()}
     for way in dict.fromkeys(ways.values()):
+        if way == dialect:
+            continue
         with suppress(InputError):
-            if way != dialect and ways.get(_layout(table := Table(path, [], way))) == way:
+            table = _opened(path, way)
+            layout = _layout(table)
+            if any(key.startswith(layout) and each == way for key, each in ways.items()):
                 return table
     return None
 
 
+def _opened(path: PathLike, dialect: Dialect) -> Table:
+    table = Table(path, [], dialect)
+    title_the_corner(table)
+    return table
+
+
 def _layout(table: Table) -> str:
-    return hashlib.sha256(json.dumps(sorted(filter(None, table.header))).encode()).hexdigest()
+    dated = set(dates_in_header(table))
+    return _digest(json.dumps(sorted(title for title in table.header if title and title not in dated)))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -14,7 +14,7 @@ from sidebandit.server.pages.orders.wording import for_page
 from sidebandit.tables.table import Dialect
 from sidebandit.workflows.answer import Progress
 from sidebandit.workflows.planning.backtest import backtest_file
-from sidebandit.workflows.planning.choice import SalesChoice
+from sidebandit.workflows.planning.options import PlanOptions
 from sidebandit.workflows.planning.order_sheet import plan_and_ledger
 from sidebandit.workflows.planning.preview import preview_file
 
@@ -25,19 +25,21 @@ def preview(sales: Upload, dialect: Dialect, remembered: dict[str, dict[str, Any
     return json.dumps(preview_file(sales, dialect, remembered)._asdict())
 
 
-def order_sheet(sales: Upload, choice: SalesChoice, days: int, future: Upload | None, progress: Progress) -> str:
-    plan, ledger = plan_and_ledger(sales, choice, days, future, progress)
+def order_sheet(sales: Upload, options: PlanOptions, future: Upload | None, progress: Progress) -> str:
+    plan, ledger = plan_and_ledger(sales, options, future, progress)
     shown, notes = orders.plain(plan._replace(orders=plan.orders.head(MOST_ORDERS))), list(map(for_page, plan.notes))
     if len(plan.orders) > MOST_ORDERS:
         notes.append(f"This page shows the first {MOST_ORDERS:,} orders. The download has all.")
     labels, numbers = shown[plan.by].to_numpy().tolist(), {key: j for j, key in enumerate(ledger.setup.series.keys)}
-    figures = shown.drop(columns=plan.by).assign(labels=labels, series=[numbers.get(tuple(key)) for key in labels])
-    sheet = {"headline": orders.headline(plan), "notes": notes, "by": plan.by, "orders": figures.to_dict("records")}
+    figures = shown.drop(columns=plan.by).to_dict("records")
+    for order, key in zip(figures, labels, strict=True):
+        order.update(labels=key, series=numbers.get(tuple(key)))  # a new product has no history
+    sheet = {"headline": orders.headline(plan), "notes": notes, "by": plan.by, "orders": figures}
     return json.dumps(sheet | {"history": _history(ledger)}, allow_nan=False)
 
 
-def backtest(sales: Upload, choice: SalesChoice, progress: Progress) -> str:
-    account = backtest_file(sales, choice, progress=progress).account
+def backtest(sales: Upload, options: PlanOptions, progress: Progress) -> str:
+    account = backtest_file(sales, options, progress=progress).account
     details = account._replace(
         answer=[],
         sections=[each._replace(text=list(map(for_page, each.text))) for each in account.sections],

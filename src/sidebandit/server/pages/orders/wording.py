@@ -1,5 +1,6 @@
 """The command line's messages in the page's words, each with the field that mends it."""
 
+import ast
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -7,31 +8,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from sidebandit.errors import shown
+from sidebandit.workflows.planning.options import OPTIONS
 
-LABELS = {
-    "date_column": "Date",
-    "column": "Units sold",
-    "by": "Shop and product",
-    "stocked": "Stocked",
-    "left_over": "Left over",
-    "sold_out": "Sold out",
-    "lines": "The rows are till lines",
-    "features": "Known the evening before",
-    "price": "Price",
-    "cost": "Cost",
-    "days": "Days to plan",
-    "step": "Batch size",
-    "salvage": "Value of a leftover",
-    "service_level": "Service level",
-    "levels": "Allowed amounts",
-    "holidays": "Public holidays",
-    "future": "Coming days",
-    "sheet": "Sheet",
-    "encoding": "Encoding",
-    "delimiter": "Separator",
-    "decimal": "Decimal mark",
-    "date_order": "Order of dates",
-}
+LABELS = {name: option.label for name, option in OPTIONS.items()} | {"future": "Coming days"}
 _REMEDIES = {"int_parsing": "Give a whole number", "float_parsing": "Give a plain number with a point, such as 0.5"}
 _PHRASES = {
     r"--date-order dmy": "day first",
@@ -43,7 +22,14 @@ _PHRASES = {
     r"add --delimiter ';'": "choose the semicolon under --delimiter",
     r"add --lines": "tick --lines",
     r"add (?=--stocked)": "choose ",
-    r"leave out (--[a-z-]+)": r"leave \1 empty",
+    r"add --ignore $": "ignore the column ",
+    r"name the column with --ignore": "tick the column under --ignore",
+    r"with --ignore and not": "under --ignore and not",
+    r"give --last-day (\d\S+\d)": r"give \1 as the --last-day",
+    r"--column names others": "Tick others under --column",
+    r"Give its --timezone": "Give its time zone under --timezone",
+    r"([Ll])eave out (--[a-z-]+(?:(?:,| and) --[a-z-]+)*)": r"\1eave \2 empty",
+    r"^(price|cost|salvage|step) is ": r"--\1 is ",
     r"; --json has all": "",
     r"(column of|for the) outcomes": r"\1 units sold",
     r"with (?=--)": "under ",
@@ -51,9 +37,10 @@ _PHRASES = {
 }
 # A cell or a title is the user's own text, whatever it looks like.
 _QUOTED = re.compile(r"""(?<!\w)(?!';')('[^']*'|"[^"]*")""")
+_IGNORED = re.compile(r"""add --ignore ('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?:\.| if they are sales\.)$""")
 _OPTION = re.compile(rf"(?<![\w-])--({'|'.join(LABELS).replace('_', '-')})\b")
 _FIELDS = {  # of the messages that name no option, or another one first
-    r"^At a price|^price is": "price",
+    r"^At a price|^price is|nothing pays": "price",
     r"^Any stock would pay|^cost is": "cost",
     r"^salvage is": "salvage",
     r"^step is|levels or a step": "step",
@@ -68,20 +55,34 @@ _FIELDS = {  # of the messages that name no option, or another one first
 
 
 def for_page(message: str) -> str:
-    parts = _QUOTED.split(message)
+    parts = _QUOTED.split(re.sub(r"(with --exclude) '(.*)='\.$", r"\1: choose '\2' and no value.", message))
     parts[::2] = map(_reworded, parts[::2])
     return "".join(parts)
 
 
-def refusal(message: str, fields: Mapping[str, Any]) -> dict[str, str]:
-    """`fields` are the form's. What no option mends is for the file to mend."""
+def refusal(message: str, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """`fields` are the form's. What no option mends is for the file to mend.
+
+    The message stands beside `field`, and the fields in `also` are brought into view. `ignore` is a column's title.
+    """
     ours = _QUOTED.sub("''", message)
-    named = [name for name in LABELS if f"Unknown column {fields.get(name)!r}" in message]
+    given = ((name, each) for name in LABELS for each in _as_list(fields.get(name)))
+    named = [name for name, value in given if f"Unknown column {value!r}" in message]
     named += [name for pattern, name in _FIELDS.items() if re.search(pattern, ours)]
     named += [option.replace("-", "_") for option in _OPTION.findall(ours)]
     if "future" in fields and message.startswith(f"{fields['future'].filename}: "):
-        named = ["future"]
-    return {"error": for_page(message), "field": named[0] if named else "file"}
+        named.insert(0, "future")
+    ignored = _IGNORED.search(message)
+    return {
+        "error": for_page(message),
+        "field": named[0] if named else "file",
+        "also": named[1:],
+        "ignore": ignored and ast.literal_eval(ignored[1]),
+    }
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def misfit(error: ValidationError) -> dict[str, str]:

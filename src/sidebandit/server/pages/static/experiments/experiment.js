@@ -1,6 +1,8 @@
 // One experiment's page. The server renders it; after each change, the parts that changed are fetched again.
 
-import { Refusal, attempt, fieldsOf, onSubmit, request, send, showWhatApplies, valuesOf, withLabels } from "./forms.js";
+import { copied, droppedFile, hasFiles } from "../files.js";
+import { Refusal, explained, request } from "../service.js";
+import { attempt, featureIn, fieldsOf, onSubmit, send, showWhatApplies, valuesOf, withLabels } from "./forms.js";
 
 const byId = (id) => document.getElementById(id);
 const api = byId("api").getAttribute("href");
@@ -9,10 +11,10 @@ let judging = []; // the query's tolerance, confidence and context
 
 async function fetchText(path, extra = {}) {
   const query = new URLSearchParams([["name", name], ...judging, ...Object.entries(extra)]);
-  return (await request(`${path}?${query}`, { headers: { Accept: "application/json" } })).text();
+  return (await request(`${path}?${query}`)).text();
 }
 
-const fetchPage = async (extra) => new DOMParser().parseFromString(await fetchText("/experiments", extra), "text/html");
+const fetchPage = async (extra) => new DOMParser().parseFromString(await fetchText("experiments", extra), "text/html");
 
 async function refresh(extra) {
   const page = await fetchPage(extra);
@@ -36,9 +38,9 @@ async function draw() {
   while (drawingsWanted) {
     drawingsWanted = 1;
     try {
-      figures.innerHTML = await fetchText("/experiments/figures");
+      figures.innerHTML = await fetchText("experiments/figures");
     } catch (error) {
-      figures.textContent = `The figures could not be drawn. ${error.message}`;
+      figures.textContent = `The figures could not be drawn. ${explained(error)}`;
     }
     drawingsWanted--;
   }
@@ -56,7 +58,7 @@ byId("ask").addEventListener("input", renewKey);
 onSubmit("ask", async (form) => {
   clearTimeout(keyTimer);
   const context = valuesOf(form, "context");
-  const { id, action } = await send("POST", `/experiments/ask?${new URLSearchParams({ name })}`, { key, context, ...valuesOf(form) });
+  const { id, action } = await send("POST", `experiments/ask?${new URLSearchParams({ name })}`, { key, context, ...valuesOf(form) });
   const page = await refresh({ decision: id });
   byId("asked").textContent = `Decision ${id}: choose ${action}.`;
   byId("told").textContent = "";
@@ -77,18 +79,19 @@ function answerIn(form) {
 }
 
 onSubmit("tell", async (form, button) => {
-  const expire = button?.name === "expire";
   const id = form.dataset.decision;
-  await send("PUT", `${api}/decisions/${id}`, expire ? { expire } : answerIn(form)).catch(async (refusal) => {
-    if (refusal.status !== 409) throw refusal;
+  const way = button?.name; // "expire" or "withdraw", in place of an answer
+  await send("PUT", `${api}/decisions/${id}`, way ? { [way]: true } : answerIn(form)).catch(async (refusal) => {
+    if (refusal.status !== 409 || /^The date|`date`/.test(refusal.message)) throw refusal;
     await refresh({ decision: id });
     throw new Refusal(`Decision ${id} got another answer meanwhile. To replace that, correct it in the table below.`, null);
   });
   const page = await refresh();
   renewKey();
-  byId("ask-key").value = "";
+  byId("ask-key").value = byId("ask-date").value = "";
   byId("asked").textContent = "";
-  byId("told").textContent = `Decision ${id} ${expire ? "has expired" : "correct" in form.dataset ? "is corrected" : "is recorded"}.`;
+  const done = { expire: "has expired", withdraw: "has no answer any more" }[way];
+  byId("told").textContent = `Decision ${id} ${done ?? ("correct" in form.dataset ? "is corrected" : "is recorded")}.`;
   takeTellForm(page);
   if (!byId("tell")) byId("ask").querySelector("input, button").focus();
   draw();
@@ -114,7 +117,7 @@ document.addEventListener("change", ({ target }) => {
 
 onSubmit("judge", async (form) => {
   const features = fieldsOf(form).filter((each) => each.dataset.group);
-  const context = features.some((each) => each.value.trim()) ? features.map((each) => ["context", `${each.dataset.name}=${each.value}`]) : [];
+  const context = features.some((each) => each.value.trim()) ? features.map((each) => ["context", `${each.dataset.name}=${featureIn(each)}`]) : [];
   const wanted = [...Object.entries(valuesOf(form)), ...context];
   await request(`${api}?${new URLSearchParams(wanted)}`);
   judging = wanted;
@@ -132,16 +135,30 @@ async function showImport(lines) {
 onSubmit("import", async (form) => {
   byId("imported").textContent = "";
   const body = new FormData();
-  for (const [field, value] of Object.entries(valuesOf(form))) for (const each of [value].flat()) body.append(field, each);
+  const { file, ...options } = valuesOf(form);
+  body.append("file", await copied(file, byId("import-file")));
+  for (const [field, value] of Object.entries(options)) for (const each of [value].flat()) body.append(field, each);
   const done = await send("POST", `${api}/imports`, body);
   await showImport([`Rows: ${done.new} new, ${done.known} known, ${done.changed} changed.`, ...done.notes]);
+});
+
+// A file may land anywhere on the page. Left alone, the browser would open it in the page's place.
+document.addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
+document.addEventListener("drop", (event) => {
+  if (!hasFiles(event)) return;
+  event.preventDefault();
+  attempt(byId("import"), () => {
+    const field = byId("import-file");
+    if (droppedFile(event, field)) field.files = event.dataTransfer.files;
+    field.focus();
+  });
 });
 
 document.addEventListener("click", ({ target, defaultPrevented }) => {
   if (defaultPrevented) return;
   if (target.dataset.choose) attempt(byId("ask"), () => choose(target.dataset.choose));
-  if (target.id === "undo" && confirm("Take back the latest import? You can import its file again.")) {
-    attempt(target.form, async () => showImport((await send("POST", `${api}/imports/undo`, {})).notes));
+  if (target.id === "undo" && confirm(`Take back the import of ${target.dataset.source}? You can import the file again.`)) {
+    attempt(target.form, async () => showImport((await send("POST", `${api}/imports/undo`, { id: Number(target.dataset.import) })).notes));
   }
 });
 

@@ -1,25 +1,7 @@
 // Forms that call the service. Nothing reloads them, so they keep their values, and a refusal stands beside its field.
 
-export class Refusal extends Error {
-  // `field` is null if none is at fault, and undefined if the message must tell.
-  constructor(message, field, status) {
-    super(message);
-    Object.assign(this, { field, status });
-  }
-}
-
-export async function request(url, options) {
-  let reply;
-  try {
-    reply = await fetch(url, options);
-  } catch {
-    throw new Refusal("The server did not answer. Try again in a moment.", null);
-  }
-  if (reply.status === 401) throw new Refusal("You are logged out. Log in from another tab, and try again.", null);
-  if (reply.ok) return reply;
-  const { error } = await reply.json().catch(() => ({ error: `The server failed (${reply.status}). Try again.` }));
-  throw new Refusal(error, reply.status < 500 ? undefined : null, reply.status);
-}
+import { readNumber, readShare } from "../numbers.js";
+import { Refusal, explained, request } from "../service.js";
 
 export async function send(method, url, body) {
   const json = { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
@@ -28,14 +10,23 @@ export async function send(method, url, body) {
 
 export const fieldsOf = (form) => [...form.querySelectorAll("[data-kind]")].filter((each) => !each.closest("[hidden]"));
 
-function numberIn(field) {
+const numberIn = (field) => readNumber(field.value, field);
+
+/** A feature may be a word or a number, and the service knows no decimal comma. */
+export function featureIn(field) {
   const text = field.value.trim();
-  if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) {
-    throw new Refusal(`Write ${text} as ${text.replace(",", "")} or as ${text.replace(",", ".")}.`, field);
+  return /^[-+−]?[\d.]*\d,\d+$/.test(text) ? String(readNumber(text, field)) : text;
+}
+
+/** One on each line, or all on one. */
+function namesIn(field) {
+  const lines = parts(field.value, /[,;]?[ \t]*(?:\n|$)/);
+  const names = lines.length > 1 ? lines : parts(field.value, field.value.includes(";") ? ";" : ",");
+  if (names.length < 2) throw new Refusal("Give two or more, one on each line.", field);
+  if (lines.length === 1 && /\d,\d/.test(field.value) && !field.value.includes(";")) {
+    throw new Refusal("A comma could part two actions or belong to a number. Give one on each line.", field);
   }
-  const number = Number(text.replace(",", "."));
-  if (!Number.isFinite(number)) throw new Refusal("Write a number, such as 12 or 0.4.", field);
-  return number;
+  return names;
 }
 
 const parts = (text, separator) => text.split(separator).map((each) => each.trim()).filter(Boolean);
@@ -43,9 +34,12 @@ const READERS = {
   text: (field) => (field.options ? field.value : field.value.trim()),
   number: numberIn,
   amount: numberIn,
+  share: (field) => readShare(field.value, field),
+  feature: featureIn,
+  date: (field) => field.value,
   flag: () => true,
   list: (field) => parts(field.value, ","),
-  lines: (field) => parts(field.value, "\n"),
+  lines: namesIn,
   file: (field) => field.files[0],
 };
 
@@ -53,6 +47,8 @@ const READERS = {
 export function valuesOf(form, group) {
   const fields = fieldsOf(form).filter((each) => each.dataset.group === group);
   const lacking = fields.find((each) => each.required && !each.value.trim());
+  const unfinished = fields.find((each) => each.validity.badInput);
+  if (unfinished) throw new Refusal("Finish the date, or clear it.", unfinished);
   if (lacking) throw new Refusal(lacking.type === "file" ? "Choose a file." : "Fill this in.", lacking);
   const filled = fields.filter((each) => each.value.trim());
   return Object.fromEntries(filled.map((each) => [each.dataset.name, READERS[each.dataset.kind](each)]));
@@ -60,11 +56,11 @@ export function valuesOf(form, group) {
 
 const ownFields = (form) => fieldsOf(form).filter((each) => !each.dataset.group);
 
-// The service names a field in backticks, and the page by its label.
+// The service names a field in backticks, or before "is" at a message's start. The page names it by its label.
 export function withLabels(form, text) {
   const named = [];
-  const message = text.replace(/`(\w+)`/g, (whole, name) => {
-    const field = ownFields(form).find((each) => each.dataset.name === name);
+  const message = text.replace(/`(\w+)`|^([a-z_]+)(?= is )/g, (whole, quoted, first) => {
+    const field = ownFields(form).find((each) => each.dataset.name === (quoted ?? first));
     if (field) named.push(field);
     return field ? `“${field.labels[0].textContent}”` : whole;
   });
@@ -76,7 +72,8 @@ function show(form, refusal) {
   const { message, named } = withLabels(form, refusal.message);
   const place = (field) => (field.dataset.about ? message.search(new RegExp(field.dataset.about)) : -1);
   const matching = ownFields(form).filter((each) => place(each) >= 0).sort((a, b) => place(a) - place(b));
-  const field = refusal.field === undefined ? (named.find((each) => !each.value) ?? named[0] ?? matching[0]) : refusal.field;
+  const feature = fieldsOf(form).find((each) => each.dataset.group === "context" && message.includes(`feature '${each.dataset.name}'`));
+  const field = refusal.field === undefined ? (feature ?? named.find((each) => !each.value) ?? named[0] ?? matching[0]) : refusal.field;
   (field?.parentElement.querySelector(".error") ?? form.querySelector(".general")).textContent = message;
   if (!field) return;
   field.closest("details")?.setAttribute("open", "");
@@ -93,8 +90,7 @@ export async function attempt(form, work) {
   try {
     await work();
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    show(form, error);
+    show(form, error instanceof Refusal ? error : new Refusal(explained(error), null));
   } finally {
     form.ariaBusy = null;
   }

@@ -1,15 +1,18 @@
 // The settings: filling them in, reading them, and pointing at the one that is wrong.
 
-import { Refusal, amount, byId, element, explained } from "./parts.js";
+import { numberOf, readNumber, readShare } from "../numbers.js";
+import { Refusal, explained } from "../service.js";
+import { exclusions, fillExclusions } from "./exclusions.js";
+import { amount, byId, element } from "./parts.js";
 
 export const form = byId("form");
 export const TO_OPEN = ["sheet", "encoding", "delimiter"];
 const controls = (selector) => [...form.querySelectorAll(selector)];
 
-export function showFirstRows({ columns, first_rows }) {
+export function showFirstRows({ titles, first_rows }) {
   const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
   byId("first-rows").replaceChildren(
-    element("thead", {}, row("th", columns)),
+    element("thead", {}, row("th", titles)),
     element("tbody", {}, ...first_rows.map((cells) => row("td", cells))),
   );
 }
@@ -21,38 +24,101 @@ export function showFile(name, rows) {
   byId("invitation").hidden = true;
 }
 
-export function fill({ columns, number_columns, options }) {
+const ROLES = "[data-columns]:not(#date_column), #column-choices :checked";
+const chosen = (selector) => controls(selector).filter((each) => !each.disabled && each.value).map((each) => each.value);
+let proposed = []; // the columns that had a role when the form was filled
+
+function box(name, value, checked) {
+  return element("label", { className: "check" }, element("input", { type: "checkbox", name, value, checked }), value);
+}
+
+function offerBoxes(name, titles, ticked = []) {
+  byId(`${name}-choices`).replaceChildren(...[...new Set([...titles, ...ticked])].map((title) => box(name, title, ticked.includes(title))));
+}
+
+export function fill({ columns, number_columns, values, is_wide, options }) {
   for (const select of controls("[data-columns]")) {
     select.replaceChildren(new Option("None", ""), ...columns.map((title) => new Option(title, title)));
   }
   byId("number-columns").replaceChildren(...number_columns.map((title) => new Option(title, title)));
-  byId("feature-choices").replaceChildren(
-    ...columns.map((value) => {
-      const checked = options.features.includes(value);
-      const box = element("input", { type: "checkbox", name: "features", value, checked });
-      return element("label", { className: "check" }, box, value);
-    }),
-  );
-  for (const control of controls("select, input:not([type])")) control.value = options[control.name] ?? "";
+  const isSplit = options.column.length > 1;
+  offerBoxes("column", number_columns, isSplit ? options.column : []);
+  offerBoxes("features", columns, options.features);
+  offerBoxes("ignore", columns, options.ignore);
+  fillExclusions(columns, values, options.exclude ?? {});
+  for (const control of controls("select[name], input[name]:not([type=checkbox])")) control.value = options[control.name] ?? "";
   controls("[name=by]").forEach((select, place) => (select.value = options.by[place] ?? ""));
   byId("lines").checked = options.lines;
-  offerFeatures();
+  byId("is-split").checked = isSplit;
+  byId("is-wide").hidden = !is_wide;
+  byId("omissions").open = Boolean(options.ignore?.length || exclusions().length);
+  offerWhatApplies();
+  proposed = chosen(ROLES);
 }
 
-/** A column that has another use is no feature. */
-export function offerFeatures() {
-  const used = controls("[data-columns]").map((select) => select.value);
-  const boxes = controls("[name=features]");
-  for (const box of boxes) box.disabled = box.parentElement.hidden = used.includes(box.value);
-  byId("features").hidden = boxes.every((box) => box.disabled);
+/** What does not apply is disabled, and so not sent. A column that has a role is no feature, and is not ignored. */
+export function offerWhatApplies() {
+  const isWide = !byId("is-wide").hidden;
+  const isSplit = byId("is-split").checked && !isWide;
+  for (const id of ["date_column", "column", "is-split"]) byId(id).parentElement.hidden = isWide;
+  byId("date_column").disabled = isWide;
+  byId("column").disabled = byId("sell-outs").hidden = isWide || isSplit;
+  byId("column-choices").hidden = !isSplit;
+  for (const each of controls("#column-choices input")) each.disabled = !isSplit;
+  for (const each of controls("#sell-outs select")) each.disabled = isWide || isSplit;
+  hideUsed("features", chosen(`${ROLES}, #date_column`));
+  hideUsed("ignore", used());
 }
+
+const used = () => chosen(`${ROLES}, #date_column, #features :checked, #price, #cost, #salvage`);
+
+function hideUsed(name, titles) {
+  const boxes = controls(`[name=${name}]`);
+  for (const each of boxes) each.disabled = each.parentElement.hidden = titles.includes(each.value);
+  byId(name).hidden = boxes.every((each) => each.disabled);
+}
+
+/** The title may be one of the coming days', and so have no box yet. */
+function ignore(title) {
+  const ticked = [...chosen("#ignore :checked"), title];
+  offerBoxes("ignore", controls("[name=ignore]").map((each) => each.value), ticked);
+  byId("omissions").open = true;
+  offerWhatApplies();
+  form.requestSubmit();
+}
+
+function numberOrColumn(text, name) {
+  const isColumn = [...byId("number-columns").options].some((option) => option.value === text);
+  const number = isColumn ? NaN : numberOf(text, name);
+  return Number.isNaN(number) ? text : number;
+}
+
+const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
+const READERS = {
+  by: quoted,
+  features: quoted,
+  ignore: quoted,
+  price: numberOrColumn,
+  cost: numberOrColumn,
+  salvage: numberOrColumn,
+  days: readNumber,
+  step: readNumber,
+  service_level: readShare,
+};
 
 /** The files and the fields that are filled in; with `names`, only those fields. */
 export function filledIn(files, names) {
   const body = new FormData();
   for (const [name, value] of new FormData(form)) {
     if (typeof value !== "string" || !value.trim() || (names && !names.includes(name))) continue;
-    body.append(name, name === "by" || name === "features" ? `"${value.replaceAll('"', '""')}"` : value.trim());
+    body.append(name, READERS[name]?.(value.trim(), name) ?? value.trim());
+  }
+  if (!names) {
+    const unfinished = controls("[type=date]").find((each) => each.validity.badInput);
+    if (unfinished) throw new Refusal("Finish the date, or clear it.", unfinished.name);
+    for (const [title, value] of exclusions()) body.append("exclude", `${quoted(title)}=${quoted(value)}`);
+    // Or the reader would guess again what the user has just taken away.
+    for (const title of proposed) if (!used().includes(title)) body.append("ignore", quoted(title));
   }
   for (const [name, file] of Object.entries(files)) if (file) body.append(name, file);
   return body;
@@ -63,13 +129,21 @@ export function clearErrors() {
   for (const control of controls("[aria-invalid]")) control.removeAttribute("aria-invalid");
 }
 
+function reveal(control) {
+  for (let part = control; part; part = part.parentElement) if (part.matches("details")) part.open = true;
+}
+
 export function showError(error) {
   if (error.name === "AbortError") return;
-  const field = error instanceof Refusal && byId(`${error.field}-error`) ? error.field : "form";
+  const place = error instanceof Refusal && byId(`${error.field}-error`);
+  const field = place && !place.closest("[hidden]") ? error.field : "form";
   const message = byId(`${field}-error`);
   const control = field === "form" ? message : byId(field);
   message.textContent = explained(error);
-  for (let box = control; box; box = box.parentElement) if (box.matches("details")) box.open = true;
+  if (error.ignore) {
+    message.append(" ", element("button", { type: "button", className: "link", onclick: () => ignore(error.ignore) }, `Ignore “${error.ignore}”`));
+  }
+  for (const each of [control, ...(error.also ?? []).map(byId)]) reveal(each);
   if (field !== "form") control.setAttribute("aria-invalid", "true");
   control.focus({ preventScroll: true });
   message.scrollIntoView({ block: "center" });

@@ -1,11 +1,16 @@
 // From a dropped file to its orders, their download and the backtest.
 
-import { TO_OPEN, clearErrors, fill, filledIn, form, offerFeatures, showError, showFile, showFirstRows } from "./form.js";
-import { Refusal, byId, element, explained, post, showing, work } from "./parts.js";
+import { checkUnchanged, copied, droppedFile, hasFiles } from "../files.js";
+import { explained, request } from "../service.js";
+import { TO_OPEN, clearErrors, fill, filledIn, form, offerWhatApplies, showError, showFile, showFirstRows } from "./form.js";
+import { byId, element, post, showing, work } from "./parts.js";
 import { showSheet } from "./sheet.js";
 
-const files = { file: null, future: null };
-let layout = null; // of the file whose settings the form holds
+const NEAR = 24; // pixels
+const files = { file: null, future: null }; // copies, to send
+const originals = { file: null, future: null }; // to notice that one was saved again
+let held = {}; // the preview of the file whose settings the form holds
+let isDraft = false; // they were neither recalled nor used, so they are nobody's yet
 let planned = null; // the request behind the orders on show
 let running = new AbortController();
 
@@ -18,18 +23,14 @@ function startAfresh() {
   return running.signal;
 }
 
-/** A browser cannot send a file that was saved again after it was chosen, so keep a copy. */
-async function copied(file, field) {
-  try {
-    return new File([await file.arrayBuffer()], file.name);
-  } catch {
-    throw new Refusal(`${file.name} cannot be opened. Choose a file, not a folder.`, field);
-  }
+async function keep(file, field) {
+  byId(field).value = ""; // or choosing the same one again, once it is mended, would be no change
+  files[field] = file && (await copied(file, field));
+  originals[field] = file;
 }
 
 async function take(file, defaults) {
-  files.file = await copied(file, "file");
-  byId("file").value = ""; // so that the same one can be chosen again, once it is mended
+  await keep(file, "file");
   await preview([], defaults);
 }
 
@@ -41,49 +42,70 @@ async function preview(fields, defaults = {}) {
   if (!fields.length) byId("settings").hidden = true;
   let seen;
   try {
-    seen = await showing(byId("working"), "Reading the file…", (bar) => work("/orders/preview", body, signal, bar));
+    seen = await showing(byId("working"), "Reading the file…", (bar) => work("orders/preview", body, signal, bar));
   } catch (error) {
     if (TO_OPEN.includes(error.field)) byId("settings").hidden = false;
     byId("summary").textContent = "Settings";
     throw error;
   }
-  const isNew = seen.layout !== layout;
-  if (isNew) {
+  const isMended = isDraft && seen.layout === held.layout && !seen.is_remembered;
+  if (seen.key !== held.key && !isMended) {
     fill({ ...seen, options: { ...seen.options, ...(seen.is_remembered ? {} : defaults) } });
-    byId("settings").open = !seen.is_remembered;
-    setFuture(null);
+    byId("settings").open = !seen.is_remembered || seen.needs_check;
+    isDraft = !seen.is_remembered;
+    await setFuture(null);
   }
   for (const name of TO_OPEN) byId(name).value = seen.options[name] ?? "";
-  layout = seen.layout;
+  if (seen.row_count !== held.row_count) byId("last_day").value = byId("start").value = ""; // they were for another day
+  held = seen;
   showFile(files.file.name, seen.row_count);
   showFirstRows(seen);
-  summarise(seen.is_remembered ? "Settings, as last time" : "Settings");
+  offerOthers(seen.others);
+  summarise(seen.needs_check ? "Settings, as last used for these columns: check them" : seen.is_remembered ? "Settings, as last time" : "Settings");
   byId("go").hidden = byId("understood").hidden = byId("settings").hidden = false;
   byId(byId("settings").open ? "summary" : "submit").focus();
 }
 
-function summarise(title) {
-  const written = (value) => (Number.isNaN(Number(value)) ? "from the file" : value);
-  const given = ["price", "cost"].filter((name) => byId(name).value).map((name) => `${name} ${written(byId(name).value)}`);
-  byId("summary").textContent = given.length && !byId("settings").open ? `${title}: ${given.join(", ")}` : title;
+function inWords(options) {
+  const names = { price: "price", cost: "cost", salvage: "leftover", service_level: "service level", sheet: "sheet" };
+  const given = Object.keys(names).filter((name) => options[name]);
+  const written = (value) => (held.columns.includes(value) ? "from the file" : value);
+  return given.map((name) => `${names[name]} ${written(options[name])}`).join(", ");
 }
 
-function setFuture(file) {
-  files.future = file;
-  if (!file) byId("future").value = "";
+function summarise(title) {
+  const given = inWords(Object.fromEntries(new FormData(form)));
+  byId("summary").textContent = given && !byId("settings").open ? `${title}: ${given}` : title;
+}
+
+/** The settings of a file with the same columns and other rows may be another business's, so they take a click. */
+function offerOthers(options) {
+  byId("others").hidden = !options;
+  if (options) byId("others-words").textContent = `${options.source} had the same columns but other sales, with ${inWords(options)}.`;
+}
+
+async function setFuture(file) {
+  await keep(file, "future");
+  byId("future-name").textContent = file ? file.name : "";
+  byId("future-error").textContent = "";
   byId("no-future").hidden = !file;
+  byId("stale").hidden = false;
+  if (file) byId("coming").open = true;
 }
 
 async function plan() {
   if (byId("go").hidden) return;
   const signal = startAfresh();
+  for (const [field, file] of Object.entries(originals)) if (file) await checkUnchanged(file, field);
   const body = filledIn(files);
   byId("stale").hidden = true;
   const { sheet, is_remembered } = await showing(byId("working"), "Working out the orders…", (bar) =>
-    work(`/orders/plan?layout=${layout}`, body, signal, bar),
+    work(`orders/plan?${new URLSearchParams({ layout: held.key, marks: held.marks })}`, body, signal, bar),
   );
   if (!is_remembered) sheet.notes.push("The settings could not be saved for next time. Check the server's database.");
   planned = body;
+  isDraft = false;
+  offerOthers(null);
   byId("download-error").textContent = "";
   byId("settings").open = byId("results").hidden = false;
   summarise("Settings");
@@ -99,7 +121,7 @@ async function backtest(body, signal) {
   byId("backtest").hidden = true;
   try {
     const { verdict, details } = await showing(byId("testing"), "Trying the planner on your past days…", (bar) =>
-      work("/orders/backtest", body, signal, bar),
+      work("orders/backtest", body, signal, bar),
     );
     say(verdict);
     byId("backtest").lastElementChild.innerHTML = details; // the server's template has escaped it
@@ -116,7 +138,7 @@ async function download(format) {
   byId("download-error").textContent = "";
   try {
     const content = await showing(byId("saving"), "Writing the sheet…", async () =>
-      (await post("/api/plan", planned, signal)).blob(),
+      (await post("api/plan", planned, signal)).blob(),
     );
     const link = element("a", { href: URL.createObjectURL(content), download: `orders.${format}` });
     link.click();
@@ -137,19 +159,24 @@ function on(target, type, action) {
 }
 
 on(byId("file"), "change", ({ target }) => target.files[0] && take(target.files[0]));
-on(byId("future"), "change", async ({ target }) => setFuture(target.files[0] && (await copied(target.files[0], "future"))));
-on(byId("no-future"), "click", () => {
-  setFuture(null);
-  byId("stale").hidden = false;
+on(byId("future"), "change", ({ target }) => target.files[0] && setFuture(target.files[0]));
+on(byId("no-future"), "click", async () => {
+  await setFuture(null);
   byId("future").focus();
 });
+on(byId("use-others"), "click", () => {
+  fill({ ...held, options: { ...held.others, ...Object.fromEntries(TO_OPEN.map((name) => [name, held.options[name]])) } });
+  offerOthers(null);
+  isDraft = false;
+  byId("price").focus();
+});
 on(byId("sample"), "click", async () => {
-  const reply = await fetch("/orders/sample.csv");
+  const reply = await request("orders/sample.csv");
   await take(new File([await reply.blob()], "bakery.csv"), { price: "1", cost: "0.4" });
 });
 on(form, "input", () => {
   byId("stale").hidden = false;
-  offerFeatures();
+  offerWhatApplies();
 });
 for (const name of TO_OPEN) on(byId(name), "change", () => preview(TO_OPEN));
 on(form, "submit", (event) => {
@@ -158,16 +185,29 @@ on(form, "submit", (event) => {
 });
 for (const button of document.querySelectorAll("[data-format]")) on(button, "click", () => download(button.dataset.format));
 
-// A file may land anywhere on the page, except on the field for the coming days.
+/** A file may land anywhere. It is the sales, unless it lands on the part for the coming days, or beside that while it is open. */
+function fieldUnder({ target, clientY }) {
+  const { top, bottom } = byId("go").getBoundingClientRect();
+  const isBeside = byId("go").contains(target) || (top - NEAR < clientY && clientY < bottom + NEAR && !byId("drop").contains(target));
+  return byId("coming").contains(target) || (byId("coming").open && !byId("go").hidden && isBeside) ? "future" : "file";
+}
+
+function highlight(field) {
+  byId("drop").classList.toggle("over", field === "file");
+  byId("future-drop").classList.toggle("over", field === "future");
+}
+
 on(document, "dragover", (event) => {
+  if (!hasFiles(event)) return;
   event.preventDefault();
-  byId("drop").classList.add("over");
+  highlight(fieldUnder(event));
 });
-on(document, "dragleave", () => byId("drop").classList.remove("over"));
+on(document, "dragleave", () => highlight(null));
 on(document, "drop", (event) => {
-  byId("drop").classList.remove("over");
-  const [file] = event.dataTransfer.files;
-  if (!file || event.target === byId("future")) return;
+  highlight(null);
+  if (!hasFiles(event)) return;
   event.preventDefault();
-  return take(file);
+  const field = fieldUnder(event);
+  const file = droppedFile(event, field);
+  return file && (field === "future" ? setFuture(file) : take(file));
 });

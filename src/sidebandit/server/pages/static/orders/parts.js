@@ -1,5 +1,7 @@
 // What the page's scripts share.
 
+import { Refusal, request } from "../service.js";
+
 export const byId = (id) => document.getElementById(id);
 
 /** Children that are strings become text, never markup. */
@@ -13,24 +15,13 @@ export const amount = (value, digits = 6) => value.toLocaleString("en", { maximu
 export const dayName = (date, parts = { weekday: "short", day: "numeric", month: "short" }) =>
   new Date(date).toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" });
 
-export class Refusal extends Error {
-  constructor(message, field) {
-    super(message);
-    this.field = field;
+export async function post(url, body, signal) {
+  try {
+    return await request(url, { method: "POST", body, signal });
+  } catch (error) {
+    throw error.status === 413 ? new Refusal("The file is too large. Zip it, or leave out its oldest rows.", "file") : error;
   }
 }
-
-export async function post(url, body, signal) {
-  const reply = await fetch(url, { method: "POST", body, signal, headers: { Accept: "application/json" } });
-  if (reply.status === 401 || reply.redirected) throw new Refusal("You are logged out. Load the page again to log in.");
-  if (reply.status === 413) throw new Refusal("The file is too large. Zip it, or leave out its oldest rows.", "file");
-  if (reply.ok) return reply;
-  const fault = await reply.json().catch(() => ({}));
-  throw new Refusal(fault.error ?? `The server could not do that (error ${reply.status}). Try again.`);
-}
-
-export const explained = (error) =>
-  error instanceof Refusal ? error.message : "The server did not answer. Check that it is running, and try again.";
 
 /** Send a form, move the bar as the server reports, and return the result. */
 export async function work(url, body, signal, bar) {
@@ -41,7 +32,7 @@ export async function work(url, body, signal, bar) {
     lines[0] = rest + lines[0];
     rest = lines.pop();
     for (const line of lines.map((text) => JSON.parse(text))) {
-      if (line.error) throw new Refusal(line.error, line.field);
+      if (line.error) throw Object.assign(new Refusal(line.error, line.field), { also: line.also, ignore: line.ignore });
       if (line.result) return line.result;
       if (line.progress) bar.value = line.progress;
     }

@@ -70,7 +70,7 @@ function row(order) {
   const button = element("button", { type: "button", ariaExpanded: "false" }, name);
   const demand = `${roughly(order.expected_demand)} (${amount(order.demand_low)}–${amount(order.demand_high)})`;
   const figures = [amount(order.level), demand, percent(order.sell_out_chance), roughly(order.expected_waste)];
-  const made = cells("td", [button, ...figures, order.reason]);
+  const made = cells("td", [button, ...figures, element("div", {}, order.reason)]);
   button.addEventListener("click", () => {
     const isOpen = button.ariaExpanded === "true";
     button.ariaExpanded = String(!isOpen);
