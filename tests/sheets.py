@@ -1,10 +1,14 @@
 """Small sheets of sales whose right orders are plain, and a way to plan from them."""
 
+import numpy as np
 import pandas as pd
+from pandas.testing import assert_frame_equal
+from support import ROOT
 
-from sidebandit.workflows.planning.choice import SalesChoice
+from sidebandit.workflows.planning.options import PlanOptions
 from sidebandit.workflows.planning.order_sheet import plan_file
 
+CASES = ROOT / "tests" / "cases"
 MONDAY = pd.Timestamp("2024-01-01")
 
 
@@ -18,10 +22,34 @@ def steady(days=56, sold=20, **labels):
     return index.to_frame(index=False).assign(sold=sold)
 
 
+def noisy(days=56, mean=20, **labels):
+    sales = steady(days, **labels)
+    return sales.assign(sold=np.random.default_rng(0).poisson(mean, len(sales)))
+
+
+def lines_of(daily, seed=0):
+    """A till's line for each unit, at a time from 8:00 to 18:00."""
+    lines = daily.loc[daily.index.repeat(daily["sold"])].drop(columns="sold").reset_index(drop=True)
+    seconds = np.random.default_rng(seed).integers(8 * 3600, 18 * 3600, len(lines))
+    lines["date"] += pd.to_timedelta(seconds, unit="s")
+    return lines.sort_values("date", ignore_index=True)
+
+
+def unaided(sales, days=1, future=None, **options):
+    """The orders and the notes, with no column named unless the options do."""
+    plan = plan_file(sales, PlanOptions(**{"price": 1, "cost": 0.4} | options, days=days), future)
+    return plan.orders, " ".join(plan.notes)
+
+
+def assert_same_orders(found, expected):
+    """Whatever the titles of the names' columns."""
+    assert_frame_equal(found.set_axis(expected.columns, axis=1), expected)
+
+
 def planned(sales, days=1, future=None, **options):
     """The orders, and the notes as one text."""
     usual = {"column": "sold", "price": 1, "cost": 0.4, "by": [name for name in ("shop", "item") if name in sales]}
-    plan = plan_file(sales, SalesChoice(**usual | options), days, None if future is None else pd.DataFrame(future))
+    plan = plan_file(sales, PlanOptions(**usual | options, days=days), None if future is None else pd.DataFrame(future))
     return plan.orders, " ".join(plan.notes)
 
 

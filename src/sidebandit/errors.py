@@ -13,7 +13,8 @@ LARGEST = 1e100  # squares and sums of such numbers stay finite
 LONGEST_HORIZON = 10**15  # counts of plays stay exact in floating point
 
 _OPTION = re.compile(
-    r"--(column|stocked|left-over|sold-out|by|features|lines|days|step|won|second|levels|date-column|drift)\b"
+    r"--(column|stocked|left-over|sold-out|by|features|lines|days|step|won|second|levels|date-column|drift"
+    r"|exclude|ignore|day-ends|timezone|last-day|start|holidays|price|cost|salvage)\b"
 )
 _FILE_OPTION = re.compile(r"--(date-order|decimal|delimiter|encoding|sheet)\b")
 _BRIEF = reprlib.Repr()
@@ -84,7 +85,7 @@ def number(value: object, what: str) -> float:
         with suppress(OverflowError, ValueError):
             if abs(checked := float(value)) <= LARGEST:
                 return checked
-    raise InputError(f"{what} is {shown(value)}. Give a finite number between -1e100 and 1e100.")
+    raise InputError(f"{what} is {shown(value)}. Give a finite number of at most 100 digits.")
 
 
 def between(value: object, what: str, low: float = 0.0, high: float = math.inf) -> float:
@@ -92,7 +93,7 @@ def between(value: object, what: str, low: float = 0.0, high: float = math.inf) 
     if low < (checked := number(value, what)) < high:
         return checked
     limits = f"above {low:g}" if high == math.inf else f"above {low:g} and below {high:g}"
-    raise InputError(f"{what} is {shown(value)}. Give a number {limits}.")
+    raise InputError(f"{what} is {checked:.12g}. Give a number {limits}.")
 
 
 def whole(value: object, what: str, least: int = 1, most: float = LONGEST_HORIZON) -> int:
@@ -101,7 +102,8 @@ def whole(value: object, what: str, least: int = 1, most: float = LONGEST_HORIZO
         with suppress(OverflowError, ValueError):  # from infinity and NaN
             if least <= (candidate := int(value)) <= most and candidate == value:  # type: ignore[call-overload]
                 return int(candidate)
-    limits = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
+    is_most_moot = most >= LONGEST_HORIZON and not (isinstance(value, Real) and value > most)  # type: ignore[operator]
+    limits = f"of {least} or more" if is_most_moot else f"from {least} to {most:,}"
     raise InputError(f"{what} is {shown(value)}. Give a whole number {limits}.")
 
 

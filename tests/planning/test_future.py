@@ -60,8 +60,8 @@ def test_days_without_features_are_named():
     assert "No value of offer" in planned(sales, features=["offer"])[1]
     notes = planned(sales, 2, future, features=["offer"])[1]
     assert "no row for 2024-07-02" in notes
-    assert "Not used in the future: mood." in notes
-    assert "no row from 2024-07-01 to 2024-07-01" in planned(sales, 1, future | {"date": [day(3)]})[1]
+    assert "not used: mood." in notes
+    assert "no row for 2024-07-01" in planned(sales, 1, future | {"date": [day(3)]})[1]
 
 
 @pytest.mark.parametrize("closure", [{"closed": "x"}, {"Open": "no"}])
@@ -114,7 +114,8 @@ def test_a_pre_order_names_its_series_and_is_not_lost_in_silence():
     with pytest.raises(sb.InputError, match=r"fits several series\. Give its shop, item"):
         planned(CHAIN, 1, {"date": [day(56)], "item": "Rye", "preorders": 10})
     future = {"date": [day(56)], "shop": "North", "item": "Rye", "preorders": 10, "closed": 1}
-    assert "left out: North / Rye on 2024-02-26" in planned(CHAIN, 1, future)[1]
+    with pytest.raises(sb.InputError, match="Row 1 has a pre-order for a day that is marked closed"):
+        planned(CHAIN, 1, future)
 
 
 def test_a_new_product_is_ordered_from_its_first_day_on():

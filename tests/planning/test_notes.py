@@ -39,22 +39,10 @@ def test_an_odd_value_of_a_flag_is_named_and_spoils_no_other_day():
     assert "only 0 or 1 for offer" in notes
 
 
-def test_fractions_call_for_a_finer_step():
-    assert "Give a --step" in planned(steady(sold=0.45))[1]
-    assert "--step" not in planned(steady(sold=0.45), step=0.05)[1] + planned(steady(sold=45.5))[1]
-
-
-def test_lines_that_merge_shops_or_products_say_so():
+def test_orders_for_several_shops_together_say_so():
     lines = steady(14, shop=["North", "South"], item=["Bun"])
-    assert "added up over 'shop'" in planned(lines, lines=True, by=["item"])[1]
-    assert "added up over 'item'" in planned(lines.drop(columns="shop"), lines=True, by=[])[1]
-    assert "added up" not in planned(lines.assign(store_name="x"), lines=True)[1]
-
-
-def test_an_incomplete_last_day_is_named():
-    assert "The last day, 2024-02-25, sold 20%" in planned(steady(sold=[100] * 55 + [20]))[1]
-    assert "last day" not in planned(steady(sold=([100] * 6 + [20]) * 8))[1]
-    assert "last day" not in planned(steady(sold=[100] * 55 + [20]).assign(baked=[200] * 55 + [20]), stocked="baked")[1]
+    assert "all of 'shop' together" in planned(lines, lines=True, by=["item"])[1]
+    assert "together" not in planned(lines.assign(store_name="x"), lines=True)[1]
 
 
 def test_the_start_of_a_season_is_no_slip():

@@ -8,19 +8,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from scipy.stats import poisson
-from sheets import day, levels, planned, steady
-from support import ROOT
+from sheets import CASES, day, levels, noisy, planned, steady
 
 import sidebandit as sb
 
-CASES = ROOT / "tests" / "cases"
 STOCK = sb.scenarios.Stock(price=1, cost=0.4)
 SHOPS, ITEMS = ["North", "South"], ["Bun", "Rye"]
-
-
-def noisy(days=56, mean=20, **labels):
-    sales = steady(days, **labels)
-    return sales.assign(sold=np.random.default_rng(0).poisson(mean, len(sales)))
 
 
 def near(value):
@@ -34,7 +27,7 @@ def test_stock_left_overs_and_flags_say_the_same():
     sales["gone"] = np.where(sales["left"] == 0, "yes", "")
     orders, notes = planned(sales, 7, stocked="baked")
     assert (orders["level"].mean(), notes) == (near(planned(demand, 7)[0]["level"].mean()), "")
-    assert orders["level"].mean() > 1.15 * planned(sales, 7)[0]["level"].mean()
+    assert orders["level"].mean() > 1.15 * planned(sales[["date", "sold"]], 7)[0]["level"].mean()
     assert "sold out" in orders["reason"][0]
     assert_frame_equal(planned(sales, 7, left_over="left")[0], orders)
     assert_frame_equal(planned(sales, 7, sold_out="gone")[0], orders)
@@ -43,18 +36,9 @@ def test_stock_left_overs_and_flags_say_the_same():
     )
 
 
-@pytest.mark.parametrize(
-    ("title", "option"), [("Baked", "--stocked"), ("left over", "--left-over"), ("out_of_stock", "--sold-out")]
-)
-def test_an_unused_column_of_stock_is_pointed_out(title, option):
-    notes = planned(steady().assign(**{title: 1}))[1]
-    assert f"{title!r} is not used. If it shows when you sold out, give it as {option}." in notes
-    assert "taken as the full demand" in notes
-
-
 def test_more_sold_than_stocked_is_refused_at_its_row():
     sales = steady(5).assign(baked=[30, 30, 12, 30, 30])[::-1]
-    with pytest.raises(sb.InputError, match=r"'baked' is '12', but 20 were sold"):
+    with pytest.raises(sb.InputError, match="row 3, 'baked' is 12, but 20 were sold"):
         planned(sales, stocked="baked")
 
 
@@ -95,12 +79,9 @@ def test_till_lines_with_refunds_and_closed_days_equal_the_daily_sheet(by):
     assert len(orders) == 2 * 6 + 2 * 5
 
 
-def test_refunds_and_missing_zeros_call_for_lines():
+def test_refunds_call_for_lines():
     with pytest.raises(sb.InputError, match="with refunds, add --lines"):
         planned(steady(3, sold=[4, -1, 5]))
-    sales = steady(item=ITEMS, sold=2)
-    assert "Rye. If they were offered" in planned(sales[(sales["item"] == "Bun") | (sales.index % 3 == 0)])[1]
-    assert "To add up 'sold'" in planned(sales, lines=True, column=None)[1]
 
 
 @pytest.mark.parametrize("sold", [3, 20])
@@ -255,9 +236,9 @@ def test_neither_a_refusal_nor_a_plan_changes_a_later_order():
     with pytest.raises(sb.InputError, match="repeated"):
         planner.observe(pd.concat([new, new]))
     with pytest.raises(sb.InputError, match="Nowhere"):
-        planner.plan(future=pd.concat([new, new.assign(shop="Nowhere", item=None)]))
+        planner.plan(future=pd.concat([new, new.assign(shop="Nowhere", item=None)]).drop(columns="sold"))
     planner.plan(new)
-    planner.plan(days=9, future=new)
+    planner.plan(days=9, future=new.drop(columns="sold"))
     future = pd.DataFrame({"date": [day(56)], "open": "yes"})
     assert_frame_equal(planner.plan(future=future), planner_after(sales).plan(future=future))
     planner.observe(new := new.assign(item="Pie"))

@@ -21,7 +21,7 @@ from sidebandit.server.api.plans import PlanForm
 from sidebandit.server.app import create_app
 from sidebandit.server.pages.orders import jobs
 from sidebandit.server.settings import Settings
-from sidebandit.workflows.planning.choice import SalesChoice
+from sidebandit.workflows.planning.options import PlanOptions
 
 PRICES = {"price": "1", "cost": "0.4"}
 ODD = 'date,"item, size",sold\n' + "".join(f"2024-03-{day:02},=1+1,20\n" for day in range(1, 29))
@@ -96,7 +96,7 @@ def test_jobs_are_bounded_and_end_when_cancelled(monkeypatch):
 def test_a_plan_reports_each_day_that_it_has_learnt(tmp_path):
     (path := tmp_path / "sales.csv").write_text(ODD)
     sales, shares = background.Upload(path, "sales.csv"), []
-    asyncio.run(background.run(jobs.order_sheet, sales, SalesChoice(**PRICES), 1, None, progress=shares.append))
+    asyncio.run(background.run(jobs.order_sheet, sales, PlanOptions(**PRICES), None, progress=shares.append))
     assert shares == [day / 28 for day in range(1, 28)]
 
 

@@ -9,7 +9,7 @@ from sidebandit.planning.demand.model import weekday_of
 NEVER = -(10**9)
 _WEEKS_MISSED = 3
 _SILENT_DAYS = 14
-_SURE_SALE = 5  # a mean at which under 1% of days sell nothing
+SURE_SALE = 5  # a mean at which under 1% of days sell nothing
 _IDLE_DAYS, _LONGEST_IDLE, _MISSED_SALES = 10, 56, 10  # open days without a sale, and the sales expected in them
 
 
@@ -22,6 +22,7 @@ class Activity:
         self._weeks_missed, self._weeks_unsold = np.zeros((2, 7, 0))
         self._idle, self._rate, self._days, self.gaps, self.zeros = np.zeros((5, 0))
         self._own_days_idle, self._total, self._open_days = np.zeros((3, 0))
+        self._rhythm = np.zeros(0, np.int64)  # the greatest common divisor of the days between its shop's open ones
 
     def grow(self, size: int) -> None:
         for name, array in vars(self).items():
@@ -31,8 +32,8 @@ class Activity:
     def is_known(self) -> Mask:
         return np.asarray(self.last_open.max(axis=0) > NEVER)
 
-    def note(self, day: int, sold: Floats, sold_out: Mask, is_shut: Mask, shops: Integers) -> None:
-        """`sold` is NaN where there is no row, and where the row says that the shop was shut."""
+    def note(self, day: int, sold: Floats, sold_out: Mask, is_shut: Mask, is_unlisted: Mask, shops: Integers) -> None:
+        """`sold` is NaN where it was not on sale or the shop was shut, and 0 where a zero `is_unlisted`."""
         weekday, is_open, before = weekday_of(day), ~np.isnan(sold), self.last_open.max(axis=0)
         # A longer break, such as a vacation, says nothing about weekdays.
         days_ago = (weekday - np.arange(7)[:, None]) % 7
@@ -43,9 +44,11 @@ class Activity:
         self.last_sold_out[weekday, sold_out & (sold > 0)] = day
         self.last_read[is_open & (~is_unstocked | (before == NEVER))] = day
         is_trading = (np.bincount(shops, is_open) > 0)[shops] & (is_open | (before > NEVER))
+        has_traded = is_trading & (self.last_in_shop > NEVER)
+        self._rhythm[has_traded] = np.gcd(self._rhythm, day - self.last_in_shop)[has_traded]
         self.last_in_shop[is_trading] = day
-        self.gaps += is_trading & ~is_open & ~self.is_closed_on(weekday)
-        self.zeros += sold == 0
+        self.gaps += is_unlisted | (is_trading & ~is_open & ~self.is_closed_on(weekday))
+        self.zeros += (sold == 0) & ~is_unlisted
         self._idle, self._days = self._idle + is_trading, self._days + is_trading
         share = np.minimum(1.0, self._idle / self._days.clip(1, 28))
         self._rate = np.where(sold > 0, self._rate + share * (sold / self._idle.clip(1) - self._rate), self._rate)
@@ -58,9 +61,14 @@ class Activity:
         """It has never been open on that weekday, or not in the last three weeks in which it traded."""
         return np.asarray(self._weeks_missed[weekday] >= np.where(self.last_open[weekday] == NEVER, 1, _WEEKS_MISSED))
 
+    def is_off_week(self, day: int) -> Mask:
+        """Its shop opens only every second week or less often, as a market does, and not in this one."""
+        has_rhythm = (self._rhythm > 7) & (self._rhythm % 7 == 0) & (self._days > _WEEKS_MISSED)
+        return np.asarray(has_rhythm & ((day - self.last_in_shop) % self._rhythm.clip(1) > 0))
+
     def is_special(self, weekday: int) -> Mask:
         """It sells too well to have gone unsold on that weekday by chance, so it is made only on others."""
-        return np.asarray((self.last_open[weekday] == NEVER) & (self._total >= _SURE_SALE * self._open_days))
+        return np.asarray((self.last_open[weekday] == NEVER) & (self._total >= SURE_SALE * self._open_days))
 
     def sells_nothing_on(self, weekday: int, shops: Integers) -> Mask:
         """Its shop lists that weekday, but has sold nothing on it for longer than chance explains."""
@@ -81,5 +89,6 @@ class Activity:
         return np.asarray(self.is_known & (self.is_dropped() | is_shop_gone))
 
     def has_unlisted_zeros(self) -> Mask:
-        """It often has no row while its shop is open, and never a row of 0."""
-        return np.asarray((self.gaps > 2 + self._days / 10) & (self.zeros == 0) & ~self.is_gone())
+        """A slow seller that often has no row while its shop is open, in a sheet that never has a row of 0."""
+        is_slow = self._total < SURE_SALE * self._open_days
+        return np.asarray((self.gaps > 1 + self._days / 20) & is_slow & (not self.zeros.any()))

@@ -16,6 +16,7 @@ from sidebandit.planning.ordering import PRICES, Ordering
 from sidebandit.planning.public_holidays import Holidays
 from sidebandit.planning.sheets.rows import Rows, date_of
 from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.shop_totals import ShopTotals
 
 _BUSY = 10.0  # a shop that expects to sell so many units, and sells none, was shut
 _FAR, _TIMES = 6.0, 3.0  # an outlier lies so many standard deviations above its forecast, and so many times as high
@@ -49,17 +50,23 @@ class Outlier(NamedTuple):
 
 
 class Chain:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, resolutions: Floats) -> None:
+        """`resolutions` are those of `weights.resolutions`; a series beyond them is counted in whole units."""
+        self.resolutions, self.ordering = resolutions, setup.ordering
         self.setup, self.model, self.activity = setup, DemandModel(len(setup.series.groups)), Activity()
         self.prices = np.zeros((len(PRICES), 0))  # the latest
         self._latest, self._most = np.zeros((2, 0))  # sales
         self.outliers: list[Outlier] = []
-        self.last_totals = 0.0, 0.0  # of the last day, where it did not sell out: what was sold, and what was expected
+        self.totals = ShopTotals(setup.fills_zeros)
+        self.unfinished: dict[
+            int, float
+        ] = {}  # on the last day: a series of each such shop, and its share of the usual
         self.holidays_open, self.holidays_closed = np.zeros((2, 0))
 
     def grow(self) -> None:
         if (new := (size := len(self.setup.series)) - self.prices.shape[1]) > 0:
             self.model.grow(self.setup.series.groups)
+            self.ordering = Ordering(self.ordering.stock, widened(self.resolutions, size, 1.0))
             self.activity.grow(size)
             self._latest, self._most = widened(self._latest, size), widened(self._most, size)
             self.prices = np.c_[self.prices, np.repeat(self.setup.ordering.prices[:, None], new, axis=1)]
@@ -80,15 +87,19 @@ class Chain:
             raise InputError(f"{len(wanted):,} series are too many for {len(features)} features. Split the sheet.")
         return self.model.predict(day, features, wanted)
 
-    def step(self, day: int, rows: Rows, restock: Callable[[Day], Floats] | None = None) -> None:
-        """Learn from a day. `restock` gives a stock in place of the shop's own, beyond which nothing is seen."""
+    def step(
+        self, day: int, rows: Rows, restock: Callable[[Day], Floats] | None = None, may_be_unfinished: bool = False
+    ) -> None:
+        """Learn from a day. `restock` gives a stock in place of the shop's own, beyond which nothing is seen.
+
+        If the day `may_be_unfinished`, nothing is learnt from a shop whose sales look like a part of it.
+        """
         self.grow()
-        shops, unit = self.setup.series.shops, self.setup.ordering.unit
+        shops, unit = self.setup.series.shops, self.ordering.unit
         numbers, features = rows.spread(len(shops))
         sold, sold_out = numbers["sold"] / unit, numbers.get("sold_out", np.zeros(len(shops))) == 1
-        if self.setup.fills_zeros:
-            is_unlisted = np.isnan(sold) & self.activity.is_known & (np.bincount(shops, sold > 0) > 0)[shops]
-            is_unlisted &= ~self.activity.is_special(weekday_of(day))
+        is_unlisted = self._unlisted_zeros(day, sold, "stocked" in numbers)
+        if is_unlisted.any():
             sold[is_unlisted] = 0.0
             for values in features.values():
                 values[is_unlisted] = _shop_medians(values, shops)[is_unlisted]
@@ -99,21 +110,29 @@ class Chain:
         if restock:
             stock = restock(Day(day, outlook, sold, sold_out, numbers.get("stocked", sold * np.nan) / unit))
             sold, sold_out = np.minimum(sold, stock), sold_out | (sold >= stock)
-        readings, usual = readings_of(sold, sold_out), from_root(outlook.forecast.centre)
+        usual = from_root(outlook.forecast.centre)
+        is_full = ~np.isnan(sold) & ~sold_out & (self.model.readings > SETTLED)
+        shares, is_short = self.totals.compare(shops, np.where(is_full, sold, 0.0), usual * is_full)
+        if may_be_unfinished:
+            stated = numbers.get("unfinished", np.full(len(shops), np.nan))
+            is_short = np.where(np.isnan(stated), is_short, stated == 1) & ~np.isnan(sold)
+            is_short = self.setup.series.in_a_shop_with(is_short) & ~self.setup.series.in_a_shop_with(stated == 0)
+            firsts = np.flatnonzero(is_short)[np.unique(shops[is_short], return_index=True)[1]]
+            self.unfinished = dict(zip(firsts.tolist(), shares[firsts].tolist(), strict=True))
+            sold[is_short & self.activity.is_known] = np.nan
+        readings = readings_of(sold, sold_out)
         was_misled, found = self.model.was_misled(outlook, readings), self.model.learn(outlook, features, readings)
         is_far = (found.distance > _FAR) & (sold > _TIMES * usual + _BUSY) & (self.model.readings > 1)
         self._note_outliers(was_misled, self.activity.last_read, self._latest, sold)
         self._note_outliers(is_far, np.full(len(sold), day), sold, usual)
-        is_full = readings.is_read & ~sold_out & (self.model.readings > SETTLED)
-        self.last_totals = float(sold[is_full].sum()), float(usual[is_full].sum())
         np.copyto(self._latest, sold, where=readings.is_read)
         np.copyto(self._most, sold, where=sold > self._most)
         self._count_holidays(day, ~np.isnan(sold), shops)
-        self.activity.note(day, sold, sold_out, is_shut_with_stock, shops)
+        self.activity.note(day, sold, sold_out, is_shut_with_stock, is_unlisted, shops)
 
     def orders(self, day: int, outlook: Outlook, wanted: Mask, extra: Floats | float = 0.0) -> tuple[Floats, Mask]:
         """The stocks, in units, and which of them are only a trial. Those not wanted mean nothing."""
-        ordering, (price, cost, salvage) = self.setup.ordering, self.prices
+        ordering, (price, cost, salvage) = self.ordering, self.prices
         if ordering.service_level is None and (is_odd := wanted & ~((salvage < cost) & (price >= 0))).any():
             j = int(is_odd.argmax())
             raise InputError(
@@ -131,6 +150,14 @@ class Chain:
         stocks = np.where(is_trial, ordering.around(np.ones(len(stocks)))[1], stocks)
         return np.where(self.was_listed_as_shut(day) & (extra == 0), 0.0, stocks), is_trial
 
+    def _unlisted_zeros(self, day: int, sold: Floats, has_stock: bool) -> Mask:
+        """The series that have no row although their shop sold something, and were on sale all the same."""
+        activity = self.activity
+        is_missing = np.isnan(sold) & activity.is_known & self.setup.series.in_a_shop_with(sold > 0)
+        if self.setup.fills_zeros:
+            return np.asarray(is_missing & ~activity.is_special(weekday_of(day)))
+        return np.asarray(is_missing & activity.has_unlisted_zeros() & (not has_stock))
+
     def _is_due_a_trial(self, day: int) -> Mask:
         """Sooner where much was once sold, and at once after a sell-out."""
         last_read, waits = self.activity.last_read, np.minimum(_LONGEST_WAIT, _WAIT / np.sqrt(1 + self._most))
@@ -143,9 +170,9 @@ class Chain:
         return np.asarray(self.activity.is_closed_on(weekday) & (self.activity.last_shut[weekday] > day - 29))
 
     def _note_outliers(self, chosen: Mask, days: Integers, sold: Floats, usual: Floats) -> None:
-        unit = self.setup.ordering.unit
+        unit = self.ordering.unit
         self.outliers += [
-            Outlier(int(days[j]), j, sold[j] * unit, usual[j] * unit) for j in chosen.nonzero()[0].tolist()
+            Outlier(int(days[j]), j, sold[j] * unit[j], usual[j] * unit[j]) for j in chosen.nonzero()[0].tolist()
         ]
 
     def _is_shut(self, outlook: Outlook, sold: Floats, sold_out: Mask, shops: Integers) -> Mask:

@@ -10,7 +10,6 @@ from sidebandit.planning.sheets.rows import Rows, date_of
 from sidebandit.planning.sheets.series import Series
 
 _LONG_SILENCE = 3  # days; longer than a weekend
-_PART_OF_A_DAY, _MANY = 0.4, 30  # a share of the expected sales; and units enough that chance does not explain it
 
 
 def on_outliers(outliers: list[Outlier], series: Series) -> list[str]:
@@ -28,16 +27,18 @@ def on_history(chain: Chain, last: int) -> list[str]:
     shops = {series.shops[j]: j for j in np.flatnonzero(is_silent).tolist()}.values()
     if silent := [f"{series.shop_name(j)} since {date_of(activity.last_in_shop[j])}" for j in shops]:
         notes.append(f"No sale in {listing(silent, 5)}. That is taken as a closure which is now over.")
-    sold, expected = chain.last_totals
-    if expected >= _MANY and sold < _PART_OF_A_DAY * expected:
+    if chain.unfinished:
+        shares = [f"{series.shop_name(j)} sold {share:.0%} of the usual" for j, share in chain.unfinished.items()]
         notes.append(
-            f"The last day, {date_of(last)}, sold {sold / expected:.0%} of the usual. If it is not complete, remove it."
+            f"The last day, {date_of(last)}, may not be complete, so nothing is learnt from it yet: "
+            f"{listing(shares, 5)}. If it is complete, give it as --last-day."
         )
-    if not chain.setup.fills_zeros and (gappy := np.flatnonzero(activity.has_unlisted_zeros()).tolist()):
-        notes.append(
-            "These often have no row while their shop is open, and those days count as not offered: "
-            f"{listing(map(series.name, gappy), 5)}. If they were offered and did not sell, add --lines."
-        )
+    if not chain.setup.fills_zeros:
+        gappy = np.flatnonzero(activity.has_unlisted_zeros() & ~activity.is_gone()).tolist()
+        if gappy:
+            notes.append(
+                f"A day without a row counts as one without a sale for: {listing(map(series.name, gappy), 5)}."
+            )
     return notes
 
 
@@ -59,9 +60,11 @@ def on_features(planned: Rows, names: Sequence[str], seen: Collection[str], flag
     return notes
 
 
-def on_coverage(future: Rows, planned: Rows, last: int, features: Sequence[str]) -> list[str]:
-    if not ((last < future.days) & (future.days <= planned.days[-1])).any():
-        return [f"The future has no row from {date_of(last + 1)} to {date_of(planned.days[-1])}. Check it, or --days."]
+def on_coverage(future: Rows, planned: Rows, first: int, features: Sequence[str]) -> list[str]:
+    if not ((first <= future.days) & (future.days <= planned.days[-1])).any():
+        last = planned.days[-1]
+        period = f"for {date_of(first)}" if first == last else f"from {date_of(first)} to {date_of(last)}"
+        return [f"The future has no row {period}. To plan other days, give --start or --days."]
     if features and (uncovered := np.setdiff1d(planned.days, future.days)).size:
         return [f"The future has no row for {listing(date_of(uncovered), 7)}; those count as ordinary days."]
     return []

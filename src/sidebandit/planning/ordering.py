@@ -13,27 +13,36 @@ PRICES = ("price", "cost", "salvage")
 
 
 class Ordering:
-    """Stocks are counted in `unit`s here: 1, or the step where that is finer."""
+    """Stocks are counted in `unit`s here: 1, or finer where the step is, or for a series that is weighed."""
 
-    def __init__(self, stock: Stock) -> None:
+    def __init__(self, stock: Stock, resolutions: Floats | None = None) -> None:
+        """With `resolutions`, there is a `unit` for each series."""
         if not isinstance(stock, Stock):
             raise InputError("A plan needs the stock scenario, such as scenarios.Stock(price=1, cost=0.4).")
         given = {role: getattr(stock, role) for role in PRICES}
         self.columns = {role: name for role, name in given.items() if isinstance(name, str)}
         self.prices = np.array([np.nan if role in self.columns else given[role] for role in PRICES])
-        if stock.service_level is None and self.prices[2] >= self.prices[1]:
+        price, cost, salvage = self.prices
+        if price <= cost:
+            raise InputError(f"At a price of {price:g} and a cost of {cost:g}, nothing pays. Were they swapped?")
+        if stock.service_level is None and salvage >= cost:
             raise InputError(
-                f"Any stock would pay: a unit costs {stock.cost:g} and is still worth {stock.salvage:g} if left over. "
+                f"Any stock would pay: a unit costs {cost:g} and is still worth {salvage:g} if left over. "
                 "Give a cost above the salvage value, or a service level."
             )
-        self.service_level, levels = stock.service_level, np.unique(np.array(stock.levels, float))
-        is_whole = bool((levels % 1 == 0).all())
-        self.unit = min(1.0, stock.step if is_whole else float(np.diff(np.union1d(levels, 0)).min()))
-        self._levels, self._step = levels / self.unit, stock.step / self.unit
+        self.service_level, self.stock = stock.service_level, stock
+        levels = np.unique(np.array(stock.levels, float))
+        finest = stock.step if not (levels % 1).any() else float(np.diff(np.union1d(levels, 0)).min())
+        self.unit: Any = min(1.0, finest)
+        self._levels = levels / self.unit
+        if resolutions is not None:
+            self.unit = np.minimum(self.unit, np.ones(len(resolutions)) if len(levels) else resolutions)
+        self._step = stock.step / self.unit if stock.has_step else 1.0
+        self._is_whole = not (levels % 1).any() and not (np.round(self._step * self.unit, 9) % 1).any()
 
     @property
-    def can_order_one(self) -> bool:
-        return bool(self.around(1.0)[1] == 1)
+    def can_order_one(self) -> Any:
+        return self.around(1.0)[1] == 1
 
     @property
     def largest(self) -> float:
@@ -66,10 +75,6 @@ class Ordering:
         return self._levels[below.clip(0)], self._levels[above.clip(max=len(self._levels) - 1)]
 
     def as_amounts(self, units: Floats) -> Any:
-        """In the user's own measure; as integers where all stocks are whole."""
+        """For each series, in the user's own measure; as integers where all stocks are whole."""
         amounts = (units * self.unit).round(9)
-        return (
-            amounts.astype(np.int64)
-            if self.unit == 1 and self._step % 1 == 0 and not (self._levels % 1).any()
-            else amounts
-        )
+        return amounts.astype(np.int64) if self._is_whole else amounts

@@ -32,7 +32,7 @@ def orders_for(chain: Chain, rows: Rows) -> pd.DataFrame:
 
 
 def _one_day(chain: Chain, day: int, rows: Rows) -> dict[str, Any]:
-    ordering, size = chain.setup.ordering, len(chain.setup.series)
+    ordering, size = chain.ordering, len(chain.setup.series)
     (numbers, features), wanted = rows.spread(size), np.isin(np.arange(size), rows.series)
     extra = np.nan_to_num(numbers.get("preorders", np.zeros(size))) / ordering.unit
     stated = numbers.get("closed", np.full(size, np.nan))
@@ -41,10 +41,11 @@ def _one_day(chain: Chain, day: int, rows: Rows) -> dict[str, Any]:
     is_to_order = numbers.get("to_order", np.zeros(size)) == 1  # only what was pre-ordered will be sold
     stocks, is_trial = chain.orders(day, outlook, wanted & ~is_to_order, extra)
     stocks = np.where(is_to_order, ordering.around(extra)[1], stocks)
-    is_open = ~((stated == 1) | (chain.was_listed_as_shut(day) & (extra == 0)))[rows.series]
+    is_open = ~((stated == 1) | (chain.was_listed_as_shut(day) & (extra == 0)))
+    levels, is_open = ordering.as_amounts(np.where(wanted, stocks, 0.0) * is_open)[rows.series], is_open[rows.series]
     words = reasons(chain, day, outlook, is_trial)
     for series in np.flatnonzero(extra).tolist():
-        ordered = f"{extra[series] * ordering.unit:g} pre-ordered"
+        ordered = f"{extra[series] * ordering.unit[series]:g} pre-ordered"
         words[series] = [words[series][0], f"only the {ordered}"] if is_to_order[series] else [*words[series], ordered]
     chain.activity.last_read[stocks > 0] = day  # one trial will do
     forecast, stocks, extra = outlook.forecast.of(rows.series), stocks[rows.series], extra[rows.series]
@@ -57,8 +58,8 @@ def _one_day(chain: Chain, day: int, rows: Rows) -> dict[str, Any]:
     }
     chance = forecast.chance_of_at_least(np.where(stocks > 0, stocks - extra, 1.0))
     return {
-        "level": ordering.as_amounts(stocks * is_open),
-        **{name: each * ordering.unit * is_open for name, each in figures.items()},
+        "level": levels,
+        **{name: each * ordering.unit[rows.series] * is_open for name, each in figures.items()},
         "sell_out_chance": np.where(has_customers, chance, stocks <= extra) * is_open,
         "reason": np.where(is_open, np.array(["; ".join(words[j]) for j in rows.series.tolist()], object), "closed"),
     }

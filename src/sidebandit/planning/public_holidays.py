@@ -1,6 +1,7 @@
 """Public holidays, as features."""
 
 from datetime import date, timedelta
+from statistics import median
 
 import numpy as np
 
@@ -8,21 +9,38 @@ from sidebandit.errors import InputError, shown
 from sidebandit.model.arrays import Floats
 
 HOLIDAY, EVE = "public holiday", "day before a public holiday"
+_NATIONAL = 0.7  # of a usual region's holidays, which the whole country must share to do without its region
 
 
 class Holidays:
     def __init__(self, place: str) -> None:
         import holidays
 
-        country, _, region = str(place).upper().partition("-")
-        regions = holidays.list_supported_countries().get(country)
-        if regions is None or (region and region not in regions):
-            choices = f" Its regions are: {', '.join(regions)}." if regions else ""
-            raise InputError(f"No holidays are known for {shown(place)}. Give a code such as FR or DE-BW.{choices}")
-        self._calendar = holidays.country_holidays(country, subdiv=region or None, language="en_US")
+        code, _, wanted = (part.strip() for part in str(place).partition("-"))
+        country = code.upper()
+        if country not in holidays.list_supported_countries():
+            raise InputError(f"No holidays are known for {shown(place)}. Give a code such as FR or DE-BW.")
+        national = holidays.country_holidays(country, language="en_US")
+        codes = {name.casefold(): name for name in [*national.subdivisions, *national.subdivisions_aliases]}
+        choices = f"Its regions are: {', '.join(national.subdivisions)}." if codes else "It has no regions."
+        if wanted and wanted.casefold() not in codes:
+            raise InputError(f"No holidays are known for {shown(place)}. {choices}")
+        region = codes.get(wanted.casefold())
+        self._calendar = holidays.country_holidays(country, subdiv=region, language="en_US")
+
+        def count(region: str | None) -> int:
+            return len(holidays.country_holidays(country, subdiv=region, years=date.today().year, observed=False))
+
+        if not count(region):
+            raise InputError(f"No holidays are known for {shown(place)}. Mark yours in a column of --features.")
+        if not region and codes and count(None) < _NATIONAL * median(map(count, national.subdivisions)):
+            raise InputError(
+                f"Many holidays of {country} are regional. Give --holidays with the region, such as "
+                f"{country}-{national.subdivisions[0]}. {choices}"
+            )
 
     def name(self, day: int) -> str | None:
-        return self._calendar.get(date(1970, 1, 1) + timedelta(min(day, (date.max - date(1970, 1, 1)).days)))
+        return self._calendar.get(date(1970, 1, 1) + timedelta(day))
 
     def features(self, day: int, size: int) -> dict[str, Floats]:
         is_holiday = self.name(day) is not None

@@ -17,7 +17,7 @@ _NOTICEABLE = 0.025  # on the logarithm of the root: some 5% of a large demand
 def reasons(chain: Chain, day: int, outlook: Outlook, is_trial: Mask) -> list[list[str]]:
     """For each series."""
     model, holidays, terms = chain.model, chain.setup.holidays, outlook.state * outlook.x
-    is_new, ordering = model.readings == 0, chain.setup.ordering
+    is_new, ordering = model.readings == 0, chain.ordering
     share = ordering.share_met(chain.prices)
     phrases: dict[str, Mask] = {}
     for (name, kind), x, effect in zip(model.features.terms, outlook.x[FEATURES], terms[FEATURES], strict=True):

@@ -21,7 +21,7 @@ def open_rows(chain: Chain, first: int, days: int, future: Rows) -> tuple[Rows, 
     series, known, is_known = chain.setup.series, dict(future.by_day()), chain.activity.is_known
     is_sold, is_new = is_known & ~chain.activity.is_gone(), np.zeros(len(series), bool)
     everyone, parts = np.arange(len(series)), list[Rows]()
-    closures, lost, end = list[str](), list[str](), first + _LONGEST_CLOSURE
+    closures, end = list[str](), first + _LONGEST_CLOSURE
     for day in range(first, end + days):
         if day >= end:
             break
@@ -39,14 +39,12 @@ def open_rows(chain: Chain, first: int, days: int, future: Rows) -> tuple[Rows, 
             closures.append(str(date_of(day)))
         elif closed := _closed(series, is_sold, chosen):
             closures.append(f"{date_of(day)} ({listing(closed, 8)})")
-        lost += [f"{series.name(j)} on {date_of(day)}" for j in np.flatnonzero(is_ordered & is_closed).tolist()]
         if chosen.any():
             end = end if parts else day + days
             parts.append(today._replace(numbers=today.numbers | {"to_order": 1.0 - is_open}).take(chosen))
     rows = joined(parts or [NO_ROWS])
     lists = {
         "Closed, so no order": (closures if parts else [], 7),
-        "Pre-orders on a closed day are left out": (lost, 7),
         "Left out, as no longer sold": (_names(series, is_known & ~is_sold), 50),
         "Not in the sales, so taken as new": (_names(series, np.isin(everyone, rows.series) & ~is_known), 12),
     }
@@ -59,7 +57,7 @@ def _is_usually_closed(chain: Chain, day: int) -> Mask:
     is_closed, is_sold = activity.is_closed_on(weekday), ~activity.is_gone()
     is_open = (activity.last_open[weekday] > NEVER) & ~is_closed & is_sold
     is_closed |= in_a_shop_with(is_closed) & ~in_a_shop_with(is_open)
-    is_closed |= activity.sells_nothing_on(weekday, chain.setup.series.shops)
+    is_closed |= activity.sells_nothing_on(weekday, chain.setup.series.shops) | activity.is_off_week(day)
     if (holidays := chain.setup.holidays) and holidays.name(day):
         is_closed |= in_a_shop_with(chain.holidays_closed >= 2) & ~in_a_shop_with(chain.holidays_open > 0)
     return is_closed

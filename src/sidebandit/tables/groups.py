@@ -2,6 +2,7 @@
 
 import calendar
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from sidebandit.tables.table import Table
 By = str | Sequence[str] | None
 MOST_GROUPS = 10_000
 _CALENDAR = {"weekday": list(calendar.day_name), "month": list(calendar.month_name)[1:]}
+_WIDTHS_AND_LIGATURES = re.compile("[\uff00-\uffef\ufb00-\ufb06]+")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _TIME_OF_DAY = re.compile(r"[ T,]+\d{1,2}:\d\d.*")
 
 
@@ -121,14 +124,26 @@ class Grouping:
         """The labels in order, and each row's place among them."""
         if self._table.has(name):
             texts, codes = self._table.labels(name)
-            spelling = {text.casefold(): text for text in reversed(texts)}
+            spelling = {plain_label(text): text for text in reversed(texts)}
             order = sorted(spelling.values(), key=natural_order)
-            places = {label.casefold(): place for place, label in enumerate(order)}
-            return order, np.array([places[text.casefold()] for text in texts])[codes]
+            places = {plain_label(label): place for place, label in enumerate(order)}
+            return order, np.array([places[plain_label(text)] for text in texts])[codes]
         times = self._table.times(self._dated[0])
         if folded(name) == "weekday":  # day 0, 1 January 1970, was a Thursday
             return _CALENDAR["weekday"], (times.astype("datetime64[D]").astype(np.int64) + calendar.THURSDAY) % 7
         return _CALENDAR["month"], times.astype("datetime64[M]").astype(np.int64) % 12
+
+
+def plain_label(label: str) -> str:
+    """A name without its letter case and spacing. Maße and Masse stay apart, and so do m² and m2.
+
+    >>> [plain_label(label) for label in ("RYE  Loaf", "Maße", "m²", "Joe’s")]
+    ['rye loaf', 'maße', 'm²', "joe's"]
+    """
+    if not label.isascii():
+        label = _WIDTHS_AND_LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), label)
+        label = unicodedata.normalize("NFC", _INVISIBLE.sub("", label)).replace("’", "'")
+    return " ".join(label.lower().split())
 
 
 def is_calendar(name: str) -> bool:

@@ -18,6 +18,9 @@ _IDENTIFIER = re.compile(
 )
 _AMOUNT = re.compile(
     r"\b(sold|sales?|demand|qty|quantity|units|pieces|count|orders|used|menge|anzahl|absatz|verkauft|tokens"
+    r"|verkauf|verkäufe|verkaufte|verkaufsmenge|abverkauf|nachfrage|stück|stückzahl|stk|pcs|quantité|qté|qte|ventes?"
+    r"|vendue?s?|cantidad|unidades|ventas|vendid[oa]s?|quantità|vendut[ie]|venduto|quantidade|qtde?|aantal|verkocht"
+    r"|antal|antall|sålda|solgt|ilość|sprzedane|sprzedaż|množství|počet|prodáno|количество|продано|数量|販売数|销量"
     r"|seconds|ms|duration|latency|elapsed|took|bids?|rival|highest)\b"
 )
 _LABEL = re.compile(
@@ -38,8 +41,8 @@ def guess_column(table: Table, taken: Sequence[str | None], is_sales: bool) -> s
     found = [title for title in table.number_titles() if folded(title) not in others]
     if len(found) == 1 and is_number(found[0]):
         raise InputError(f"{table.path}: The first row holds numbers. Add a header row that names the columns.")
-    left = [title for title in found if not _names_rows(title)]
-    if len(left) == 1 and not (is_sales and _BESIDE_SALES.search(_words(left[0]))):
+    left = [title for title in found if not names_rows(title)]
+    if len(left) == 1 and not (is_sales and is_beside_sales(left[0])):
         return left[0]
     if len(found) == 1:
         raise _not_guessed(table, found[0], "is named like something else")
@@ -49,19 +52,24 @@ def guess_column(table: Table, taken: Sequence[str | None], is_sales: bool) -> s
 
 def confirm_guess(table: Table, title: str, values: Floats) -> None:
     """Refuse a guess that the values make doubtful, and note any other."""
-    if not _AMOUNT.search(_words(title)) and (kind := _resembles(values[np.isfinite(values)])):
+    if not _AMOUNT.search(words_of(title)) and (kind := _resembles(values[np.isfinite(values)])):
         raise _not_guessed(table, title, f"could be {kind}")
     table.notes.append(f"Took the column {title!r} for the outcomes. If that is wrong, name another with --column.")
 
 
 def names_an_amount(title: str) -> bool:
-    return bool(_AMOUNT.search(_words(title)))
+    return bool(_AMOUNT.search(words_of(title)))
+
+
+def is_beside_sales(title: str) -> bool:
+    """Whether a title is that of an amount other than the units sold."""
+    return bool(_BESIDE_SALES.search(words_of(title)))
 
 
 def labels_rows(title: str, values: Floats) -> bool:
     """Among columns of payoffs, whether this one is plainly not an action's."""
     is_whole = bool((values % 1 == 0).all())
-    return is_whole and (_names_rows(title) or (len(values) >= 10 and bool((np.diff(values) == 1).all())))
+    return is_whole and (names_rows(title) or (len(values) >= 10 and bool((np.diff(values) == 1).all())))
 
 
 def _not_guessed(table: Table, title: str, reason: str) -> InputError:
@@ -71,12 +79,14 @@ def _not_guessed(table: Table, title: str, reason: str) -> InputError:
     )
 
 
-def _words(title: str) -> str:
+def words_of(title: str) -> str:
+    """A title in lower case, with one space between its words: "unitPrice_2" gives "unit price 2"."""
     return " ".join(re.findall(r"[^\W\d_]+|\d+|[#$€£]", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title))).casefold()
 
 
-def _names_rows(title: str) -> bool:
-    words = _words(title)
+def names_rows(title: str) -> bool:
+    """Whether a title is that of an id, a code or a date."""
+    words = words_of(title)
     return bool(_IDENTIFIER.search(words) or (_LABEL.search(words) and not _AMOUNT.search(words)))
 
 

@@ -1,7 +1,8 @@
 """Users' tables: the columns that a command needs, however the file was saved."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,10 +15,10 @@ from sidebandit.errors import LARGEST, InputError, listing, unknown
 from sidebandit.files.documents import PathLike, naming
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.tables import cells, dates
-from sidebandit.tables.columns import Column, Mask
+from sidebandit.tables.columns import Column, Mask, from_cells
 from sidebandit.tables.formats.frames import Frame
 from sidebandit.tables.formats.opening import open_sheet
-from sidebandit.tables.formats.sheets import Sheet
+from sidebandit.tables.formats.sheets import Sheet, check_size
 from sidebandit.tables.layout import Titles, rows_without_data
 
 _DAY_TITLE = re.compile(r"(?i)(?<![a-z])(date|day|datum|tag|fecha)(?![a-z])")
@@ -57,6 +58,9 @@ class Table:
         is_frame = isinstance(source, pd.DataFrame)
         self.path: PathLike = "The DataFrame" if is_frame else source
         self.dialect, self.notes = dialect, list[str]()
+        self._columns: dict[str, Column] = {}
+        self._merged: dict[int, int] = {}  # by a column's place, its first row with a merged cell
+        self._stacked: dict[str, tuple[dict[str, str], str]] = {}  # the file's title for each label; the labels' column
         with naming(self.path):
             self._sheet: Sheet = (
                 Frame(source)
@@ -70,9 +74,21 @@ class Table:
     def has(self, name: str) -> bool:
         return name in self._titles
 
+    def sample(self, place: int) -> list[Any]:
+        """The filled cells among the first of a column."""
+        return [cell for cell in self._sheet.sample(place) if not cells.is_gap(cell)]
+
+    def retitle(self, place: int, title: str) -> None:
+        """Give a column a title, before the table is read."""
+        self.header = [*self.header[:place], title, *self.header[place + 1 :]]
+        self._titles = Titles(self.header)
+        vars(self).pop("_kinds", None)
+
     def number_titles(self) -> list[str]:
         """The named columns in which most of the first cells are numbers, other than dates and pandas' index."""
-        return [title for title, kind in self._kinds if kind == "number"]
+        return [
+            title for title, kind in self._kinds if kind == "number" or (kind == "empty" and self._has_numbers(title))
+        ]
 
     def date_titles(self) -> list[str]:
         """The named columns in which most of the first cells are dates."""
@@ -88,26 +104,91 @@ class Table:
             places = [self._titles.place_of(name) for name in names]
             body = self._sheet.body(places)
             self.notes += body.notes
+            self._merged |= body.merged
             self.rows = np.arange(len(body.leading.codes)) + self._sheet.header_row + 1
             kept = np.ones(len(self.rows), bool)
             for reason, skipped in rows_without_data(body, self.header, places).items():
-                kept &= ~self._noted(skipped, "Skipped", reason)
+                kept &= ~self.note(skipped, "Skipped", reason)
             self._columns, needed = dict(zip(names, body.columns, strict=True)), set(required)
             for name, column in self._columns.items():
                 gaps = np.zeros_like(kept) if name in names_in else kept & cells.gaps(column, name not in needed)
                 if gaps.any():
                     self._columns[name] = column.emptied(gaps)
                 if name in needed:
-                    kept &= ~self._noted(kept & (gaps | (column.codes < 0)), "Skipped", f"no value for {name}")
+                    kept &= ~self.note(kept & (gaps | (column.codes < 0)), "Skipped", f"no value for {name}")
                 else:
-                    self._noted(gaps, "Took a cell as empty in", f"N/A or the like for {name}")
+                    self.note(gaps, "Took a cell as empty in", f"N/A or the like for {name}")
             if not kept.any():
                 raise InputError(
                     f"No row has a value for {listing(required or names)}. Check the column and the sheet."
                 )
             if not kept.all():
-                self.rows = self.rows[kept]
-                self._columns = {name: column.filtered(kept) for name, column in self._columns.items()}
+                self._take(kept)
+
+    def include(self, names: Sequence[str]) -> list[str]:
+        """After `read`, load more columns that the user did not ask for. Returns those that could be read."""
+        new = [name for name in names if name not in self._columns]
+        try:
+            self._load(new)
+        except InputError:
+            for name in new:
+                with suppress(InputError):
+                    self._load([name])
+        return [name for name in names if name in self._columns]
+
+    def refuse_merged(self, names: Sequence[str]) -> None:
+        """An amount in a merged cell may be each row's, or their sum."""
+        for name in names:
+            titles = self._stacked[name][0].values() if name in self._stacked else [name]
+            for title in filter(self.has, titles):
+                row = self._merged.get(self._titles.place_of(title))
+                if row:
+                    raise InputError(
+                        f"{self.path}: Row {row}, column {title!r} is merged with the rows below, so it could be "
+                        "each row's amount or their sum. Unmerge it, and give each row its own."
+                    )
+
+    def is_empty(self, name: str) -> Mask:
+        return self._columns[name].codes < 0
+
+    def skip(self, marked: Mask, reason: str) -> None:
+        """Leave these rows out, and count them in `notes`."""
+        if marked.all():
+            raise InputError(f"{self.path}: Every row would be skipped ({reason}). Check the columns and the options.")
+        if marked.any():
+            self._take(~self.note(marked, "Skipped", reason))
+
+    def note(self, marked: Mask, action: str, reason: str) -> Mask:
+        """Say in `notes` what was done with the marked rows, if there are any. Returns the marks."""
+        if rows := np.unique(self.rows[marked]).tolist():
+            noun = "row" if len(rows) == 1 else "rows"
+            self.notes.append(f"{action} {len(rows):,} {noun} ({reason}): {noun} {listing(rows, 5)}.")
+        return marked
+
+    def fill_down(self, name: str) -> None:
+        """Give each empty cell the content of the nearest one above it."""
+        above = np.maximum.accumulate(np.arange(len(self.rows)) * ~self.is_empty(name))
+        self._columns[name] = self._columns[name].filtered(above)
+
+    def stack(self, groups: Mapping[str, Sequence[str]], key: str, labels: Sequence[str]) -> None:
+        """From wide to long: a row for each row and label.
+
+        Args:
+            groups: For each new column, the loaded column that holds its cells for each label; "" for none.
+            key: The title of the new column of labels.
+            labels: What the stacked columns stand for, such as products.
+        """
+        count = len(self.rows)
+        with naming(self.path):
+            check_size(count * len(labels), 1)
+        nothing = from_cells([None] * count)
+        long = {name: _joined([self._columns.get(each, nothing) for each in titles]) for name, titles in groups.items()}
+        long[key] = from_cells(labels).filtered(np.repeat(np.arange(len(labels)), count))
+        used = {title for titles in groups.values() for title in titles}
+        self._columns = {name: column for name, column in self._columns.items() if name not in used}
+        self._take(np.tile(np.arange(count), len(labels)))
+        self._columns |= long
+        self._stacked = {name: (dict(zip(labels, titles, strict=True)), key) for name, titles in groups.items()}
 
     def numbers(self, names: Sequence[str], may_be_blank: bool = False, may_be_infinite: bool = False) -> Floats:
         """A column for each name, with NaN for an empty cell. Those columns share one decimal mark."""
@@ -141,7 +222,7 @@ class Table:
     def numbers_beside(self, name: str, words: Mask) -> Floats:
         """A column's numbers, with NaN for those rows and for an empty cell."""
         whole = self._columns[name]
-        self._noted(words, "Took a cell as a category in", f"a text among the numbers of {name}")
+        self.note(words, "Took a cell as a category in", f"a text among the numbers of {name}")
         self._columns[name] = whole.emptied(words)
         numbers, self._columns[name] = self.numbers([name], may_be_blank=True)[:, 0], whole
         return numbers
@@ -179,15 +260,20 @@ class Table:
         """A cell in words, to begin a message."""
         cell = self._columns[name].entry(int(self._columns[name].codes[index]))
         text = cell if isinstance(cell, str) else cells.as_label(cell)
+        if name in self._stacked:
+            titles, key = self._stacked[name]
+            name = titles.get(self._columns[key].entry(int(self._columns[key].codes[index])), name)
         return f"Row {self.rows[index]}, column {name!r} is {text!r:.60}"
 
     @cached_property
     def _kinds(self) -> list[tuple[str, str]]:
         kinds = []
         for place, title in enumerate(self.header):
-            sample = [cell for cell in self._sheet.sample(place) if not cells.is_gap(cell)] if title else []
+            sample = self.sample(place) if title else []
             numbers = [cell for cell in sample if cells.is_number(cell)]
-            if 2 * len(numbers) <= len(sample):
+            if title and not sample:
+                kinds.append((title, "empty"))
+            elif 2 * len(numbers) <= len(sample):
                 if 2 * sum(map(cells.is_date, sample)) > len(sample):
                     kinds.append((title, "date"))
             elif _counts_time(title, numbers):
@@ -195,6 +281,23 @@ class Table:
             elif place not in self._sheet.index and not title.startswith("Unnamed: "):
                 kinds.append((title, "number"))
         return kinds
+
+    def _has_numbers(self, name: str) -> bool:
+        """Whether a loaded column is mostly numbers, further down than its first cells."""
+        entries = self._columns[name].entries() if name in self._columns else []
+        return 2 * sum(map(cells.is_number, entries)) > len(entries)
+
+    def _load(self, names: Sequence[str]) -> None:
+        if names:
+            body = self._sheet.body([self._titles.place_of(name) for name in names])
+            self._merged |= body.merged
+            for name, whole in zip(names, body.columns, strict=True):
+                column = whole.filtered(self.rows - self._sheet.header_row - 1)
+                self._columns[name] = column.emptied(cells.gaps(column, True))
+
+    def _take(self, chosen: Any) -> None:
+        self.rows = self.rows[chosen]
+        self._columns = {name: column.filtered(chosen) for name, column in self._columns.items()}
 
     def _place_of_entry(self, code: int, name: str) -> str:
         column: Column = self._columns[name]
@@ -204,11 +307,14 @@ class Table:
         if not fine.all():
             raise InputError(f"{self.place(int(fine.argmin()), name)}. {remedy}")
 
-    def _noted(self, marked: Mask, action: str, reason: str) -> Mask:
-        if rows := self.rows[marked].tolist():
-            noun = "row" if len(rows) == 1 else "rows"
-            self.notes.append(f"{action} {len(rows):,} {noun} ({reason}): {noun} {listing(rows, 5)}.")
-        return marked
+
+def _joined(columns: Sequence[Column]) -> Column:
+    """One below the other."""
+    entries = [column.entries() for column in columns]
+    starts = np.cumsum([0, *map(len, entries)])
+    distinct = from_cells([*(entry for each in entries for entry in each), None])
+    codes = [np.where(each.codes < 0, -1, each.codes + start) for each, start in zip(columns, starts, strict=False)]
+    return distinct.filtered(np.concatenate(codes))
 
 
 def _counts_time(title: str, numbers: list[Any]) -> bool:

@@ -17,13 +17,13 @@ from sidebandit.simulation.runner import schedule
 from sidebandit.workflows.answer import Answer, Progress
 from sidebandit.workflows.choices import parse_policies
 from sidebandit.workflows.planning.backtest import backtest_file
-from sidebandit.workflows.planning.choice import SalesChoice
+from sidebandit.workflows.planning.options import PlanOptions
 from sidebandit.workflows.planning.order_sheet import plan_file
 
 _DATA = Path(__file__).parents[1] / "data"
 _BAKERY = _DATA / "bakery.csv"
 _FEATURES = ["holiday", "holiday_soon", "school_holiday", "promotion"]
-_CHOICE = SalesChoice("demand", by=["store", "product"], features=_FEATURES, price=1, cost=0.4)
+_OPTIONS = PlanOptions("demand", by=["store", "product"], features=_FEATURES, price=1, cost=0.4)
 _POLICIES = ["ids", "gradient", "lp-tracking", "elimination", "thompson", "ucb", "blind-thompson"]
 
 
@@ -46,7 +46,7 @@ def run_demo(
 ) -> Answer:
     """The bakery needs no compiler, so `show_bakery` gets it early. The answer's account is then only the rest."""
     chosen, _ = parse_policies(policies or _POLICIES), schedule(1, runs, seed, jobs)  # refused before anything is shown
-    bakery, opening = backtest_file(_BAKERY, _CHOICE), [_sheet(), _orders()]
+    bakery, opening = backtest_file(_BAKERY, _OPTIONS), [_sheet(), _orders()]
     first = _first_part(bakery.account, opening)
     if show_bakery:
         show_bakery(first)
@@ -98,7 +98,7 @@ def _sheet() -> Section:
 
 
 def _orders() -> Section:
-    orders = plan_file(_BAKERY, _CHOICE).orders
+    orders = plan_file(_BAKERY, _OPTIONS).orders
     rows = [
         [
             f"{row['store']} / {row['product']}",

@@ -3,11 +3,11 @@ from typing import Annotated
 
 from typer import Option
 
-from sidebandit.cli import tables
 from sidebandit.cli.options import AsJson, Report, count, ending_in
 from sidebandit.cli.output import progress_bar, warn
 from sidebandit.cli.planning import sales
 from sidebandit.cli.presenting import present
+from sidebandit.workflows.planning.options import PlanOptions
 
 WarmUp = Annotated[int, Option(parser=count, metavar="DAYS", help="The days at the start that are only learnt from.")]
 Output = Annotated[
@@ -20,40 +20,20 @@ Output = Annotated[
 ]
 
 
+@sales.with_plan_options(is_backtest=True)
 def backtest(
     file: sales.File,
-    column: sales.Column = None,
-    stocked: sales.Stocked = None,
-    left_over: sales.LeftOver = None,
-    sold_out: sales.SoldOut = None,
-    by: sales.By = None,
-    features: sales.Features = None,
-    lines: sales.Lines = False,
-    price: sales.Price = None,
-    cost: sales.Cost = None,
-    salvage: sales.Salvage = None,
-    service_level: sales.ServiceLevel = None,
-    step: sales.Step = None,
-    levels: sales.Levels = None,
-    holidays: sales.Holidays = None,
+    options: PlanOptions,
     warm_up: WarmUp = 28,
     output: Output = None,
     report: Report = None,
     as_json: AsJson = False,
-    date_column: sales.DateColumn = None,
-    date_order: sales.DateOrder = None,
-    sheet: tables.Sheet = None,
-    encoding: tables.Encoding = None,
-    delimiter: tables.Delimiter = None,
-    decimal: tables.DecimalMark = None,
 ) -> None:
     """See what the planner's orders would have earned on your own history."""
     from sidebandit.workflows.planning.backtest import backtest_file
-    from sidebandit.workflows.planning.choice import SalesChoice
 
-    choice = SalesChoice.from_options(locals())
     with progress_bar("Going through the days") as progress:
-        answer = backtest_file(file, choice, warm_up, output, progress)
+        answer = backtest_file(file, options, warm_up, output, progress)
     for note in answer.account.document["notes"]:
         warn(note)
     present(answer, as_json, report)

@@ -4,29 +4,16 @@ from typing import Annotated
 
 from typer import Option
 
-from sidebandit.cli import tables
-from sidebandit.cli.options import AsJson, count, ending_in
+from sidebandit.cli.options import AsJson, ending_in
 from sidebandit.cli.output import say, show_table, warn
 from sidebandit.cli.planning import sales
+from sidebandit.workflows.planning.options import PlanOptions
 
 
+@sales.with_plan_options(is_backtest=False)
 def plan(
     file: sales.File,
-    column: sales.Column = None,
-    stocked: sales.Stocked = None,
-    left_over: sales.LeftOver = None,
-    sold_out: sales.SoldOut = None,
-    by: sales.By = None,
-    features: sales.Features = None,
-    lines: sales.Lines = False,
-    price: sales.Price = None,
-    cost: sales.Cost = None,
-    salvage: sales.Salvage = None,
-    service_level: sales.ServiceLevel = None,
-    step: sales.Step = None,
-    levels: sales.Levels = None,
-    holidays: sales.Holidays = None,
-    days: Annotated[int, Option(parser=count, metavar="N", help="Days to plan, from the next open one.")] = 1,
+    options: PlanOptions,
     future: Annotated[
         Path | None, Option(metavar="FILE", help="A table of the coming days' features, closures and pre-orders.")
     ] = None,
@@ -35,21 +22,13 @@ def plan(
         Option(callback=ending_in(".xlsx", ".csv"), metavar="FILE", help="Save the order sheet as .xlsx or .csv."),
     ] = None,
     as_json: AsJson = False,
-    sheet: tables.Sheet = None,
-    encoding: tables.Encoding = None,
-    delimiter: tables.Delimiter = None,
-    decimal: tables.DecimalMark = None,
-    date_column: sales.DateColumn = None,
-    date_order: sales.DateOrder = None,
 ) -> None:
     """Work out the next days' orders from a sheet of sales."""
     from sidebandit.report.planning import orders
-    from sidebandit.workflows.planning.choice import SalesChoice
     from sidebandit.workflows.planning.order_sheet import plan_file, refuse_overwriting, save_orders
 
-    choice = SalesChoice.from_options(locals())
     refuse_overwriting(output, file, future)
-    found = plan_file(file, choice, days, future)
+    found = plan_file(file, options, future)
     if output:
         save_orders(found, output)
     if as_json:

@@ -1,28 +1,47 @@
 """The options with which `plan` and `backtest` read a sheet of sales."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+import typer
 
-File = Annotated[Path, Argument(metavar="SALES", help="A CSV, TSV, Excel or Parquet file of sales, with dates.")]
-Column = Annotated[str | None, Option(metavar="NAME", help="The column of units sold.  [default: the only one]")]
-Stocked = Annotated[str | None, Option(metavar="COLUMN", help="The column of the day's stock.")]
-LeftOver = Annotated[str | None, Option(metavar="COLUMN", help="Or the column of what was left over.")]
-SoldOut = Annotated[str | None, Option(metavar="COLUMN", help="Or a column that says yes where it sold out.")]
-By = Annotated[list[str] | None, Option(metavar="COLUMNS", help="The columns that name a series: store,product.")]
-Features = Annotated[
-    list[str] | None, Option(metavar="COLUMNS", help="Columns that are known the evening before: promotion,rain.")
-]
-Lines = Annotated[bool, Option("--lines", help="The rows are a till's lines: add up --column, or count them.")]
-Price = Annotated[str | None, Option(metavar="AMOUNT", help="What a unit sells for: a number or a column.")]
-Cost = Annotated[str | None, Option(metavar="AMOUNT", help="What a unit costs: a number or a column.")]
-Salvage = Annotated[str | None, Option(metavar="AMOUNT", help="What a unit that is left over is worth.  [default: 0]")]
-ServiceLevel = Annotated[
-    float | None, Option(metavar="SHARE", help="In place of prices: the share of days on which to meet demand, 0.95.")
-]
-Step = Annotated[float | None, Option(metavar="N", help="Order multiples of this: 6 for trays of six.  [default: 1]")]
-Levels = Annotated[str | None, Option(metavar="LIST", help="Or order only these: 4:48:4, or 10,20,50.")]
-Holidays = Annotated[str | None, Option(metavar="PLACE", help="Learn the public holidays of a place: FR or DE-BW.")]
-DateColumn = Annotated[str | None, Option(metavar="NAME", help="The column of dates, if unclear.")]
-DateOrder = Annotated[str | None, Option(metavar="ORDER", help="If unclear: dmy, mdy or ymd.")]
+from sidebandit.cli.options import count
+from sidebandit.workflows.planning.options import OPTIONS, Option, PlanOptions
+
+File = Annotated[Path, typer.Argument(metavar="SALES", help="A CSV, TSV, Excel or Parquet file of sales, with dates.")]
+Command = Callable[..., None]
+
+
+def with_plan_options(is_backtest: bool) -> Callable[[Command], Command]:
+    """Replace a command's second parameter, which is a `PlanOptions`, by a flag for each option."""
+    offered = {name: option for name, option in OPTIONS.items() if option.in_backtest or not is_backtest}
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            options = PlanOptions(**{name: arguments.pop(name) for name in offered})
+            command(options=options, **arguments)
+
+        file, _, *own = inspect.signature(command).parameters.values()
+        parameters = [file, *(_parameter(name, option) for name, option in offered.items()), *own]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str, option: Option) -> inspect.Parameter:
+    flag = typer.Option(
+        f"--{name.replace('_', '-')}",
+        metavar=option.placeholder or None,
+        help=option.help,
+        parser=count if option.kind is int else None,
+    )
+    kind = option.kind | None if option.default is None else option.kind
+    return inspect.Parameter(
+        name, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=option.default, annotation=Annotated[kind, flag]
+    )

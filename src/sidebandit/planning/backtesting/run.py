@@ -8,16 +8,15 @@ import pandas as pd
 
 from sidebandit.errors import InputError, whole
 from sidebandit.model.arrays import Floats
+from sidebandit.planning import weights
 from sidebandit.planning.backtesting.outcomes import FIGURES, Backtest
 from sidebandit.planning.backtesting.rule import SpreadsheetRule
 from sidebandit.planning.chain import Chain, Day
 from sidebandit.planning.demand.model import weekday_of
-from sidebandit.planning.ledger import set_up
+from sidebandit.planning.ledger import Reader
 from sidebandit.planning.ordering import PRICES
-from sidebandit.planning.planner import Names, as_columns, in_python, own_labels
-from sidebandit.planning.sheets.columns import Columns
+from sidebandit.planning.planner import Excluded, Names, as_columns, in_python, own_labels
 from sidebandit.planning.sheets.rows import date_of
-from sidebandit.planning.sheets.sales import read_sales
 from sidebandit.scenarios import Stock
 from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect
@@ -30,7 +29,7 @@ LONGEST_WARM_UP = 100_000
 def backtest(
     table: Source,
     stock: Stock,
-    column: str | None = None,
+    column: Names = None,
     *,
     stocked: str | None = None,
     left_over: str | None = None,
@@ -40,6 +39,11 @@ def backtest(
     features: Names = None,
     lines: bool = False,
     holidays: str | None = None,
+    exclude: Excluded = None,
+    ignore: Names = None,
+    day_ends: str | None = None,
+    timezone: str | None = None,
+    last_day: object = None,
     warm_up: int = 28,
 ) -> Backtest:
     """Order for each day of a history from the days before it, beside a spreadsheet rule and the shop's own stock.
@@ -59,6 +63,11 @@ def backtest(
         features: As in `Planner`.
         lines: As in `Planner`.
         holidays: As in `Planner`.
+        exclude: As in `Planner`.
+        ignore: As in `Planner`.
+        day_ends: As in `Planner`.
+        timezone: As in `Planner`.
+        last_day: As in `Planner.observe`.
         warm_up: The calendar days at the start that are only learnt from.
 
     Returns:
@@ -69,28 +78,25 @@ def backtest(
     >>> found[["method", "days"]].to_numpy().tolist()
     [['planner', 42], ['rule', 42]]
     """
-    columns = as_columns(column, stocked, left_over, sold_out, by, features, lines)
+    columns = as_columns(column, stocked, left_over, sold_out, by, features, lines, exclude, ignore, day_ends, timezone)
     with in_python() as notes:
-        found = run_backtest(table, stock, columns, holidays, Dialect(date_column=date_column), warm_up)
+        found = run_backtest(
+            table, Reader(stock, columns, holidays, Dialect(date_column=date_column)), last_day, warm_up
+        )
         notes += found.notes
     return found
 
 
 def run_backtest(
-    source: Source,
-    stock: Stock,
-    columns: Columns,
-    holidays: str | None,
-    dialect: Dialect,
-    warm_up: int,
-    progress: Callable[[float], None] | None = None,
+    source: Source, reader: Reader, last_day: object, warm_up: int, progress: Callable[[float], None] | None = None
 ) -> Backtest:
-    warm_up, setup = whole(warm_up, "warm_up", most=LONGEST_WARM_UP), set_up(stock, columns, holidays)
-    if taken := [name for name in columns.by if name in _OWN_COLUMNS]:
+    warm_up = whole(warm_up, "warm_up", most=LONGEST_WARM_UP)
+    rows, notes, _ = reader.read(source, last_day)
+    setup, by = reader.setup, reader.setup.series.by
+    if taken := [name for name in by if name in _OWN_COLUMNS]:
         raise InputError(f"A backtest has its own column {taken[0]!r}. Rename the one in --by.")
-    rows, notes = read_sales(source, columns, setup.ordering, dialect, setup.series)
     first, last = int(rows.days[0]), int(rows.days[-1])
-    contest = _Contest(Chain(setup), first + warm_up)
+    contest = _Contest(Chain(setup, weights.resolutions(weights.tally(rows, len(setup.series)))), first + warm_up)
     for day, today in rows.by_day():
         contest.chain.step(day, today, contest.restock)
         if progress:
@@ -114,10 +120,10 @@ def run_backtest(
         )
     series, dates = scored.pop("series"), date_of(scored.pop("day")).astype("datetime64[s]")
     labels = {}
-    for place, name in enumerate(columns.by):
+    for place, name in enumerate(by):
         own = own_labels(source, name)
         labels[name] = pd.Series([own.get(key[place], key[place]) for key in setup.series.keys]).array.take(series)
-    return Backtest(pd.DataFrame({"date": dates, **labels, **scored}), list(columns.by), series, notes)
+    return Backtest(pd.DataFrame({"date": dates, **labels, **scored}), by, series, notes)
 
 
 class _Contest:
@@ -129,7 +135,7 @@ class _Contest:
 
     def restock(self, today: Day) -> Floats:
         """The planner's stocks; during the warm-up, no limit."""
-        chain, ordering, weekday = self.chain, self.chain.setup.ordering, weekday_of(today.day)
+        chain, ordering, weekday = self.chain, self.chain.ordering, weekday_of(today.day)
         is_open = ~np.isnan(today.sold)
         level = rule = np.full(len(is_open), np.inf)
         if today.day >= self._first_scored and is_open.any():

@@ -1,130 +1,156 @@
 """A sales sheet as people keep it, or a till's lines, as a row per day and series."""
 
-import re
+from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
-from sidebandit.errors import InputError, refuse_unused
-from sidebandit.model.arrays import Floats, Integers
+from sidebandit.errors import InputError
+from sidebandit.model.arrays import Integers
 from sidebandit.planning.ordering import Ordering
-from sidebandit.planning.sheets.columns import Columns, date_column, read_amounts, read_days, read_features, read_keys
+from sidebandit.planning.sheets import prices, slips, till, titles
+from sidebandit.planning.sheets.columns import read_amounts, read_features, read_keys
+from sidebandit.planning.sheets.days import DAY, Days, business_days, clock_column
+from sidebandit.planning.sheets.layout import Layout
+from sidebandit.planning.sheets.omissions import zeros_among_blanks
 from sidebandit.planning.sheets.rows import Rows, date_of
-from sidebandit.planning.sheets.series import Series, missing_from, names_a_series
-from sidebandit.tables.guessing import confirm_guess, guess_column, names_an_amount
-from sidebandit.tables.history import Source, refuse_rows
-from sidebandit.tables.layout import folded
-from sidebandit.tables.table import Dialect, Table
+from sidebandit.planning.sheets.series import Series
+from sidebandit.tables.history import refuse_rows
+from sidebandit.tables.table import Table
 
-_LONG_GAP = 180  # days
-_FEW = 10  # units, below which rounding matters
-STOCK_TITLES = {  # by option; the first that fits a title counts
-    "--sold-out": re.compile(r"(?i)sold.?out|sell.?out|stock.?out|out.?of.?stock|ausverkauft"),
-    "--left-over": re.compile(r"(?i)left|waste|unsold|remain|surplus|retour|übrig|\brest\b|invendu"),
-    "--stocked": re.compile(r"(?i)stock(?!.?code)|baked|produced|prepared|delivered|bestand|geliefert|gebacken"),
-}
+_NO_LABEL = "–"  # for a product that has no size, say
 
 
-def read_sales(
-    source: Source, columns: Columns, ordering: Ordering, dialect: Dialect, series: Series
-) -> tuple[Rows, list[str]]:
-    """The rows, sorted by day and series, and notes on them."""
-    if columns.stocked:
-        refuse_unused("--stocked", left_over=columns.left_over)
-    given = {"sold": columns.column, "stocked": columns.stocked, "left_over": columns.left_over} | ordering.columns
-    names = {role: name for role, name in given.items() if name}
-    others = [*columns.features, *filter(None, [columns.sold_out])]
-    table = Table(source, [*names.values(), *columns.by, *others], dialect)
-    date = date_column(table)
-    if is_guessed := not columns.column and not columns.lines:
-        names["sold"] = guess_column(table, [date, *names.values(), *columns.by, *others], is_sales=True)
-    elsewhere = [*columns.by, *others, *(name for role, name in names.items() if role != "sold")]
-    if "sold" in names and folded(names["sold"]) in map(folded, elsewhere):
-        raise InputError(f"The column {names['sold']!r} holds the sales, so it can have no other use. Name another.")
-    table.read([date, *columns.by, *filter(None, [names.get("sold")])], [*names.values(), *others])
-    numbers = {"sold": np.ones(len(table.rows))} | read_amounts(table, names, may_be_negative=columns.lines)
-    if is_guessed:
-        confirm_guess(table, names["sold"], numbers["sold"])
-    for role in numbers.keys() & {"price", "cost"}:  # what a till or a formula writes where nothing was sold
-        numbers[role] = np.where((numbers[role] == 0) & (numbers["sold"] == 0), np.nan, numbers[role])
+class Sales(NamedTuple):
+    rows: Rows  # sorted by day and series. On the last day, the number `unfinished` is 1 or 0 where that is known
+    notes: list[str]
+    cut_day: int | None  # the business day that the table begins in the middle of; it is not among the rows
+
+
+def read_sales(layout: Layout, ordering: Ordering, series: Series, last_day: int | None = None) -> Sales:
+    """`last_day` is the last complete day, if the user has said which."""
+    table, columns = layout.table, layout.columns
+    keys, codes = read_keys(table, columns.by)
+    numbers = series.numbers([tuple(label or _NO_LABEL for label in key) for key in keys])[codes]
+    shops = series.shops[numbers]
+    clock = clock_column(table, layout.unused)
+    when = business_days(table, layout.date, clock, shops, columns)
+    rows = _read(layout, ordering, when, numbers, shops)
+    is_kept = ~np.isnan(rows.numbers["sold"])
+    if columns.column and table.has(columns.column[0]):
+        table.note(~is_kept, "Skipped", f"no value for {columns.column[0]}")
+    else:
+        table.note(~is_kept, "Took an empty cell as not on sale in", "a wide sheet")
+    is_kept &= ~table.note(is_kept & _is_after(rows, last_day), "Skipped", "after the last day of sales")
+    cut_day = _cut_day(when, is_kept) if columns.lines else None
+    is_kept &= ~table.note(is_kept & (rows.days == cut_day), "Skipped", "the end of a night that began before the file")
+    if not is_kept.any():
+        raise InputError(f"{table.path}: No sale is dated up to the last day. Check --last-day.")
+    rows = rows.take(is_kept) if not is_kept.all() else rows
+    if columns.lines:
+        marks = [table.labels(name)[1] for name in table.include(titles.RECEIPT.among(layout.unused))]
+        marks += [] if when.seconds is None else [when.seconds.astype(np.int64)]
+        till.refuse_copies(table, rows, [each[is_kept] for each in marks])
+        if when.seconds is not None:
+            is_unfinished = till.is_unfinished(rows.days, when.seconds[is_kept], shops[is_kept])
+            rows.numbers["unfinished"] = np.where(is_unfinished, 1.0, np.nan)
+    if last_day is not None:
+        rows.numbers["unfinished"] = np.where(rows.days == last_day, 0.0, np.nan)
+    rows = _by_day_and_series(layout, rows, series)
+    slips.refuse_months(table, rows)
+    slips.refuse_stray_dates(table, rows, series, is_end_confirmed=last_day is not None)
+    if not columns.lines:
+        slips.refuse_mistyped_names(table, rows, series)
+    rows = prices.checked(table, rows, ordering, series)
+    rows = _with_sell_outs(rows, table, columns.stocked)
+    del rows.numbers["row"]
+    return Sales(rows, table.notes, cut_day)
+
+
+def _read(layout: Layout, ordering: Ordering, when: Days, series: Integers, shops: Integers) -> Rows:
+    """One for each row of the table, with its number there as `row`. `sold` is NaN where nothing was on sale."""
+    table, columns = layout.table, layout.columns
+    names = {role: name for role, name in columns.stock.items() if role != "sold_out"} | ordering.columns
+    if columns.column:
+        names = {"sold": columns.column[0], **names}
+    numbers = {"sold": np.ones(len(series)), "row": table.rows.astype(float)}
+    numbers |= read_amounts(table, names, may_be_negative=columns.lines)
     if columns.sold_out:
         numbers["sold_out"] = table.flags(columns.sold_out).astype(float)
-    keys, codes = read_keys(table, columns.by)
-    rows = Rows(read_days(table, date), series.numbers(keys)[codes], numbers, read_features(table, columns.features))
-    order = np.argsort(rows.days * len(series) + rows.series, kind="stable")
-    rows = rows.take(order)
-    is_first = np.r_[True, (np.diff(rows.days) != 0) | (np.diff(rows.series) != 0)]
-    used = {folded(name) for name in [date, *names.values(), *columns.by, *others]}
-    unused = [title for title in table.header if folded(title) not in used]
+    sold = numbers["sold"]
+    is_blank = np.isnan(sold)
+    if is_blank.any() and "stocked" not in numbers:
+        if columns.lines and any(map(titles.names_a_product, layout.by_in_sheet)) and not (sold == 1).any():
+            remedy = "If that means one unit, write 1. If not, leave such lines out with --exclude."
+            is_bad = is_blank & (is_blank.mean() > 0.1) & _shares_a_day(when.days, series)
+            refuse_rows(table, is_bad, names["sold"], f", like many other lines, and none has 1. {remedy}")
+        is_till = columns.lines & _shares_a_day(when.days, series)
+        is_zero = zeros_among_blanks(sold, when.days, series, shops, is_till)
+        numbers["sold"] = np.where(table.note(is_zero, "Took an empty cell as 0 in", "no sale"), 0.0, sold)
+    rows = Rows(when.days, series, numbers, read_features(table, {name: name for name in columns.features}))
+    rows = prices.per_unit(table, rows, ordering.columns, columns.lines)
     if columns.lines:
-        rows = _added_up(rows, np.flatnonzero(is_first))
-    elif not is_first.all():
-        raise _repeated(table, rows, order, int(is_first.argmin()), series, unused)
-    rows = _with_sell_outs(rows, table, order[is_first], names)
-    notes = [*table.notes, *_doubts(rows, columns, table), *_unused_stock(rows, unused)]
-    if columns.lines and (merged := missing_from(columns.by, unused)):
-        notes.append(f"The lines are added up over {merged[0]!r}. For an order for each, add it to --by.")
-    return rows, [*notes, *_coarse_step(rows.numbers["sold"], ordering.unit)]
+        signs = [ordering.columns["price"]] if "price" in ordering.columns else []
+        rows.numbers["sold"] = till.net_units(table, numbers["sold"], series, [*layout.unused, *signs])
+    return rows
 
 
-def _added_up(lines: Rows, starts: Integers) -> Rows:
-    """Refunds are taken off. What a line says of its whole day, such as the stock, is taken once."""
-    sold = np.add.reduceat(lines.numbers["sold"], starts).round(9).clip(0)
-    numbers, features = ({name: np.fmax.reduceat(each, starts) for name, each in part.items()} for part in lines[2:])
-    return Rows(lines.days[starts], lines.series[starts], numbers | {"sold": sold}, features)
+def _shares_a_day(days: Integers, series: Integers) -> np.ndarray:
+    """For all rows alike: whether any two have one day and series."""
+    keys = days * (series.max() + 1) + series
+    return np.full(len(days), len(np.unique(keys)) < len(keys))
 
 
-def _with_sell_outs(rows: Rows, table: Table, places: Integers, names: dict[str, str]) -> Rows:
+def _is_after(rows: Rows, last_day: int | None) -> np.ndarray:
+    """Unless the user says, the sales end before any days to come that a formula has filled with zeros."""
+    if last_day is not None:
+        return np.asarray(rows.days > last_day)
+    last_sale = rows.days[rows.numbers["sold"] > 0].max(initial=rows.days.min())
+    today = (date.today() - date(1970, 1, 1)).days
+    return np.asarray((rows.days > last_sale) & (rows.days.max() > today))
+
+
+def _cut_day(when: Days, is_kept: np.ndarray) -> int | None:
+    """The first day, if all its lines are after midnight and other days follow."""
+    days = when.days[is_kept]
+    if when.seconds is None or not len(days) or days.min() == days.max():
+        return None
+    return int(days.min()) if (when.seconds[is_kept][days == days.min()] >= DAY).all() else None
+
+
+def _by_day_and_series(layout: Layout, rows: Rows, series: Series) -> Rows:
+    rows = rows.take(np.argsort(rows.days * len(series) + rows.series, kind="stable"))
+    is_first = np.r_[True, (np.diff(rows.days) != 0) | (np.diff(rows.series) != 0)]
+    if layout.columns.lines:
+        return till.added_up(rows, np.flatnonzero(is_first))
+    if is_first.all():
+        return rows
+    second = int(is_first.argmin())
+    where = f" for {series.name(rows.series[second])}" if series.by else ""
+    likely = [title for title in layout.unused if titles.names_a_series(title)]
+    example = f", such as --by {','.join([*layout.by_in_sheet, *likely])}" if likely else ""
+    numbers = rows.numbers["row"]
+    raise InputError(
+        f"{layout.table.path}: The date {date_of(rows.days[second])} is repeated{where}, in rows "
+        f"{numbers[second - 1]:.0f} and {numbers[second]:.0f}. If the rows are different shops or products, name "
+        f"those columns with --by{example}. If they are single sales, add --lines. Otherwise remove one."
+    )
+
+
+def _with_sell_outs(rows: Rows, table: Table, stocked: str | None) -> Rows:
     """An empty stock or left-over means that it did not sell out."""
     numbers = dict(rows.numbers)
-    sold: Floats = numbers["sold"]
+    sold = numbers["sold"]
     if "left_over" in numbers:
         numbers["stocked"] = sold + numbers.pop("left_over")
     if "stocked" in numbers:
         left = (numbers["stocked"] - sold).round(9)  # a spreadsheet's 0.1 + 0.2 is not quite 0.3
-        if (oversold := left < 0).any():
-            is_bad = np.arange(len(table.rows)) == places[oversold.argmax()]
-            remedy = "Correct the row, or leave out --stocked if the sales are the full demand."
-            refuse_rows(table, is_bad, names["stocked"], f", but {sold[oversold.argmax()]:g} were sold. {remedy}")
+        if stocked and (left < 0).any():
+            first = (left < 0).argmax()
+            raise InputError(
+                f"{table.path}: In row {numbers['row'][first]:.0f}, {stocked!r} is {numbers['stocked'][first]:g}, but "
+                f"{sold[first]:g} were sold. Correct the row; or, if the sales are the full demand, name that column "
+                "with --ignore and not --stocked."
+            )
         numbers["sold_out"] = np.fmax(numbers.get("sold_out", 0.0), left == 0)
     return rows._replace(numbers=numbers)
-
-
-def _repeated(table: Table, rows: Rows, order: Integers, second: int, series: Series, unused: list[str]) -> InputError:
-    where = f" for {series.name(rows.series[second])}" if series.by else ""
-    likely = [title for title in unused if names_a_series(title)]
-    example = f", such as --by {','.join([*series.by, *likely])}" if likely else ""
-    return InputError(
-        f"{table.path}: The date {date_of(rows.days[second])} is repeated{where}, in rows "
-        f"{table.rows[order[second - 1]]} and {table.rows[order[second]]}. If the rows are different shops or "
-        f"products, name those columns with --by{example}. If they are single sales, add --lines. Otherwise remove one."
-    )
-
-
-def _doubts(rows: Rows, columns: Columns, table: Table) -> list[str]:
-    days, notes = np.unique(rows.days), []
-    if (gaps := np.diff(days)).size and gaps.max() > _LONG_GAP:
-        before, after = date_of(days[gaps.argmax() :][:2])
-        notes.append(f"There is no row between {before} and {after}. Check those dates for a slip.")
-    if gaps.size > 3 and np.median(gaps) > 7:
-        notes.append("The rows are more than a week apart, but each is taken as one day's sales.")
-    is_counted = columns.lines and not columns.column
-    if is_counted and (title := next(filter(names_an_amount, table.number_titles()), None)):
-        notes.append(f"Each line counts as one sale. To add up {title!r}, give it as --column.")
-    return notes
-
-
-def _coarse_step(sold: Floats, unit: float) -> list[str]:
-    """Demand is counted in whole units, which distorts small weights."""
-    if unit == 1 and ((sold.round(6) % 1 > 0) & (sold < _FEW)).sum() > (sold > 0).sum() / 10:
-        return [
-            "Many sales are fractions, but orders and demand are rounded to whole units. Give a --step, such as 0.1."
-        ]
-    return []
-
-
-def _unused_stock(rows: Rows, unused: list[str]) -> list[str]:
-    for title in [] if "sold_out" in rows.numbers else unused:
-        for option, pattern in STOCK_TITLES.items():
-            if pattern.search(title):
-                return [f"The column {title!r} is not used. If it shows when you sold out, give it as {option}."]
-    return []

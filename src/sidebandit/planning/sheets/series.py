@@ -1,18 +1,19 @@
 """The series of a sheet, such as a product in a shop, and the groups that they fall into."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 import numpy as np
 
 from sidebandit.errors import InputError
 from sidebandit.model.arrays import Integers, Mask
+from sidebandit.planning.sheets.titles import SHOP, names_a_product
+from sidebandit.tables.groups import plain_label
 
 MOST_SERIES, MOST_BY = 50_000, 4
 Key = tuple[str, ...]
-SHOP = re.compile(r"(?i)shop|store|branch|outlet|\bsite|location|restaurant|filiale|standort|\bladen|magasin|tienda")
-PRODUCT = re.compile(r"(?i)produ[cki]|item|arti[ck]|sku|dish|categor|size|flavou?r|variant|sorte")
+_ALIKE = 0.75  # by difflib's ratio: one letter in four may differ
 
 
 class Series:
@@ -25,7 +26,7 @@ class Series:
         self._numbers: dict[Key, int] = {}
         self._group_numbers: dict[tuple[int, str], int] = {}
         self._labels = np.zeros((len(by), 0), np.int64)  # by column and series: the label's group, from 1
-        self._shop_column = _shop_column(by)
+        self._shop_column = shop_column(by)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -47,6 +48,10 @@ class Series:
     def shop_name(self, series: int) -> str:
         return "the shop" if self._shop_column is None else self.keys[series][self._shop_column]
 
+    def labels(self, place: int) -> list[str]:
+        """The different ones in a column of `by`."""
+        return list(dict.fromkeys(key[place] for key in self.keys))
+
     def in_a_shop_with(self, chosen: Mask) -> Mask:
         """For each series, whether any in its shop is among those chosen."""
         return np.asarray((np.bincount(self.shops, chosen) > 0)[self.shops])
@@ -61,7 +66,7 @@ class Series:
 
     def numbers(self, keys: Sequence[Key]) -> Integers:
         """New series are added."""
-        folded = [tuple(map(_folded, key)) for key in keys]
+        folded = [tuple(map(plain_label, key)) for key in keys]
         new = {fold: key for fold, key in zip(folded[::-1], keys[::-1], strict=True) if fold not in self._numbers}
         if len(self) + len(new) > MOST_SERIES:
             raise InputError(
@@ -82,27 +87,28 @@ class Series:
         fits = np.ones(len(self), bool)
         for place, label in enumerate(key):
             if label:
-                fits &= self._labels[place] == self._group_numbers.get((place, _folded(label)), -1)
+                fits &= self._labels[place] == self._group_numbers.get((place, plain_label(label)), -1)
         return np.flatnonzero(fits)
 
 
-def names_a_series(title: str) -> bool:
-    return bool(SHOP.search(title) or PRODUCT.search(title))
-
-
-def missing_from(by: Sequence[str], titles: Sequence[str]) -> list[str]:
-    """The titles that name a shop, if `by` has none; without `by`, those that name a product too."""
-    if not by:
-        return list(filter(names_a_series, titles))
-    return list(filter(SHOP.search, titles)) if _shop_column(by) is None else []
-
-
-def _folded(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
-
-
-def _shop_column(by: Sequence[str]) -> int | None:
+def shop_column(by: Sequence[str]) -> int | None:
     """The first that is named like a shop; or else, of several, the first that is not named like a product."""
-    shops = [place for place, name in enumerate(by) if SHOP.search(name)]
-    others = [place for place, name in enumerate(by) if len(by) > 1 and not PRODUCT.search(name)]
+    shops = [place for place, name in enumerate(by) if SHOP.fits(name)]
+    others = [place for place, name in enumerate(by) if len(by) > 1 and not names_a_product(name)]
     return next(iter(shops or others), None)
+
+
+def nearest_label(label: str, known: Iterable[str], with_endings: bool = False) -> str | None:
+    """The known label of which this one may be a slip of the pen. Store 12 is none of Store 13.
+
+    >>> [nearest_label(label, ["North", "Rye", "Store 13"]) for label in ("Nort", "Rey", "Store 12", "Pie")]
+    ['North', 'Rye', None, None]
+    """
+    plain = plain_label(label)
+    digits = re.findall(r"\d+", plain)
+    candidates = {plain_label(each): each for each in known if re.findall(r"\d+", each) == digits}
+    found = get_close_matches(plain, candidates, 1, _ALIKE)
+    found += [each for each in candidates if sorted(each) == sorted(plain)]
+    if with_endings and len(plain) > 2:
+        found += [each for each in candidates if each.startswith(plain) and each[len(plain) :] in ("s", "d", "ed")]
+    return candidates[found[0]] if found else None

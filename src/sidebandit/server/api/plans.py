@@ -3,15 +3,15 @@
 import json
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Response, UploadFile
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from sidebandit.report.planning import orders
 from sidebandit.server import background
 from sidebandit.server.background import Upload
-from sidebandit.workflows.planning.choice import SalesChoice
+from sidebandit.workflows.planning.options import OPTIONS, Option, PlanOptions
 from sidebandit.workflows.planning.order_sheet import plan_file, save_orders
 
 router = APIRouter(prefix="/api", tags=["orders"])
@@ -22,40 +22,37 @@ _MEDIA_TYPES = {
 }
 
 
-def _optional(description: str) -> Any:
-    return Field(None, description=description)
-
-
-class PlanForm(BaseModel, extra="forbid", allow_inf_nan=False, str_max_length=1000):
-    """A sales file, and the options of `sidebandit plan`."""
-
+class _Files(BaseModel, extra="forbid", allow_inf_nan=False, str_max_length=1000):
     file: UploadFile = Field(description="A CSV, TSV, Excel or Parquet file of sales, with dates.")
-    column: str | None = _optional("The column of units sold. By default, the only one.")
-    stocked: str | None = _optional("The column of the day's stock.")
-    left_over: str | None = _optional("Or the column of what was left over.")
-    sold_out: str | None = _optional("Or a column that says yes where it sold out.")
-    by: list[str] = Field([], description="The columns that name a series: store,product.")
-    features: list[str] = Field([], description="Columns that are known the evening before: promotion,rain.")
-    lines: bool = Field(False, description="The rows are a till's lines: add up `column`, or count them.")
-    price: str | None = _optional("What a unit sells for: a number or a column.")
-    cost: str | None = _optional("What a unit costs: a number or a column.")
-    salvage: str | None = _optional("What a unit that is left over is worth. By default, 0.")
-    service_level: float | None = _optional("In place of prices: the share of days on which to meet demand, 0.95.")
-    step: float | None = _optional("Order multiples of this: 6 for trays of six.")
-    levels: str | None = _optional("Or order only these: 4:48:4, or 10,20,50.")
-    holidays: str | None = _optional("Learn the public holidays of a place: FR or DE-BW.")
-    days: int = Field(1, description="Days to plan, from the next open one.")
-    future: UploadFile | None = _optional("A table of the coming days' features, closures and pre-orders.")
-    sheet: str | None = _optional("The workbook's sheet, if unclear.")
-    encoding: str | None = _optional("The text's encoding, if unclear: cp1252.")
-    delimiter: str | None = _optional("The character between the columns, if unclear.")
-    decimal: str | None = _optional("The decimal mark, if unclear: a point or a comma.")
-    date_column: str | None = _optional("The column of dates, if unclear.")
-    date_order: str | None = _optional("If unclear: dmy, mdy or ymd.")
+    future: UploadFile | None = Field(
+        None, description="A table of the coming days' features, closures and pre-orders."
+    )
     format: Literal["json", "csv", "xlsx"] = Field("json", description="Of the reply.")
 
-    def choice(self) -> SalesChoice:
-        return SalesChoice.from_options({name: None if value == "" else value for name, value in self})
+    def options(self) -> PlanOptions:
+        """A field that is empty is not given."""
+        given = {name: getattr(self, name) for name in OPTIONS}
+        for name, value in given.items():
+            if isinstance(value, list):
+                given[name] = [each for each in value if each]
+        return PlanOptions(**{name: value for name, value in given.items() if value != ""})
+
+
+def _field(option: Option) -> Any:
+    if option.kind == list[str]:
+        return option.kind, Field([], description=option.help)
+    return option.kind | None if option.default is None else option.kind, Field(option.default, description=option.help)
+
+
+if TYPE_CHECKING:
+    PlanForm = _Files
+else:
+    PlanForm = create_model(
+        "PlanForm",
+        __base__=_Files,
+        __doc__="A sales file, and the options of `sidebandit plan`.",
+        **{name: _field(option) for name, option in OPTIONS.items()},
+    )
 
 
 class Order(BaseModel, extra="allow"):
@@ -84,13 +81,13 @@ class OrderSheet(BaseModel):
 async def plan(form: Annotated[PlanForm, Form(media_type="multipart/form-data")]) -> Response:
     """Work out the next days' orders from a sheet of sales. Nothing is stored."""
     async with background.on_disk(form.file) as sales, background.on_disk(form.future) as future:
-        content = await background.run(order_sheet, sales, form.choice(), form.days, future, form.format)
+        content = await background.run(order_sheet, sales, form.options(), future, form.format)
     saved_as = {} if form.format == "json" else {"Content-Disposition": f'attachment; filename="orders.{form.format}"'}
     return Response(content, headers=saved_as, media_type=_MEDIA_TYPES[form.format])
 
 
-def order_sheet(sales: Upload, choice: SalesChoice, days: int, future: Upload | None, ending: str) -> bytes:
-    found = plan_file(sales, choice, days, future)
+def order_sheet(sales: Upload, options: PlanOptions, future: Upload | None, ending: str) -> bytes:
+    found = plan_file(sales, options, future)
     if ending == "json":
         return json.dumps(orders.document(found), allow_nan=False).encode()
     with tempfile.TemporaryDirectory() as folder:

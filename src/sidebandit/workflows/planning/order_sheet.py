@@ -11,7 +11,7 @@ from sidebandit.report.planning.order_workbook import order_workbook
 from sidebandit.tables.history import Source
 from sidebandit.tables.writing import write_table, write_workbook
 from sidebandit.workflows.answer import Progress
-from sidebandit.workflows.planning.choice import SalesChoice
+from sidebandit.workflows.planning.options import PlanOptions
 
 _BLIND = (
     "Sales are taken as the full demand. If you sometimes sell out, the orders are too low: "
@@ -19,19 +19,19 @@ _BLIND = (
 )
 
 
-def plan_file(source: Source, choice: SalesChoice, days: int = 1, future: Source | None = None) -> Plan:
-    return plan_and_ledger(source, choice, days, future)[0]
+def plan_file(source: Source, options: PlanOptions, future: Source | None = None) -> Plan:
+    return plan_and_ledger(source, options, future)[0]
 
 
 def plan_and_ledger(
-    source: Source, choice: SalesChoice, days: int, future: Source | None, progress: Progress | None = None
+    source: Source, options: PlanOptions, future: Source | None, progress: Progress | None = None
 ) -> tuple[Plan, Ledger]:
-    whole(days, "--days", most=MOST_DAYS)
-    ledger = Ledger(choice.stock(), choice.columns(), choice.holidays, choice.dialect)
-    notes = ledger.observe(source, progress)
-    if not (choice.stocked or choice.left_over or choice.sold_out):
+    whole(options.days, "--days", most=MOST_DAYS)
+    ledger = Ledger(options.reader())
+    notes = ledger.observe(source, options.last_day, progress)
+    if not ledger.reader.shows_sell_outs:
         notes.append(_BLIND)
-    found = ledger.plan_next(days, future)
+    found = ledger.plan_next(options.days, future, options.start)
     return found._replace(notes=[*notes, *found.notes]), ledger
 
 

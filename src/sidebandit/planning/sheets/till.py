@@ -1,0 +1,150 @@
+"""A till's lines: refunds and voids, and the sum for each day."""
+
+import numpy as np
+import pandas as pd
+
+from sidebandit.errors import InputError
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.planning.sheets import titles
+from sidebandit.planning.sheets.columns import holds_flags, numbers_if_any
+from sidebandit.planning.sheets.rows import Rows, date_of
+from sidebandit.planning.sheets.titles import Title
+from sidebandit.tables.guessing import words_of
+from sidebandit.tables.history import refuse_rows
+from sidebandit.tables.table import Table
+
+# A refund is a line of its own, which takes back an earlier one. A void is a sale that did not happen.
+_NOT = r"\b(no|not|non|nicht|keine?|partial|partially)\b"
+_REFUND = Title(
+    r"\b(refunds?|returns?|credit note|retoure|rückgabe|rücknahme|(rück)?erstattung|gutschrift|remboursement|retour"
+    r"|avoir|devolución|reembolso|reso|rimborso|terugbetaling|zwrot|reversal|возврат|返品)\b",
+    unless=_NOT,
+)
+_VOID = Title(
+    r"\b(void|voids|voided|cancell?ed|cancell?ation|cancel|deleted|refunded|returned|storno|storniert|stornierung"
+    r"|erstattet|annulée?|annulation|remboursée?|anulad[oa]|cancelad[oa]|annullato|geannuleerd|anulowan[yae])\b",
+    unless=_NOT,
+)
+_LONGEST_MARK = 3  # words; a longer text is a remark
+_FEWEST_COPIES = 6  # different lines of a day, all doubled, that chance does not explain
+_MISSED_SHARE, _MISSED_LINES = 0.1, 5  # what usually comes after the last line, if the day is to count as unfinished
+
+
+def net_units(table: Table, units: Floats, series: Integers, unused: list[str]) -> Floats:
+    """Each line's units: negative for a refund, and 0 for a void, by whichever column marks them."""
+    unused = table.include(unused)
+    numbers = [name for name in table.number_titles() if name in unused]
+    is_negative, is_discount = _negative_amounts(table, units, series, numbers)
+    is_negative |= units < 0
+    is_refund, is_void = is_negative & ~is_discount, np.zeros(len(units), bool)
+    for name in unused:
+        if name in numbers and not holds_flags(table, name):
+            units = units - _units_given_back(table, name, units)
+        elif not titles.PEOPLE.fits(name):
+            refunds, voids = _marks(table, name)
+            is_refund |= table.note(refunds & ~is_refund, "Took off", f"a refund, by {name}")
+            # If only negative lines have the mark, they reverse lines that stand unmarked.
+            is_void |= table.note(voids & (voids & ~is_negative).any(), "Left out", f"void, by {name}")
+    return np.where(is_void | is_discount, 0.0, np.where(is_refund, -np.abs(units), units))
+
+
+def _negative_amounts(table: Table, units: Floats, series: Integers, numbers: list[str]) -> tuple[Mask, Mask]:
+    """The lines with a negative sum of money, and among them the discounts, which are well below a unit's price."""
+    is_negative, is_discount = np.zeros((2, len(units)), bool)
+    for name in numbers:
+        amounts = numbers_if_any(table, name)
+        if amounts is None or not 0 < (amounts < 0).sum() < (amounts > 0).sum():
+            continue
+        is_new = (amounts < 0) & (units > 0) & ~is_negative
+        if titles.MONEY.fits(name) and not titles.COST.fits(name):
+            each = np.minimum(1.0, np.abs(units))
+            least = pd.Series(np.where(amounts > 0, amounts / np.maximum(1.0, units), np.nan)).groupby(series)
+            is_small = -amounts < each * least.transform("quantile", 0.1).to_numpy() / 2
+            is_discount |= table.note(is_new & is_small, "Left out", f"a discount, by {name}")
+            table.note(is_new & ~is_small, "Took off", f"a refund, by the negative {name}")
+            is_negative |= amounts < 0
+        elif not titles.INCIDENTAL.fits(name) and _mirror_sales(amounts, series) and not (units < 0).any():
+            remedy = f"If such lines are refunds, title the column 'Amount'. If not, add --ignore {name!r}."
+            refuse_rows(table, is_new, name, f", the negative of other lines. {remedy}")
+    return is_negative, is_discount
+
+
+def _mirror_sales(amounts: Floats, series: Integers) -> bool:
+    """Whether the negative amounts are few, and each is the exact opposite of one in the same series."""
+    pairs = pd.MultiIndex.from_arrays([series, np.abs(amounts)])
+    return bool((amounts < 0).mean() < 0.25 and pairs[amounts < 0].isin(pairs[amounts > 0]).all())
+
+
+def _units_given_back(table: Table, name: str, units: Floats) -> Floats:
+    """From a column such as "Qty refunded", on lines whose own units do not show it."""
+    is_counted = Title(r"\b(qty|quantity|units|items|menge|anzahl)\b").fits(name)
+    back = numbers_if_any(table, name) if _REFUND.fits(name) or _VOID.fits(name) else None
+    if back is None or not (np.abs(back) > 0).any():
+        return np.zeros(len(units))
+    is_marked = (np.abs(back) > 0) & (units > 0)
+    if not is_counted:
+        remedy = f"If it counts units, title it 'Qty refunded'. If the sales allow for it, add --ignore {name!r}."
+        refuse_rows(table, is_marked, name, f", but how many units came back is unclear. {remedy}")
+    table.note(is_marked, "Took units off in", f"refunded, by {name}")
+    return np.where(is_marked, np.abs(back), 0.0)
+
+
+def _marks(table: Table, name: str) -> tuple[Mask, Mask]:
+    """The refunds and the voids, by a column of yes and no with such a title, or by such words in its cells."""
+    texts, codes = table.labels(name)
+    if holds_flags(table, name):
+        is_set = table.flags(name)
+        return is_set & _REFUND.fits(name), is_set & _VOID.fits(name)
+    if titles.names_a_series(name) or len(texts) > 1000:
+        return np.zeros(len(codes), bool), np.zeros(len(codes), bool)
+    if table.is_empty(name).mean() > 0.5 and (_VOID.fits(name) or _REFUND.fits(name)):  # a reason, or a time
+        is_set = ~table.is_empty(name)
+        return is_set & _REFUND.fits(name), is_set & _VOID.fits(name)
+    is_short = np.array([len(words_of(text).split()) <= _LONGEST_MARK for text in texts])
+    refunds = (is_short & [_REFUND.fits(text) for text in texts])[codes]
+    voids = (is_short & [_VOID.fits(text) for text in texts])[codes]
+    if refunds.mean() >= 0.5:
+        remedy = f"Leave those lines out with --exclude, or add --ignore {name!r} if they are sales."
+        refuse_rows(table, refunds, name, f", which reads like a refund, but so do most lines. {remedy}")
+    return refunds & ~voids, voids
+
+
+def refuse_copies(table: Table, lines: Rows, marks: list[Integers]) -> None:
+    """Two exports that overlap, pasted together, have each line of some days twice.
+
+    `marks` tell lines apart, as a time or a receipt's number does.
+    """
+    if not marks:
+        return
+    keys = pd.DataFrame(dict(enumerate([lines.days, lines.series, lines.numbers["sold"], *marks])))
+    copies = keys.groupby(list(keys.columns), dropna=False).size()
+    by_day = (copies % 2 == 0).groupby(level=0).agg(["all", "size"])
+    doubled = by_day.index[by_day["all"] & (by_day["size"] >= _FEWEST_COPIES)]
+    if len(doubled):
+        second = int((keys.duplicated() & (keys[0] == doubled[0])).to_numpy().argmax())
+        first = int((keys == keys.iloc[second]).all(axis=1).to_numpy().argmax())
+        rows = lines.numbers["row"]
+        raise InputError(
+            f"{table.path}: Each line of {date_of(doubled[0])} is there twice, as in rows {rows[first]:.0f} and "
+            f"{rows[second]:.0f}. Were two exports pasted together? Remove the copies."
+        )
+
+
+def is_unfinished(days: Integers, seconds: Floats, shops: Integers) -> Mask:
+    """The lines of the last day, in each shop that usually still sells after its last line there."""
+    is_last = days == days.max()
+    latest = pd.Series(np.where(is_last, seconds, np.nan)).groupby(shops).transform("max").to_numpy()
+    is_alike = ~is_last & (days % 7 == days.max() % 7)
+    if not is_alike.any():
+        is_alike = ~is_last
+    usual = np.bincount(shops, is_alike)
+    later = np.bincount(shops, is_alike & (seconds > latest))
+    earlier_days = max(1, len(np.unique(days[is_alike])))
+    return np.asarray(is_last & ((later > _MISSED_SHARE * usual) & (later >= _MISSED_LINES * earlier_days))[shops])
+
+
+def added_up(lines: Rows, starts: Integers) -> Rows:
+    """Refunds are taken off. What a line says of its whole day, such as the stock, is taken once."""
+    sold = np.add.reduceat(lines.numbers["sold"], starts).round(9).clip(0)
+    numbers, features = ({name: np.fmax.reduceat(each, starts) for name, each in part.items()} for part in lines[2:])
+    return Rows(lines.days[starts], lines.series[starts], numbers | {"sold": sold}, features)
