@@ -235,8 +235,8 @@ def test_the_backtest_orders_what_a_planner_would_have_day_by_day():
     expected = sb.backtest(table, STOCK, "demand", by="product").to_frame()
     planner, levels = sb.Planner(STOCK, "demand", stocked="stocked", by="product"), []
     planner.observe(table[table["date"] < expected["date"][0]].assign(stocked=np.nan))
-    for _, day in table[table["date"] >= expected["date"][0]].groupby("date"):
+    for date, day in table[table["date"] >= expected["date"][0]].groupby("date"):
         stocked = planner.plan(day[["date", "product"]])["level"]
-        planner.observe(day.assign(stocked=stocked, demand=np.minimum(stocked, day["demand"])))
+        planner.observe(day.assign(stocked=stocked, demand=np.minimum(stocked, day["demand"])), last_day=date)
         levels += stocked.tolist()
     assert levels == expected["level"].tolist()

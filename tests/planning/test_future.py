@@ -61,7 +61,7 @@ def test_days_without_features_are_named():
     notes = planned(sales, 2, future, features=["offer"])[1]
     assert "no row for 2024-07-02" in notes
     assert "not used: mood." in notes
-    assert "no row for 2024-07-01" in planned(sales, 1, future | {"date": [day(3)]})[1]
+    assert "no row for 2024-07-01" in planned(sales, 1, future | {"date": [day(3)]}, features=["offer"])[1]
 
 
 @pytest.mark.parametrize("closure", [{"closed": "x"}, {"Open": "no"}])

@@ -94,10 +94,16 @@ class Table:
         """The named columns in which most of the first cells are dates."""
         return [title for title, kind in self._kinds if kind == "date"]
 
-    def read(self, required: Sequence[str], optional: Sequence[str] = (), names_in: Sequence[str] = ()) -> None:
+    def read(
+        self,
+        required: Sequence[str],
+        optional: Sequence[str] = (),
+        names_in: Sequence[str] = (),
+        has_totals: bool = True,
+    ) -> None:
         """Load these columns. Rows in which a required cell is empty are skipped, and counted in `notes`.
 
-        In the columns of `names_in`, N/A and the like are names, not gaps.
+        In the columns of `names_in`, N/A and the like are names, not gaps. A table that we wrote has no totals.
         """
         with naming(self.path):
             names = list(dict.fromkeys([*required, *optional]))
@@ -108,7 +114,8 @@ class Table:
             self.rows = np.arange(len(body.leading.codes)) + self._sheet.header_row + 1
             kept = np.ones(len(self.rows), bool)
             for reason, skipped in rows_without_data(body, self.header, places).items():
-                kept &= ~self.note(skipped, "Skipped", reason)
+                if has_totals or reason != "totals":
+                    kept &= ~self.note(skipped, "Skipped", reason)
             self._columns, needed = dict(zip(names, body.columns, strict=True)), set(required)
             for name, column in self._columns.items():
                 gaps = np.zeros_like(kept) if name in names_in else kept & cells.gaps(column, name not in needed)
