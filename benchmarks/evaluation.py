@@ -1,15 +1,17 @@
 """How often `evaluate`'s 95% intervals hold the truth, and how much side observations narrow them.
 
     python benchmarks/evaluation.py coverage [RUNS] [CASE...]
+    python benchmarks/evaluation.py hard [RUNS] [CASE...]
     python benchmarks/evaluation.py width [RUNS]
     python benchmarks/evaluation.py real [AZURE_TRACE.csv]
 
-The first two keep each log in memory, since a database would take most of the time; the third uses an `Experiment`.
+All but the last keep each log in memory, since a database would take most of the time.
 """
 
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +28,7 @@ from sidebandit.learning.definition import define
 from sidebandit.learning.state import State
 from sidebandit.model.feedback import matrix_of
 
+FIRST_SEED = 10_000  # the interval was designed on earlier ones
 SIZE = 9
 MEANS = np.linspace(1, 0.2, SIZE)
 RING = sb.Feedback.from_graph(nx.cycle_graph(SIZE), "learn")
@@ -145,7 +148,9 @@ def coverage(runs=100, *names):
         "Case", "Rounds", "Covered, by rule", "Differences covered", "Refused", "Effective rounds", "Half-width / error"
     )
     for name in names or CASES:
-        by_rule = list(zip(*(judged(CASES[name], seed) for seed in range(int(runs))), strict=True))
+        by_rule = list(
+            zip(*(judged(CASES[name], seed) for seed in range(FIRST_SEED, FIRST_SEED + int(runs))), strict=True)
+        )
         given = [[each for each in results if each[0]] for results in by_rule]
         everything = [each for results in given for each in results]
         row(
@@ -157,6 +162,56 @@ def coverage(runs=100, *names):
             ", ".join(f"{np.median([e.effective_rounds for e, _, _ in each]):.0f}" for each in given),
             ", ".join(f"{_slack(each):.1f}" for each in given),
         )
+
+
+NOISES = {  # each has mean 1
+    "gaussian": lambda rng, shape: rng.normal(1, 1, shape),
+    "student 3": lambda rng, shape: 1 + rng.standard_t(3, shape),
+    "exponential": lambda rng, shape: rng.exponential(1, shape),
+    "pareto 2.5": lambda rng, shape: 1.5 * rng.pareto(2.5, shape),
+    "lognormal 1.5": lambda rng, shape: rng.lognormal(-1.125, 1.5, shape),
+    "revenue": lambda rng, shape: 10 * (rng.random(shape) < 0.1) * rng.lognormal(-0.72, 1.2, shape),
+}
+
+
+def scripted(noise, rng):
+    """A new problem, whose policy avoids the rule's action in some rounds: all, many or few. It pays less in those."""
+    size, rounds, explore = rng.integers(5, 13), rng.integers(600, 1500), rng.choice([0.05, 0.1])
+    feedback = sb.Feedback.from_graph(nx.cycle_graph(size), "learn")
+    definition = define(feedback, "ids", None, None, 0, False, explore=explore)
+    offer = Offer(matrix_of(feedback).links, np.ones(size, bool), explore)
+    means = np.tile(rng.uniform(0.5, 1, size), (rounds, 1))
+    share = rng.choice([1, 0.3, 0.03, 0.01])
+    is_avoided = rng.choice([rng.permutation(rounds), np.arange(rounds), np.arange(rounds)[::-1]]) < share * rounds
+    means[is_avoided, 0] *= rng.choice([1, 0.5, 0.1])
+    if noise == "clicks":
+        means /= 20
+        payoffs = 1.0 * (rng.random(means.shape) < means)
+    else:
+        payoffs = means * NOISES[noise](rng, means.shape)
+    sees, decisions = [list(feedback.sees(action)) for action in range(size)], []
+    for t, (paid, luck) in enumerate(zip(payoffs.tolist(), rng.random(rounds).tolist(), strict=True)):
+        proposed = 2 if is_avoided[t] else 0
+        others = list(offer.chances(proposed))[1:]
+        asked = others[int(luck / explore * len(others))] if luck < explore else proposed
+        decisions.append(Decision(t + 1, offer, proposed, asked, {}, Answer(asked, {j: paid[j] for j in sees[asked]})))
+    return Log(definition, decisions, []), means, share
+
+
+def hard(runs=1000, *names):
+    row("Payoffs", "Covered, by the share of rounds that avoid the rule: 1%, 3%, 30%, all", "Differences", "Refused")
+    for name in names or [*NOISES, "clicks"]:
+        rng, results = np.random.default_rng(FIRST_SEED), []
+        for _ in range(int(runs)):
+            log, means, share = scripted(name, rng)
+            truth, earned = means[:, 0].mean(), means[np.arange(len(means)), log.asked].mean()
+            with suppress(sb.InputError):
+                found = evaluation_of(log, None, np.zeros(len(means), int), 0.95, False)
+                gap = found.difference
+                results.append((share, found.low <= truth <= found.high, gap.low <= truth - earned <= gap.high))
+        shares, covers, differences = np.array(results).T
+        by_share = ", ".join(f"{covers[shares == share].mean():.1%}" for share in np.unique(shares))
+        row(name, by_share, f"{differences.mean():.1%}", f"{1 - len(results) / int(runs):.0%}")
 
 
 def _slack(results):
@@ -216,4 +271,6 @@ def _replayed(scenario, outcomes, features, rules):
 
 
 if __name__ == "__main__":
-    {"coverage": coverage, "width": width, "real": real}[sys.argv[1] if sys.argv[1:] else "coverage"](*sys.argv[2:])
+    {"coverage": coverage, "hard": hard, "width": width, "real": real}[sys.argv[1] if sys.argv[1:] else "coverage"](
+        *sys.argv[2:]
+    )

@@ -155,3 +155,32 @@ def test_lost_answers_are_made_up_for_and_overruled_ones_get_the_worst_case():
     assert "overruled" in informed.notes[0]
     with pytest.raises(sb.InputError, match="is lacking"):
         always(changed(rng.random(4000) < 0.7, None), 3)
+
+
+def scripted_log(payoffs, is_avoided, rng):
+    """Action 0 is proposed, or else action 3, which does not show it."""
+    definition, offer = setting(RING, 0.05)
+    sees = [list(RING.sees(action)) for action in range(6)]
+    decisions = []
+    for t, (row, luck) in enumerate(zip(payoffs.tolist(), rng.random(len(payoffs)).tolist(), strict=True)):
+        proposed = 3 if is_avoided[t] else 0
+        others = list(offer.chances(proposed))[1:]
+        asked = others[int(luck / 0.05 * len(others))] if luck < 0.05 else proposed
+        decisions.append(Decision(t + 1, offer, proposed, asked, {}, Answer(asked, {j: row[j] for j in sees[asked]})))
+    return Log(definition, decisions, [])
+
+
+def test_intervals_cover_if_the_policy_avoids_the_rule_just_where_it_pays_less():
+    rng = np.random.default_rng(6)
+    is_avoided = np.arange(300) >= 280
+    means = MEANS - np.outer(is_avoided, [1, 0, 0, 0, 0, 0])
+    found = [always(scripted_log(rng.normal(means, 0.5), is_avoided, rng), 0) for _ in range(100)]
+    covers = [each.low <= means[:, 0].mean() <= each.high for each in found]
+    assert np.mean(covers) > 0.95 - 2 * np.sqrt(0.05 * 0.95 / 100)
+
+
+def test_intervals_cover_on_a_few_heavy_tailed_readings():
+    rng = np.random.default_rng(7)
+    tables = rng.lognormal(-1.125, 1.5, (300, 25, 6))
+    found = [always(greedy_log(sb.Feedback.full(6), table, rng), 0) for table in tables]
+    assert np.mean([each.low <= 1 <= each.high for each in found]) > 0.95 - 2 * np.sqrt(0.05 * 0.95 / 300)

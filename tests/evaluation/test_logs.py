@@ -72,8 +72,17 @@ def test_the_command_reads_a_database_or_its_export(ring, folder, cli, ending):
 
 
 def test_a_condition_that_no_round_meets_is_named(ring):
-    found = sb.evaluate(ring, RING, pd.DataFrame({"shop": ["nroth", None], "action": [7, 2.5]}))
-    assert "shop 'nroth'" in found.notes[0]
+    with pytest.raises(sb.InputError, match="Did you mean 'north'"):
+        sb.evaluate(ring, RING, pd.DataFrame({"shop": ["nroth", None], "action": [7, 2.5]}))
+    every_shop = pd.DataFrame({"shop": ["east", "north", "south", None], "action": [7, 2.5, 2.5, 2.5]})
+    late = pd.DataFrame({"hour": [">30", None], "action": [7, 2.5]})
+    for rule, said in [(every_shop, "shop 'east'"), (late, "hour '>30'")]:
+        found = sb.evaluate(ring, RING, rule)
+        assert (found.value, said in found.notes[0]) == (sb.evaluate(ring, RING, 2.5).value, True)
+
+
+def test_options_for_files_are_refused_with_a_database(cli, ring, folder):
+    assert "--sheet has no use" in cli("evaluate", folder / "log.db", "--action", 7, "--sheet", "a", code=2)
 
 
 def test_a_column_added_to_the_export_is_a_rule(ring, folder, cli):

@@ -86,7 +86,7 @@ def test_features_allow_for_foresight_if_each_kind_of_day_was_tried_at_high_leve
     rng = np.random.default_rng(1)
     table = shop().assign(rain=rng.random(len(DAYS)))
     demand = rng.poisson(np.where(IS_SATURDAY, 60, 20))
-    stocked = np.where(rng.random(len(DAYS)) < 0.2, 80, table["stocked"] - 2)
+    stocked = np.where(rng.random(len(DAYS)) < 0.1, 80, table["stocked"] - 1)
     explored = table.assign(stocked=stocked, sold=np.minimum(demand, stocked))
 
     def learnt(table, feature):

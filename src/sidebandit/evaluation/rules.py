@@ -50,14 +50,23 @@ def choices_of(rule: Rule, log: Log) -> Integers:
 
 
 def notes_on(rule: Rule, log: Log) -> list[str]:
-    """A category that is misspelt would else pass for one that never came up."""
+    """The conditions that no round meets. One that may be misspelt is refused, since a later row would stand in."""
     if not isinstance(rule, pd.DataFrame):
         return []
     table, unmet, rounds = _titled(rule, log), [], np.arange(len(log.decisions))
     for name in table.columns.intersection(_features(log)).drop("action", errors="ignore"):
         feature = _Feature([each.context[name] for each in log.decisions])
-        unmet += [f"{name} {shown(cell)}" for cell in table[name].unique() if not feature.meets(cell, rounds).any()]
-    return [f"No round meets these conditions of the rule: {listing(unmet, 5)}. Check their spelling."] if unmet else []
+        met = {cell: feature.meets(cell, rounds) for cell in table[name].dropna().unique() if as_label(cell).strip()}
+        idle = [cell for cell, fits in met.items() if not fits.any()]
+        values = [cell for cell in idle if not as_label(cell).strip().startswith(("<", ">"))]
+        unnamed = feature.values_in(~np.any([*met.values(), np.zeros(len(rounds), bool)], axis=0))
+        if values and unnamed:
+            raise InputError(
+                f"No round of the log meets a condition of the rule. {unknown(name, as_label(values[0]), unnamed)} "
+                "If it is right and never came up, delete its row."
+            )
+        unmet += [f"{name} {shown(cell)}" for cell in idle]
+    return [f"No round meets these conditions of the rule: {listing(unmet, 5)}."] if unmet else []
 
 
 def _features(log: Log) -> tuple[str, ...]:
@@ -133,6 +142,10 @@ class _Feature:
     def __init__(self, values: list[Any]) -> None:
         self._numbers = np.array([value if isinstance(value, float | int) else np.nan for value in values], float)
         self._texts = np.array([as_label(value).strip() if isinstance(value, str) else "" for value in values], object)
+
+    def values_in(self, rounds: Mask) -> list[str]:
+        numbers = self._numbers[rounds & ~np.isnan(self._numbers)]
+        return [*sorted(set(self._texts[rounds]) - {""}), *map(as_label, np.unique(numbers).tolist())]
 
     def meets(self, cell: Any, rounds: Integers) -> Mask:
         """A cell is empty for any value, or a value, or a comparison such as <500."""

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from sidebandit.evaluation.sightings import UNSEEN_READINGS, Sightings
+from sidebandit.evaluation.sightings import Sightings
 from sidebandit.model.arrays import Floats, Integers, Mask
+
+_SHARES = np.linspace(0, 1, 65)
 
 
 class Estimate(NamedTuple):
@@ -67,12 +69,21 @@ def boosts(kinds: Integers, is_present: Mask, is_missing: Mask) -> Floats:
     return np.asarray(np.divide(present + missing, present, out=np.zeros(len(present)), where=present > 0)[kinds])
 
 
-def estimate(scores: Scores, seen: Sightings, confidence: float, baseline: Floats | float = 0.0) -> Estimate:
+def estimate(scores: Scores, seen: Sightings, confidence: float, baseline: Floats | None = None) -> Estimate:
     """The mean of the scores less the baseline. Rounds of which nothing is known count as the worst and the best."""
-    values = scores.values - baseline
+    values = scores.values
+    reach = scores.reach
+    room_below = seen.forecasts - seen.rare[0]
+    room_above = seen.rare[1] - seen.forecasts
+    if baseline is not None:  # which has rare payoffs of its own, in the rounds in which it played something else
+        values = values - baseline
+        own = baseline[baseline != seen.payoffs]
+        reach = np.r_[reach, np.ones(len(own))]
+        room_below = np.r_[room_below, baseline.max() - own]
+        room_above = np.r_[room_above, own - baseline.min()]
     errors = values - values.mean()
-    below = _margin(-errors, scores.reach, seen.forecasts - seen.rare[0], confidence)
-    above = _margin(errors, scores.reach, seen.rare[1] - seen.forecasts, confidence)
+    below = _margin(-errors, reach, room_below, confidence)
+    above = _margin(errors, reach, room_above, confidence)
     low, high = worst_cases(scores.unknown, np.where(seen.chances == 0, scores.values, seen.fallbacks), seen)
     mean = float(values.mean())
     return Estimate(mean, mean - below / len(values) + low, mean + above / len(values) + high)
@@ -85,23 +96,38 @@ def worst_cases(rounds: Floats, guesses: Floats, seen: Sightings) -> tuple[float
 
 
 def _margin(errors: Floats, reach: Floats, room: Floats, confidence: float) -> float:
-    """How far above the scores' sum the truth may lie.
+    """How far above the scores' sum the truth may lie. In each round it may exceed the forecast by its `room`.
+
+    Some rounds may pay more than any reading shows. If λ readings of them were due, none comes with the chance e^-λ.
+    As in a profile likelihood, the interval's tail is shared between such rounds, taken where they hide the most, and
+    the usual error. The share is the one that gives the widest margin.
+    """
+    tail = (1 - confidence) / 2
+    is_open = reach > 0
+    reach = reach[is_open]
+    room = np.maximum(room[is_open], 0.0)
+    order = np.argsort(-reach * room)
+    due = np.r_[0.0, np.cumsum(1 / reach[order])]
+    hidden = np.r_[0.0, np.cumsum(room[order])]
+    missed = np.interp(-np.log(tail) * _SHARES, due, hidden)
+    return float(np.max(missed + _usual_margin(errors, tail) * np.sqrt(1 - _SHARES)))
+
+
+def _usual_margin(errors: Floats, tail: float) -> float:
+    """By the central limit theorem.
 
     A few readings with large weights make the sum skewed, and its variance least just when they fail to come. So, as in
     Wilson's interval, the variance is that at the interval's end: the margin d solves d² = t² (variance + skew · d).
     """
-    tail, room = (1 + confidence) / 2, np.maximum(room, 0.0)
-    order = np.argsort(-reach * room)
-    # One reading cannot stand for more than all the rounds in which one like it might have come.
-    jump = np.minimum((reach * room)[order], np.cumsum(room[order]) / ndtri(tail) ** 2).max()
-    if not (unit := max(np.abs(errors).max(), jump)):
+    unit = np.abs(errors).max()
+    if not unit:
         return 0.0
-    errors, jump = errors / unit, jump / unit
+    errors = errors / unit
     squares = errors * errors
-    variance, third, fourth = squares.sum(), squares @ errors, squares @ squares
-    skew = (third + UNSEEN_READINGS * jump**3) / (variance + UNSEEN_READINGS * jump**2)
+    variance = squares.sum()
+    third = squares @ errors
     # Satterthwaite's degrees of freedom, for the part of the variance's own error that the skew does not explain.
-    unexplained = fourth - third**2 / variance if variance > 0 else 0.0
+    unexplained = squares @ squares - third**2 / variance
     freedom = min(len(errors) - 1, 3 * variance**2 / unexplained) if unexplained > 0 else len(errors) - 1
-    shift = ndtri(tail) ** 2 * max(skew, 0.0) / 2
+    shift = ndtri(tail) ** 2 * max(third / variance, 0.0) / 2
     return float(unit * (shift + np.sqrt(shift**2 + stdtrit(freedom, tail) ** 2 * variance)))

@@ -1,5 +1,6 @@
 """What each round showed of the action that the rule would have played, and with what chance."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,10 @@ from sidebandit.learning.exploring import observers_of
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.feedback import Feedback, matrix_of
 
-UNSEEN_READINGS = 0.25  # how many rare readings are imagined, to judge the skew
+# benchmarks/evaluation.py measures the coverage on other problems than these were chosen on.
+_RARITY = 0.25  # a rare payoff is one that is due so many times among the heavily weighted readings
+_EXCESSES_PER_SKEW = 3.0
+_MOST_SKEW = 1.5  # a sample with more has already met its tail
 _LEAST_WEIGHT = 1e-6
 
 
@@ -59,7 +63,8 @@ def sightings_on_graph(log: Log, chosen: Integers, feedback: Feedback | None) ->
         forecasts[wanted] = forecast(log.basis, rounds[own], values[own], weights[own], wanted)
         if np.ptp(values[own]) > 0:
             lows[wanted], highs[wanted] = values[own].min(), values[own].max()
-            rare[:, wanted] = _tails(values[own], chances[wanted])[:, None]
+            beyond = np.array([-_unseen_tail(-values[own], -values), _unseen_tail(values[own], values)])
+            rare[:, wanted] = (_tails(values[own], chances[wanted]) + beyond)[:, None]
     is_chosen = seen == chosen[rounds]
     payoffs[rounds[is_chosen]] = values[is_chosen]
     is_lost = is_due & np.isnan(payoffs)
@@ -68,11 +73,25 @@ def sightings_on_graph(log: Log, chosen: Integers, feedback: Feedback | None) ->
 
 
 def _tails(values: Floats, chances: Floats) -> Floats:
-    """The means of the lowest and of the highest values: as rare as the imagined reading is among the heavy ones."""
+    """The means of the lowest and of the highest values: as rare as `_RARITY` says."""
     weights = 1 / chances[chances > 0]
     heavy = weights.sum() ** 2 / np.sum(weights**3) if len(weights) else 1.0  # how many readings carry the variance
-    count, ordered = max(1, int(len(values) * UNSEEN_READINGS / max(heavy, 1.0))), np.sort(values)
+    count, ordered = max(1, int(len(values) * _RARITY / max(heavy, 1.0))), np.sort(values)
     return np.array([ordered[:count].mean(), ordered[-count:].mean()])
+
+
+def _unseen_tail(values: Floats, everything: Floats) -> float:
+    """How far a skewed payoff may go beyond its highest readings: some multiples of their mean excess.
+
+    A highest reading that recurs, among those of all actions, is a ceiling, as 1 is for clicks.
+    """
+    if np.sum(everything == values.max()) > 1:
+        return 0.0
+    deviations = (values - values.mean()) / np.ptp(values)
+    skew = np.mean(deviations**3) / np.mean(deviations**2) ** 1.5
+    distinct = np.unique(values)
+    top = distinct[-1 - max(2, math.isqrt(len(distinct))) :]
+    return float(_EXCESSES_PER_SKEW * np.clip(skew, 0, _MOST_SKEW) * np.mean(top[1:] - top[0]))
 
 
 def _ignored_links(log: Log, feedback: Feedback | None) -> set[int]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sidebandit.errors import InputError
+from sidebandit.errors import InputError, refuse_unused
 from sidebandit.evaluation.evaluate import Evaluation, evaluation_of
 from sidebandit.evaluation.log import read_log
 from sidebandit.evaluation.rules import Rule, choices_of, notes_on
@@ -44,6 +44,8 @@ def evaluate_log(
     elif given.columns:
         raise InputError("--column needs an exported log, to which you have added that column. Give that file.")
     else:
+        if not given.files:
+            refuse_unused("a database", sheet=dialect.sheet, encoding=dialect.encoding, delimiter=dialect.delimiter)
         with open_experiment(source, name) as experiment:
             log, title = read_log(experiment.to_frame(), dialect), experiment.name
     rules: dict[str, Rule] = {f"always {action}": action for action in given.actions}
