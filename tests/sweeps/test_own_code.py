@@ -73,6 +73,18 @@ def test_own_classes_run_and_an_edit_to_them_is_never_mixed_in(write, tmp_path):
     assert pd.read_parquet(sb.sweep(file, tmp_path / "new").output)["regret"].max() == 10 * (best - 1)
 
 
+def test_an_edit_to_a_module_that_they_import_is_not_mixed_in_either(write, tmp_path):
+    (tmp_path / "mine.py").write_text("from shifts import SHIFT\n" + MINE.replace("= action", "= action + SHIFT"))
+    (tmp_path / "shifts.py").write_text("SHIFT = 0")
+    file = write(policies=[{"name": "mine:Always", "action": 0}], environment=["mine:Tilted"], runs=2)
+    before = pd.read_parquet(sb.sweep(file).output)["regret"].max()
+    (tmp_path / "shifts.py").write_text("SHIFT = +1")
+    with pytest.raises(sb.InputError, match="other code"):
+        sb.sweep(file)
+    assert pd.read_parquet(sb.sweep(file, tmp_path / "new").output)["regret"].max() == before - 10
+    del sys.modules["shifts"]
+
+
 def test_a_worker_needs_no_copy_of_the_module(write):
     grid = load_grid(write(policies=[{"name": "mine:Always", "action": 1}]))
     sent = _pickled(grid.policies["mine:Always:action=1"], grid.modules)
