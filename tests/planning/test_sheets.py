@@ -55,7 +55,7 @@ def test_a_repeated_date_is_refused_with_the_columns_that_would_help():
 
 def test_case_and_spacing_make_no_new_series():
     sales = steady(item=["Rye loaf"])
-    sales.loc[[50, 53], "item"] = ["RYE\xa0loaf", "rye  loaf"]
+    sales.loc[[0, 53], "item"] = ["RYE\xa0loaf", "rye  loaf."]
     assert_frame_equal(planned(sales)[0], planned(steady(item=["Rye loaf"]))[0])
 
 

@@ -140,6 +140,11 @@ def test_one_shops_closure_does_not_close_the_sum_of_all():
     assert only["date"][0] == day(43)
 
 
+def test_a_future_may_be_empty(tmp_path):
+    (tmp_path / "future.csv").write_text("date,shop,item,closed,preorders\n")
+    assert_same_orders(unaided(CHAIN, future=tmp_path / "future.csv")[0], planned(CHAIN)[0])
+
+
 def test_a_calendar_may_keep_its_old_rows():
     future = {"date": [day(3), day(30), day(42)], "closed": [1, None, None], "preorders": [None, 5, 8]}
     sales = SINGLE.drop(index=3)

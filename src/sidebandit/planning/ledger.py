@@ -233,6 +233,8 @@ class Ledger:
         reader, series = self.reader, self.setup.series
         dialect = replace(reader.dialect, sheet=None, delimiter=None)
         read = read_future(source, reader.columns, self.setup.ordering.columns, dialect, series, reader.constants)
+        if not read.keys:
+            return NO_ROWS, []
         past = overlaps.past_rows(read, series, self._last_day(), planned, lambda day: self._days.get(day, NO_ROWS))
         words = overlaps.unknown_words(read, self._features)
         overlaps.refuse_faults(read, [*overlaps.unknown_names(read, series), *past, *words])

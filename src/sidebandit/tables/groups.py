@@ -135,7 +135,7 @@ class Grouping:
 
 
 def plain_label(label: str) -> str:
-    """A name without its letter case and spacing. Maße and Masse stay apart, and so do m² and m2.
+    """A name without its letter case, spacing and full stop. Maße and Masse stay apart, and so do m² and m2.
 
     >>> [plain_label(label) for label in ("RYE  Loaf", "Maße", "m²", "Joe’s")]
     ['rye loaf', 'maße', 'm²', "joe's"]
@@ -143,7 +143,7 @@ def plain_label(label: str) -> str:
     if not label.isascii():
         label = _WIDTHS_AND_LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), label)
         label = unicodedata.normalize("NFC", _INVISIBLE.sub("", label)).replace("’", "'")
-    return " ".join(label.lower().split())
+    return " ".join(label.lower().split()).removesuffix(".") or label
 
 
 def is_calendar(name: str) -> bool:

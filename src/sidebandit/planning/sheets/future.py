@@ -12,7 +12,7 @@ from sidebandit.planning.sheets import titles
 from sidebandit.planning.sheets.columns import Columns, holds_flags, read_amounts, read_features, read_keys
 from sidebandit.planning.sheets.days import date_column
 from sidebandit.planning.sheets.omissions import fill_in
-from sidebandit.planning.sheets.rows import Rows
+from sidebandit.planning.sheets.rows import NO_ROWS, Rows
 from sidebandit.planning.sheets.series import Key, Series, nearest_label, shop_column
 from sidebandit.planning.sheets.titles import Title
 from sidebandit.tables.groups import date_columns, plain_label
@@ -45,6 +45,8 @@ def read_future(
     """Only the dates are needed. `constants` are the shops or products that all the sales have, by title."""
     known = [*series.by, *columns.features, *prices.values(), *_EFFECTS]
     table = _headed_by_any(source, ["date", *known], dialect)
+    if not any(map(table.sample, range(len(table.header)))):
+        return Future(str(table.path), NO_ROWS, [], [])
     date, unused = _loaded(table, [*known, *columns.ignore])
     fill_in(table, date)
     unused = [name for name in table.include(unused) if not table.is_empty(name).all()]

@@ -16,6 +16,7 @@ from sidebandit.planning.sheets.omissions import fill_in_names
 from sidebandit.planning.sheets.series import MOST_BY
 from sidebandit.planning.sheets.wide import product_in
 from sidebandit.tables.clocks import split_clocks
+from sidebandit.tables.groups import plain_label
 from sidebandit.tables.guessing import guess_column, is_beside_sales, names_an_amount, names_rows, words_of
 from sidebandit.tables.table import Table
 
@@ -55,9 +56,10 @@ def with_series(table: Table, date: str, columns: Columns, unused: list[str]) ->
 
 
 def _are_many_a_day(table: Table, days: Integers, by: list[str], unused: list[str]) -> bool:
-    """Whether a product has three rows a day or more, not as many for each, and no column that parts them."""
+    """Whether a product has three rows a day or more, as a till has, and no column that parts them."""
     counts = pd.DataFrame(dict(enumerate([days, *(table.labels(name)[1] for name in by)]))).value_counts()
-    if counts.mean() < 3 or counts.value_counts(normalize=True).max() > 0.6:
+    is_regular = counts.value_counts(normalize=True).max() > 0.6 and not titles.MONEY.among(unused)
+    if counts.mean() < 3 or is_regular:
         return False
     coarse = [name for name in unused if len(table.labels(name)[0]) <= 2 * counts.max()]
     return all(_repeats(table, days, [*by, name]).any() for name in coarse)
@@ -149,7 +151,9 @@ def _are_products(table: Table, names: Sequence[str], is_till: bool) -> bool:
 
 def _finest(table: Table, names: list[str]) -> list[str]:
     """The one with most labels, if any has several; of two that are as fine, the name before the code."""
-    counts = {name: len(table.labels(name)[0]) for name in names if not names_an_amount(name)}
+    counts = {
+        name: len(set(map(plain_label, table.labels(name)[0])) - {""}) for name in names if not names_an_amount(name)
+    }
     numbers = table.number_titles()
     fitting = [name for name, count in counts.items() if count > 1 and (count <= 10 or count < 0.9 * len(table.rows))]
     return sorted(fitting, key=lambda name: (-counts[name], name in numbers))[:1]

@@ -14,7 +14,7 @@ from sidebandit.planning.sheets.days import DAY, Days, business_days, clock_colu
 from sidebandit.planning.sheets.layout import Layout
 from sidebandit.planning.sheets.omissions import zeros_among_blanks
 from sidebandit.planning.sheets.rows import Rows, date_of
-from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.sheets.series import Key, Series
 from sidebandit.tables.history import refuse_rows
 from sidebandit.tables.table import Table
 
@@ -31,7 +31,7 @@ def read_sales(layout: Layout, ordering: Ordering, series: Series, last_day: int
     """`last_day` is the last complete day, if the user has said which."""
     table, columns = layout.table, layout.columns
     keys, codes = read_keys(table, columns.by)
-    numbers = series.numbers([tuple(label or _NO_LABEL for label in key) for key in keys])[codes]
+    numbers = _numbered(keys, codes, series)
     shops = series.shops[numbers]
     clock = clock_column(table, layout.unused)
     when = business_days(table, layout.date, clock, shops, columns)
@@ -65,6 +65,14 @@ def read_sales(layout: Layout, ordering: Ordering, series: Series, last_day: int
     rows = _with_sell_outs(rows, table, columns.stocked)
     del rows.numbers["row"]
     return Sales(rows, table.notes, cut_day)
+
+
+def _numbered(keys: list[Key], codes: Integers, series: Series) -> Integers:
+    """Each row's series. The commonest spelling of a name comes first, and so is the one that is shown."""
+    counts = np.bincount(codes).tolist()
+    order = sorted(range(len(keys)), key=lambda code: (-counts[code], keys[code]))
+    numbers = series.numbers([tuple(label or _NO_LABEL for label in keys[code]) for code in order])
+    return np.asarray(numbers[np.argsort(order)][codes])
 
 
 def _read(layout: Layout, ordering: Ordering, when: Days, series: Integers, shops: Integers) -> Rows:
