@@ -47,6 +47,7 @@ def sold(table):
         (["Fr. 12.50", "CHF 1'200.-"], [12.5, 1200]),
         (["3 pcs", "1 Stk.", "4"], [3, 1, 4]),
         (["2,5 kg", "0", "3KG"], [2.5, 0, 3]),
+        (["１２", "０．５"], [12, 0.5]),
         (["5%", "12.5 %"], [0.05, 0.125]),
     ],
 )
@@ -116,3 +117,63 @@ def test_dates_that_a_spreadsheet_converted_by_halves(read):
     swapped = [(date(2025, day.day, day.month), "Rye", 1) for day in days[:4]] + typed[4:]
     with pytest.raises(sb.InputError, match=r"Row 3.*swapped its day and month"):
         read(swapped, "xlsx").times("date")
+
+
+def test_an_amount_in_a_merged_cell_is_refused_but_a_price_is_not(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [[*TITLES, "price"], *([*row, 2] for row in SALES)]:
+        book.active.append(row)
+    book.active.merge_cells("D2:D7")
+    book.save(tmp_path / "price.xlsx")
+    book.active.merge_cells("C4:C5")
+    book.save(tmp_path / "sold.xlsx")
+    planner = sb.Planner(sb.scenarios.Stock(price="price", cost=1), column="sold", by="item")
+    with pytest.warns(UserWarning, match="'price' counts for each"):
+        planner.observe(tmp_path / "price.xlsx")
+    with pytest.raises(sb.InputError, match="Row 4, column 'sold' is merged"):
+        planner.observe(tmp_path / "sold.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ((None, None, "(kg)"), "units"),
+        (("YYYY-MM-DD", "name", "pcs"), "units"),
+        (["----"] * 3, "a ruled line"),
+        (("DATE", "ITEM", "SOLD"), "the header again"),
+    ],
+)
+def test_other_rows_without_data(read, row, reason):
+    table = read([row, *SALES])
+    assert sold(table) == [amount for *_, amount in SALES]
+    assert table.notes == [f"Skipped 1 row ({reason}): row 2."]
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_clear"),
+    [(["1.200", "20"], False), (["1.234", "987"], False), (["1.200", "20.000", "0"], True), (["1.234", "2"], True)],
+)
+def test_points_that_may_group_thousands_between_commas(tmp_path, cells, is_clear):
+    (tmp_path / "table").write_text("sold,stock\n" + "".join(f"{cell},500\n" for cell in cells))
+    table = Table(tmp_path / "table", ["sold"], Dialect())
+    table.read(["sold", "stock"])
+    if is_clear:
+        assert table.numbers(["sold", "stock"])[:, 0].tolist() == list(map(float, cells))
+    else:
+        with pytest.raises(sb.InputError, match=r"Row 2.*--decimal"):
+            table.numbers(["sold", "stock"])
+
+
+def test_a_header_of_two_rows_and_a_hidden_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    book.create_sheet("Old").sheet_state = "hidden"
+    for sheet in book:
+        for row in [("date", "item", "Units"), (None, None, "sold"), *SALES]:
+            sheet.append(row)
+        sheet.merge_cells("A1:A2")
+        sheet.merge_cells("B1:B2")
+    book.save(tmp_path / "book.xlsx")
+    table = Table(tmp_path / "book.xlsx", ["sold"], Dialect())
+    table.read(TITLES)
+    assert sold(table) == [amount for *_, amount in SALES]
+    assert table.notes == ["Read only the sheet 'Sheet'. Hidden, with the same titles: Old."]

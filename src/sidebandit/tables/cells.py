@@ -35,9 +35,11 @@ _CURRENCIES = (
 _PIECES = r"(?i:pcs?|pieces?|units?|ea|each|stk|stck|st[üu]ck|stuks?|pz|uds?|szt|ks|шт|個)\.?|St\."
 _ORNAMENTS = rf"""^=?["']|"$|^\s*(?:{_CURRENCIES})|(?:{_CURRENCIES}|{_PIECES})\s*$|[\p{{Sc}}\p{{Cf}}Ł｣]"""
 _NUMBER = re.compile(
-    rf"(?:[-(]?(?:{_CURRENCIES}))?\W{{0,3}}\d[\d\s.,'’]*(?:[eE][-+]?\d+)?\W{{0,3}}(?:{_CURRENCIES}|{_PIECES})?|[-+]?[Ii]nf"
+    rf"(?:[-(]?(?:{_CURRENCIES}))?\W{{0,3}}\d[\d\s.,'’．，]*(?:[eE][-+]?\d+)?\W{{0,3}}(?:{_CURRENCIES}|{_PIECES})?|[-+]?[Ii]nf"
 )
-_MEASURE = r"(?i)^(?P<number>.*\d)\p{Zs}*(?P<unit>kg|g|lbs?|oz|l|ml|cl|ms|s|sec|min|h|°[CF]?|%|x|×)\.?$"
+_MEASURES = r"(?i:kg|g|lbs?|oz|l|ml|cl|ms|s|sec|min|h|°[CF]?|%|x|×)"
+_MEASURE = rf"^(?P<number>.*\d)\p{{Zs}}*(?P<unit>{_MEASURES})\.?$"
+_UNIT = re.compile(rf"[(\[][^\d]+[)\]]|(?:in )?(?:{_CURRENCIES}|{_PIECES}|{_MEASURES}|[$€£¥])")
 _CELLS_AT_ONCE = 100_000  # each step of reading numbers copies their text
 _FIRST_CELLS = 30
 _GLANCE = 200  # distinct texts that show what a column holds
@@ -51,6 +53,10 @@ def is_number(cell: object) -> bool:
 
 def is_date(cell: object) -> bool:
     return dates.is_date(cell) if isinstance(cell, str) else isinstance(cell, date | np.datetime64)
+
+
+def is_unit(text: str) -> bool:
+    return bool(_UNIT.fullmatch(text))
 
 
 def is_gap(cell: object) -> bool:
@@ -148,7 +154,7 @@ def read_numbers(texts: Any, place: dates.Place, decimal: str | None, delimiter:
         raise InputError(f"{place(bad)}. {REMEDY}")
     differ = fitting[0] != fitting[-1]
     if delimiter == "," and differ.any():  # such a file has decimal points
-        differ &= pc.match_substring(texts, ",").to_numpy()
+        differ &= pc.match_substring(texts, ",").to_numpy() | _may_group_thousands(texts, fitting[0])
     if differ.any():
         odd = int(differ.argmax())
         raise InputError(
@@ -156,6 +162,22 @@ def read_numbers(texts: Any, place: dates.Place, decimal: str | None, delimiter:
             "Name the decimal mark: --decimal . or --decimal ,"
         )
     return fitting[0]
+
+
+def _may_group_thousands(texts: Any, values: Floats) -> Mask:
+    """The columns in which points are in doubt all the same, as in 1.200 beside 20, or 1.234 beside 987.
+
+    A program writes decimals to a fixed length, or without their last zeros. Each chunk is a column.
+    """
+    column = np.repeat(np.arange(texts.num_chunks), list(map(len, texts.chunks)))
+    has_point = pc.match_substring(texts, ".").to_numpy()
+    is_padded = pc.match_substring_regex(texts, r"\.\d\d0$").to_numpy()
+
+    def anywhere(marked: Mask) -> Mask:
+        return np.isin(column, column[marked])
+
+    is_far_apart = anywhere(~has_point & (values >= 100)) & ~anywhere(has_point & (values >= 100))
+    return is_far_apart | (anywhere(is_padded) & anywhere(~has_point & (values != 0)))
 
 
 def _without_measures(texts: Any, place: dates.Place) -> tuple[Any, Floats]:
@@ -189,6 +211,9 @@ def with_mark(texts: Any, mark: str) -> Floats:
 
 
 def _without_ornaments(texts: Any) -> Any:
+    is_wide = pc.match_substring_regex(texts, "[０-９]")  # as East Asian keyboards type digits
+    if is_wide.true_count:
+        texts = pc.if_else(is_wide, pc.utf8_normalize(texts, "NFKC"), texts)
     plain = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, _ORNAMENTS, ""))
     plain = pc.replace_substring(pc.replace_substring_regex(plain, "[−–]", "-"), "∞", "inf")
     plain = pc.replace_substring_regex(plain, r"[.,]--?$", "")  # 12,- is twelve and no cents

@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sidebandit.model.arrays import Integers
+
 Mask = NDArray[np.bool_]
 _NO_TEXTS = pa.array([], pa.string())
 _SAMPLED, _MOSTLY_DISTINCT = 10_000, 0.97  # so a column with under about 150,000 distinct cells is encoded
@@ -49,10 +51,14 @@ class Column(NamedTuple):
         marked[: len(self.texts)] = by_text
         return marked[self.codes]
 
+    def matching(self, pattern: str) -> Mask:
+        """The rows whose text has this pattern."""
+        return self.where_text(np.asarray(pc.match_substring_regex(self.texts, pattern)))
+
     def emptied(self, rows: Mask) -> "Column":
         return self._with_codes(np.where(rows, -1, self.codes))
 
-    def filtered(self, rows: Mask) -> "Column":
+    def filtered(self, rows: Mask | Integers) -> "Column":
         offsets = None if self.offsets is None else self.offsets[rows]
         return self._with_codes(self.codes[rows])._replace(offsets=offsets)
 

@@ -12,7 +12,7 @@ from sidebandit.errors import InputError
 from sidebandit.tables.date_words import ENGLISH, Meaning, meanings, words_of
 
 Place = Callable[[int], str]  # from a cell's index to its row, column and content in words
-REMEDY = "Give a date, such as 2024-12-31, and the same order throughout."
+REMEDY = "Give a date between the years 1700 and 2199, such as 2024-12-31, and the same order throughout."
 ORDERS = ["dmy", "mdy", "ymd"]
 _BEFORE = r"(?P<before>[^\W\d]\D*)?"
 _AFTER = r"\.?(?P<after>[ T,(].*)?"

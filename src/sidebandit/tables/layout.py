@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from sidebandit.errors import InputError, unknown
-from sidebandit.tables.cells import as_label, is_date, is_number
+from sidebandit.tables.cells import as_label, holds, is_date, is_number, is_unit
 from sidebandit.tables.columns import Mask
 from sidebandit.tables.formats.sheets import Body, check_size
 from sidebandit.tables.totals import total_rows
 
 HEAD = 100  # rows among which the header must be
 _HEAD_CELLS = 200_000  # of a very wide table, fewer rows are looked at
+_RULE = r"^[-=_+:]{3,}$"
 Row = Sequence[Any]
 
 
@@ -108,10 +109,25 @@ def rows_without_data(body: Body, header: Sequence[str], places: Sequence[int]) 
     """The rows to leave out, by reason. `places` are those of the body's columns."""
     leading = body.leading
     empty = leading.codes < 0
-    repeated = leading.where_text(np.asarray(pc.equal(leading.texts, next(filter(None, header), ""))))
+    first_title = next(filter(None, header), "").lower()
+    repeated = leading.where_text(np.asarray(pc.equal(pc.utf8_lower(leading.texts), first_title)))
+    ruled = leading.matching(_RULE)
     for column, place in zip(body.columns, places, strict=True):
         empty &= column.codes < 0
         if repeated.any():
-            is_title = np.array([as_label(entry) == header[place] for entry in column.entries()], bool)
-            repeated &= column.spread(is_title, False)
-    return {"empty": empty, "the header again": repeated, "totals": total_rows(body) & ~repeated}
+            is_title = np.array([as_label(entry).lower() == header[place].lower() for entry in column.entries()], bool)
+            repeated &= column.spread(is_title, not header[place])
+        if ruled.any():
+            ruled &= column.matching(_RULE) | (column.codes < 0)
+    units = np.zeros_like(empty)
+    units[:1] = len(units) > 1 and _starts_with_units(body)
+    totals = total_rows(body) & ~repeated
+    return {"empty": empty, "the header again": repeated, "a ruled line": ruled, "units": units, "totals": totals}
+
+
+def _starts_with_units(body: Body) -> bool:
+    """Whether the first row has no value, and a unit such as (kg) above numbers."""
+    first = [column.entry(int(column.codes[0])) for column in (body.leading, *body.columns)]
+    if any(not isinstance(cell, str) or is_number(cell) or is_date(cell) for cell in first):
+        return False
+    return any(is_unit(cell) and holds(column, is_number) for cell, column in zip(first[1:], body.columns, strict=True))

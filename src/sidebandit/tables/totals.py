@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.tables import cells
@@ -26,16 +25,16 @@ _AGREEING = 0.9  # the share of a label's rows that must fit the sums; a person'
 def total_rows(body: Body) -> Mask:
     columns = body.columns[:_MOST_COLUMNS]
     naming = [column for column in columns if not cells.holds(column, cells.is_number)]
-    certain = _matching(body.leading, _ALONE)
+    certain = body.leading.matching(_ALONE)
     labels = np.full(len(certain), -1)  # a number for each text that may mark a total
     if naming:
         unnamed = np.all([column.codes < 0 for column in naming], axis=0) & (body.leading.codes >= 0)
         labels[unnamed] = 0 if 2 * unnamed.sum() < len(unnamed) else -1
     first = 1
     for column in [body.leading, *naming]:
-        marked = _matching(column, _PERHAPS)
+        marked = column.matching(_PERHAPS)
         if marked.any() and cells.holds(column, cells.is_date):
-            certain |= _matching(column, _AMONG_WORDS)
+            certain |= column.matching(_AMONG_WORDS)
         labels[marked] = first + column.codes[marked]
         first += len(column.texts)
     labels[certain] = -1
@@ -43,10 +42,6 @@ def total_rows(body: Body) -> Mask:
         return certain
     amounts = [values for column in columns if cells.holds(column, cells.is_number) for values in _readings(column)]
     return certain | _confirmed(labels, certain, amounts, naming)
-
-
-def _matching(column: Column, pattern: str) -> Mask:
-    return column.where_text(np.asarray(pc.match_substring_regex(column.texts, pattern)))
 
 
 def _readings(column: Column) -> list[Floats]:
@@ -85,7 +80,8 @@ def _sums(values: Floats, apart: Mask, keys: Sequence[Column]) -> Iterator[Mask]
     yield _adds_up_above(values, apart)
     yield _adds_up_above(values[::-1], apart[::-1])[::-1]
     for key in keys:
-        yield _same(values, np.bincount(key.codes + 1, np.where(apart, 0, values))[key.codes + 1])
+        by_key = np.bincount(key.codes + 1, np.where(apart, 0, values)).astype(float)
+        yield _same(values, by_key[key.codes + 1])
 
 
 def _adds_up_above(values: Floats, apart: Mask) -> Mask:
@@ -93,11 +89,11 @@ def _adds_up_above(values: Floats, apart: Mask) -> Mask:
     running = np.cumsum(np.where(apart, 0, values))[apart]
     starts = np.append(0, running)
     follows_another = np.append(False, apart[:-1])[apart] & (values[apart] != 0)
-    reaches_a_start = np.isin(np.round(running - values[apart], 2), np.round(starts, 2))
+    reaches_a_start = np.isin(np.round(running - values[apart], 6), np.round(starts, 6))
     fits = np.zeros(len(values), bool)
     fits[apart] = _same(values[apart], np.diff(starts)) | (follows_another & reaches_a_start)
     return fits
 
 
 def _same(values: Floats, sums: Floats) -> Mask:
-    return np.abs(values - sums) < 0.005
+    return np.isclose(values, sums, rtol=1e-6, atol=1e-9)

@@ -8,7 +8,7 @@ from typing import Any
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from sidebandit.errors import InputError, listing, unknown
-from sidebandit.tables.cells import is_number
+from sidebandit.tables.cells import is_date, is_number
 from sidebandit.tables.columns import from_cells
 from sidebandit.tables.formats.sheets import Body, check_size, failing_as
 from sidebandit.tables.formats.xlsx import Errors, survey
@@ -28,6 +28,7 @@ class Worksheet:
         self._errors = errors
         self.header = layout.header
         self.header_row = layout.row
+        self.notes: list[str] = []
 
     def sample(self, place: int) -> list[Any]:
         return self._layout.sample(place)
@@ -46,7 +47,7 @@ class Worksheet:
                 if is_number(rows[top][place]) and rows[top][place] != 0:
                     merged[place] = min(top + 1, merged.get(place, len(rows)))
         del rows[: self.header_row]
-        notes = [
+        notes = self.notes + [
             f"A merged cell of column {self.header[place]!r} counts for each of its rows."
             for place in sorted(merged.keys() & set(places))
         ]
@@ -70,7 +71,7 @@ def choose_worksheet(content: bytes, names: Sequence[str], chosen: str | None) -
     for title in titles:
         with failing_as(_DAMAGED):
             sheet = book.get_sheet_by_name(title)
-        if layout := find_layout(_rows_of(sheet, HEAD), names):
+        if layout := find_layout(_head(sheet), names):
             known = Titles(layout.header)
             has_numbers = any(is_number(cell) for row in layout.below for cell in row)
             rank = all(name in known for name in names), has_numbers, visibility[title] == SheetVisibleEnum.Visible
@@ -80,8 +81,28 @@ def choose_worksheet(content: bytes, names: Sequence[str], chosen: str | None) -
     best = max(rank for rank, _ in found.values())
     fitting = [title for title, (rank, _) in found.items() if rank == best]
     if len(fitting) > 1 and best[0]:
-        raise InputError(f"Several sheets could hold the table: {listing(fitting)}. Name one with --sheet.")
-    return found[fitting[0]][1]
+        raise InputError(
+            f"Several sheets could hold the table: {listing(fitting)}. Name one with --sheet or, if each holds a part, "
+            "copy their rows onto one."
+        )
+    worksheet = found.pop(fitting[0])[1]
+    alike = [title for title, (rank, other) in found.items() if rank[1] and other.header == worksheet.header]
+    if alike:
+        worksheet.notes.append(f"Read only the sheet {fitting[0]!r}. Hidden, with the same titles: {listing(alike)}.")
+    return worksheet
+
+
+def _head(sheet: Any) -> list[list[Any]]:
+    """The first rows. In a header of two rows, a title that is merged over both belongs to the lower one too."""
+    rows = _rows_of(sheet, HEAD)
+    for (top, place), (bottom, _) in sheet.merged_cell_ranges or []:
+        if top + 1 == bottom < len(rows) and place < len(rows[top]) and not any(map(_is_value, rows[top])):
+            rows[bottom][place] = rows[top][place]
+    return rows
+
+
+def _is_value(cell: Any) -> bool:
+    return is_number(cell) or is_date(cell)
 
 
 def _rows_of(sheet: Any, most: int | None) -> list[list[Any]]:
