@@ -63,7 +63,7 @@ def checked(table: Table, rows: Rows, ordering: Ordering, series: Series) -> Row
     usual = usual.loc[rows.series[latest.index]].set_axis(latest.index)
     is_loss = usual["price"] <= usual["cost"]
     if len(is_loss) and 2 * is_loss.sum() >= len(is_loss):
-        place = is_loss.idxmax()
+        place = min(is_loss.index[is_loss], key=lambda each: rows.numbers["row"][each])
         where = f" for {series.name(rows.series[place])}" if series.by else ""
         raise InputError(
             f"{table.path}: In row {rows.numbers['row'][place]:.0f}, the price{where} is {usual['price'][place]:g} and "
