@@ -11,6 +11,7 @@ import pandas as pd
 from common import ROOT, row
 
 import sidebandit as sb
+from sidebandit.estimation.outcomes.beliefs import IMAGINED
 from sidebandit.simulation.replay import history_estimates
 
 YAZ = pd.read_csv(ROOT / "src/sidebandit/data/yaz_demand.csv")
@@ -18,17 +19,52 @@ STEAK = sb.scenarios.Stock(range(4, 49, 4), price=1, cost=0.4)
 SEED = 2015
 
 
+class LifeThompson(sb.Policy):
+    """Thompson sampling on the life table that `ids` reads, with the same prior: each hazard is a Beta draw."""
+
+    def start(self, view):
+        return {"means": np.zeros(len(view.available))}
+
+    @sb.policies.compiled
+    def plan(self, view, state, block, rng):
+        life = view.evidence.life
+        means = state["means"]
+        size = len(means)
+        imagined = IMAGINED / (size + 1)  # rounds in each cell
+        survival = 1.0
+        means[:] = 0.0
+        for cell in range(size):
+            ended = life.events[cell] + imagined
+            went_on = life.at_risk[cell] - life.events[cell] + imagined * (size - cell)
+            hazard = rng.beta(ended, went_on)
+            for action in range(size):
+                gain = (life.sums[cell, action] + imagined * life.typical[cell, action]) / ended
+                means[action] += survival * hazard * gain
+            survival *= 1 - hazard
+        for action in range(size):
+            means[action] += survival * life.typical[size, action]
+        block.add(means.argmax())
+
+
 def regret(outcomes, scenario, policy, rounds, sigma="learn", runs=4000) -> str:
-    result = sb.replay(outcomes, scenario, policy, rounds, runs, SEED, None, sigma=sigma)[policy]
+    [result] = sb.replay(outcomes, scenario, policy, rounds, runs, SEED, None, sigma=sigma).values()
     return f"{result.regret_mean:.1f} ± {result.regret_se:.1f}"
 
 
 def headline(cases) -> None:
-    row("Data", "Rounds", "ids", "thompson, from the table", "gradient")
+    """Each policy on each estimate, so that neither gets the credit for the other."""
+    row("Data", "Rounds", "ids, life table", "Thompson, life table", "ids, averages", "thompson, averages", "gradient")
     for name, outcomes, scenario, rounds in cases:
-        ours = regret(outcomes, scenario, "ids", rounds)
-        gradient = regret(outcomes, scenario, "gradient", rounds, runs=1000) if scenario is STEAK else ""
-        row(name, rounds, ours, regret(outcomes, scenario, "thompson", rounds, "table", 400), gradient)
+        cells = [
+            regret(outcomes, scenario, "ids", rounds),
+            regret(outcomes, scenario, LifeThompson(), rounds, runs=1000),
+        ]
+        payoffs = scenario.payoffs(outcomes)
+        levels = sb.Feedback.one_sided(len(scenario.levels), payoffs.std(axis=0))
+        cells += [regret(payoffs, levels, policy, rounds, "known", 1000) for policy in ("ids", "thompson")]
+        row(
+            name, rounds, *cells, regret(outcomes, scenario, "gradient", rounds, runs=1000) if scenario is STEAK else ""
+        )
 
 
 def ingredients() -> None:

@@ -27,7 +27,7 @@ def findings_of(results: Mapping[str, Results]) -> dict[str, tuple[Sequence[Any]
     return {label: (each.actions, found) for label, each in results.items() if (found := basis_of(each).estimates)}
 
 
-def doubts(scenario: Scenario, past: None = None) -> list[str]:
+def doubts(scenario: Scenario) -> list[str]:
     return [text] if (text := _odd_prices(scenario)) else []
 
 

@@ -9,7 +9,7 @@ from sidebandit.errors import InputError, one_of, refuse_unused
 from sidebandit.files.problems import load_problem
 from sidebandit.model.feedback import Feedback, states_noise
 from sidebandit.model.sense import as_sense
-from sidebandit.policies import Policy
+from sidebandit.policies import IDS, Policy
 from sidebandit.policies.contract import CompiledPolicy
 from sidebandit.report.account import Account
 from sidebandit.report.changing.environment import illustrated
@@ -44,6 +44,10 @@ from sidebandit.workflows.replay.refusals import (
 from sidebandit.workflows.replay.tracked import replay_groups, tracking_of
 
 MOST_RUN_GROUPS = 100  # past it, groups get their estimates but no runs
+_ESTIMATES_DIFFER = (
+    "In a scenario, ids estimates all levels together, while thompson and its like average each level's own readings. "
+    "So a difference in regret is due to the estimate as well as to the policy."
+)
 
 
 def replay_file(
@@ -110,6 +114,12 @@ def replay_file(
     are_apart = is_biased or (isinstance(source, Stock) and not all(map(is_calendar, past.by)))
     is_sure = not (first or moved or are_apart)
     told = account(results, title, noun, is_sure)
+    if (
+        isinstance(source, Scenario)
+        and len(results) > 1
+        and any(isinstance(each, IDS) for each in options["policies"].values())
+    ):
+        told = told._replace(assumptions=[*told.assumptions, _ESTIMATES_DIFFER])
     if groups:
         told = with_groups(told, groups, not (first or moved), are_apart)
     if is_biased:
