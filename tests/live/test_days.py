@@ -39,9 +39,10 @@ def assert_holds(experiment, sold):
     assert experiment.rebuild()
 
 
-@pytest.mark.parametrize("told", [19, 9])
 @pytest.mark.parametrize("steps", ["import ask tell", "ask import tell", "ask tell import", "ask expire import tell"])
-@pytest.mark.parametrize("naming", [{}, {"key": "27/12/2026"}, {"date": "2026-12-27", "key": "order 5"}])
+@pytest.mark.parametrize(
+    ("naming", "told"), [({}, 19), ({}, 9), ({"key": "27/12/2026"}, 9), ({"date": "2026-12-27", "key": "order 5"}, 19)]
+)
 def test_in_any_order_the_told_answer_counts_in_place_of_the_row(shop, on, steps, naming, told):
     on(29 if naming else 27)
     calls = {

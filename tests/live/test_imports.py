@@ -309,6 +309,16 @@ def test_an_export_gives_the_same_evidence_once(fresh, tmp_path, source, fill, e
     assert second.rebuild()
 
 
+def test_an_export_is_read_with_a_spreadsheets_marks_but_not_with_a_reading_blanked(fresh):
+    source = sb.Feedback.full(["a", "b"], 1)
+    first, second = fresh(source), fresh(source)
+    first.observe("a", {"a": 1234, "b": 0.5})
+    with pytest.raises(sb.InputError, match="column 'value'"):
+        second.import_table(first.to_frame().assign(value=["", "", "0.5"]))
+    second.import_table(first.to_frame().assign(value=["", "1,234", "0.5"]))
+    assert second.status().estimates["mean"].tolist() == [1234, 0.5]
+
+
 def test_a_later_export_adds_and_corrects_and_keeps_the_dates(fresh):
     first, second, other = fresh(), fresh(), fresh()
     first.import_table(dated(WEEK))
@@ -331,6 +341,7 @@ def test_an_export_that_does_not_fit_is_refused(fresh):
         (CAP, log, "stock scenario"),
         (STOCK, log.drop(index=3), "lacks some events"),
         (STOCK, log.assign(details="[1"), "damaged"),
+        (STOCK, log.replace("observe", "observed"), "Row 2, column 'kind'"),
     ):
         with pytest.raises(sb.InputError, match=cause):
             fresh(source).import_table(table)
@@ -453,9 +464,14 @@ def test_a_change_is_told_in_a_users_words(fresh):
         shop.tell(1, 3)
 
 
+def test_an_action_that_is_named_like_a_gap_keeps_its_rows(fresh):
+    trial = fresh(sb.Feedback.bandit(["EU", "NA"], 1))
+    assert trial.import_table(pd.DataFrame({"action": ["EU", "NA"], "EU": [1, None], "NA": [None, 2]})).new == 2
+
+
 def test_a_table_keeps_like_names_apart_or_is_refused(fresh):
     trial = fresh(sb.Feedback.full(["a", "A", " b"], 1))
-    trial.import_table(pd.DataFrame({"action": ["a", "b"], "a": [1, 3], "b": [5, 7]}))
+    trial.import_table(pd.DataFrame({"action": ["a", "B"], "a": [1, 3], "b": [5, 7]}))
     assert trial.status().estimates["mean"].tolist() == pytest.approx([2, math.nan, 6], nan_ok=True)
     for names in (["a", " a"], ["=a", "'=a"]):
         with pytest.raises(sb.InputError, match="apart"):

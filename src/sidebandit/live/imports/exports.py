@@ -1,6 +1,8 @@
 """From an exported log back to the rounds that count in it."""
 
 import json
+import math
+import re
 from itertools import groupby
 from typing import Any
 
@@ -9,6 +11,7 @@ import pandas as pd
 from sidebandit.errors import InputError, listing
 from sidebandit.estimation.context.features import as_features
 from sidebandit.learning.definition import Definition
+from sidebandit.live.events import KINDS
 from sidebandit.live.imports.names import Spellings
 from sidebandit.live.imports.rows import Row, log_id, rows_in
 from sidebandit.live.storage.log import Event
@@ -17,6 +20,7 @@ from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect, Table
 
 _REQUIRED, _OPTIONAL = ["event", "kind"], ["time", "decision", "key", "action", "seen", "value", "details"]
+_AS_WRITTEN = re.compile(r"|-?(inf|[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?)")
 _ANSWERS = ("observe", "insert", "revise", "tell", "correct")
 
 
@@ -30,8 +34,11 @@ def open_export(source: Source, dialect: Dialect) -> Table | None:
 
 def exported_rows(table: Table, definition: Definition) -> list[Row]:
     """With corrections applied, and without undone imports and unanswered decisions. Answers are not yet checked."""
-    table.read(_REQUIRED, _OPTIONAL, names_in=["action", "seen"])
+    table.read(_REQUIRED, _OPTIONAL, names_in=["action", "seen"], has_totals=False)
     columns = {name: _texts(table, name) for name in _REQUIRED + _OPTIONAL}
+    columns["value"] = _values(table, columns["value"])
+    columns["kind"] = [kind.lower() for kind in columns["kind"]]
+    _check_cells(table, columns)
     lines = [dict(zip(columns, line, strict=True)) for line in zip(*columns.values(), strict=True)]
     try:
         lines.sort(key=lambda line: float(line["event"]))
@@ -72,6 +79,22 @@ def _texts(table: Table, name: str) -> list[str]:
     return [texts[code] for code in codes.tolist()]
 
 
+def _values(table: Table, texts: list[str]) -> list[str]:
+    """As we wrote them. A spreadsheet may have saved them again with its own marks."""
+    if all(map(_AS_WRITTEN.fullmatch, texts)):
+        return texts
+    numbers = table.numbers(["value"], may_be_blank=True, may_be_infinite=True)[:, 0].tolist()
+    return ["" if math.isnan(number) else repr(number) for number in numbers]
+
+
+def _check_cells(table: Table, columns: dict[str, list[str]]) -> None:
+    """Either slip would lose a round or a reading without a trace."""
+    for index, (kind, seen, value) in enumerate(zip(columns["kind"], columns["seen"], columns["value"], strict=True)):
+        if kind not in KINDS or (seen and not value):
+            place = table.place(index, "value" if kind in KINDS else "kind")
+            raise InputError(f"{table.path}: {place}. The exported log was edited or is damaged. Export it again.")
+
+
 def _event(lines: list[dict[str, str]], names: Spellings) -> Event:
     """One event, which has a line for each reading."""
     first = lines[0]
@@ -80,13 +103,14 @@ def _event(lines: list[dict[str, str]], names: Spellings) -> Event:
     if not all(isinstance(label, str) for label in data.get("row", {}).values()):
         raise TypeError
     if first["kind"] in _ANSWERS:
-        # A spreadsheet may have saved it again with decimal commas; we never write thousands marks.
-        values = [(line, float(line["value"].replace(",", "."))) for line in lines if line["value"]]
+        values = [(line, float(line["value"])) for line in lines if line["value"]]
         if "outcome" in data or (values and not (first["seen"] or "seen" in exact)):
             data = {"played": first["action"] or None, "outcome": values[0][1] if values else None} | data
         else:
             data["played"] = _name(first, "action", names)
             data["readings"] = [[_name(line, "seen", names), value] for line, value in values]
+            if len({str(name) for name, _ in data["readings"]}) < len(values):
+                raise ValueError
     decision = int(float(first["decision"])) if first["decision"] else None
     key = exact.get("key", first["key"]) or None
     return Event(int(float(first["event"])), first["kind"], decision, data, key=key)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from sidebandit.errors import InputError, listing
 from sidebandit.live.export import as_read
 from sidebandit.model.actions import Name
+from sidebandit.tables.groups import plain_label
 
 
 class Spellings:
@@ -15,12 +16,14 @@ class Spellings:
         self._source = source
         self._has_exact_names = has_exact_names
         self._names: dict[str, list[Name]] = defaultdict(list)
+        self._in_any_case: dict[str, list[Name]] = defaultdict(list)
         for name in actions:
+            self._in_any_case[plain_label(as_read(name))].append(name)
             self._names[as_read(name)].append(name)
 
     def meant_by(self, text: str) -> Name:
         """The text itself if it is no action's."""
-        names = self._names.get(text, [text])
+        names = self._names.get(text) or self._in_any_case.get(plain_label(text), [text])
         if len(names) == 1:
             return names[0]
         if self._has_exact_names:

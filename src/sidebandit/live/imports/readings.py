@@ -26,6 +26,7 @@ def read_readings(
         )
     grouping, titles = Grouping(table, by), list(map(str, seen))
     table.read([played, *grouping.required], [*titles, *grouping.optional])
+    table.refuse_merged(titles)
     values, actions, answers = table.numbers(titles, may_be_blank=True), [], []
     texts, codes = table.labels(played)
     spellings = Spellings(feedback.actions, table.path)
