@@ -103,7 +103,7 @@ def test_contexts_on_the_command_line(run, monkeypatch, tmp_path):
     assert [each["se"] for each in overall["estimates"]] == pytest.approx([5**-0.5, (4 + 1 / 16) ** -0.5])
     assert not overall["settled"]
     assert "now, on average over the contexts, is a" in run("status")
-    assert "It is settled" in run("status", "--context", "hour=1", "--context", "shop=")
+    assert "for hour = 1, shop = missing, is a" in run("status", "--context", "hour=1", "--context", "shop=")
 
 
 def test_a_cap_with_a_target(run):
