@@ -142,8 +142,12 @@ def test_every_kind_of_guess_waits_and_the_right_token_is_never_refused(guarded,
     guarded.post("/login", data={"token": "guess"})
     assert guarded.get(ALL, headers=right).status_code == 200
     assert waits == [1, 1, 1]
+
+    async def from_elsewhere(scope, receive, send):
+        await guarded.app(scope | {"client": ("192.0.2.7", 1)}, receive, send)
+
     # From an address that may be the guesser's, a quick reply would give the token away.
-    newcomer = TestClient(guarded.app, base_url="http://localhost", client=("192.0.2.7", 1))
+    newcomer = TestClient(from_elsewhere, base_url="http://localhost")
     assert [newcomer.get(ALL, headers=right).status_code for _ in range(3)] == [200] * 3
     assert waits == [1, 1, 1, 1]
 
