@@ -17,7 +17,7 @@ REPEATS = 3
 SIMULATE = "import sidebandit as sb; sb.simulate(sb.Problem([1, 0], sb.Feedback.bandit(2)), {!r}, 10, 1)"
 DECIDE = """
 import time, sidebandit as sb
-learner, longest = sb.Learner(sb.Feedback.bandit(10)), 0.0
+learner, longest = sb.Learner(sb.Feedback.bandit(10, 1)), 0.0
 for t in range({rounds}):
     start = time.perf_counter()
     learner.tell(action := learner.ask(), {{action: action / 10 + t % 3 - 1}})

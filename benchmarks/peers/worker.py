@@ -52,7 +52,7 @@ def bayesianbandits(policy, size):
 def sidebandit(policy, size):
     import sidebandit as sb
 
-    busy, learner = (sb.Learner(sb.Feedback.bandit(size), policy) for _ in range(2))
+    busy, learner = (sb.Learner(sb.Feedback.bandit(size, 1), policy) for _ in range(2))
     for _ in range(300):
         busy.tell(arm := busy.ask(), {arm: 0.0})
     for loading in set(threading.enumerate()) - {threading.current_thread()}:

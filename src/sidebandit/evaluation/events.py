@@ -67,7 +67,7 @@ def _file_columns(source: Source, dialect: Dialect) -> list[list[str]]:
     except InputError as error:
         raise InputError(f"{error} {_WHAT_TO_GIVE}") from None
     names = [*_COLUMNS, "chance"] if table.has("chance") else _COLUMNS
-    table.read(names[:2], names[2:], names_in=["action", "seen"])
+    table.read(names[:2], names[2:], names_in=["action", "seen"], has_totals=False)
     columns = [[texts[code] for code in codes.tolist()] for texts, codes in map(table.labels, names)]
     return columns if table.has("chance") else [*columns, [""] * len(table.rows)]
 

@@ -60,11 +60,13 @@ def sightings_on_graph(log: Log, chosen: Integers, feedback: Feedback | None) ->
     rare = np.array([lows, highs])
     for action in np.intersect1d(chosen, seen):
         own, wanted = seen == action, np.flatnonzero(chosen == action)
-        forecasts[wanted] = forecast(log.basis, rounds[own], values[own], weights[own], wanted)
+        foreseen = np.union1d(wanted, rounds[own])
+        expected = forecast(log.basis, rounds[own], values[own], weights[own], foreseen)
+        forecasts[wanted] = expected[np.searchsorted(foreseen, wanted)]
         if np.ptp(values[own]) > 0:
             lows[wanted], highs[wanted] = values[own].min(), values[own].max()
-            beyond = np.array([-_unseen_tail(-values[own], -values), _unseen_tail(values[own], values)])
-            rare[:, wanted] = (_tails(values[own], chances[wanted]) + beyond)[:, None]
+            surprises = values[own] - expected[np.searchsorted(foreseen, rounds[own])]
+            rare[:, wanted] = _rare_payoffs(values[own], surprises, forecasts[wanted], chances[wanted], values)
     is_chosen = seen == chosen[rounds]
     payoffs[rounds[is_chosen]] = values[is_chosen]
     is_lost = is_due & np.isnan(payoffs)
@@ -72,12 +74,23 @@ def sightings_on_graph(log: Log, chosen: Integers, feedback: Feedback | None) ->
     return Sightings(chances, is_due, payoffs, forecasts, forecasts, lows, highs, rare, is_due, *lost, earned)
 
 
-def _tails(values: Floats, chances: Floats) -> Floats:
-    """The means of the lowest and of the highest values: as rare as `_RARITY` says."""
+def _rare_payoffs(values: Floats, surprises: Floats, forecasts: Floats, chances: Floats, others: Floats) -> Floats:
+    """For each round, a low and a high payoff of one action that its heavily weighted readings may well have missed.
+
+    `surprises` are its readings less their forecasts, and `others` the readings of all actions.
+    """
     weights = 1 / chances[chances > 0]
     heavy = weights.sum() ** 2 / np.sum(weights**3) if len(weights) else 1.0  # how many readings carry the variance
-    count, ordered = max(1, int(len(values) * _RARITY / max(heavy, 1.0))), np.sort(values)
-    return np.array([ordered[:count].mean(), ordered[-count:].mean()])
+    lightness = len(values) / max(heavy, 1.0)
+    count = max(1, int(lightness * _RARITY))
+    # Many light readings show the tail that the heavy ones may miss. Without them it must be extrapolated.
+    unseen = np.clip((1 - lightness * _RARITY) / (1 - _RARITY), 0, 1)
+    ends = []
+    for sign in (-1, 1):
+        highest = np.sort(sign * values)[-count:].mean()
+        above_forecasts = sign * forecasts + np.max(sign * surprises)
+        ends.append(sign * (np.minimum(highest, above_forecasts) + unseen * _unseen_tail(sign * values, sign * others)))
+    return np.array(ends)
 
 
 def _unseen_tail(values: Floats, everything: Floats) -> float:

@@ -35,6 +35,7 @@ def read_auctions(
         price = guess_column(table, [*columns, *grouping.required, *grouping.optional], is_sales=False)
     named = [name for name in (price, won, second) if name]
     table.read([*filter(None, [level]), *grouping.required], [*named, *grouping.optional])
+    table.refuse_merged([name for name in (price, second) if name])
     prices, levels, seconds = _amounts(table, [price, level, second])
     if price and not columns.price:
         confirm_guess(table, price, prices)

@@ -82,6 +82,7 @@ def read_outcomes(
         _skip_blank_outcomes(table, name, stocked)
     else:
         table.read([*names, *grouping.required], grouping.optional)
+    table.refuse_merged(names)
     values = table.numbers(names, may_be_infinite=bool(stocked))
     if not column:
         confirm_guess(table, name, values[:, 0])
@@ -134,6 +135,7 @@ def read_payoffs(
     if not names:
         raise InputError(f"{table.path}: No column holds numbers. Give a column of payoffs for each action.")
     table.read([*names, *grouping.required], grouping.optional)
+    table.refuse_merged(names)
     values = table.numbers(names)
     is_label = np.array([not actions and labels_rows(*pair) for pair in zip(names, values.T, strict=True)])
     if is_label.any() and not is_label.all():

@@ -67,7 +67,7 @@ def evaluate_log(
 def _rule_table(path: Path, dialect: Dialect, notify: Notify) -> pd.DataFrame:
     table = Table(path, ["action"], dialect)
     names = [title for title in table.header if title and not title.startswith("Unnamed: ")]
-    table.read(["action"], names, names_in=["action", *names])
+    table.read(["action"], names, names_in=["action", *names], has_totals=False)
     for note in table.notes:
         notify(f"{path}: {note}")
     return _texts(table, names)
@@ -75,7 +75,7 @@ def _rule_table(path: Path, dialect: Dialect, notify: Notify) -> pd.DataFrame:
 
 def _rule_column(path: Path, column: str, dialect: Dialect) -> pd.DataFrame:
     table = Table(path, ["kind", "decision", column], dialect)
-    table.read(["kind"], ["decision", column], names_in=[column])
+    table.read(["kind"], ["decision", column], names_in=[column], has_totals=False)
     frame = _texts(table, ["kind", "decision", column])
     asks = frame[(frame["kind"] == "ask") & (frame[column] != "")]
     return pd.DataFrame({"decision": asks["decision"], "action": asks[column]})
