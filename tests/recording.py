@@ -24,6 +24,9 @@ class Recorder:
     def estimates(self, context, candidates, coverage):
         return estimate(self.evidence, candidates, coverage)
 
+    def beyond_reach(self, context):
+        return []
+
     def has_moved(self):
         return False
 

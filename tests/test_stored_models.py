@@ -15,8 +15,20 @@ RELEASES = sorted(path.parent for path in (ROOT / "tests/stored").glob("*/models
 pytestmark = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 
 
+def assert_is_the_same_model(found, expected):
+    """Release 0.2 weighed the features otherwise, so only the counts are exact, and the next decisions may differ."""
+    assert found["plays"] == expected["plays"]
+    judged = {row: mean for row, mean in found["mean"].items() if mean is not None}  # read in this context
+    assert len(judged) >= 2
+    for row, mean in judged.items():
+        assert mean == pytest.approx(expected["mean"][row], abs=expected["se"][row] / 2)
+
+
 def assert_goes_on(player, folder, part, name):
     found, expected = samples.described(player, name), json.loads((folder / "models.json").read_text())[part][name]
+    if "features" in samples.MODELS[name][1]:
+        assert_is_the_same_model(found["estimates"], expected["estimates"])
+        return
     for column, values in expected["estimates"].items():
         assert found["estimates"][column] == pytest.approx(values), column
     assert found["next"] == expected["next"]
@@ -49,7 +61,7 @@ def test_imported_rows_are_known_again_and_can_be_undone(folder, database):
 def test_the_page_remembers_its_settings(folder, database):
     seen = samples.page(database, "preview")
     assert seen["is_remembered"]
-    assert (seen["options"]["column"], float(seen["options"]["price"])) == ("sold", 2)
+    assert (seen["options"]["column"], float(seen["options"]["price"])) == (["sold"], 2)
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])

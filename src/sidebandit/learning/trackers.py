@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from sidebandit.errors import InputError
 from sidebandit.estimation.context.features import Value, encoded
+from sidebandit.estimation.context.seen import named
 from sidebandit.estimation.drift.means import MovingMeans
 from sidebandit.estimation.drift.outcomes import MovingOutcome
 from sidebandit.estimation.tracker import Tracker
@@ -13,13 +14,15 @@ from sidebandit.model.arrays import Mask
 from sidebandit.model.round import Contexts
 from sidebandit.scenarios import Cap
 
+_GUESS = "The means are only a guess from other contexts, and nothing is settled."
+
 
 class Judged(NamedTuple):
     """The context that a verdict is for."""
 
     row: Contexts | None = None
     values: dict[str, Value] | None = None  # by feature
-    notes: tuple[str, ...] = ()  # on the values that were never seen
+    notes: tuple[str, ...] = ()  # on the values that were never seen, or too seldom
 
 
 def tracker_for(definition: Definition, view: View) -> Tracker | None:
@@ -38,12 +41,15 @@ def judged_context(definition: Definition, tracker: Any, values: list[Value] | N
     names = definition.features.names
     row = encoded(values)
     notes = []
-    for feature in tracker.seen.unseen(row).tolist():
+    for feature in tracker.beyond_reach(row):
+        if tracker.seen.has(row, feature):
+            notes.append(f"{named(names[feature], values[feature])} is too rare or too new to judge. {_GUESS}")
+            continue
         words = tracker.seen.in_words(feature, names[feature], values[feature])
         leaders = {tracker.leader(each, candidates) for each in tracker.seen.stand_ins(row, feature)}
         if len(leaders) > 1:
             raise InputError(f"{words} The best action depends on this feature, so give a value that was seen.")
-        notes.append(f"{words} The means are only a guess from other contexts, and nothing is settled.")
+        notes.append(f"{words} {_GUESS}")
     return Judged(row, dict(zip(names, values, strict=True)), tuple(notes))
 
 
@@ -56,7 +62,7 @@ def _for_context(definition: Definition, view: View, features: int) -> Tracker:
         return ContextMeans(*shared)
     if isinstance(scenario, Cap):
         return ContextHazards(*shared, definition.censorings[0])
-    return ContextSteps(*shared, definition.setting.typical, scenario.concave)
+    return ContextSteps(*shared, definition.setting.typical, scenario)
 
 
 def _for_drift(definition: Definition, view: View) -> Tracker:

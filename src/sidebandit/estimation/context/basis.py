@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from sidebandit.model.arrays import Floats, Integers
+from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.round import Contexts
 
 CONSTANT, LINE, CATEGORY, CURVE, WIGGLE, BUMP = range(6)  # the kinds of column
 _QUANTILES = np.linspace(0, 1, 65)
 _CURVE_TERMS = 4  # the cosines beyond these are wiggles
+_MARGIN = 0.1  # of the range of a feature's numbers: so far beyond it, a number may pass for its end
 _WIDTH = 2.0  # of a bump, squared, over the contexts' variance
 
 
@@ -17,16 +18,20 @@ class Basis:
     Attributes:
         groups: Per column, its group: the columns of one kind and one feature share a prior variance.
         kinds: Per group, its kind.
+        rare: The categories that have a column although the sample has too few of them.
     """
 
-    def __init__(self, sample: Contexts, budget: int, whitening: Floats | None = None) -> None:
+    def __init__(
+        self, sample: Contexts, budget: int, rare: Integers | None = None, whitening: Floats | None = None
+    ) -> None:
         """`budget` bounds the columns for curves, for bumps, and for half of the categories.
 
+        `rare` lists more categories, as rows of a feature and a label, which get the columns that the sample's leave.
         A stored basis brings its `whitening`, since eigenvectors differ from one machine to the next.
         """
         self.sample = sample
         self._choose_numbers(sample.numbers, budget)
-        self._choose_categories(sample.labels, 2 * budget)
+        self._choose_categories(sample.labels, 2 * budget, [] if rare is None else rare.tolist())
         self._choose_landmarks(2 * budget)
         self.whitening = self._whiten(budget) if whitening is None else whitening
         bumps = self.whitening.shape[1]
@@ -55,6 +60,24 @@ class Basis:
         categories, counts = _counted(contexts.labels)
         common = ((self.sample.labels[:, feature] == label).sum() > 1 for feature, label in categories[counts > 2])
         return bool(is_outside.mean(axis=0).max() < 0.1) and all(common)
+
+    def expresses(self, context: Contexts) -> Mask:
+        """Per feature: whether the regressors tell this one row's value from the others."""
+        numbers = context.numbers[0]
+        margin = _MARGIN * (self._highest - self._lowest).clip(0)
+        found = (self._lowest - margin <= numbers) & (numbers <= self._highest + margin)
+        found |= (context.labels[0] != 0) & (self.sample.labels == context.labels[0]).all(axis=0)
+        found[self._category_features[self._categories(context.labels)[0] > 0]] = True
+        return np.asarray(found)
+
+    def rows_for_rare(self) -> Contexts:
+        """A row of the sample for each rare category, with that category put in."""
+        places = np.arange(len(self.rare))
+        borrowed = places % len(self.sample.labels)
+        found = Contexts(self.sample.numbers[borrowed], self.sample.labels[borrowed])
+        found.numbers[places, self.rare[:, 0]] = np.nan
+        found.labels[places, self.rare[:, 0]] = self.rare[:, 1]
+        return found
 
     def _raw(self, contexts: Contexts) -> Floats:
         lines, ranks = self._placed(contexts.numbers)
@@ -100,11 +123,15 @@ class Basis:
         self._curved = np.repeat(np.arange(len(ordered)), terms)
         self._frequencies = 1 + np.arange(terms.sum()) - np.repeat(np.cumsum(terms) - terms, terms)
 
-    def _choose_categories(self, labels: Integers, budget: int) -> None:
+    def _choose_categories(self, labels: Integers, budget: int, rare: list[list[int]]) -> None:
         """The commonest. One that came once, as an id does, or always, gets no column."""
         distinct, counts = _counted(labels)
         useful = np.flatnonzero((counts > 1) & (counts < len(labels)))
-        self._category_features, self._labels = distinct[useful[np.argsort(-counts[useful], kind="stable")][:budget]].T
+        common = distinct[useful[np.argsort(-counts[useful], kind="stable")][:budget]]
+        taken = {tuple(each) for each in distinct[counts > 1].tolist()}
+        others = [each for each in rare if tuple(each) not in taken][: budget - len(common)]
+        self.rare = np.array(others, np.int64).reshape(-1, 2)
+        self._category_features, self._labels = np.vstack([common, self.rare]).T
 
     def _choose_landmarks(self, most: int) -> None:
         """The centres of the bumps. A single feature has no use for them."""

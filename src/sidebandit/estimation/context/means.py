@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,25 @@ from sidebandit.model.round import NO_ACTION, Contexts, Round
 MOST_CELLS = 30_000_000  # in the regressions' matrices, of which there are two: 480 MB
 _POOLED = 30.0  # readings' worth of weight for the stated noise, or for the other outputs'
 _LIFETIMES = 4.0  # of the memory, in which a reading is of use
-_SIDES = np.array([1.0, -1.0])
-_DRIFTING, _MOVED = 0.75, 25.0  # Page's test of the surprises: the allowance, and the limit
+# Page's tests of the surprises: for a large move up and down, and for a small one, such as a click rate's.
+_SIDES = np.array([1.0, -1.0, 1.0, -1.0])
+_ALLOWANCES = np.array([0.75, 0.75, 0.05, 0.05])
+_LARGEST_STEPS = np.array([3.0, 3.0, 10.0, 10.0])
+_LIMITS = np.array([25.0, 25.0, 150.0, 150.0])
+
+
+class Prediction(NamedTuple):
+    """Per output, in one context."""
+
+    means: Floats
+    readings: Floats  # how many readings in this very context the mean is worth
+    noise: Floats
+    averaged: Floats  # how many readings it averages, in effect; the more, the less their skew matters
+    is_average: bool  # over the contexts so far
+
+    @property
+    def errors(self) -> Floats:
+        return errors_of(self.readings, self.noise)
 
 
 class ContextMeans:
@@ -35,9 +52,8 @@ class ContextMeans:
         self.links, self._sign, self._drift = view.links, sign, drift
         self._is_stated = len(plain.learnt.spans) == 0 and not view.links.exact.any()
         self._extent = np.array([math.inf, -math.inf] if math.isnan(view.low) else [view.low, view.high])
-        self._origins, self._runs = np.zeros(size), np.zeros((size, 2))
+        self._origins, self._runs = np.zeros(size), np.zeros((size, len(_SIDES)))
         self._moved_at = np.zeros(1, np.int64)
-        self.seen = Seen(features)
         self._surface = Surface(size, features, _budget(size, features, drift), self._noise_of, drift)
         self.evidence = no_evidence(view.links, None, no_pairs(), blank_life_table(None), no_audit())._replace(
             plays=plain.plays,
@@ -46,11 +62,15 @@ class ContextMeans:
             lifetime=np.array([math.inf]),
         )
 
+    @property
+    def seen(self) -> Seen:
+        return self._surface.seen
+
     def learn(self, round_: Round, times: int) -> None:
         outputs, values, weights = self._readings(round_)
         if not len(outputs) or round_.context is None:
             return
-        self.seen.add(round_.context, round_.features)
+        self.seen.add(round_.context, round_.features, times)
         is_first, span = self._surface.fits.readings[outputs] == 0, self._span()
         self._origins[outputs[is_first]] = values[is_first]  # so that a large offset costs no precision
         self._extent[:] = min(self._extent[0], values.min()), max(self._extent[1], values.max())
@@ -61,21 +81,41 @@ class ContextMeans:
             self._surface.change_basis()
 
     def foresee(self, context: Contexts | None) -> None:
-        means, readings, noise = self._predict(context)
-        self._write(np.where(readings > 0, means, np.nan), readings, noise)
+        found = self._predict(context)
+        self._write(np.where(found.readings > 0, found.means, np.nan), found.readings, found.noise)
 
     def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
-        found = self._estimates(context, candidates, coverage)
-        return without_bounds(found) if context and self.seen.unseen(context).size else found
+        """The means are the policy's. The intervals come from a fit that allows for effects which it has not found."""
+        if context and self.beyond_reach(context):
+            return without_bounds(self._estimates(self._predict(context), candidates, coverage))
+        prediction = self._predict_cautiously(context)
+        guess = self._estimates(self._trusted(self._predict(context), prediction), candidates, coverage)
+        only_best = np.arange(len(candidates)) == guess.best
+        cautious = self._estimates(prediction, only_best, coverage)
+        if cautious.best < 0:
+            return without_bounds(guess)
+        return guess._replace(
+            errors=cautious.errors,
+            low=np.fmin(cautious.low, guess.means),
+            high=np.fmax(cautious.high, guess.means),
+            gap_low=np.fmin(cautious.gap_low, guess.gaps),
+            gap_high=np.fmax(cautious.gap_high, guess.gaps),
+        )
+
+    def beyond_reach(self, context: Contexts) -> list[int]:
+        """The features whose value the model takes for another: a typical category, or the end of the range."""
+        return np.flatnonzero(~self._surface.basis.expresses(context)).tolist()
 
     def leader(self, context: Contexts, candidates: Mask) -> int:
         """The best action in a context, or −1 if none has been read."""
-        return self._estimates(context, candidates, Coverage(0.05, True)).best
+        return self._estimates(self._predict(context), candidates, Coverage(0.05, True)).best
 
-    def _estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
-        means, readings, noise = self._predict(context)
-        means, errors, some = np.where(readings > 0, means, np.nan), errors_of(readings, noise), readings.clip(1)
-        best, slack = best_of(means, candidates), 0.0 if self._is_stated else self._span() / some
+    def _estimates(self, prediction: Prediction, candidates: Mask, coverage: Coverage) -> Estimates:
+        means = np.where(prediction.readings > 0, prediction.means, np.nan)
+        errors = prediction.errors
+        some = prediction.averaged.clip(1)
+        best = best_of(means, candidates)
+        slack = 0.0 if self._is_stated else self._span() / some
         widths = coverage.of_means(errors, slack + np.zeros(len(means)), some, len(means))
         return around(best, means, Widths(errors, widths, np.hypot(widths, widths[best])))
 
@@ -92,12 +132,11 @@ class ContextMeans:
 
     def arrays(self) -> Arrays:
         own = {"extent": self._extent, "origins": self._origins, "runs": self._runs, "moved_at": self._moved_at}
-        return own | self.seen.arrays() | self._surface.arrays()
+        return own | self._surface.arrays()
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         self._extent[:], self._origins[:] = arrays["extent"], arrays["origins"]
         self._runs[:], self._moved_at[:] = arrays["runs"], arrays["moved_at"]
-        self.seen.restore(arrays)
         self._surface.restore(arrays)
 
     def carry_over(self, old: "ContextMeans") -> None:
@@ -119,10 +158,38 @@ class ContextMeans:
         weights = np.array([1.0 if usual[j] == math.inf else usual[j] for j in seen])
         return np.array(seen, np.int64), self._sign * np.array([told[j] for j in seen]), weights
 
-    def _predict(self, context: Contexts | None) -> tuple[Floats, Floats, Floats]:
-        """Per output: the mean, how many readings in this very context it is worth, and the noise."""
-        (means, spreads), fits = self._surface.predict(context), self._surface.fits
-        return means + self._origins, (fits.readings > 0) / spreads, np.sqrt(fits.noise)
+    def _predict(self, context: Contexts | None) -> Prediction:
+        means, spreads, ratios = self._surface.predict(context)
+        readings = (self._surface.fits.readings > 0) / spreads
+        noise = np.sqrt(self._noise_here(ratios, readings))
+        return Prediction(means + self._origins, readings, noise, readings, context is None)
+
+    def _noise_here(self, ratios: Floats, readings: Floats) -> Floats:
+        """Its variance, which for clicks or sales grows with the mean. Only many readings can show it to be low."""
+        usual = self._surface.fits.noise
+        least = np.maximum(self._hidden_noise(readings), self.links.noise**2 if self._is_stated else 0.0)
+        if not least.all():  # no two readings have differed yet
+            return usual
+        return np.asarray(np.maximum(ratios * usual, np.minimum(least, usual)))
+
+    def _hidden_noise(self, readings: Floats) -> Floats:
+        """The variance that rare readings may add, and yet have stayed out of so many."""
+        return np.array([least_share(each) for each in readings.tolist()]) * self._span() ** 2
+
+    def _predict_cautiously(self, context: Contexts | None) -> Prediction:
+        found = self._surface.predict_cautiously(context)
+        is_read = self._surface.fits.readings > 0
+        return Prediction(
+            means=found.means + self._origins,
+            readings=is_read / found.spreads,
+            noise=np.sqrt(found.noise),
+            averaged=is_read / found.from_noise,
+            is_average=context is None,
+        )
+
+    def _trusted(self, guess: Prediction, cautious: Prediction) -> Prediction:
+        """As much of the policy's prediction as a verdict may go by."""
+        return guess
 
     def _write(self, means: Floats, readings: Floats, noise: Floats) -> None:
         evidence = self.evidence
@@ -142,16 +209,20 @@ class ContextMeans:
         if self._is_stated:
             stated = self.links.noise**2
             return np.maximum(stated, (squares + _POOLED * stated) / (freedom + _POOLED))
-        pooled = (squares + _POOLED * squares.sum() / max(1.0, freedom.sum())) / (freedom + _POOLED)
+        overall = squares.sum() / max(1.0, freedom.sum())
+        pooled = (squares + _POOLED * overall) / (freedom + _POOLED)
+        # An output that has missed the rare large readings so far is not therefore quieter than the others.
+        pooled = np.maximum(pooled, np.minimum(self._hidden_noise(readings), overall))
         least = self._least_noise(readings)
         return np.maximum(pooled, least) if least.all() else np.ones(len(squares))
 
     def _watch(self, outputs: Integers, surprises: Floats) -> None:
         if self._drift or self._moved_at[0]:
             return
-        runs = (self._runs[outputs] + np.multiply.outer(surprises.clip(-3, 3), _SIDES) - _DRIFTING).clip(0)
+        steps = np.minimum(np.multiply.outer(surprises, _SIDES), _LARGEST_STEPS)
+        runs = np.maximum(0.0, self._runs[outputs] + steps - _ALLOWANCES)
         self._runs[outputs] = runs
-        if runs.max() > _MOVED:
+        if (runs > _LIMITS).any():
             self._moved_at[0] = self._surface.sample.rounds
 
 

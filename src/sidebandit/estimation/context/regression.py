@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.blas import dger
-from scipy.linalg.lapack import dpotrf, dpotri
+from scipy.linalg.lapack import dposv, dpotrf, dpotri
 
-from sidebandit.estimation.context.basis import Basis
-from sidebandit.model.arrays import Floats, Integers
+from sidebandit.estimation.context.basis import CATEGORY, LINE, Basis
+from sidebandit.model.arrays import Floats, Integers, Mask
 
 NoiseRule = Callable[[Floats, Floats, Floats], Floats]  # the residuals' squares, their freedom, the readings: variances
 
 _FLAT = 1e-6  # readings: the weight of the constant's prior
 _APART = 20.0  # times the shared prior variance, beyond which an output keeps its own
 _LEAST = 15.0  # the prior variances add up to at least so many times that of the mean of all readings
+_OWN = 5.0  # the same for a neglected output's lines and categories, and the mean of its own readings
+_NEGLECT = 2000.0  # rounds to each of its readings
+_FREE = 100.0  # times the noise's variance: in a verdict, the least prior variance of a line or a category
+_SMOOTH = 1.0  # the same for the other kinds together, which is divided by the root of the readings
 
 
 class Forecast(NamedTuple):
@@ -23,6 +27,15 @@ class Forecast(NamedTuple):
     means: Floats
     spreads: Floats  # their variances over the noise's
     gains: Floats  # the covariances times the row
+
+
+class CautiousForecast(NamedTuple):
+    """Per output, for one row of regressors."""
+
+    means: Floats
+    spreads: Floats  # their variances over the noise's
+    from_noise: Floats  # the part of those that the readings' noise causes; the rest is the prior's
+    noise: Floats  # its variance at this row
 
 
 class Regressions:
@@ -35,6 +48,7 @@ class Regressions:
         "gram",
         "moments",
         "squares",
+        "scatter",
         "readings",
         "noise",
         "priors",
@@ -48,6 +62,7 @@ class Regressions:
         columns, groups = len(basis), len(basis.kinds)
         self.gram, self.moments = np.zeros((outputs, columns, columns)), np.zeros((outputs, columns))
         self.squares, self.readings = np.zeros(outputs), np.zeros(outputs)
+        self.scatter = np.zeros((outputs, columns))  # as `moments`, for the squared residuals
         self.noise, self.priors, self.shared = np.ones(outputs), np.ones((outputs, groups)), np.ones(groups)
         self.coefficients, self.covariances = np.zeros_like(self.moments), np.zeros_like(self.gram)  # over the noise
         self.rounds = np.zeros(2)  # those in the sums at the last refit, less what has faded; and those since
@@ -56,15 +71,41 @@ class Regressions:
         gains = (self.covariances.reshape(-1, len(row)) @ row).reshape(-1, len(row))
         return Forecast(self.coefficients @ row, np.maximum(gains @ row, 1e-300), gains)
 
+    def cautious_forecast(self, basis: Basis, row: Floats) -> CautiousForecast:
+        """For a verdict.
+
+        The learnt prior shrinks an effect that is not yet found to nothing, and its uncertainty with it. Here lines
+        and categories are all but free, and the other kinds may have an effect well above what would be noticed.
+        """
+        smooth = np.outer(_SMOOTH / np.sqrt(self.gram[:, 0, 0].clip(1)), _even_shares(basis))
+        least = self.noise[:, None] * np.where(_is_plain(basis), _FREE, smooth)
+        ridges = self._ridges(basis, np.maximum(self.priors, least))
+        gains = np.array([dposv(gram + np.diag(ridge), row)[1] for gram, ridge in zip(self.gram, ridges, strict=True)])
+        noise = np.maximum(self.noise, (gains * self.scatter).sum(axis=1))
+        spreads = np.maximum(gains @ row, 1e-300)
+        from_noise = np.maximum(spreads - (ridges * gains**2).sum(axis=1), 1e-6 * spreads)
+        return CautiousForecast((gains * self.moments).sum(axis=1), spreads, from_noise, noise)
+
     def averages(self) -> tuple[Floats, Floats]:
         """Per output, with no regard to the context: the mean, and its variance over the noise's."""
         weights = self.gram[:, 0, 0] + _FLAT
         return self.moments[:, 0] / weights, 1 / weights
 
+    def neglect(self) -> Floats:
+        """Per output, from 0 to 1: how far its readings have fallen behind the rounds."""
+        return np.asarray(np.minimum(1.0, self.rounds.sum() / (_NEGLECT * self.readings.clip(1))) ** 2)
+
+    def noise_ratios(self, forecast: Forecast) -> Floats:
+        """Per output: the noise's variance at the forecast's row, over its average."""
+        here = np.einsum("ok,ok->o", forecast.gains, self.scatter) * self.gram[:, 0, 0]
+        return np.asarray(np.divide(here, self.scatter[:, 0], out=np.ones(len(here)), where=self.scatter[:, 0] > 0))
+
     def update(self, row: Floats, forecast: Forecast, outputs: Integers, values: Floats, weights: Floats) -> None:
         """Take in a round's readings, by Sherman and Morrison's formula."""
         gains, spreads = forecast.gains[outputs], forecast.spreads[outputs] + 1 / weights
-        self.coefficients[outputs] += gains * ((values - forecast.means[outputs]) / spreads)[:, None]
+        errors = values - forecast.means[outputs]
+        self.coefficients[outputs] += gains * (errors / spreads)[:, None]
+        self.scatter[outputs] += (weights * errors**2 / spreads)[:, None] * row
         for output, gain, spread, weight in zip(
             outputs.tolist(), gains, spreads.tolist(), weights.tolist(), strict=True
         ):
@@ -85,10 +126,15 @@ class Regressions:
         self.readings += (weights > 0).sum(axis=0)
         self.rounds[0] += len(rows)
 
+    def set_scatter(self, rows: Floats, values: Floats, weights: Floats) -> None:
+        """From the residuals of a fit to these same rows."""
+        self.scatter = (weights * (values - rows @ self.coefficients.T)).T ** 2 @ rows
+
     def add_projected(self, old: "Regressions", mapping: Floats) -> None:
         """Add sums from another basis, whose rows times `mapping` stand for this one's."""
         self.gram += mapping.T @ old.gram @ mapping
         self.moments += old.moments @ mapping
+        self.scatter += old.scatter @ mapping
         self.squares += old.squares
         self.readings += old.readings
         self.rounds += old.rounds
@@ -96,7 +142,8 @@ class Regressions:
     def add_output(self, basis: Basis, units: Floats) -> None:
         for weighted in (self.gram, self.moments, self.squares, self.noise):
             weighted.T[...] *= units
-        for name in ("gram", "moments", "squares", "readings", "coefficients", "covariances"):
+        self.scatter *= units[:, None] ** 2
+        for name in ("gram", "moments", "scatter", "squares", "readings", "coefficients", "covariances"):
             setattr(self, name, np.r_[getattr(self, name), np.zeros_like(getattr(self, name)[:1])])
         self.noise, self.priors = np.r_[self.noise, self.noise.mean()], np.vstack([self.priors, self.shared])
         self._solve(basis)
@@ -115,14 +162,14 @@ class Regressions:
 
     def refit(self, basis: Basis, noise_of: NoiseRule, kept: float = 1.0) -> None:
         """A step of MacKay's fixed point for the prior and the noise; then the posterior, from a share of the sums."""
-        members, ridges = np.eye(len(basis.kinds))[basis.groups], self._ridges(basis)
+        members, ridges = np.eye(len(basis.kinds))[basis.groups], self._ridges(basis, self.priors)
         determined = (1 - ridges * np.einsum("okk->ok", self.covariances)).clip(0) @ members
         explained = (self.coefficients * (self.moments + ridges * self.coefficients)).sum(axis=1)
         freedom = (self.readings - determined.sum(axis=1)).clip(0)
         self.noise = noise_of((self.squares - explained).clip(0), freedom, self.readings)
         self._learn_prior(basis, self.coefficients**2 @ members, determined + 1e-12)
         self.rounds[:] = self.rounds.sum(), 0
-        for sums in (self.gram, self.moments, self.squares, self.readings, self.rounds):
+        for sums in (self.gram, self.moments, self.scatter, self.squares, self.readings, self.rounds):
             sums *= kept
         self._solve(basis)
 
@@ -138,20 +185,28 @@ class Regressions:
         least = _LEAST * _even_shares(basis) / max(1 / self.noise.max(), (self.gram[:, 0, 0] / self.noise).sum())
         self.shared = np.maximum((size + usual_size) / (count + usual_count), least)
         self.priors = np.where(sizes / determined > _APART * self.shared, sizes / determined, self.shared)
+        # An action that is poor on average may be the best somewhere, which the others' readings cannot rule out.
+        own = _OWN * self.neglect() * self.noise / self.gram[:, 0, 0].clip(1)
+        self.priors = np.maximum(self.priors, np.outer(own, _even_shares(basis) * _is_plain(basis)))
 
-    def _ridges(self, basis: Basis) -> Floats:
-        ridges: Floats = (self.noise[:, None] / self.priors)[:, basis.groups]
+    def _ridges(self, basis: Basis, priors: Floats) -> Floats:
+        ridges: Floats = (self.noise[:, None] / priors)[:, basis.groups]
         ridges[:, 0] = 0.0
         return np.maximum(
             ridges, _FLAT * np.maximum(1.0, 1e-3 * self.gram[:, :1, 0])
         )  # or rounding may spoil the solve
 
     def _solve(self, basis: Basis) -> None:
-        for output, ridge in enumerate(self._ridges(basis)):
+        for output, ridge in enumerate(self._ridges(basis, self.priors)):
             upper = dpotri(dpotrf((self.gram[output] + np.diag(ridge)).T, overwrite_a=True)[0], overwrite_c=True)[0]
             np.add(upper, upper.T, out=self.covariances[output])
             np.fill_diagonal(self.covariances[output], upper.diagonal())
         self.coefficients = (self.covariances @ self.moments[:, :, None])[:, :, 0]
+
+
+def _is_plain(basis: Basis) -> Mask:
+    """Per group: whether it is a line, or a feature's categories."""
+    return np.isin(basis.kinds, (LINE, CATEGORY))
 
 
 def _even_shares(basis: Basis) -> Floats:

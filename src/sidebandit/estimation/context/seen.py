@@ -1,6 +1,7 @@
 """The values that each feature has had. No verdict holds for a context that is unlike them."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -13,9 +14,10 @@ from sidebandit.estimation.tracker import Arrays
 from sidebandit.model.arrays import Integers
 from sidebandit.model.round import Contexts
 
-MOST_KEPT = 256  # categories of one feature, so that ids do not fill the memory
+MOST_KEPT = 1_000  # categories of one feature, so that ids do not fill the memory
 _LONGEST = 100  # characters kept of a category
-_MARGIN = 0.1  # of the range of a feature's numbers: so far beyond it, a number still counts as its end
+_RECURRING = 5  # times, which an id seldom reaches
+_MOST_TRIED = 128  # known categories, in the place of an unknown one
 
 
 class Seen:
@@ -25,27 +27,39 @@ class Seen:
         self._lowest = np.full(features, np.inf)
         self._highest = np.full(features, -np.inf)
         self._texts: list[dict[int, str]] = [{} for _ in range(features)]  # by label; empty if only that is known
+        self._counts: list[Counter[int]] = [Counter() for _ in range(features)]
         self.is_partial = np.zeros(features, bool)  # some categories were not kept
 
-    def add(self, context: Contexts, values: Sequence[Value] | None) -> None:
+    def add(self, context: Contexts, values: Sequence[Value] | None, times: int = 1) -> None:
         """One row. A simulation gives no `values`."""
         np.fmin(self._lowest, context.numbers[0], out=self._lowest)
         np.fmax(self._highest, context.numbers[0], out=self._highest)
         for feature in context.labels[0].nonzero()[0].tolist():
             label = int(context.labels[0, feature])
             texts = self._texts[feature]
+            counts = self._counts[feature]
             if label not in texts and len(texts) == MOST_KEPT:
+                rarest = min(counts, key=counts.__getitem__)
+                del texts[rarest], counts[rarest]
                 self.is_partial[feature] = True
-            elif not texts.get(label):
+            counts[label] += times
+            if not texts.get(label):
                 texts[label] = str(values[feature] or "")[:_LONGEST] if values else ""
 
-    def unseen(self, context: Contexts) -> Integers:
-        """The features whose value in this one row is a new category, or a number well beyond all so far."""
-        numbers = context.numbers[0]
-        margin = _MARGIN * (self._highest - self._lowest).clip(0)
-        is_within = (self._lowest - margin <= numbers) & (numbers <= self._highest + margin)
-        is_known = [label in texts for label, texts in zip(context.labels[0].tolist(), self._texts, strict=True)]
-        return np.flatnonzero(~is_within & ~np.array(is_known))
+    def has(self, context: Contexts, feature: int) -> bool:
+        """Whether the feature's value in this one row is a known category, or a number within the range."""
+        is_within = self._lowest[feature] <= context.numbers[0, feature] <= self._highest[feature]
+        return bool(is_within) or int(context.labels[0, feature]) in self._texts[feature]
+
+    def recurring(self) -> Integers:
+        """The categories that keep coming, as rows of a feature and a label, with the commonest first."""
+        rows = [
+            (-count, feature, label)
+            for feature, counts in enumerate(self._counts)
+            for label, count in counts.items()
+            if count >= _RECURRING
+        ]
+        return np.array(sorted(rows), np.int64).reshape(-1, 3)[:, 1:]
 
     def stand_ins(self, context: Contexts, feature: int) -> list[Contexts]:
         """The context with each known value that the feature's may have been meant for.
@@ -56,7 +70,7 @@ class Seen:
         label = context.labels[0, feature]
         if label == MISSING or (label == 0 and has_numbers):
             return []
-        known = [(np.nan, each) for each in self._texts[feature]]
+        known = [(np.nan, each) for each, _ in self._counts[feature].most_common(_MOST_TRIED)]
         if has_numbers:
             known += [(each, 0) for each in np.linspace(self._lowest[feature], self._highest[feature], 9)]
         found = []
@@ -69,13 +83,13 @@ class Seen:
 
     def in_words(self, feature: int, name: str, value: Value) -> str:
         """That the value was never seen, and which were."""
-        texts = [text for text in self._texts[feature].values() if text]
-        known = [shown(text) for text in sorted(texts)]
+        by_count = (self._texts[feature][label] for label, _ in self._counts[feature].most_common())
+        texts = [text for text in by_count if text]
+        known = [shown(text) for text in texts]
         if self._lowest[feature] <= self._highest[feature]:
             known.insert(0, f"numbers from {self._lowest[feature]:g} to {self._highest[feature]:g}")
-        given = "A missing value" if value is None else f"The value {value_in_words(value)}"
         how = "seldom or never" if self.is_partial[feature] else "never"
-        words = f"{given} of the feature {name!r} was {how} seen in an answer."
+        words = f"{named(name, value)} was {how} seen in an answer."
         by_folded = {text.casefold(): text for text in texts}
         typed = f"{value:g}" if isinstance(value, float) else (value or "")[:_LONGEST].strip().casefold()
         nearest = get_close_matches(typed, by_folded, n=1)
@@ -84,19 +98,30 @@ class Seen:
         return f"{words} The known values are: {listing(known)}." if known else words
 
     def arrays(self) -> Arrays:
-        texts = json.dumps([list(each.items()) for each in self._texts]).encode()
+        categories = [
+            [[label, text, counts[label]] for label, text in texts.items()]
+            for texts, counts in zip(self._texts, self._counts, strict=True)
+        ]
         return {
             "seen.lowest": self._lowest,
             "seen.highest": self._highest,
-            "seen.texts": np.frombuffer(texts, np.uint8),
+            "seen.categories": np.frombuffer(json.dumps(categories).encode(), np.uint8),
             "seen.is_partial": self.is_partial,
         }
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         self._lowest[:] = arrays["seen.lowest"]
         self._highest[:] = arrays["seen.highest"]
-        self._texts = [dict(each) for each in json.loads(arrays["seen.texts"].tobytes())]
+        categories = json.loads(arrays["seen.categories"].tobytes())
+        self._texts = [{label: text for label, text, _ in rows} for rows in categories]
+        self._counts = [Counter({label: count for label, _, count in rows}) for rows in categories]
         self.is_partial[:] = arrays["seen.is_partial"]
+
+
+def named(name: str, value: Value) -> str:
+    """A feature's value, as the subject of a sentence."""
+    given = "A missing value" if value is None else f"The value {value_in_words(value)}"
+    return f"{given} of the feature {name!r}"
 
 
 def value_in_words(value: Value) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from sidebandit.estimation.context.basis import Basis
-from sidebandit.estimation.context.regression import Forecast, NoiseRule, Regressions
+from sidebandit.estimation.context.regression import CautiousForecast, Forecast, NoiseRule, Regressions
 from sidebandit.estimation.context.sample import EVEN, LATEST, Sample
+from sidebandit.estimation.context.seen import Seen
 from sidebandit.estimation.tracker import Arrays
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.round import Contexts
@@ -17,7 +18,8 @@ from sidebandit.model.round import Contexts
 _REFIT_SHARE = 0.25  # of the rounds in the sums
 _STEPS = 3  # towards the prior, on a new basis
 _MEMORIES = 48, 384, 3072  # rounds, of the challengers
-_FIRST_ODDS, _LEAST_ODDS, _CERTAIN = 1.0, -8.0, 20.0  # logs; the least is near enough to recover from
+_FIRST_ODDS, _LEAST_ODDS, _CERTAIN = 1.0, -3.0, 20.0  # logs; a small effect would take long to lift a lower least
+_MOST_GAIN = 4.0  # in log likelihood, from one reading, so that a wild one decides nothing
 _TAKEOVER = 12.0  # a challenger's lead in log likelihood
 
 
@@ -27,8 +29,9 @@ class Surface:
     def __init__(self, outputs: int, features: int, budget: int, noise_of: NoiseRule, drift: bool) -> None:
         self._budget, self._noise_of, self._drift = budget, noise_of, drift
         self.sample = Sample(features, outputs)
-        self._basis = Basis(self.sample.all(), budget)
-        self._all = [Regressions(outputs, self._basis) for _ in range(1 + len(_MEMORIES) if drift else 1)]
+        self.seen = Seen(features)
+        self.basis = Basis(self.sample.all(), budget)
+        self._all = [Regressions(outputs, self.basis) for _ in range(1 + len(_MEMORIES) if drift else 1)]
         self._leads, self._based_at, self.takeovers = np.zeros(len(self._all) - 1), 0, 0
         self._last: tuple[bytes, Floats, Forecast] | None = None
         self.log_odds = _FIRST_ODDS  # that the context matters: how much better it has predicted than plain averages
@@ -42,13 +45,27 @@ class Surface:
         """In rounds. With drift it is the mean time between takeovers, so that an unread action is doubted again."""
         return (self.sample.rounds + EVEN) / (1 + self.takeovers) if self._drift else math.inf
 
-    def predict(self, context: Contexts | None) -> tuple[Floats, Floats]:
-        """Per output: the mean, and its variance over the noise's. With no context, the average over those seen."""
+    def predict(self, context: Contexts | None) -> tuple[Floats, Floats, Floats]:
+        """Per output: the mean, its variance over the noise's, and the noise's variance here over its average.
+
+        With no context, it is the average over those seen.
+        """
         forecast = self._look(context)[1] if context else self.fits.forecast(self._typical_row())
+        ratios = self.fits.noise_ratios(forecast)
         if self.log_odds >= _CERTAIN:
-            return forecast.means, forecast.spreads
-        (averages, spreads), chance = self.fits.averages(), 1 / (1 + math.exp(-self.log_odds))
-        return averages + chance * (forecast.means - averages), spreads + chance * (forecast.spreads - spreads)
+            return forecast.means, forecast.spreads, ratios
+        averages, spreads = self.fits.averages()
+        chance = np.maximum(1 / (1 + math.exp(-self.log_odds)), self.fits.neglect())
+        return (
+            averages + chance * (forecast.means - averages),
+            spreads + chance * (forecast.spreads - spreads),
+            1 + chance * (ratios - 1),
+        )
+
+    def predict_cautiously(self, context: Contexts | None) -> CautiousForecast:
+        """As `predict`, but allowing for effects that are not yet found."""
+        row = self._look(context)[0] if context else self._typical_row()
+        return self.fits.cautious_forecast(self.basis, row)
 
     def learn(self, context: Contexts, outputs: Integers, values: Floats, weights: Floats) -> Floats:
         """Take in a round. Returns each reading's surprise, in standard deviations."""
@@ -56,50 +73,58 @@ class Surface:
         forecasts = [first, *(fits.forecast(row) for fits in self._all[1:])]
         errors = values - np.array([self.fits.averages()[0], *(each.means for each in forecasts)])[:, outputs]
         surprises = errors / np.sqrt((first.spreads[outputs] + 1 / weights) * self.fits.noise[outputs])
-        # Student's likelihood, so that one wild reading decides nothing.
-        plain, loss, *others = (3 * np.log1p(surprises**2 / 5).sum(axis=1)).tolist()
-        self.log_odds = min(max(self.log_odds + plain - loss, _LEAST_ODDS), 2 * _CERTAIN)
+        # Squared errors, since any other loss favours the usual reading over the mean, and so ignores rare clicks.
+        gains = ((surprises[1] ** 2 - surprises**2) / 2).clip(-_MOST_GAIN, _MOST_GAIN).sum(axis=1)
+        self.log_odds = min(max(self.log_odds - float(gains[0]), _LEAST_ODDS), 2 * _CERTAIN)
         for fits, forecast in zip(self._all, forecasts, strict=True):
             fits.update(row, forecast, outputs, values, weights)
         self.sample.add(context, outputs, values, weights)
-        if others:
-            self._compare(loss - np.array(others))
+        if self._drift:
+            self._compare(gains[2:])
         for fits, memory in zip(self._all, (self.memory, *_MEMORIES), strict=False):
             if fits.rounds[1] >= _REFIT_SHARE * fits.rounds[0]:
-                fits.refit(self._basis, self._noise_of, math.exp(-fits.rounds[1] / memory))
+                fits.refit(self.basis, self._noise_of, math.exp(-fits.rounds[1] / memory))
         if self._needs_new_basis():
             self.change_basis()
         return np.asarray(surprises[1])
 
     def change_basis(self) -> None:
         """Draw the basis anew, and learn the prior from scratch. Sums move over by least squares on the sample."""
-        sample, old_basis, olds = self.sample, self._basis, self._all
-        self._basis, self._based_at, self._last = Basis(sample.all(), self._budget), sample.rounds, None
-        self._all = [Regressions(len(old.noise), self._basis) for old in olds]
-        rows, is_whole = self._basis.regressors(sample.even()), sample.rounds <= EVEN and not self.takeovers
+        sample, old_basis, olds = self.sample, self.basis, self._all
+        self.basis = Basis(sample.all(), self._budget, self.seen.recurring())
+        self._based_at = sample.rounds
+        self._last = None
+        self._all = [Regressions(len(old.noise), self.basis) for old in olds]
+        rows, is_whole = self.basis.regressors(sample.even()), sample.rounds <= EVEN and not self.takeovers
         if self._drift or not is_whole:
-            mapping: Any = np.linalg.lstsq(old_basis.regressors(sample.even()), rows, rcond=1e-4)[0]
+            both = Contexts(*map(np.vstack, zip(sample.even(), self.basis.rows_for_rare(), strict=True)))
+            mapping: Any = np.linalg.lstsq(old_basis.regressors(both), self.basis.regressors(both), rcond=1e-4)[0]
         for fits, old in zip(self._all, olds, strict=True):
             if is_whole and fits is self.fits:
                 fits.add_rows(rows, sample.values[: len(rows)], sample.weights[: len(rows)])
             else:
                 fits.add_projected(old, mapping)
-            fits.fit(self._basis, self._noise_of, _STEPS)
+            fits.fit(self.basis, self._noise_of, _STEPS)
+        if is_whole:
+            self.fits.set_scatter(rows, sample.values[: len(rows)], sample.weights[: len(rows)])
 
     def arrays(self) -> Arrays:
-        basis, counts = self._basis, np.array([self._based_at, self.takeovers])
+        basis, counts = self.basis, np.array([self._based_at, self.takeovers])
         own = {
             "leads": self._leads,
             "counts": counts,
             "log_odds": np.array([self.log_odds]),
             "basis.whitening": basis.whitening,
+            "basis.rare": basis.rare,
         }
-        own |= {"basis.numbers": basis.sample.numbers, "basis.labels": basis.sample.labels}
+        own |= {"basis.numbers": basis.sample.numbers, "basis.labels": basis.sample.labels} | self.seen.arrays()
         return own | {f"{part}.{name}": getattr(each, name) for part, each in self._parts() for name in each.STORED}
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         sample = Contexts(np.array(arrays["basis.numbers"]), np.array(arrays["basis.labels"]))
-        self._basis, self._last = Basis(sample, self._budget, np.array(arrays["basis.whitening"])), None
+        self.basis = Basis(sample, self._budget, arrays["basis.rare"], np.array(arrays["basis.whitening"]))
+        self._last = None
+        self.seen.restore(arrays)
         self._leads, (self._based_at, self.takeovers) = np.array(arrays["leads"]), arrays["counts"].tolist()
         self.log_odds = float(arrays["log_odds"][0])
         for part, each in self._parts():
@@ -110,7 +135,7 @@ class Surface:
         sample, unread = self.sample, np.zeros((EVEN, 1))
         sample.values, sample.weights = np.hstack([sample.values, unread]), np.hstack([sample.weights * units, unread])
         for fits in self._all:
-            fits.add_output(self._basis, units)
+            fits.add_output(self.basis, units)
 
     def _parts(self) -> list[tuple[str, Sample | Regressions]]:
         return [("sample", self.sample), *((f"fits{place}", fits) for place, fits in enumerate(self._all))]
@@ -131,15 +156,15 @@ class Surface:
             return rounds & (rounds - 1) == 0
         since = rounds - self._based_at
         is_due = rounds % LATEST == 0 and since * since >= LATEST * rounds / 4
-        return since >= 3 * self._based_at or (is_due and not self._basis.covers(self.sample.latest()))
+        return since >= 3 * self._based_at or (is_due and not self.basis.covers(self.sample.latest()))
 
     def _typical_row(self) -> Floats:
-        return np.asarray(self._basis.regressors(self.sample.even()).mean(axis=0))
+        return np.asarray(self.basis.regressors(self.sample.even()).mean(axis=0))
 
     def _look(self, context: Contexts) -> tuple[Floats, Forecast]:
         """The regressors and the forecast. A context mostly comes twice running: to decide on, and with its answer."""
         key = context.numbers.tobytes() + context.labels.tobytes()
         if self._last is None or self._last[0] != key:
-            row = self._basis.regressors(context)[0]
+            row = self.basis.regressors(context)[0]
             self._last = key, row, self.fits.forecast(row)
         return self._last[1:]

@@ -10,9 +10,15 @@ from sidebandit.model.round import Contexts
 
 def upgraded(arrays: Arrays) -> Arrays:
     """Any other model is returned as it is."""
-    if "sample.labels" not in arrays or "seen.texts" in arrays:
+    if "sample.labels" not in arrays or "seen.categories" in arrays:
         return arrays
-    return arrays | _seen_in_samples(arrays).arrays()
+    added = _seen_in_samples(arrays).arrays()
+    added["basis.rare"] = np.zeros((0, 2), np.int64)
+    added["runs"] = np.hstack([arrays["runs"], np.zeros_like(arrays["runs"])])
+    for part in (name.removesuffix(".gram") for name in arrays if name.endswith(".gram")):
+        # As if the noise had been the same in every context.
+        added[f"{part}.scatter"] = arrays[f"{part}.noise"][:, None] * arrays[f"{part}.gram"][:, 0]
+    return arrays | added
 
 
 def _seen_in_samples(arrays: Arrays) -> Seen:
