@@ -45,6 +45,8 @@ def test_a_wide_sheet_with_no_title_in_its_corner(tmp_path, across, ending):
     sheet = ONE_SHOP.set_index(["date", "item"])["sold"].unstack(across).rename_axis(index=None, columns=None)
     (sheet.to_csv if ending == "csv" else sheet.to_excel)(tmp_path / f"sales.{ending}")
     assert_same_orders(unaided(tmp_path / f"sales.{ending}")[0], ORDERS_OF_ONE)
+    named = {"by": ["product"]} if across == "date" else {"date_column": "date"}
+    assert_same_orders(unaided(tmp_path / f"sales.{ending}", **named)[0], ORDERS_OF_ONE)
 
 
 def test_a_wide_sheets_other_numbers_are_no_products():

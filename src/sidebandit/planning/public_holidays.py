@@ -9,7 +9,8 @@ from sidebandit.errors import InputError, shown
 from sidebandit.model.arrays import Floats
 
 HOLIDAY, EVE = "public holiday", "day before a public holiday"
-_NATIONAL = 0.7  # of a usual region's holidays, which the whole country must share to do without its region
+_NATIONAL = 0.75  # of a usual region's holidays, which the whole country must share to do without its region
+_USUAL_YEAR = 2025  # in which to count them
 
 
 class Holidays:
@@ -29,7 +30,7 @@ class Holidays:
         self._calendar = holidays.country_holidays(country, subdiv=region, language="en_US")
 
         def count(region: str | None) -> int:
-            return len(holidays.country_holidays(country, subdiv=region, years=date.today().year, observed=False))
+            return len(holidays.country_holidays(country, subdiv=region, years=_USUAL_YEAR, observed=False))
 
         if not count(region):
             raise InputError(f"No holidays are known for {shown(place)}. Mark yours in a column of --features.")

@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from sidebandit.errors import InputError, listing, refuse_unused
@@ -103,14 +104,19 @@ def constant_names(layout: Layout) -> dict[str, str]:
 
 def _opened(source: Source, given: Columns, prices: Collection[str], dialect: Dialect) -> tuple[Table, Columns]:
     """A comma in `column` parts the titles of products, unless one column has the whole text for its title."""
+    others = [*given._replace(column=()).titles, *prices, *given.exclude]
     try:
-        return Table(source, [*given.titles, *prices, *given.exclude], dialect), given
+        return Table(source, [*given.column, *others], dialect), given
     except InputError:
         parts = [name.strip() for row in csv.reader(given.column, skipinitialspace=True) for name in row]
-        if len(parts) == len(given.column):
-            raise
-    given = given._replace(column=list(dict.fromkeys(parts)))
-    return Table(source, [*given.titles, *prices, *given.exclude], dialect), given
+        if len(parts) > len(given.column):
+            return _opened(source, given._replace(column=list(dict.fromkeys(parts))), prices, dialect)
+        with suppress(InputError):  # an untitled first column goes by the title that it is about to get
+            table = Table(source, [], dialect)
+            wide.title_the_corner(table)
+            if all(map(table.has, [*given.column, *others])):
+                return table, given
+        raise
 
 
 def _dated(table: Table, given: Columns, prices: Collection[str]) -> tuple[str, Columns, list[str]]:
