@@ -71,14 +71,12 @@ def errors(runs=1000) -> None:
         problem = sb.Problem(pair.means * factor, pair.feedback)
         options = {"tolerance": 0.3 * factor, "environment": TrueNoise(factor=factor)}
         found = answers(problem, 0.95, runs, **options)
-        early = (found.wrong & (found.rounds < 12)).sum()
-        wrong = f"{found.wrong.sum()}, {early} of them before round 12"
         row(
             "Gaussian, 2 actions",
             f"{factor} times the stated",
             f"{found.rounds.mean():,.0f}",
             found.settled.sum(),
-            wrong,
+            found.wrong.sum(),
         )
 
 
@@ -103,7 +101,6 @@ def live(runs=100, most_rounds=3000) -> None:
     cases = {
         "Lognormal (σ = 1.5) against a steady rival": (two, None, [0.79, 1], 0.2, lognormal),
         "A prize of 1 with chance 5% against a sure 0.029": (two, None, [0.029, 0.05], 0.02, lottery),
-        "The same, with bounds (0, 1)": (two, (0, 1), [0.029, 0.05], 0.02, lottery),
         "A prize of 100 σ with chance 1%": (two, None, [0.69, 1], 0.3, jackpot),
         "The same, with bounds (0, 100)": (two, (0, 100), [0.69, 1], 0.3, jackpot),
         "Two readings a round, with correlation −1": (F.full(2, "learn"), None, [0, 0.31], 0.3, opposed),

@@ -48,45 +48,49 @@ def revenue(action, rng):
 
 def unstated(runs=200, rounds=20_000) -> None:
     """The second action is the better. A stated noise of 1 is wrong for both kinds of reading."""
-    row("Readings", "Noise", "Policy", "Wrong leader at the end", "Settled", "Wrongly", "Plays of the worse")
-    for answer, policy in ((revenue, "ids"), (revenue, "track-and-stop"), (click, "ids")):
+    row("Readings", "Noise", "Wrong leader at the end", "Settled", "Wrongly", "Plays of the worse")
+    for answer in (revenue, click):
         for noise in ({}, {"sigma": 1}):
             leaders, verdicts, worse = 0, [], 0
             for seed in range(runs):
-                learner = sb.Learner(sb.Feedback.bandit(2, **noise), policy, seed=seed)
+                learner = sb.Learner(sb.Feedback.bandit(2, **noise), seed=seed)
                 status, plays = run(learner, answer, rounds, seed, is_stopped=False)
                 leaders += learner.best == 0
                 verdicts += [status.best] if status.settled else []
                 worse += plays[0]
-            row(answer.__name__, noise.get("sigma", "left out"), policy, leaders, *_tally(verdicts), worse // runs)
+            row(answer.__name__, noise.get("sigma", "left out"), leaders, *_tally(verdicts), worse // runs)
 
 
-def late(runs=50, rounds=60_000) -> None:
+def late(runs=50) -> None:
     """Failures are told at once, and successes after exponential delays."""
-    row("Rates", "Mean delays", "Policy", "Settled", "Wrongly", "Median rounds")
-    cases = [(RATES, (200, 5000)), (RATES, (2000, 50_000)), ((0.2, 0.3), (200, 5000)), ((0.2, 0.22), (2000, 20_000))]
-    for rates, delays in cases:
+    row("Rates", "Mean delays", "Most rounds", "Settled", "Wrongly", "Median rounds")
+    cases = [
+        (RATES, (200, 5000), 150_000),
+        ((0.2, 0.3), (200, 5000), 60_000),
+        ((0.2, 0.22), (2000, 20_000), 10_000),
+        ((0.5, 0.52), (2000, 50_000), 10_000),
+    ]
+    for rates, delays, rounds in cases:
 
         def answer(action, rng, rates=rates, delays=delays):
             return (1.0, rng.exponential(delays[action])) if rng.random() < rates[action] else (0.0, 0)
 
-        for policy in ("track-and-stop", "ids"):
-            row(rates, delays, policy, *_outcomes(policy, answer, runs, rounds))
+        row(rates, delays, rounds, *_outcomes(answer, runs, rounds))
 
 
 def lost(runs=50, rounds=100_000) -> None:
     """Clicks, of which the delays and losses say nothing. No decision is ever expired."""
     row("Delay", "Never answered", "Settled", "Wrongly", "Median rounds")
-    for delay, share in ((0, 0), (20, 0), (0, 0.01), (20, 0.05), (0, 0.3)):
+    for delay, share in ((0, 0), (20, 0), (20, 0.05), (20, 0.3)):
 
         def answer(action, rng, delay=delay, share=share):
             return click(action, rng)[0], math.inf if rng.random() < share else delay
 
-        row(delay, share, *_outcomes("track-and-stop", answer, runs, rounds))
+        row(delay, share, *_outcomes(answer, runs, rounds))
 
 
-def _outcomes(policy, answer, runs, rounds):
-    learners = (sb.Learner(sb.Feedback.bandit(2, "learn"), policy, seed=seed) for seed in range(runs))
+def _outcomes(answer, runs, rounds):
+    learners = (sb.Learner(sb.Feedback.bandit(2, "learn"), "track-and-stop", seed=seed) for seed in range(runs))
     ends = [run(learner, answer, rounds, seed)[0] for seed, learner in enumerate(learners)]
     median = np.median([each.asked if each.settled else math.inf for each in ends])
     return *_tally([each.best for each in ends if each.settled]), f"{median:,.0f}"

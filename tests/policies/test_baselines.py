@@ -60,7 +60,7 @@ def test_exp3g_weighs_losses_by_the_chance_of_seeing_them():
 
 def test_thompson_plays_each_action_with_its_chance_of_being_best():
     means, counts, rounds = np.array([-0.6, 0.0, -2.5, -0.1, -1.4, -3.0]), np.array([16, 100, 1, 50, 4, 1]), 200_000
-    learner = sb.Learner(sb.Feedback.bandit(6), "thompson")
+    learner = sb.Learner(sb.Feedback.bandit(6, 1), "thompson")
     actions = np.repeat(range(6), counts).tolist()
     learner.observe_many(actions, [{action: means[action]} for action in actions])
     grid = np.linspace(-8, 8, 20_001)[:, None]

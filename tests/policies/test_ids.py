@@ -109,7 +109,7 @@ def test_rows_that_repeat_in_a_replay_do_not_refute_the_stated_noise():
 
 
 def test_a_batch_does_not_spend_itself_on_one_doubt():
-    learner = sb.Learner(sb.Feedback.bandit(3), horizon=10_000)
+    learner = sb.Learner(sb.Feedback.bandit(3, 1), horizon=10_000)
     learner.observe_many([0] * 400 + [1, 2], [{0: 0.6}] * 400 + [{1: 0.3}, {2: 0.3}])
     batch = learner.ask_many(100)
     assert abs(batch.count(1) - batch.count(2)) <= 5 < batch.count(1)

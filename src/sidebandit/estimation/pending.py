@@ -69,7 +69,7 @@ def loss_rate(backlog: Backlog, pending: Integers) -> float:
 def readings_from(links: Links, plays: Integers) -> Floats:
     """Per action, the weight of the readings that so many plays bring. An exact one counts as 1."""
     weights = np.repeat(plays, np.diff(links.starts)) * np.minimum(links.weights, 1.0)
-    return np.bincount(links.seen, weights, len(plays))
+    return np.asarray(np.bincount(links.seen, weights, len(plays)), float)
 
 
 def pending_shares(waiting: Floats, answered: Floats, worth: Floats, best: int, rate: float) -> tuple[Floats, Floats]:

@@ -106,7 +106,7 @@ def status_of(state: State, tolerance: float, confidence: float, context: Any = 
         notes += (_OVER_CONTEXTS,)
     else:
         answered, advantages = advantages_of(state, in_gains, confidence, judged.row)
-        if ((answered <= tolerance) & (advantages > tolerance)).any():
+        if (answered <= tolerance).all() and (advantages > tolerance).any():
             notes += (_AWAITING_ANSWERS,)
     asked, told, pending = int(view.clock[0]), int(view.evidence.plays.sum()), int(view.pending.sum())
     rivals = np.argsort(-advantages, kind="stable")[: np.count_nonzero(~(advantages <= tolerance))]
