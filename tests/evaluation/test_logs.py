@@ -75,7 +75,7 @@ def test_a_condition_that_no_round_meets_is_named(ring):
     with pytest.raises(sb.InputError, match="Did you mean 'north'"):
         sb.evaluate(ring, RING, pd.DataFrame({"shop": ["nroth", None], "action": [7, 2.5]}))
     every_shop = pd.DataFrame({"shop": ["east", "north", "south", None], "action": [7, 2.5, 2.5, 2.5]})
-    late = pd.DataFrame({"hour": [">30", None], "action": [7, 2.5]})
+    late = pd.DataFrame({"hour": [">30", None], "action": [7, 2.5], "Remarks": ["late", "else"]})
     for rule, said in [(every_shop, "shop 'east'"), (late, "hour '>30'")]:
         found = sb.evaluate(ring, RING, rule)
         assert (found.value, said in found.notes[0]) == (sb.evaluate(ring, RING, 2.5).value, True)
@@ -108,6 +108,7 @@ def test_a_column_added_to_the_export_is_a_rule(ring, folder, cli):
         (lambda log: log, 0, "Unknown action 0"),
         (lambda log: log, lambda _: None, "for decision 1"),
         (lambda log: log, [7, 7], "Give an action"),
+        (lambda log: log, pd.DataFrame({"action": [7, 2.5]}), "Case 1 of the rule has no condition"),
         (lambda log: log, pd.DataFrame({"hours": [1], "action": [7]}), "Did you mean 'hour'"),
         (lambda log: log, pd.DataFrame({"hour": ["<9"], "action": [7]}), "No row of the rule fits decision 10"),
         (lambda log: log, pd.DataFrame({"hour": ["9-17", None], "action": [7, 2.5]}), "no round can meet"),

@@ -19,6 +19,7 @@ Rule: TypeAlias = Name | Callable[[Any], Name] | pd.DataFrame
 MOST_CASES = 10_000
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "": operator.eq}
 _CONDITION = re.compile(r"(<=?|>=?|)\s*(.*)", re.DOTALL)
+_REMARKS = ("comment", "comments", "note", "notes", "remark", "remarks")  # any other title may be a misspelt feature
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -56,7 +57,7 @@ def notes_on(rule: Rule, log: Log) -> list[str]:
     table, unmet, rounds = _titled(rule, log), [], np.arange(len(log.decisions))
     for name in table.columns.intersection(_features(log)).drop("action", errors="ignore"):
         feature = _Feature([each.context[name] for each in log.decisions])
-        met = {cell: feature.meets(cell, rounds) for cell in table[name].dropna().unique() if as_label(cell).strip()}
+        met = {cell: feature.meets(cell, rounds) for cell in table[name].unique() if not _is_blank(cell)}
         idle = [cell for cell, fits in met.items() if not fits.any()]
         values = [cell for cell in idle if not as_label(cell).strip().startswith(("<", ">"))]
         unnamed = feature.values_in(~np.any([*met.values(), np.zeros(len(rounds), bool)], axis=0))
@@ -104,7 +105,8 @@ def _by_table(table: pd.DataFrame, log: Log) -> Integers:
     table, features = _titled(table, log), _features(log)
     if "action" not in table or table.columns.has_duplicates:
         raise InputError(f'The rule has the columns {listing(table.columns)}. Give one "action", and each other once.')
-    conditions = [name for name in table.columns if name != "action"]
+    remarks = [name for name in table.columns if folded(name) in _REMARKS and name not in features]
+    conditions = [name for name in table.columns if name not in ["action", *remarks]]
     actions = np.array([_position(cell, log, "The rule's column of actions") for cell in table["action"]], np.int64)
     if conditions == ["decision"] and "decision" not in features:
         return _by_decision(table["decision"], actions, log)
@@ -114,7 +116,12 @@ def _by_table(table: pd.DataFrame, log: Log) -> Integers:
         raise InputError(f'The rule has {len(table):,} rows; the limit is {MOST_CASES:,}. Give it by "decision".')
     columns = [_Feature([each.context.get(name) for each in log.decisions]) for name in conditions]
     chosen, left = np.zeros(len(log.decisions), np.int64), np.arange(len(log.decisions))
-    for action, cells in zip(actions, table[conditions].to_numpy(object), strict=True):
+    for row, (action, cells) in enumerate(zip(actions, table[conditions].to_numpy(object), strict=True)):
+        if all(map(_is_blank, cells)) and (actions[row:] != action).any():
+            raise InputError(
+                f"Case {row + 1} of the rule has no condition, so the cases below it would never count. Give it one, "
+                'or move it to the end. For an action in each round, add the column "decision".'
+            )
         fits = np.ones(len(left), bool)
         for column, cell in zip(columns, cells, strict=True):
             fits &= column.meets(cell, left)
@@ -138,6 +145,10 @@ def _by_decision(ids: pd.Series, actions: Integers, log: Log) -> Integers:
     return np.array([given[each.id] for each in log.decisions])
 
 
+def _is_blank(cell: Any) -> bool:
+    return bool(pd.isna(cell)) or not as_label(cell).strip()
+
+
 class _Feature:
     def __init__(self, values: list[Any]) -> None:
         self._numbers = np.array([value if isinstance(value, float | int) else np.nan for value in values], float)
@@ -149,8 +160,9 @@ class _Feature:
 
     def meets(self, cell: Any, rounds: Integers) -> Mask:
         """A cell is empty for any value, or a value, or a comparison such as <500."""
-        if pd.isna(cell) or not (text := as_label(cell).strip()):
+        if _is_blank(cell):
             return np.ones(len(rounds), bool)
+        text = as_label(cell).strip()
         sign, rest = _CONDITION.findall(text)[0]
         fits = self._texts[rounds] == text
         if (limit := _TRUTH.get(rest.lower(), written_number(rest))) is not None:
