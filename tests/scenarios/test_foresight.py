@@ -82,22 +82,14 @@ def test_the_remedy_gives_each_days_own_answer(cli, tmp_path):
     assert told["groups"]["Saturday"]["best"] == pytest.approx(saturday, abs=3)
 
 
-def test_features_allow_for_foresight_if_each_kind_of_day_was_tried_at_high_levels():
-    rng = np.random.default_rng(1)
-    table = shop().assign(rain=rng.random(len(DAYS)))
-    demand = rng.poisson(np.where(IS_SATURDAY, 60, 20))
-    stocked = np.where(rng.random(len(DAYS)) < 0.1, 80, table["stocked"] - 1)
-    explored = table.assign(stocked=stocked, sold=np.minimum(demand, stocked))
-
-    def learnt(table, feature):
-        learner = sb.Learner(STOCK, features=[feature])
-        learner.observe_many(table["stocked"], table["sold"], table[[feature]])
-        return learner
-
-    assert learnt(explored, "weekday").estimates(context={"weekday": "Monday"})["mean"].idxmax() in (20, 24)
-    for history, feature in [(explored, "rain"), (table, "weekday")]:
-        with pytest.raises(sb.InputError, match="foreseen"):
-            learnt(history, feature)
+def test_a_feature_allows_for_foresight_only_if_the_stock_went_by_it():
+    table = shop().assign(rain=np.random.default_rng(1).random(len(DAYS)))
+    learner = sb.Learner(STOCK, features=["weekday"])
+    learner.observe_many(table["stocked"], table["sold"], table[["weekday"]])
+    best = [learner.estimates(context={"weekday": day})["mean"].idxmax() for day in ("Monday", "Saturday")]
+    assert best == pytest.approx(stats.poisson.ppf(0.6, [20, 60]), abs=4)
+    with pytest.raises(sb.InputError, match="foreseen"):
+        sb.Learner(STOCK, features=["rain"]).observe_many(table["stocked"], table["sold"], table[["rain"]])
 
 
 def test_one_group_among_many_is_named():

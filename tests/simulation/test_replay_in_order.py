@@ -98,7 +98,7 @@ def test_only_levels_that_every_round_settles_take_part():
 
 
 def test_features_are_read_as_they_come(tmp_path):
-    rows = ["when;size;kind;need", "2024-01-01 07:00;1,5;Big;1", "2024-02-06 09:30;n/a;big;2", ";;;3"]
+    rows = ["when;size;kind;need", "2024-01-01 07:00;1,5;Big;1", "2024-02-06 09:30;n/a;big;2", ";;;6"]
     rows += ["2024-01-08 23:00;huge;NA;4", "2024-01-09 00:00;1.200,5;small;5"]
     (path := tmp_path / "jobs.csv").write_text("\n".join(rows))
     past = HistoryFile(path, "need").outcomes(CAP, None, ["size,Kind", "weekday,month,hour"])

@@ -61,6 +61,7 @@ class Stock(Priced):
         if not 1e-6 < self.step < 1e12:
             raise InputError(f"step is {self.step:g}. Count in another unit, so that a batch is nearer to 1.")
         if self.salvage >= self.price:
+            salvage, price = (str(each).removesuffix(".0") for each in (salvage, price))
             raise InputError(f"salvage is {salvage}, and price {price}. Give a salvage value below the price.")
         if levels is not None and self.step != 1:
             raise InputError("Give the levels or a step, not both.")

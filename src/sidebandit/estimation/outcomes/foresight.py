@@ -21,7 +21,6 @@ _FALSE_ALARMS = 0.001  # the test's level
 _HARMLESS = 0.06  # a bias within periods
 _GROSS = 0.15  # a bias over the whole history, where a level that only follows past outcomes also has some
 _PLAIN = 0.5  # Somers' D from which levels that go by the day of the week need no further proof
-_NEAR = 0.1  # of the range of the levels
 _MOST_ROUNDS = 50_000  # a sample of so many has all the power that is needed
 
 
@@ -49,11 +48,8 @@ def check_rounds(
     history = _history(censorings[0], levels, values, False, times, drift)
     features = list(zip(*(each.features or () for each in rounds), strict=True))
     strata = members_of(strata_of(history.heights, features))
-    # Features do not help beyond the levels that were tried with them, where one kind of round stands for another.
-    if _stranded(history, strata) > _GROSS:
-        strata = [np.arange(len(levels))]
     if _foresaw(history, strata, _FALSE_ALARMS):
-        advice = "keep an experiment for each kind of round; if it was a trend, allow for drift"
+        advice = "make that a feature, or keep an experiment for each kind of round; if it was a trend, allow for drift"
         raise ForesightError(_refusal(censorings[0].scenario, "", advice))
 
 
@@ -114,18 +110,6 @@ def _foresaw(history: _History, strata: Sequence[Integers], false_alarms: float)
     # A level that follows past outcomes rises with a season too, but within a period it foresees nothing.
     within = _summed(history, [period for rows in strata for period in periods_of(rows, history.times)])
     return bool(within.standard_score > least_score and within.bias > harmless)
-
-
-def _stranded(history: _History, strata: Sequence[Integers]) -> float:
-    """The share of rounds that were cut off at the highest levels of their stratum, where other strata went higher."""
-    heights = history.heights
-    count = 0
-    for rows in strata:
-        top = heights[rows].max()
-        near_top = top - _NEAR * np.ptp(heights)
-        if top < heights.max():
-            count += np.sum(history.rounds.is_beyond[rows] & (heights[rows] >= near_top))
-    return count / len(heights)
 
 
 def _summed(history: _History, strata: Sequence[Integers]) -> Association:
