@@ -134,6 +134,7 @@ def test_every_option_has_its_field(client):
         ({"days": "two"}, "days", "“Days to plan” is 'two'. Give a whole number."),
         ({"step": "0"}, "step", "“Batch size” is 0. Give a number above 0."),
         ({"price": "sold", "cost": "-1"}, "cost", "“Cost” is -1. Give a cost of 0 or more."),
+        ({"levels": "-1, 4"}, "levels", "0 or more"),
         ({"days": "0"}, "days", "“Days to plan” is 0."),
         ({"holidays": "Narnia"}, "holidays", "No holidays are known"),
     ],

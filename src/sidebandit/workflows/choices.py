@@ -46,11 +46,11 @@ class ScenarioChoice(NamedTuple):
         if kind in ("bid", "reserve"):
             refuse_unused(where, price=self.price, cost=self.cost)
             if kind == "bid" and self.value is None:
-                raise InputError("The bid scenario needs --value: what winning is worth, such as --value 100.")
+                raise InputError("The bid scenario needs --value: what winning is worth, such as 100.")
             return Bid(levels, self.value) if kind == "bid" else Reserve(levels)
         if self.price is None or self.cost is None:
-            target = " Or give a target, such as --cut-off 0.01." if kind == "cap" else ""
-            raise InputError(f"The {kind} scenario needs --price and --cost, such as --price 1 --cost 0.4.{target}")
+            target = " Or give a target as --cut-off, such as 0.01." if kind == "cap" else ""
+            raise InputError(f"The {kind} scenario needs --price and --cost, such as 1 and 0.4.{target}")
         if kind == "cap":
             return Cap(levels, self.price, self.cost)
         return Stock(levels, self.price, self.cost, self.salvage or 0.0)

@@ -44,6 +44,8 @@ _FIELDS = {  # of the messages that name no option, or another one first
     r"^Any stock would pay|^cost is": "cost",
     r"^salvage is": "salvage",
     r"^step is|levels or a step": "step",
+    r"^A level is|^The action name": "levels",
+    r"^Unknown time zone": "timezone",
     r"^No holidays are known": "holidays",
     r"Plan fewer days": "days",
     r"^The future names|^A pre-order": "future",

@@ -25,6 +25,12 @@ export function readNumber(text, field) {
   return number;
 }
 
+export function readCount(text, field) {
+  const number = readNumber(text, field);
+  if (!Number.isInteger(number)) throw new Refusal("Write a whole number.", field);
+  return number;
+}
+
 /** 0.05 or 5%. */
 export function readShare(text, field) {
   const isPercent = text.trim().endsWith("%");

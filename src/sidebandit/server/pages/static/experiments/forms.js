@@ -1,6 +1,6 @@
 // Forms that call the service. Nothing reloads them, so they keep their values, and a refusal stands beside its field.
 
-import { readNumber, readShare } from "../numbers.js";
+import { readCount, readNumber, readShare } from "../numbers.js";
 import { Refusal, explained, request } from "../service.js";
 
 export async function send(method, url, body) {
@@ -34,6 +34,7 @@ const READERS = {
   text: (field) => (field.options ? field.value : field.value.trim()),
   number: numberIn,
   amount: numberIn,
+  count: (field) => readCount(field.value, field),
   share: (field) => readShare(field.value, field),
   feature: featureIn,
   date: (field) => field.value,

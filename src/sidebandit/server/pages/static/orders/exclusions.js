@@ -5,6 +5,8 @@ import { byId, element } from "./parts.js";
 const list = byId("exclude-choices");
 
 export function fillExclusions(columns, values, excluded) {
+  const byTitle = new Map(Object.entries(values));
+
   function add(title = "", value = "") {
     const select = element("select", { ariaLabel: "Leave out rows whose column" }, new Option("Column…", ""));
     select.append(...columns.map((each) => new Option(each, each, false, each === title)));
@@ -12,7 +14,7 @@ export function fillExclusions(columns, values, excluded) {
     const input = element("input", { ariaLabel: "Has the value", value });
     input.setAttribute("list", known.id);
     const pair = element("div", { className: "pair" }, select, "is", input, known);
-    const offerValues = () => known.replaceChildren(...(values[select.value] ?? []).map((each) => new Option(each, each)));
+    const offerValues = () => known.replaceChildren(...(byTitle.get(select.value) ?? []).map((each) => new Option(each, each)));
     select.addEventListener("change", () => {
       offerValues();
       if (pair === list.lastElementChild) add();

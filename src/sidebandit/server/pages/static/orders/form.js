@@ -1,6 +1,6 @@
 // The settings: filling them in, reading them, and pointing at the one that is wrong.
 
-import { numberOf, readNumber, readShare } from "../numbers.js";
+import { numberOf, readCount, readNumber, readShare } from "../numbers.js";
 import { Refusal, explained } from "../service.js";
 import { exclusions, fillExclusions } from "./exclusions.js";
 import { amount, byId, element } from "./parts.js";
@@ -101,7 +101,7 @@ const READERS = {
   price: numberOrColumn,
   cost: numberOrColumn,
   salvage: numberOrColumn,
-  days: readNumber,
+  days: readCount,
   step: readNumber,
   service_level: readShare,
 };
