@@ -19,7 +19,7 @@ from sidebandit.tables.layout import find_layout
 
 _NO_DELIMITER = "\x1f"
 _SNIFFED = 5_000  # characters
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 20_000
 
 
 class Delimited:
