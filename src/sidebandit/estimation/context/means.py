@@ -165,12 +165,13 @@ class ContextMeans:
         return Prediction(means + self._origins, readings, noise, readings, context is None)
 
     def _noise_here(self, ratios: Floats, readings: Floats) -> Floats:
-        """Its variance, which for clicks or sales grows with the mean. Only many readings can show it to be low."""
+        """Its variance, which for clicks or sales grows with the mean. Only many readings here can move it far."""
         usual = self._surface.fits.noise
         least = np.maximum(self._hidden_noise(readings), self.links.noise**2 if self._is_stated else 0.0)
         if not least.all():  # no two readings have differed yet
             return usual
-        return np.asarray(np.maximum(ratios * usual, np.minimum(least, usual)))
+        highest = 1 + (ratios - 1).clip(0) * readings / (readings + _POOLED)
+        return np.asarray(np.maximum(np.minimum(ratios, highest) * usual, np.minimum(least, usual)))
 
     def _hidden_noise(self, readings: Floats) -> Floats:
         """The variance that rare readings may add, and yet have stayed out of so many."""
