@@ -1,6 +1,7 @@
 """`drift=True` against its rivals, on generated problems: python benchmarks/drift.py PART [SEED]
 
 regret     over that of discounted Thompson sampling with the best discount in hindsight; if still, over plain Thompson
+policies   over that of `thompson` on the same estimates
 constants  the regret with one of the tracker's constants changed, over that as shipped
 
 The constants were chosen on seed 0. The default seed is another.
@@ -67,9 +68,9 @@ def rival_regret(world: World, kind: str) -> float:
     return discounted_thompson(world, DISCOUNTS[-1:] if kind == "still" else DISCOUNTS, np.random.default_rng(0)).min()
 
 
-def our_regret(world: World, learns_noise: bool = False) -> float:
+def our_regret(world: World, learns_noise: bool = False, policy: str = "ids") -> float:
     sigma = "learn" if learns_noise else world.noise
-    learner = sb.Learner(sb.Feedback.from_adjacency(world.sees, sigma), drift=True)
+    learner = sb.Learner(sb.Feedback.from_adjacency(world.sees, sigma), policy, drift=True)
     seen, played = [np.flatnonzero(each).tolist() for each in world.sees], []
     for readings in np.random.default_rng(1).normal(world.means, world.noise).tolist():
         played.append(action := learner.ask())
@@ -90,6 +91,11 @@ def regret(seed: int, count: int = 5) -> None:
         row(kind, graph, *(f"{each:.2f}" for each in (geometric_mean(stated), stated.max(), geometric_mean(learnt))))
 
 
+def policies(seed: int, count: int = 2) -> None:
+    some = [world for kind, graph in product(KINDS, GRAPHS) for world in worlds(kind, graph, seed, count)]
+    row("ids ÷ thompson", geometric_mean([our_regret(each) / our_regret(each, policy="thompson") for each in some]))
+
+
 def constants(seed: int, count: int = 3) -> None:
     some = {kind: [world for graph in GRAPHS for world in worlds(kind, graph, seed, count)] for kind in KINDS}
     shipped, usual = MovingMeans.constants, {kind: np.array([*map(our_regret, each)]) for kind, each in some.items()}
@@ -101,4 +107,5 @@ def constants(seed: int, count: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    {"regret": regret, "constants": constants}[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 1)
+    parts = {"regret": regret, "policies": policies, "constants": constants}
+    parts[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 1)
