@@ -144,3 +144,16 @@ def test_an_earlier_release_knows_its_values():
     learner = sb.Learner.load(ROOT / "tests/stored/0.2.0/models/features.json")
     assert np.isfinite(learner.estimates(context={"hour": 7, "city": "Rome"})["high"]).all()
     assert "never seen" in learner.status(context={"hour": 70, "city": "Rome"}).notes[0]
+
+
+def test_a_cap_follows_a_small_share_of_long_jobs():
+    """The higher cap costs 0.04 more, so it pays where 8% of the jobs need it, and not where 2% do."""
+    learner = sb.Learner(sb.scenarios.Cap([10, 50], price=1, cost=0.001), features=["kind"])
+    rng = np.random.default_rng(6)
+    shares = {"brief": 0.02, "wordy": 0.08}
+    kinds = list(shares) * 1_000
+    needs = [40 if rng.random() < shares[kind] else 5 for kind in kinds]
+    learner.observe_many([50] * len(kinds), needs, [[kind] for kind in kinds])
+    assert [learner.status(context=[kind]).best for kind in shares] == [10, 50]
+    for kind, share in shares.items():
+        assert_covers(learner, [kind], [0.99 - share, 0.95])

@@ -175,7 +175,7 @@ class ContextMeans:
 
     def _hidden_noise(self, readings: Floats) -> Floats:
         """The variance that rare readings may add, and yet have stayed out of so many."""
-        return np.array([least_share(each) for each in readings.tolist()]) * self._span() ** 2
+        return np.asarray(np.array([least_share(each) for each in readings.tolist()]) * self._span() ** 2)
 
     def _predict_cautiously(self, context: Contexts | None) -> Prediction:
         found = self._surface.predict_cautiously(context)

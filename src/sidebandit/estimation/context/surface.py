@@ -97,7 +97,9 @@ class Surface:
         self._all = [Regressions(len(old.noise), self.basis) for old in olds]
         rows, is_whole = self.basis.regressors(sample.even()), sample.rounds <= EVEN and not self.takeovers
         if self._drift or not is_whole:
-            both = Contexts(*map(np.vstack, zip(sample.even(), self.basis.rows_for_rare(), strict=True)))
+            even = sample.even()
+            rare = self.basis.rows_for_rare()
+            both = Contexts(np.vstack([even.numbers, rare.numbers]), np.vstack([even.labels, rare.labels]))
             mapping: Any = np.linalg.lstsq(old_basis.regressors(both), self.basis.regressors(both), rcond=1e-4)[0]
         for fits, old in zip(self._all, olds, strict=True):
             if is_whole and fits is self.fits:
