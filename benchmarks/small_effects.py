@@ -1,7 +1,7 @@
 """Effects that are small beside the noise: small_effects.py [RUNS [CASE ...]].
 
-A learner with features plays beside one plain learner for each segment. Eight times in a run, `status` is asked in every
-segment, with a tolerance of a quarter of the largest gap.
+A learner with features plays beside one plain learner for each segment. Eight times in a run, `status` is asked in
+every segment, with a tolerance of a quarter of the largest gap.
 """
 
 import sys
