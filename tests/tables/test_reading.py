@@ -147,8 +147,28 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(table, ragged):
 
 
 def test_a_stray_quote_far_down_swallows_no_rows(table):
-    with pytest.raises(sb.InputError, match="stray quote"):
-        table("n,shop\n" + "1,a\n" * 2000 + '2,"b\n3,c\n', ["n"])
+    with pytest.raises(sb.InputError, match=r"Row 2003 .* stray quote"):
+        table("Sales\nn,shop\n" + "1,a\n" * 2000 + '2,"b\n3,c\n', ["n"])
+
+
+@pytest.mark.parametrize("long", [0, 10**6], ids=["categories", "texts"])
+@pytest.mark.parametrize("delimiter", [",", "§"])
+def test_ragged_rows_far_down(table, monkeypatch, long, delimiter):
+    monkeypatch.setattr(delimited, "_LONG", long)
+    start = '"Café\nsales",,,,,,\nshop,n,note\n' + "z,1,\n" * 200
+    text = start + 'b,2,,,, ,,\n\n,,Total\n "a,\nc", 3\n'
+    found = table(text.replace(",", delimiter), ["shop", "n"], delimiter=delimiter)
+    assert found.labels("shop")[0] == ["z", "b", f"a{delimiter}\nc"]
+    assert (numbers(found)[-3:], found.rows[-3:].tolist()) == ([1, 2, 3], [202, 203, 206])
+    assert found.notes == ["Skipped 1 row (empty): row 204.", "Skipped 1 row (totals): row 205."]
+    with pytest.raises(sb.InputError, match="Row 203 has 6 cells"):
+        table((start + "b,2,,,,x\nb,2,,y\n").replace(",", delimiter), ["n"], delimiter=delimiter)
+
+
+def test_further_columns_are_not_split_again(table, monkeypatch):
+    found = table("n,m\n1,2\n", ["n"])
+    monkeypatch.delattr(pd, "read_csv")
+    assert (found.include(["m"]), numbers(found, "m")) == (["m"], [2])
 
 
 @pytest.mark.parametrize(
