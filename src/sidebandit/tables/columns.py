@@ -49,7 +49,7 @@ class Column(NamedTuple):
         """The rows whose text is one of those marked."""
         marked = np.zeros(self._count() + 1, bool)
         marked[: len(self.texts)] = by_text
-        return marked[self.codes]
+        return marked[self.codes] if marked.any() else np.zeros(len(self.codes), bool)
 
     def matching(self, pattern: str) -> Mask:
         """The rows whose text has this pattern."""

@@ -212,13 +212,12 @@ class Table:
             written = cells.read_numbers(texts, place, self.dialect.decimal, self._sheet.delimiter)
             for which, column in enumerate(columns):
                 parts = [written[starts[which] : starts[which + 1]], *map(cells.typed_numbers, column.typed)]
-                values[which] = column.spread(np.concatenate(parts), np.nan)
-                fine = np.abs(values[which]) <= LARGEST
+                by_entry = np.concatenate(parts)
+                values[which] = column.spread(by_entry, np.nan)
+                fine = np.abs(by_entry) <= LARGEST
                 if may_be_infinite:
-                    fine |= np.isinf(values[which])
-                if may_be_blank:
-                    fine |= column.codes < 0
-                self._require(fine, names[which], cells.REMEDY)
+                    fine |= np.isinf(by_entry)
+                self._require(column.spread(fine, may_be_blank), names[which], cells.REMEDY)
         return values.T
 
     def words(self, name: str) -> Mask:

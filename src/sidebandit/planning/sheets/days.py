@@ -75,12 +75,13 @@ def clock_column(table: Table, unused: list[str]) -> str | None:
 def business_days(table: Table, date: str, clock: str | None, shops: Integers, columns: Columns) -> Days:
     """Each shop's day ends in its quiet hours, unless the user says when, and has the date on which it began."""
     moments = table.moments(date)
-    seconds = moments.clock.astype("datetime64[s]").astype(np.int64)
+    seconds = moments.clock.astype("datetime64[s]").view(np.int64)
     is_split = clock is not None and not (seconds % DAY).any()
     if clock and is_split:
         seconds = seconds + _seconds_of_day(table, clock)
-    if not (seconds % DAY).any():
-        return Days(seconds // DAY, None)
+    days = seconds // DAY
+    if (days * DAY == seconds).all():  # quicker than the remainders
+        return Days(days, None)
     offsets = moments.offset.astype("timedelta64[s]")
     if titles.UTC.fits(date) or (clock and titles.UTC.fits(clock)):
         offsets = np.where(np.isnat(offsets), np.timedelta64(0, "s"), offsets)

@@ -168,5 +168,10 @@ def _stamps_and_days(table: Table, date: str) -> tuple[Integers, Integers]:
 
 def _repeats(table: Table, days: Integers, by: Sequence[str], marks: Sequence[Integers] = ()) -> np.ndarray:
     """The rows whose day, labels and marks an earlier row has. Rows without a day do not count."""
-    keys = pd.DataFrame(dict(enumerate([days, *(table.labels(name)[1] for name in by), *marks])))
-    return np.asarray(keys.duplicated().to_numpy() & (days >= 0))
+    keys = days + 1
+    for codes in [*(table.labels(name)[1] for name in by), *marks]:
+        if keys.max() >= 2**32:  # or the product could overflow
+            keys = pd.factorize(keys)[0]
+        keys *= codes.max() + 1
+        keys += codes
+    return np.asarray(pd.Index(keys, copy=False).duplicated() & (days >= 0))

@@ -17,6 +17,8 @@ _RECENT = 8  # rows of a series that show its usual price
 
 def per_unit(table: Table, rows: Rows, names: dict[str, str], is_till: bool) -> Rows:
     """A column that rises with the units holds totals, and is divided by them."""
+    if not names:
+        return rows
     numbers = dict(rows.numbers)
     sold = np.abs(numbers["sold"])
     for role, name in names.items():

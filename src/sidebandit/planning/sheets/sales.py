@@ -30,8 +30,23 @@ class Sales(NamedTuple):
 def read_sales(layout: Layout, ordering: Ordering, series: Series, last_day: int | None = None) -> Sales:
     """`last_day` is the last complete day, if the user has said which."""
     table, columns = layout.table, layout.columns
-    keys, codes = read_keys(table, columns.by)
-    numbers = _numbered(keys, codes, series)
+    rows, cut_day = _kept_rows(layout, ordering, series, last_day)
+    rows = _sorted(rows, len(series))
+    rows = _by_day_and_series(layout, rows, series)
+    slips.refuse_months(table, rows)
+    slips.refuse_stray_dates(table, rows, series, is_end_confirmed=last_day is not None)
+    if not columns.lines:
+        slips.refuse_mistyped_names(table, rows, series)
+    rows = prices.checked(table, rows, ordering, series)
+    rows = _with_sell_outs(rows, table, columns.stocked)
+    del rows.numbers["row"]
+    return Sales(rows, table.notes, cut_day)
+
+
+def _kept_rows(layout: Layout, ordering: Ordering, series: Series, last_day: int | None) -> tuple[Rows, int | None]:
+    """In the table's order, and the day that it begins in the middle of."""
+    table, columns = layout.table, layout.columns
+    numbers = _numbered(*read_keys(table, columns.by), series)
     shops = series.shops[numbers]
     clock = clock_column(table, layout.unused)
     when = business_days(table, layout.date, clock, shops, columns)
@@ -43,7 +58,9 @@ def read_sales(layout: Layout, ordering: Ordering, series: Series, last_day: int
         table.note(~is_kept, "Took an empty cell as not on sale in", "a wide sheet")
     is_kept &= ~table.note(is_kept & _is_after(rows, last_day), "Skipped", "after the last day of sales")
     cut_day = _cut_day(when, is_kept) if columns.lines else None
-    is_kept &= ~table.note(is_kept & (rows.days == cut_day), "Skipped", "the end of a night that began before the file")
+    if cut_day is not None:
+        is_cut = is_kept & (rows.days == cut_day)
+        is_kept &= ~table.note(is_cut, "Skipped", "the end of a night that began before the file")
     if not is_kept.any():
         raise InputError(f"{table.path}: No sale is dated up to the last day. Check --last-day.")
     rows = rows.take(is_kept) if not is_kept.all() else rows
@@ -56,15 +73,7 @@ def read_sales(layout: Layout, ordering: Ordering, series: Series, last_day: int
             rows.numbers["unfinished"] = np.where(is_unfinished, 1.0, np.nan)
     if last_day is not None:
         rows.numbers["unfinished"] = np.where(rows.days == last_day, 0.0, np.nan)
-    rows = _by_day_and_series(layout, rows, series)
-    slips.refuse_months(table, rows)
-    slips.refuse_stray_dates(table, rows, series, is_end_confirmed=last_day is not None)
-    if not columns.lines:
-        slips.refuse_mistyped_names(table, rows, series)
-    rows = prices.checked(table, rows, ordering, series)
-    rows = _with_sell_outs(rows, table, columns.stocked)
-    del rows.numbers["row"]
-    return Sales(rows, table.notes, cut_day)
+    return rows, cut_day
 
 
 def _numbered(keys: list[Key], codes: Integers, series: Series) -> Integers:
@@ -81,8 +90,9 @@ def _read(layout: Layout, ordering: Ordering, when: Days, series: Integers, shop
     names = {role: name for role, name in columns.stock.items() if role != "sold_out"} | ordering.columns
     if columns.column:
         names = {"sold": columns.column[0], **names}
-    numbers = {"sold": np.ones(len(series)), "row": table.rows.astype(float)}
+    numbers = {} if columns.column else {"sold": np.ones(len(series))}
     numbers |= read_amounts(table, names, may_be_negative=columns.lines)
+    numbers["row"] = table.rows.astype(float)
     if columns.sold_out:
         numbers["sold_out"] = table.flags(columns.sold_out).astype(float)
     sold = numbers["sold"]
@@ -113,9 +123,11 @@ def _is_after(rows: Rows, last_day: int | None) -> np.ndarray:
     """Unless the user says, the sales end before any days to come that a formula has filled with zeros."""
     if last_day is not None:
         return np.asarray(rows.days > last_day)
-    last_sale = rows.days[rows.numbers["sold"] > 0].max(initial=rows.days.min())
     today = (date.today() - date(1970, 1, 1)).days
-    return np.asarray((rows.days > last_sale) & (rows.days.max() > today))
+    if rows.days.max() <= today:
+        return np.zeros(len(rows.days), bool)
+    last_sale = rows.days[rows.numbers["sold"] > 0].max(initial=rows.days.min())
+    return np.asarray(rows.days > last_sale)
 
 
 def _cut_day(when: Days, is_kept: np.ndarray) -> int | None:
@@ -126,9 +138,17 @@ def _cut_day(when: Days, is_kept: np.ndarray) -> int | None:
     return int(days.min()) if (when.seconds[is_kept][days == days.min()] >= DAY).all() else None
 
 
+def _sorted(rows: Rows, count: int) -> Rows:
+    """By day and series, of which there are `count`. In place, since a copy would double the memory."""
+    order = np.argsort(rows.days * count + rows.series, kind="stable")
+    for columns in (rows.numbers, rows.features):
+        for name in columns:
+            columns[name] = columns[name][order]
+    return rows._replace(days=rows.days[order], series=rows.series[order])
+
+
 def _by_day_and_series(layout: Layout, rows: Rows, series: Series) -> Rows:
-    rows = rows.take(np.argsort(rows.days * len(series) + rows.series, kind="stable"))
-    is_first = np.r_[True, (np.diff(rows.days) != 0) | (np.diff(rows.series) != 0)]
+    is_first = np.r_[True, (rows.days[1:] != rows.days[:-1]) | (rows.series[1:] != rows.series[:-1])]
     if layout.columns.lines:
         return till.added_up(rows, np.flatnonzero(is_first))
     if is_first.all():
@@ -152,7 +172,8 @@ def _with_sell_outs(rows: Rows, table: Table, stocked: str | None) -> Rows:
     if "left_over" in numbers:
         numbers["stocked"] = sold + numbers.pop("left_over")
     if "stocked" in numbers:
-        left = (numbers["stocked"] - sold).round(9)  # a spreadsheet's 0.1 + 0.2 is not quite 0.3
+        left = numbers["stocked"] - sold
+        left.round(9, out=left)  # a spreadsheet's 0.1 + 0.2 is not quite 0.3
         if stocked and (left < 0).any():
             first = (left < 0).argmax()
             raise InputError(

@@ -21,7 +21,7 @@ _ESTABLISHED = 7  # rows of a series
 
 def refuse_stray_dates(table: Table, rows: Rows, series: Series, is_end_confirmed: bool) -> None:
     """A few days apart from the rest may be a reopening. They are refused if they look like rows that are missing."""
-    days, counts = np.unique(rows.days, return_counts=True)
+    days, counts = _days_and_counts(rows)
     gaps = np.diff(days)
     if len(days) <= 2 * _FEW_DAYS and not (gaps > _YEAR).any():
         return
@@ -38,6 +38,12 @@ def refuse_stray_dates(table: Table, rows: Rows, series: Series, is_end_confirme
     for end in (end for end in range(1, min(_FEW_DAYS, len(days) // 2) + 1) if gaps[end - 1] > _YEAR):
         found = _meant(rows, days[:end], days[end:]) or (days[end - 1], None)
         raise _stray(table, rows, series, found, f"{gaps[end - 1]:,} days before", "Correct it, or remove the row.")
+
+
+def _days_and_counts(rows: Rows) -> tuple[Integers, Integers]:
+    """For rows that are sorted by day."""
+    starts = np.flatnonzero(np.r_[True, rows.days[1:] != rows.days[:-1]])
+    return rows.days[starts], np.diff(starts, append=len(rows.days))
 
 
 def _meant(rows: Rows, strays: Integers, others: Integers) -> tuple[int, int] | None:
@@ -79,7 +85,7 @@ def _stray(
 
 
 def refuse_months(table: Table, rows: Rows) -> None:
-    days = pd.DatetimeIndex(date_of(np.unique(rows.days)))
+    days = pd.DatetimeIndex(date_of(_days_and_counts(rows)[0]))
     is_monthly = days.day.nunique() == 1 or days.is_month_end.all()
     if is_monthly and len(days) > (1 if days[0].day == 1 or days[0].is_month_end else 2):
         first, second = (rows.numbers["row"][(rows.days == day).argmax()] for day in np.unique(rows.days)[:2])
@@ -92,7 +98,7 @@ def refuse_months(table: Table, rows: Rows) -> None:
 def refuse_mistyped_names(table: Table, rows: Rows, series: Series) -> None:
     """A name that is written once, on a day that lacks a regular product of nearly that name."""
     counts = np.bincount(rows.series, minlength=len(series))
-    rare = np.flatnonzero(counts[rows.series] == 1)
+    rare = np.flatnonzero((counts == 1)[rows.series])
     if not series.by or len(rare) > 100:
         return
     for place in rare.tolist():
