@@ -149,6 +149,8 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(table, ragged):
 def test_a_stray_quote_far_down_swallows_no_rows(table):
     with pytest.raises(sb.InputError, match=r"Row 2003 .* stray quote"):
         table("Sales\nn,shop\n" + "1,a\n" * 2000 + '2,"b\n3,c\n', ["n"])
+    with pytest.raises(sb.InputError, match=r"Line 2005 .* stray quote"):
+        table("Sales\nn,shop\n" + "1,a\n" * 2000 + '2,"b\n3,c\n4,"d"\n', ["n"])
 
 
 @pytest.mark.parametrize("long", [0, 10**6], ids=["categories", "texts"])

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -84,6 +85,8 @@ class Delimited:
                 raise self._invalid(error) from None
             return self._split(2 * int(longer[1]) - len(self.header))  # its further cells may all be empty
         check_size(len(frame) - 1, 1)
+        if len(frame) - 1 < self._most_rows:  # a cell spans lines: pandas would let a stray quote swallow rows
+            deque(self._rows(), 0)
         columns = [_column(cells.array[1:]) for _, cells in frame.items()]
         if self.delimiter.isascii():
             return columns
@@ -128,7 +131,6 @@ class Delimited:
         return csv.reader(self._lines(), delimiter=self.delimiter or _NO_DELIMITER, skipinitialspace=True, strict=True)
 
     def _rows(self) -> Iterator[list[str]]:
-        """For the first few, among which the header is looked for."""
         reader = self._reader()
         try:
             yield from reader
