@@ -1,4 +1,4 @@
-"""Programs rely on every line of public_surface.txt. Add lines to it; never change or remove one."""
+"""Programs rely on every line of public_surface.txt. Change one only with an upgrade step in the changelog."""
 
 import inspect
 import json

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from support import ROOT, STEAK_MEANS, YAZ, suite, suite_path
@@ -69,4 +70,5 @@ def test_bad_input_exits_with_2_and_one_message(cli, arguments, message):
 
 
 def test_the_version_is_the_changelogs_latest(cli):
-    assert cli("--version").split() == ["sidebandit", (ROOT / "CHANGELOG.md").read_text().split("## ")[1].split()[0]]
+    latest = re.search(r"(?m)^## (\d\S*)", (ROOT / "CHANGELOG.md").read_text())[1]
+    assert cli("--version").split() == ["sidebandit", latest]

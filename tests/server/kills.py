@@ -69,7 +69,7 @@ class Crowd:
 
 
 def survive_kills(database, port, kills, clients=16):
-    sb.Experiment.create(database, "killed", sb.Feedback.full(ACTIONS), "thompson").close()
+    sb.Experiment.create(database, "killed", sb.Feedback.full(ACTIONS, sigma=1), "thompson").close()
     crowd, rng = Crowd(port), random.Random(0)
     with restarting(database, port) as kill, ThreadPoolExecutor(clients) as pool:
         working = [pool.submit(crowd.decide, client) for client in range(clients)]

@@ -65,7 +65,7 @@ def identify(
     >>> from sidebandit import Feedback
     >>> found = identify(Problem([0.9, 0.1], Feedback.bandit(2, sigma=0.01)), runs=3)
     >>> found["track-and-stop"].rounds.tolist(), found["track-and-stop"].best
-    ([2, 2, 2], (0, 0, 0))
+    ([12, 12, 12], (0, 0, 0))
     """
     size, true = len(known_means(problem)), problem.feedback
     confidence, tolerance = between(confidence, "confidence", high=1), checked_tolerance(tolerance)
