@@ -3,10 +3,16 @@
 None is part of this project. Each table has `date`, `demand`, perhaps `store`, `product`, and features.
 """
 
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from shops import SHOPS
+
+HELD_OUT = ["Kaggle's store items", "The bakery chain's other shops"]
 
 
 def _folder(package: str) -> Path:
@@ -97,3 +103,22 @@ def flights():
     lines = lines.assign(date=pd.to_datetime(lines[["year", "month", "day"]]), demand=1)
     table = _daily(lines.rename(columns={"origin": "store", "dest": "product"}), ["store", "product"])
     return table[table.groupby(["store", "product"])["demand"].transform("mean") > 1]
+
+
+def all_sets(folder: Path) -> dict[str, pd.DataFrame]:
+    """By name. The folder holds bakery_daily.csv.gz and yaz_daily.csv.gz: ddop's, with a row per day and series."""
+    bakery, restaurant = (
+        pd.read_csv(folder / f"{name}_daily.csv.gz", parse_dates=["date"]) for name in ("bakery", "yaz")
+    )
+    return {
+        "Bakery": bakery,
+        "Restaurant": restaurant,
+        "Grocer, by category": grocer("categories"),
+        "Grocer, by shop and category": grocer("shops"),
+        "Grocer, by article": grocer("articles"),
+        "Train stations": stations(),
+        "Flights": flights(),
+        "Pizzeria, made up": pizzas(),
+        **{f"{name.capitalize()}, generated": generate(seed=1) for name, generate in SHOPS.items()},
+        **dict(zip(HELD_OUT, [store_items(), other_bakeries(bakery["store"])], strict=True)),
+    }

@@ -1,16 +1,21 @@
-"""LightGBM, on the test that the planner is held to.
+"""LightGBM and statsforecast, on the planner's test: python benchmarks/planner_rival.py FOLDER lightgbm|statsforecast
+
+It saves their orders for planner.py. It does not need sidebandit, so each may have an environment of its own.
 
 A method gets the first 28 calendar days' full demand, unscored. Then, day by day, it names a whole stock for each
 series and sees only its own sales. Its loss is c for each unit left over and 1 − c for each unit short.
 """
 
-import time
+import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 WARM_UP = 28
+COSTS = (0.4, 0.15)
+SAVED = Path(__file__).parent / "out" / "planner-rivals"
 _LAGS, _REFIT = (1, 2, 3, 6, 7, 8, 14), 28
 
 
@@ -27,8 +32,11 @@ def spread_out(table):
     return wide.index, wide["demand"].columns, [wide[name].to_numpy(float) for name in ("demand", *features)]
 
 
-def loss(orders, demand, cost) -> float:
-    return float(np.nanmean(np.maximum(cost * (orders - demand), (1 - cost) * (demand - orders))[WARM_UP:]))
+def loss(orders, demand, cost, days=slice(None)) -> float:
+    """The mean over the scored days, or over those among them that `days` marks."""
+    losses = np.maximum(cost * (orders - demand), (1 - cost) * (demand - orders))
+    losses[:WARM_UP] = np.nan
+    return float(np.nanmean(losses[days]))
 
 
 def _as_counted(orders, demand):
@@ -52,16 +60,13 @@ def _play(demand, decide):
     return orders
 
 
-def lightgbm_quantiles(table, cost) -> tuple[float, float]:
-    """One quantile model for all series, refitted every 28 days, with lags and target over the 28-day mean.
-
-    Returns its loss, and the processor time spent inside LightGBM.
-    """
+def lightgbm_orders(table, cost):
+    """One quantile model for all series, refitted every 28 days, with lags and target over the 28-day mean."""
     import lightgbm
 
     days, series, (demand, *features) = spread_out(table)
     names = np.column_stack([pd.factorize(series.get_level_values(level))[0] for level in range(series.nlevels)])
-    inputs, scales, models, seconds, blank = [], [], [], [], np.full(len(series), np.nan)
+    inputs, scales, models, blank = [], [], [], np.full(len(series), np.nan)
     settings = {"objective": "quantile", "alpha": 1 - cost, "num_leaves": 31, "learning_rate": 0.08}
 
     def decide(day, seen, recent):
@@ -75,14 +80,67 @@ def lightgbm_quantiles(table, cost) -> tuple[float, float]:
         scales.append(scale)
         if day < WARM_UP:
             return blank
-        start = time.process_time()
         if (day - WARM_UP) % _REFIT == 0:
             targets = (seen[7:day] / scales[7:day]).ravel()
             rows, known = np.concatenate(inputs[7:day]), ~np.isnan(targets)
             data = lightgbm.Dataset(rows[known], targets[known], categorical_feature=list(range(names.shape[1])))
             models.append(lightgbm.train(settings | {"verbose": -1, "num_threads": 1}, data, 150))
-        orders = scale * models[-1].predict(inputs[-1], num_threads=1)
-        seconds.append(time.process_time() - start)
-        return orders
+        return scale * models[-1].predict(inputs[-1], num_threads=1)
 
-    return loss(_play(demand, decide), demand, cost), sum(seconds)
+    return _play(demand, decide)
+
+
+def statsforecast_orders(table, costs):
+    """By model and cost, the orders by day and series: AutoETS's, and those of TSB, which is made for slow sellers.
+
+    They know nothing of sell-outs, so they are shown the full demand, which no other method is. AutoETS is refitted at
+    doubling intervals on up to two years, and orders its forecast plus the quantile of its last 56 errors. TSB orders
+    the Poisson quantile. A closed day is filled with the demand of a week before.
+    """
+    from scipy.stats import poisson
+    from statsforecast.models import TSB, AutoETS
+
+    demand = spread_out(table)[2][0]
+    filled = pd.DataFrame(demand).groupby(np.arange(len(demand)) % 7).ffill()
+    smooth, sparse = np.full((2, *demand.shape), np.nan)
+    for series, values in enumerate(filled.to_numpy().T):
+        first = int(np.isnan(demand[:, series]).argmin())
+        values = np.nan_to_num(values[first:])
+        sparse[first:, series] = TSB(0.1, 0.1).forecast(values, 1, fitted=True)["fitted"]
+        starts = [WARM_UP * 2**power for power in range(7) if WARM_UP * 2**power < len(values)]
+        for start, end in zip(starts, [*starts[1:], len(values)], strict=True):
+            model = AutoETS(season_length=7).fit(values[max(0, start - 730) : start])
+            fitted = model.forward(values[max(0, start - 730) : end], 1, fitted=True)["fitted"]
+            kept = end - (0 if start == WARM_UP else start)
+            smooth[first + end - kept : first + end, series] = fitted[-kept:]
+    errors = pd.DataFrame(demand - smooth).shift().rolling(56, min_periods=7)
+    found = {}
+    for cost in costs:
+        found["TSB", cost] = np.nan_to_num(poisson.ppf(1 - cost, sparse), nan=0.0)
+        orders = np.round(smooth + errors.quantile(1 - cost).fillna(0).to_numpy()).clip(0)
+        found["AutoETS", cost] = np.where(np.isnan(orders), found["TSB", cost], orders)
+    return found
+
+
+def saved_orders(name: str) -> dict:
+    """By rival and cost, for those that have been run."""
+    found = {}
+    for path in SAVED.glob(f"{name} by *.npy"):
+        rival, cost = path.stem.removeprefix(f"{name} by ").split(" at ")
+        found[rival, float(cost)] = np.load(path)
+    return found
+
+
+if __name__ == "__main__":
+    from planner_data import all_sets
+
+    warnings.simplefilter("ignore")
+    SAVED.mkdir(parents=True, exist_ok=True)
+    for name, table in reversed(all_sets(Path(sys.argv[1])).items()):
+        if sys.argv[2] == "lightgbm":
+            found = {("LightGBM", cost): lightgbm_orders(table, cost) for cost in COSTS}
+        else:
+            found = statsforecast_orders(table, COSTS)
+        for (rival, cost), orders in found.items():
+            np.save(SAVED / f"{name} by {rival} at {cost}.npy", orders)
+        print(name, flush=True)

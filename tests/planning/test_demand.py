@@ -7,9 +7,10 @@ from scipy import stats
 from shops import SHOPS
 
 import sidebandit as sb
-from sidebandit.planning.demand.filters import Filters
+from sidebandit.planning.demand.errors import Errors, Sales, errors_of
+from sidebandit.planning.demand.filters import FEATURES, MIDDLE, Filters
+from sidebandit.planning.demand.forecast import Forecast
 from sidebandit.planning.demand.noise import EDGES, Shape
-from sidebandit.planning.demand.readings import Readings, readings_of, surprise
 from sidebandit.scenarios import Stock
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -42,41 +43,56 @@ def follow(planner, demand):
     return planner.plan()["level"].to_numpy()
 
 
-def test_a_sell_out_counts_as_the_normal_tail_beyond_it():
-    found = surprise(readings_of(np.array([25.0]), np.array([True])), np.array([5.8]), np.array([0.25]))
-    tail = stats.truncnorm((np.sqrt(24.5) + 1 - 5.8) / 0.5, np.inf)
-    assert found.score[0] / found.information[0] == pytest.approx(tail.mean() / (1 - tail.var()), rel=1e-4)
-    assert found.square[0] == pytest.approx(tail.moment(2), rel=1e-4)
+@pytest.mark.parametrize(
+    ("mean", "dispersion", "stock"), [(0.3, 1, 1), (4, 1, 5), (3, 4, 5), (25, 1, 26), (400, 4, 380)]
+)
+def test_a_sell_out_counts_as_the_mean_beyond_it(mean, dispersion, stock):
+    law = stats.poisson(mean) if dispersion == 1 else stats.nbinom(mean / (dispersion - 1), 1 / dispersion)
+    counts = np.arange(stock, 2000)
+    beyond = (counts * law.pmf(counts)).sum() / law.sf(stock - 1)
+    found = errors_of(
+        Sales.of(np.array([stock * 1.0]), np.array([True])), np.array([mean * 1.0]), np.array([law.var()])
+    )
+    assert found.score[0] == pytest.approx((beyond - mean) / law.std(), rel=0.12)
 
 
-@pytest.mark.parametrize("stock", [380, 400, 420])
-def test_sell_outs_and_other_days_balance_under_a_right_forecast(stock):
-    demand = np.random.default_rng(0).poisson(400, 40_000)
-    scores = surprise(readings_of(np.minimum(demand, stock), demand >= stock), np.sqrt(400) + 1, 0.25).score
-    assert abs(scores.mean()) < 4 * stats.sem(scores) + 0.02  # the tail's weight is an approximation
+@pytest.mark.parametrize(("mean", "stock"), [(400, 380), (400, 400), (400, 420), (0.3, 1), (3, 4)])
+def test_sell_outs_and_other_days_balance_under_a_right_forecast(mean, stock):
+    demand, means = np.random.default_rng(0).poisson(mean, 40_000), np.full(40_000, float(mean))
+    scores = errors_of(Sales.of(np.minimum(demand, stock) * 1.0, demand >= stock), means, means).score
+    assert abs(scores.mean()) < 4 * stats.sem(scores) + 0.03  # the tail's weight is an approximation
 
 
 def test_small_steps_of_a_filter_give_the_bayesian_regression():
-    rng, filters = np.random.default_rng(0), Filters()
-    filters.grow(1)
-    filters.prior = filters.prior * 1e-3 + 1e-5
-    filters.start(np.array([True]), np.zeros((len(filters.prior), 1)))
-    x, noise = rng.normal(size=(40, len(filters.prior))), 1e-3
-    logs = rng.uniform(-0.01, 0.01, 40)
-    for row, root in zip(x, np.exp(logs), strict=True):
-        readings = Readings(np.array([True]), np.array([root]), np.zeros(1), None, None)
-        filters.update(filters.predict(row[:, None]), readings, np.array([noise]))
-    covariance = np.linalg.inv(np.diag(1 / filters.prior) + x.T @ x / noise)
-    np.testing.assert_allclose(filters.covariance[:, :, 0, 0], covariance, atol=0.03 * covariance.max())
-    np.testing.assert_allclose(
-        filters.state[:, 0, 0], mean := covariance @ x.T @ logs / noise, atol=0.05 * np.abs(mean).max()
-    )
+    rng, filters, terms = np.random.default_rng(0), Filters(), FEATURES.start
+    filters.select(np.zeros(0, int), 1)
+    filters.start(np.array([True]), np.zeros((terms, 1)))
+    filters.covariance *= 1e-4
+    prior = np.diag([filters.variance(term)[MIDDLE, 0] for term in range(terms)])
+    x = np.c_[np.ones((40, 2)), np.eye(7)[np.arange(40) % 7], rng.normal(size=(40, terms - 9))]
+    logs, mean = rng.uniform(-0.005, 0.005, 40), 1e5  # the log of a Poisson count has the variance 1 / mean
+    for row, log in zip(x, logs, strict=True):
+        prediction = filters.predict(row[:, None].astype(np.float32), np.log([mean]))
+        exact = Errors(None, mean * np.exp(log), 1.0, None, None, None)
+        filters.update(prediction, exact, np.ones((1, 1)))
+    expected = prior @ x.T @ np.linalg.solve(x @ prior @ x.T + np.eye(40) / mean, logs)
+    np.testing.assert_allclose(filters.state[:, MIDDLE, 0], expected, atol=0.02 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize(("mean", "dispersion"), [(0.05, 1.0001), (0.8, 2), (4, 5)])
+def test_a_slow_sellers_law_is_the_negative_binomial(mean, dispersion):
+    law = stats.nbinom(mean / (dispersion - 1), 1 / dispersion)
+    forecast = Forecast(np.array([mean, 50.0, mean]), np.array([law.var(), 50.0, law.var()]), Shape().cumulative)
+    shares = np.array([[0.3], [0.6], [0.97]])
+    assert forecast.quantile(shares)[:, 2].tolist() == law.ppf(shares[:, 0]).tolist()
+    assert forecast.chance_of_at_least(np.full(3, 2.0))[2] == pytest.approx(law.sf(1))
+    assert forecast.expected_sales(3)[2] == pytest.approx(law.sf([0, 1, 2]).sum())
 
 
 def test_the_shape_of_the_errors_is_learnt_below_a_cut_off():
     rng, shape = np.random.default_rng(0), Shape()
     for errors in rng.exponential(size=(300, 200)) - 1:
-        shape.learn(np.array([np.minimum(errors, 0.5), np.where(errors < 0.5, errors, np.inf)]))
+        shape.learn(np.minimum(errors, 0.5), np.where(errors < 0.5, errors, np.inf))
     points = np.array([-1.5, -0.5, 0, 0.5])
     assert np.interp(points, EDGES, shape.cumulative) == pytest.approx(stats.expon(-1).cdf(points), abs=0.02)
 

@@ -156,7 +156,7 @@ def test_a_plan_may_start_months_after_the_sales():
     planner.observe(CASES / "summer-kiosk.csv")
     orders = planner.plan(days=7, start="2025-05-01")
     assert orders["date"].tolist() == list(pd.date_range("2025-05-01", periods=7))
-    assert orders["expected_demand"].mean() == pytest.approx(40, rel=0.15)
+    assert orders["expected_demand"].mean() == pytest.approx(40, rel=0.25)  # as in the three Mays before
     with pytest.raises(sb.InputError, match="the sales reach 2024-09-30"):
         planner.plan(start="2024-05-01")
 

@@ -1,17 +1,23 @@
 """All that is known of a sheet's series after some day, and the step to the next day."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 
 from sidebandit.errors import InputError
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning.activity import Activity
-from sidebandit.planning.demand.filters import widened
-from sidebandit.planning.demand.model import SETTLED, DemandModel, Outlook, weekday_of
-from sidebandit.planning.demand.readings import from_root, readings_of
+from sidebandit.planning.demand.arrays import widened
+from sidebandit.planning.demand.errors import Sales
+from sidebandit.planning.demand.features import Values
+from sidebandit.planning.demand.forecast import Forecast
+from sidebandit.planning.demand.model import SETTLED, DemandModel, weekday_of
+from sidebandit.planning.demand.outlook import Outlook
 from sidebandit.planning.ordering import PRICES, Ordering
 from sidebandit.planning.public_holidays import Holidays
 from sidebandit.planning.sheets.rows import Rows, date_of
@@ -23,6 +29,16 @@ _FAR, _TIMES = 6.0, 3.0  # an outlier lies so many standard deviations above its
 _WAIT, _LONGEST_WAIT = 20.0, 13  # days between trials; the first is divided by the root of the most ever sold
 _NEARLY = 0.9  # of the chance of a sale at which one unit pays
 _MOST_STATE = 30_000_000  # series × terms²; some 700 MB
+
+
+def on_one_thread() -> AbstractContextManager[Any]:
+    """A day's matrices are small. BLAS threads gain nothing on them, and on a busy machine they wait for each other."""
+    return _threadpools().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+
+
+@cache
+def _threadpools() -> Any:
+    return ThreadpoolController()
 
 
 class Setup(NamedTuple):
@@ -48,6 +64,9 @@ class Outlier(NamedTuple):
     sold: float
     usual: float
 
+    def closeness(self) -> float:
+        return (1 + self.usual) / self.sold
+
 
 class Chain:
     def __init__(self, setup: Setup, resolutions: Floats) -> None:
@@ -58,14 +77,17 @@ class Chain:
         self._latest, self._most = np.zeros((2, 0))  # sales
         self.outliers: list[Outlier] = []
         self.totals = ShopTotals(setup.fills_zeros)
-        self.unfinished: dict[
-            int, float
-        ] = {}  # on the last day: a series of each such shop, and its share of the usual
+        # On the last day: a series of each shop that looks unfinished, and that shop's share of its usual sales.
+        self.unfinished: dict[int, float] = {}
         self.holidays_open, self.holidays_closed = np.zeros((2, 0))
+
+    @property
+    def period(self) -> int:
+        """The days that a row stands for."""
+        return 7 if self.activity.is_weekly else 1
 
     def grow(self) -> None:
         if (new := (size := len(self.setup.series)) - self.prices.shape[1]) > 0:
-            self.model.grow(self.setup.series.groups)
             self.ordering = Ordering(self.ordering.stock, widened(self.resolutions, size, 1.0))
             self.activity.grow(size)
             self._latest, self._most = widened(self._latest, size), widened(self._most, size)
@@ -81,11 +103,27 @@ class Chain:
             if role in numbers:
                 np.copyto(row, numbers[role], where=~np.isnan(numbers[role]))
         if self.setup.holidays:
-            features |= self.setup.holidays.features(day, len(wanted))
-        terms = len(self.model.filters.prior) + 3 * len(features.keys() - dict(self.model.features.terms))
-        if len(wanted) * terms**2 > _MOST_STATE:
-            raise InputError(f"{len(wanted):,} series are too many for {len(features)} features. Split the sheet.")
-        return self.model.predict(day, features, wanted)
+            features |= self.setup.holidays.features(day, self.period, len(wanted))
+        self.model.admit(wanted, self.setup.series.groups)
+        size = len(self.model.series)
+        terms = len(self.model.filters.state) + 3 * len(features.keys() - dict(self.model.features.terms))
+        if size * terms**2 > _MOST_STATE:
+            raise InputError(f"{size:,} series are too many for {len(features)} features. Split the sheet.")
+        return self.model.predict(day, self._for_model(features))
+
+    def spread(self, values: Any, fill: float = 0) -> Any:
+        """From an entry for each of the model's series to one for each of the sheet's."""
+        wide = np.full(self.prices.shape[1], fill, float if values.dtype.kind == "f" else values.dtype)
+        wide[self.model.series] = values
+        return wide
+
+    def forecast(self, outlook: Outlook) -> Forecast:
+        """For each of the sheet's series. That of a series which was not wanted may mean nothing."""
+        mean, variance = outlook.forecast.mean, outlook.forecast.variance
+        return Forecast(self.spread(mean, 100.0), self.spread(variance, 100.0), outlook.forecast.shape)
+
+    def _for_model(self, features: dict[str, Floats]) -> Values:
+        return self.model.features.completed({name: values[self.model.series] for name, values in features.items()})
 
     def step(
         self, day: int, rows: Rows, restock: Callable[[Day], Floats] | None = None, may_be_unfinished: bool = False
@@ -104,31 +142,39 @@ class Chain:
             for values in features.values():
                 values[is_unlisted] = _shop_medians(values, shops)[is_unlisted]
         outlook = self.predict(day, numbers, features, ~np.isnan(sold))
-        is_shut = self._is_shut(outlook, sold, sold_out, shops)
-        is_shut_with_stock = is_shut & ~sold_out
+        usual, readings = self.spread(outlook.forecast.mean), self.spread(self.model.counts.readings)
+        is_shut = self._is_shut(usual, sold, shops)
         sold[is_shut] = np.nan
+        is_shut &= ~sold_out
         if restock:
             stock = restock(Day(day, outlook, sold, sold_out, numbers.get("stocked", sold * np.nan) / unit))
             sold, sold_out = np.minimum(sold, stock), sold_out | (sold >= stock)
-        usual = from_root(outlook.forecast.centre)
-        is_full = ~np.isnan(sold) & ~sold_out & (self.model.readings > SETTLED)
+        is_full = ~np.isnan(sold) & ~sold_out & (readings > SETTLED)
         shares, is_short = self.totals.compare(shops, np.where(is_full, sold, 0.0), usual * is_full)
         if may_be_unfinished:
             stated = numbers.get("unfinished", np.full(len(shops), np.nan))
-            is_short = np.where(np.isnan(stated), is_short, stated == 1) & ~np.isnan(sold)
-            is_short = self.setup.series.in_a_shop_with(is_short) & ~self.setup.series.in_a_shop_with(stated == 0)
-            firsts = np.flatnonzero(is_short)[np.unique(shops[is_short], return_index=True)[1]]
-            self.unfinished = dict(zip(firsts.tolist(), shares[firsts].tolist(), strict=True))
-            sold[is_short & self.activity.is_known] = np.nan
-        readings = readings_of(sold, sold_out)
-        was_misled, found = self.model.was_misled(outlook, readings), self.model.learn(outlook, features, readings)
-        is_far = (found.distance > _FAR) & (sold > _TIMES * usual + _BUSY) & (self.model.readings > 1)
+            sold[self._pass_over(stated, shares, is_short, ~np.isnan(sold))] = np.nan
+
+        series = self.model.series
+        sales = Sales.of(sold[series].astype(outlook.forecast.mean.dtype), sold_out[series])
+        was_misled = self.spread(self.model.was_misled(outlook, sales))
+        errors = self.model.learn(outlook, self._for_model(features), sales)
+        is_far = self.spread(errors.distance > _FAR) & (sold > _TIMES * usual + _BUSY) & (readings > 0)
         self._note_outliers(was_misled, self.activity.last_read, self._latest, sold)
         self._note_outliers(is_far, np.full(len(sold), day), sold, usual)
-        np.copyto(self._latest, sold, where=readings.is_read)
+        np.copyto(self._latest, sold, where=self.spread(sales.is_read))
         np.copyto(self._most, sold, where=sold > self._most)
         self._count_holidays(day, ~np.isnan(sold), shops)
-        self.activity.note(day, sold, sold_out, is_shut_with_stock, is_unlisted, shops)
+        self.activity.note(day, sold, sold_out, is_shut, is_unlisted, shops)
+
+    def _pass_over(self, stated: Floats, shares: Floats, is_short: Mask, is_open: Mask) -> Mask:
+        """The known series of the shops whose day is unfinished: as `stated`, or else by its sales."""
+        series = self.setup.series
+        is_short = np.where(np.isnan(stated), is_short, stated == 1) & is_open
+        is_short = series.in_a_shop_with(is_short) & ~series.in_a_shop_with(stated == 0)
+        firsts = np.flatnonzero(is_short)[np.unique(series.shops[is_short], return_index=True)[1]]
+        self.unfinished = dict(zip(firsts.tolist(), shares[firsts].tolist(), strict=True))
+        return np.asarray(is_short & self.activity.is_known)
 
     def orders(self, day: int, outlook: Outlook, wanted: Mask, extra: Floats | float = 0.0) -> tuple[Floats, Mask]:
         """The stocks, in units, and which of them are only a trial. Those not wanted mean nothing."""
@@ -140,12 +186,13 @@ class Chain:
                 f"the salvage value {salvage[j]:g}. Give all three, with the cost above the salvage value."
             )
         prices = np.where(wanted, self.prices, np.array([[1.0], [0.5], [0.0]]))
-        stocks = ordering.best(outlook.forecast, prices, extra)
+        forecast = self.forecast(outlook)
+        stocks = ordering.best(forecast, prices, extra, self.spread(outlook.hidden.limit, np.inf))
         # A stock of 0 shows nothing, so it could never be corrected.
         is_trial = wanted & (stocks == 0)
         if is_trial.any():
             share = ordering.share_met(prices)
-            is_close = outlook.forecast.chance_of_at_least(np.ones(len(share))) > _NEARLY * (1 - share)
+            is_close = forecast.chance_of_at_least(np.ones(len(share))) > _NEARLY * (1 - share)
             is_trial &= (share > 0) & (self._is_due_a_trial(day) | (is_close & ordering.can_order_one))
         stocks = np.where(is_trial, ordering.around(np.ones(len(stocks)))[1], stocks)
         return np.where(self.was_listed_as_shut(day) & (extra == 0), 0.0, stocks), is_trial
@@ -175,10 +222,10 @@ class Chain:
             Outlier(int(days[j]), j, sold[j] * unit[j], usual[j] * unit[j]) for j in chosen.nonzero()[0].tolist()
         ]
 
-    def _is_shut(self, outlook: Outlook, sold: Floats, sold_out: Mask, shops: Integers) -> Mask:
+    def _is_shut(self, usual: Floats, sold: Floats, shops: Integers) -> Mask:
         """A sheet may list a closed day with zeros. Until a shop has sold something, it has not opened."""
-        is_listed, is_known = ~np.isnan(sold), self.model.readings > 0
-        expected = np.bincount(shops, from_root(outlook.roots) * (is_listed & is_known))
+        is_listed, is_known = ~np.isnan(sold), self.activity.is_known
+        expected = np.bincount(shops, usual * (is_listed & is_known))
         is_silent = np.bincount(shops, sold > 0) == 0
         return np.asarray(is_listed & (is_silent & ((expected >= _BUSY) | (np.bincount(shops, is_known) == 0)))[shops])
 

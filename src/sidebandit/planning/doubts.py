@@ -17,7 +17,7 @@ def on_outliers(outliers: list[Outlier], series: Series) -> list[str]:
         where = f" for {series.name(each.series)}" if series.by else ""
         return f"{each.sold:.12g} on {date_of(each.day)}{where} (usually {each.usual:.{int(each.usual < 9.95)}f})"
 
-    furthest = listing(map(words, sorted(outliers, key=lambda each: -each.sold / (1 + each.usual))), 5)
+    furthest = listing(map(words, outliers), 5)
     return [f"Far above the usual, and given little weight: {furthest}. Check for a slip."] if outliers else []
 
 
@@ -27,6 +27,8 @@ def on_history(chain: Chain, last: int) -> list[str]:
     shops = {series.shops[j]: j for j in np.flatnonzero(is_silent).tolist()}.values()
     if silent := [f"{series.shop_name(j)} since {date_of(activity.last_in_shop[j])}" for j in shops]:
         notes.append(f"No sale in {listing(silent, 5)}. That is taken as a closure which is now over.")
+    if activity.is_weekly:
+        notes.append("The sheet has a row a week, so each order is for a week. --days 28 gives four.")
     if chain.unfinished:
         shares = [f"{series.shop_name(j)} sold {share:.0%} of the usual" for j, share in chain.unfinished.items()]
         notes.append(
@@ -52,7 +54,7 @@ def on_hindsight(chain: Chain, asked: Rows) -> list[str]:
 def on_features(planned: Rows, names: Sequence[str], seen: Collection[str], flags: Collection[str]) -> list[str]:
     notes = []
     if missing := [name for name in names if name not in planned.features]:
-        notes.append(f"No value of {listing(missing)} is given for the planned days, so they count as ordinary ones.")
+        notes.append(f"No value of {listing(missing)} is given for the planned days, so they count as usual ones.")
     if unseen := [name for name, values in planned.features.items() if name not in seen and (values == 1).any()]:
         notes.append(f"Never seen in the sales, so without effect: {listing(map(repr, unseen))}.")
     if odd := [name for name, each in planned.features.items() if name in flags and (abs(each * (each - 1)) > 0).any()]:

@@ -1,5 +1,6 @@
 """A sheet's days so far, and the plans that follow from them. `Planner` and the workflows both work through this."""
 
+import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, listing, whole
+from sidebandit.model.arrays import Floats
 from sidebandit.planning import doubts, weights
-from sidebandit.planning.chain import Chain, Outlier, Setup
-from sidebandit.planning.demand.filters import widened
+from sidebandit.planning.chain import Chain, Outlier, Setup, on_one_thread
+from sidebandit.planning.demand.arrays import widened
+from sidebandit.planning.demand.recurring import has_recurred
 from sidebandit.planning.ordering import Ordering
-from sidebandit.planning.orders import COLUMNS, copy_of, orders_for
+from sidebandit.planning.orders import COLUMNS, copy_of, orders_for, paths_for
 from sidebandit.planning.public_holidays import Holidays
 from sidebandit.planning.schedule import open_rows
 from sidebandit.planning.sheets import overlaps
@@ -32,6 +35,8 @@ from sidebandit.tables.table import Dialect
 MOST_DAYS, MOST_ORDERS = 366, 2_000_000
 _LONGEST_WAIT = 731  # days from the last sales to the start of a plan
 _SEASON = 60  # days without a row, which are more than a vacation
+_MOST_SLIPS = 40  # that are looked into
+_MOST_DRAWS = 50_000_000
 _LATE = 7  # days after a plan, for which a past row of the future may still have been meant
 
 
@@ -156,6 +161,23 @@ class Ledger:
 
     def plan_rows(self, source: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """The figures for just these rows, whether they are usually open or not; and notes."""
+        with self._asked(source) as (chain, rows, notes):
+            return orders_for(chain, rows), notes
+
+    def paths(self, source: pd.DataFrame, count: int, seed: int) -> tuple[Floats, list[str]]:
+        """For each of these rows, its demand on so many joint paths; and notes."""
+        count, rng = whole(count, "count"), np.random.default_rng(whole(seed, "seed", least=0, most=math.inf))
+        with self._asked(source) as (chain, rows, notes):
+            days = len(np.unique(rows.days))
+            if days > MOST_DAYS or len(self.setup.series) * days * max(count, days) > _MOST_DRAWS:
+                raise InputError(
+                    f"Series × days × paths is over {_MOST_DRAWS:,}, or there are over {MOST_DAYS} days. Ask for fewer."
+                )
+            return paths_for(chain, rows, count, rng), notes
+
+    @contextmanager
+    def _asked(self, source: pd.DataFrame) -> Iterator[tuple[Chain, Rows, list[str]]]:
+        """A chain to change, the rows of the table, and notes on them."""
         self._last_day()
         reader, series = self.reader, self.setup.series
         asked = read_asked(source, reader.columns, self.setup.ordering.columns, reader.dialect, series)
@@ -165,9 +187,11 @@ class Ledger:
         with self._passing_series():
             rows = asked.rows._replace(series=series.numbers(asked.keys)[asked.rows.series])
             chain = self._scratch_chain()
-            notes = [*asked.notes, *doubts.on_hindsight(chain, rows)]
-            figures = orders_for(chain, self._familiar(rows))
-        return figures, [*notes, *self._on_features(rows)]
+            yield (
+                chain,
+                self._familiar(rows),
+                [*asked.notes, *doubts.on_hindsight(chain, rows), *self._on_features(rows)],
+            )
 
     def last_days(self, days: int) -> Rows:
         """What was observed in so many calendar days, up to the last."""
@@ -197,7 +221,9 @@ class Ledger:
         self._days |= changed
         self._features |= rows.features.keys()
         self._before_last, self.chain, self._last, self._tallies = before_last, chain, last, tallies
-        outliers = [each for each in chain.outliers if each.day in changed and not self._has_lasted(each)]
+        outliers = sorted((each for each in chain.outliers if each.day in changed), key=Outlier.closeness)[:_MOST_SLIPS]
+        outliers = [each for each in outliers if not self._has_lasted(each)]
+        outliers = [each for each in outliers if not has_recurred(each.day, chain.model.history, each.series)]
         before_last.outliers, chain.outliers = [], []
         return doubts.on_outliers(outliers, self.setup.series)
 
@@ -244,7 +270,8 @@ class Ledger:
     def _passing_series(self) -> Iterator[None]:
         """Series that only a plan or a refused table names are forgotten afterwards."""
         try:
-            yield
+            with on_one_thread():
+                yield
         finally:
             self.setup.series.keep_first(len(self.chain.activity.is_known))
 

@@ -55,10 +55,10 @@ class Ordering:
             return np.full(len(price), self.service_level)
         return np.asarray(np.divide(price - cost, price - salvage, out=np.zeros(len(price)), where=price > cost))
 
-    def best(self, forecast: Forecast, prices: Floats, extra: Any = 0.0) -> Floats:
-        """`extra` is sold for certain, on top of the forecast."""
+    def best(self, forecast: Forecast, prices: Floats, extra: Any, most: Floats) -> Floats:
+        """`extra` is sold for certain, on top of the forecast, of which at `most` so much is to be met."""
         share = self.share_met(prices)
-        wanted = np.where(share > 0, forecast.quantile(share), 0.0) + extra
+        wanted = np.where(share > 0, np.minimum(forecast.quantile(share), most), 0.0) + extra
         lower, upper = self.around(wanted)
         if self.service_level is not None or (lower == upper).all():
             return upper

@@ -126,6 +126,26 @@ class Planner:
             notes += found
             return rows.assign(**{name: figures[name].to_numpy() for name in COLUMNS})
 
+    def paths(self, rows: pd.DataFrame, count: int = 1000, *, seed: int = 0) -> pd.DataFrame:
+        """Draw joint paths of demand, for questions that span days, such as a week's total.
+
+        A series' days move together, as far as its level is uncertain. Different series are drawn independently.
+
+        Args:
+            rows: As in `plan`, whose result will do.
+            count: How many paths.
+            seed: The same seed gives the same paths.
+
+        Returns:
+            A row for each of `rows`, with its index, and a column of demand for each path.
+        """
+        with in_python() as notes:
+            if not isinstance(rows, pd.DataFrame) or rows.empty:
+                raise InputError("Give the rows as a DataFrame that has some, such as the result of plan.")
+            demand, found = self._ledger.paths(rows, count, seed)
+            notes += found
+            return pd.DataFrame(demand, rows.index)
+
 
 def as_columns(
     column: Names,

@@ -43,7 +43,12 @@ class Holidays:
     def name(self, day: int) -> str | None:
         return self._calendar.get(date(1970, 1, 1) + timedelta(day))
 
-    def features(self, day: int, size: int) -> dict[str, Floats]:
-        is_holiday = self.name(day) is not None
-        is_eve = not is_holiday and self.name(day + 1) is not None
+    def within(self, day: int, days: int) -> str | None:
+        """The first in so many days from this one."""
+        return next(filter(None, map(self.name, range(day, day + days))), None)
+
+    def features(self, day: int, days: int, size: int) -> dict[str, Floats]:
+        """For a period of so many days."""
+        is_holiday = self.within(day, days) is not None
+        is_eve = not is_holiday and self.within(day + days, days) is not None
         return {HOLIDAY: np.full(size, float(is_holiday)), EVE: np.full(size, float(is_eve))}

@@ -4,52 +4,105 @@ import calendar
 
 import numpy as np
 
-from sidebandit.model.arrays import Mask
+from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.chain import Chain
-from sidebandit.planning.demand.filters import FEATURES, LEVEL, SEASON, SHOCK
-from sidebandit.planning.demand.model import SETTLED, Outlook, weekday_of
-from sidebandit.planning.demand.readings import from_root
+from sidebandit.planning.demand.anniversaries import Rule, date_from, rules_for
+from sidebandit.planning.demand.filters import FEATURES, LEVEL, SHOCK, SLOW, STILL
+from sidebandit.planning.demand.model import SETTLED, weekday_of
+from sidebandit.planning.demand.outlook import Outlook
 from sidebandit.planning.public_holidays import HOLIDAY
 
-_NOTICEABLE = 0.025  # on the logarithm of the root: some 5% of a large demand
+_NOTICEABLE = 0.05  # on the logarithm of demand
+_TIMES = ["once", "twice", *(f"{count} times" for count in range(3, 8))]
 
 
 def reasons(chain: Chain, day: int, outlook: Outlook, is_trial: Mask) -> list[list[str]]:
     """For each series."""
-    model, holidays, terms = chain.model, chain.setup.holidays, outlook.state * outlook.x
-    is_new, ordering = model.readings == 0, chain.ordering
+    activity, ordering = chain.activity, chain.ordering
+    is_new, is_hidden = ~activity.is_known, chain.spread(outlook.hidden.is_hidden)
+    sell_outs = (activity.last_sold_out > activity.last_in_shop - 7).sum(axis=0) * ~is_new
     share = ordering.share_met(chain.prices)
-    phrases: dict[str, Mask] = {}
-    for (name, kind), x, effect in zip(model.features.terms, outlook.x[FEATURES], terms[FEATURES], strict=True):
-        if kind == "flag":
-            phrases[(holidays.name(day) if holidays and name == HOLIDAY else None) or name] = x != 0
-        elif kind == "number":
-            is_felt = np.abs(effect) > _NOTICEABLE
-            phrases |= {f"high {name}": is_felt & (x > 0), f"low {name}": is_felt & (x < 0)}
-    season = terms[SEASON].sum(axis=0)
-    lately = (outlook.state[LEVEL] - model.filters.state[LEVEL, 0] + terms[SHOCK]) * ~is_new
-    centre = outlook.forecast.centre
-    for effect, up, down in [
-        (season, "high season", "low season"),
-        (lately, "selling more lately", "selling less lately"),
-    ]:
-        units = from_root(centre) - from_root(centre * np.exp(-effect))
-        is_felt = (np.abs(effect) > 2 * _NOTICEABLE) & (np.abs(units) >= 1)
-        phrases |= {up: is_felt & (effect > 0), down: is_felt & (effect < 0)}
-    sell_outs = (chain.activity.last_sold_out > chain.activity.last_in_shop - 7).sum(axis=0) * ~is_new
-    for count, word in enumerate(["once", "twice", *(f"{count} times" for count in range(3, 8))], 1):
-        phrases[f"sold out {word} last week"] = sell_outs == count
+    phrases = {words: chain.spread(chosen) for words, chosen in _features(chain, day, outlook).items()}
+    # Where most days sell out, the level follows the stock and not the sales.
+    phrases |= {words: chain.spread(chosen) & (sell_outs < 5) & ~is_hidden for words, chosen in _trends(chain, outlook)}
+    phrases |= {f"sold out {words} last week": sell_outs == count for count, words in enumerate(_TIMES, 1)}
     phrases |= {
-        "new: estimated from similar series" if model.readings.any() else "no sales yet": is_new,
-        "usually closed on this weekday": chain.activity.is_closed_on(weekday_of(day)) & ~chain.activity.is_gone(),
-        "not sold lately": chain.activity.is_gone(),
-        "little history": ~is_new & (model.readings < 2 * SETTLED),
+        "demand is hidden by sell-outs, so this is a step up to find it": is_hidden,
+        "new: estimated from similar series" if activity.is_known.any() else "no sales yet": is_new,
+        "usually closed on this weekday": activity.is_closed_on(weekday_of(day)) & ~activity.is_gone(),
+        "not sold lately": activity.is_gone(),
+        "little history": ~is_new & (chain.spread(chain.model.counts.readings) < 2 * SETTLED),
         "a trial, since no stock shows nothing": is_trial,
         "does not pay at this price": share == 0,
-        "more is needed than the largest level": outlook.forecast.quantile(share) > ordering.largest,
+        "more is needed than the largest level": chain.forecast(outlook).quantile(share) > ordering.largest,
     }
-    found = [[calendar.day_name[weekday_of(day)]] for _ in is_new]
+    when = calendar.day_name[weekday_of(day)]
+    when = when if chain.period == 1 else f"the week of this {when}"
+    found = [[when] for _ in is_new]
+    for series, words in _recurrences(chain, day, outlook).items():
+        found[series].append(words)
     for phrase, chosen in phrases.items():
         for series in np.flatnonzero(chosen).tolist():
             found[series].append(phrase)
     return found
+
+
+def _features(chain: Chain, day: int, outlook: Outlook) -> dict[str, Mask]:
+    holidays, phrases = chain.setup.holidays, {}
+    terms = zip(chain.model.features.terms, outlook.x[FEATURES], outlook.effects.features, strict=True)
+    for (name, kind), x, effect in terms:
+        if kind == "flag":
+            phrases[(holidays.within(day, chain.period) if holidays and name == HOLIDAY else None) or name] = x == 1
+        elif kind == "number":
+            phrases[f"high {name}"] = (np.abs(effect) > _NOTICEABLE) & (x > 0)
+            phrases[f"low {name}"] = (np.abs(effect) > _NOTICEABLE) & (x < 0)
+    return phrases
+
+
+def _trends(chain: Chain, outlook: Outlook) -> list[tuple[str, Mask]]:
+    model = chain.model
+    season, state = outlook.effects.season, model.filters.state
+    lately = (outlook.average.weights * (state[LEVEL] + state[SHOCK]))[SLOW:].sum(axis=0) - state[LEVEL, SLOW] * (
+        1 - outlook.average.weights[STILL]
+    )
+    lately *= (model.counts.readings > 0) & (outlook.average.weights[STILL] < 0.5)
+    phrases = []
+    for effect, up, down in [
+        (season, "high season", "low season"),
+        (lately, "selling more lately", "selling less lately"),
+    ]:
+        is_felt = _is_felt(effect, outlook)
+        phrases += [(up, is_felt & (effect > 0)), (down, is_felt & (effect < 0))]
+    return phrases
+
+
+def _recurrences(chain: Chain, day: int, outlook: Outlook) -> dict[int, str]:
+    """By series."""
+    recurrence, phrases = outlook.effects.recurrence, {}
+    is_felt = _is_felt(recurrence.effect, outlook)
+    for place in np.unique(recurrence.rule[is_felt]).tolist():
+        rule = rules_for(day)[place]
+        chosen = np.flatnonzero(is_felt & (recurrence.rule == place))
+        series = chain.model.series[chosen]
+        rule = rule._replace(days=rule.days or rule.around)
+        ratios = chain.model.history.ratios(list(rule.days), series)
+        for each, number, own in zip(chosen.tolist(), series.tolist(), ratios.T, strict=True):
+            phrases[number] = _recurrence(rule, own, recurrence.effect[each], bool(recurrence.is_season[each]))
+    return phrases
+
+
+def _recurrence(rule: Rule, ratios: Floats, effect: float, is_season: bool) -> str:
+    subject = f"the days around {rule.name} were" if is_season else f"{rule.name} was"
+    is_known = ~np.isnan(ratios)
+    ratio = float(np.exp(np.log(ratios[is_known]).mean())) if is_known.any() else 1.0
+    if np.log(ratio) * np.sign(effect) < _NOTICEABLE:
+        return f"{subject} {'busy' if effect > 0 else 'quiet'} for similar series"
+    years = sorted({date_from(day).year for day in np.array(rule.days)[is_known].tolist()})
+    when = f"{years[0]} to {years[-1]}" if len(years) > 1 else str(years[0])
+    when = when if rule.is_yearly else f"the last {is_known.sum()} months"
+    return f"{subject} {ratio:.1f} times {'the usual' if is_season else 'a usual day'} in {when}"
+
+
+def _is_felt(effect: Floats, outlook: Outlook) -> Mask:
+    units = outlook.forecast.mean * -np.expm1(-effect)
+    return np.asarray((np.abs(effect) > 2 * _NOTICEABLE) & (np.abs(units) >= 1))

@@ -36,7 +36,8 @@ def open_rows(chain: Chain, first: int, days: int, future: Rows) -> tuple[Rows, 
         is_open = (is_open | (is_back & (is_named | ~series.in_a_shop_with(is_open)))) & ~is_closed
         chosen = is_open | (is_ordered & ~is_closed)
         if not chosen.any():
-            closures.append(str(date_of(day)))
+            is_between_weeks = chain.period > 1 and not is_closed.any()
+            closures += [] if is_between_weeks else [str(date_of(day))]
         elif closed := _closed(series, is_sold, chosen):
             closures.append(f"{date_of(day)} ({listing(closed, 8)})")
         if chosen.any():
@@ -58,9 +59,11 @@ def _is_usually_closed(chain: Chain, day: int) -> Mask:
     is_open = (activity.last_open[weekday] > NEVER) & ~is_closed & is_sold
     is_closed |= in_a_shop_with(is_closed) & ~in_a_shop_with(is_open)
     is_closed |= activity.sells_nothing_on(weekday, chain.setup.series.shops) | activity.is_off_week(day)
+    opens, closes = activity.by_week_of_month(day)
+    is_closed = (is_closed | closes) & ~(opens & (activity.last_open[weekday] > NEVER))
     if (holidays := chain.setup.holidays) and holidays.name(day):
         is_closed |= in_a_shop_with(chain.holidays_closed >= 2) & ~in_a_shop_with(chain.holidays_open > 0)
-    return is_closed
+    return np.asarray(is_closed)
 
 
 def _closed(series: Series, is_sold: Mask, chosen: Mask) -> list[str]:

@@ -11,7 +11,7 @@ from sidebandit.model.arrays import Floats
 from sidebandit.planning import weights
 from sidebandit.planning.backtesting.outcomes import FIGURES, Backtest
 from sidebandit.planning.backtesting.rule import SpreadsheetRule
-from sidebandit.planning.chain import Chain, Day
+from sidebandit.planning.chain import Chain, Day, on_one_thread
 from sidebandit.planning.demand.model import weekday_of
 from sidebandit.planning.ledger import Reader
 from sidebandit.planning.ordering import PRICES
@@ -97,10 +97,11 @@ def run_backtest(
         raise InputError(f"A backtest has its own column {taken[0]!r}. Rename the one in --by.")
     first, last = int(rows.days[0]), int(rows.days[-1])
     contest = _Contest(Chain(setup, weights.resolutions(weights.tally(rows, len(setup.series)))), first + warm_up)
-    for day, today in rows.by_day():
-        contest.chain.step(day, today, contest.restock)
-        if progress:
-            progress((day - first) / max(1, last - first))
+    with on_one_thread():
+        for day, today in rows.by_day():
+            contest.chain.step(day, today, contest.restock)
+            if progress:
+                progress((day - first) / max(1, last - first))
     if not contest.scored:
         raise InputError(
             f"The history spans {last - first + 1:,} days, and has no open one after the warm-up of {warm_up:,}. "

@@ -1,5 +1,6 @@
-"""The demand model. It takes a day at a time, for all series at once, and never looks ahead.
+"""The demand model: dynamic regressions on counts, for all series at once.
 
-It works on the *root scale*, √demand + 1, where the noise of counts is close to normal and small counts stay in
-range. A day with no sale says "at most" there, and one that sold out says "at least".
+    demand ~ a count with mean μ and variance φ μ (1 + κ μ),    log μ = x · θ + recurring effect + pooled correction
+
+`model.py` has the steps in order, and `constants.py` every number that was chosen.
 """

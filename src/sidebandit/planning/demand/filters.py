@@ -1,114 +1,140 @@
-"""For each series, three Kalman filters that differ in how fast they let things change.
+"""For each series, four Kalman filters on log μ = x · θ, which differ in how fast they let θ change.
 
-    root = exp(x · θ) + noise
+θ has a level, a shock that fades, seven weekday terms, the strength of that weekly pattern, two yearly harmonics, and a
+coefficient for each term of a feature. In the still filter nothing changes, and there is no shock and no season.
 
-The state θ has a level, a shock that fades, seven weekday terms, the strength of that weekly pattern, two yearly
-harmonics, and a coefficient for each term of a feature. All act on the logarithm, so that they multiply, and mean the
-same in a large series as in a small one.
+Arrays are by term, filter and series, in that order.
 """
 
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from sidebandit.model.arrays import Floats, Mask
-from sidebandit.planning.demand.readings import SINGLE, Readings, surprise
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.planning.demand import constants
+from sidebandit.planning.demand.arrays import SINGLE, PerSeries
+from sidebandit.planning.demand.errors import Errors
 
-LEVEL, SHOCK, WEEK, STRENGTH, SEASON, FEATURES = 0, 1, slice(2, 9), 9, slice(10, 14), slice(14, None)
-# Variances: at the start, and added each day in the slow, the middle and the fast filter.
-PRIOR = np.array([0.05, 0.0, *[0.03] * 7, 0.0, 1e-3, 1e-3, 5e-4, 5e-4])
-DRIFT = np.array(
-    [[3e-6, 2e-4, 3e-3], [0, 0, 0], *[[1e-6, 1e-5, 5e-5]] * 7, [1e-4, 1e-3, 3e-3], *[[1e-8] * 3] * 4], float
-)
-FEATURE_DRIFT = 6e-5  # of a coefficient's prior variance
-# By filter: the share of a shock that lasts another day, and its daily variance over the noise's.
-SHOCK_KEPT, SHOCK_SIZE = np.array([[0.5], [0.5], [0.75]], SINGLE), np.array([[0.15], [0.15], [1.0]], SINGLE)
-SCORE_RATE, TRUST, POOLING = 0.05, 0.3, 0.3  # of forgetting log-likelihoods; their weight; that of the other series'
-_CACHE = 60_000  # numbers; working on so many at once keeps them in the processor's cache
-_MOST_NOISE = 0.04  # that sizes a shock; the rest of a rare seller's noise is only the luck of counting
-_LONGEST_GAP = 200  # days, after which the level is as good as unknown
+LEVEL = 0
+SHOCK = 1
+WEEK = slice(2, 9)
+STRENGTH = 9
+SEASON = slice(10, 14)
+FEATURES = slice(14, None)
+STILL, SLOW, MIDDLE, FAST = FILTERS = range(4)
+_LARGEST_SHOCK = 0.2  # the rest of a slow seller's noise is only the luck of counting
+_LARGEST_LOG = 35.0
 
 
 class Prediction(NamedTuple):
-    logs: Floats  # x · θ, by filter and series
+    means: Floats  # exp(x · θ + offset), by filter and series
     variances: Floats  # x P x
     gains: Floats  # P x, by term, filter and series
 
 
-class Filters:
-    """Arrays are by term, filter and series, in that order."""
+class Filters(PerSeries):
+    """`state` is θ. `covariance` has the lower triangle of P, row after row."""
 
     def __init__(self) -> None:
-        self.prior, self.drift = PRIOR, DRIFT
-        self.state, self.covariance = (
-            np.zeros((*DRIFT.shape, 0), SINGLE),
-            np.zeros((len(PRIOR), *DRIFT.shape, 0), SINGLE),
-        )
-        self.scores = np.zeros((DRIFT.shape[1], 0))
-
-    def grow(self, series: int) -> None:
-        self.state, self.covariance, self.scores = (
-            widened(each, series) for each in (self.state, self.covariance, self.scores)
-        )
+        self.feature_variances: list[float] = []
+        self.state = np.zeros((FEATURES.start, len(FILTERS), 0), SINGLE)
+        self.covariance = np.zeros((FEATURES.start * (FEATURES.start + 1) // 2, len(FILTERS), 0), SINGLE)
 
     def add_term(self, variance: float) -> None:
-        self.prior = np.r_[self.prior, variance]
-        self.drift = np.r_[self.drift, np.full((1, DRIFT.shape[1]), FEATURE_DRIFT * variance)]
+        terms = len(self.state)
+        self.feature_variances.append(variance)
         self.state = np.pad(self.state, [(0, 1), (0, 0), (0, 0)])
-        self.covariance = np.pad(self.covariance, [(0, 1), (0, 1), (0, 0), (0, 0)])
-        self.covariance[-1, -1] = variance
+        self.covariance = np.pad(self.covariance, [(0, terms + 1), (0, 0), (0, 0)])
+        self.covariance[-1] = variance
+
+    def variance(self, term: int) -> Floats:
+        """A view of P[term, term], by filter and series."""
+        return np.asarray(self.covariance[_place(term, term)])
 
     def start(self, chosen: Mask, state: Floats) -> None:
-        self.state[..., chosen] = state[:, None]
-        self.covariance[..., chosen] = np.diag(self.prior)[..., None, None]
+        """θ ← state and P ← the prior's."""
+        prior = np.zeros((len(self.state), len(FILTERS)))
+        prior[LEVEL] = constants.LEVEL_VARIANCE
+        prior[WEEK] = constants.WEEKDAY_VARIANCE
+        prior[SEASON, SLOW:] = constants.SEASON_VARIANCE * np.array([[1], [1], [0.5], [0.5]])
+        prior[FEATURES] = np.array(self.feature_variances)[:, None]
+        covariance = np.zeros(self.covariance.shape[:2])
+        covariance[[_place(term, term) for term in range(len(prior))]] = prior
+        self.covariance[..., chosen] = covariance[..., None]
+        self.state[..., chosen] = state[:, None] * (prior > 0)[..., None]
 
-    def advance(self, days: int, noise: Floats) -> None:
-        """θ ← F θ and P ← F P F + Q, where F only fades the shock. `noise` is a day's variance on the log scale."""
-        kept, terms = SHOCK_KEPT**days, np.arange(len(self.prior))
-        self.state[SHOCK] *= kept
-        self.covariance[SHOCK] *= kept
-        self.covariance[:, SHOCK] *= kept
-        self.covariance[terms, terms] += min(days, _LONGEST_GAP) * self.drift[..., None].astype(SINGLE)
-        self.covariance[SHOCK, SHOCK] += (
-            SHOCK_SIZE * np.minimum(noise, _MOST_NOISE) * (1 - kept**2) / (1 - SHOCK_KEPT**2)
-        )
+    def advance(self, days: int, unread: int, noise: Floats) -> None:
+        """θ ← F θ and P ← F P F + Q, where F only fades the shock.
 
-    def predict(self, x: Floats) -> Prediction:
-        gains = np.zeros_like(self.state)
-        for term in np.flatnonzero(x.any(axis=1)):
-            gains += self.covariance[term] * x[term]
-        logs, variances = (np.einsum("tfs,ts->fs", each, x) for each in (self.state, gains))
-        return Prediction(logs, np.maximum(0.0, variances), gains)
-
-    def update(self, prediction: Prediction, readings: Readings, noise: Floats) -> None:
-        """θ ← θ + P x h e / v and P ← P − P x x P h² / v, with e the innovation, v its variance, h the slope of exp.
-
-        The slope is that of the chord to where the prediction will move, since the tangent's overshoots a large step.
-        That is the logarithmic mean of the two roots, here as ⅔ of the geometric and ⅓ of the arithmetic.
+        Args:
+            days: How far to go.
+            unread: The days that have gone by already since the last reading.
+            noise: A day's variance of log demand.
         """
-        roots, noise = np.exp(prediction.logs), noise.astype(SINGLE)
-        variance = prediction.variances * roots**2 + noise
-        found = surprise(readings, roots, variance)
-        innovation = found.score * np.sqrt(variance)
-        move = np.maximum(-0.8, roots * prediction.variances * innovation / variance)
-        slope = roots * (2 * np.sqrt(1 + move) + 1 + move / 2) / 3
-        variance = prediction.variances * slope**2 + noise
-        self.state += prediction.gains * (slope * innovation / variance)
-        scaled = prediction.gains * (slope * np.sqrt(found.information / variance))
-        step = max(1, _CACHE // scaled.size)
-        for rows in (slice(first, first + step) for first in range(0, len(scaled), step)):
-            self.covariance[rows] -= scaled[rows, None] * scaled
-        # A day that says little, such as a sure sell-out, pushes little of the past out.
-        self.scores = self.scores * (1 - SCORE_RATE * found.information[0]) + found.log_likelihood
+        fading = shock_kept()
+        kept = fading**days
+        self.state[SHOCK] *= kept
+        self.covariance[_column(SHOCK, len(self.state))] *= kept
+        self.variance(SHOCK)[:] *= kept
+        size = np.array([[0], [constants.SHOCK_SIZE], [constants.SHOCK_SIZE], [1]], SINGLE)
+        self.variance(SHOCK)[:] += size * (1 - kept**2) / (1 - fading**2) * np.minimum(noise, _LARGEST_SHOCK)
+        # What changes fast soon changes back, so over h days its variance grows by a power of h below 1.
+        powers = np.array([[1], [1], [constants.REVERSION**0.5], [constants.REVERSION]], SINGLE)
+        steps = SINGLE(unread + days) ** powers - SINGLE(unread) ** powers
+        level = steps * np.array([[0], [constants.SLOW_LEVEL], [1], [constants.FAST_LEVEL]], SINGLE)
+        pattern = steps * np.array([[0], [constants.SLOW_PATTERN], [1], [constants.FAST_PATTERN]], SINGLE)
+        self.variance(LEVEL)[:] += constants.LEVEL_DRIFT * level
+        self.variance(STRENGTH)[:] += constants.STRENGTH_DRIFT * pattern
+        self.covariance[_WEEK_VARIANCES] += constants.WEEKDAY_DRIFT * pattern
 
-    def weights(self, is_known: Mask) -> Floats:
-        """Each filter's say: by how well it predicted this series lately, and the others."""
-        pooled = self.scores.sum(axis=1, keepdims=True) / np.sqrt(max(1, is_known.sum()))
-        scores = TRUST * (self.scores + POOLING * pooled)
-        weights = np.exp(scores - scores.max(axis=0))
-        return np.asarray(weights / weights.sum(axis=0))
+    def predict(self, x: Floats, offset: Floats) -> Prediction:
+        """μ = exp(x · θ + offset) and q = x P x."""
+        terms = np.flatnonzero(x.any(axis=1)).tolist()
+        gains = np.zeros_like(self.state)
+        for term in terms:
+            column = self.covariance[_column(term, len(x))]
+            if term >= WEEK.stop:  # the x of the earlier terms is 1
+                column *= x[term]
+            gains += column
+        logs = np.einsum("tfs,ts->fs", self.state, x) + offset
+        variances = np.einsum("tfs,ts->fs", gains, x)
+        return Prediction(np.exp(np.clip(logs, -9.0, _LARGEST_LOG)), np.maximum(1e-9, variances), gains)
+
+    def update(self, prediction: Prediction, errors: Errors, dispersions: Floats) -> None:
+        """θ ← θ + P x δ / q and P ← P − i P x x P / (q + D / μ′), where δ is the move of log μ to its mode μ′.
+
+        D is the dispersion of the noise, and i the reading's information, by which its error is scaled too.
+        """
+        means, variances, gains = prediction
+        demand = means + errors.information * (errors.demand - means)
+        trust = variances / dispersions
+        # δ solves δ = q (y − μ exp δ) / D. The gamma prior's answer is near, and a Newton step mends it.
+        ratio = (1 + trust * demand) / (1 + trust * means)
+        guess = np.log(ratio)
+        moved = means * ratio
+        step = guess + (trust * (demand - moved) - guess) / (1 + trust * moved)
+        self.state += gains * (step / variances)
+        scaled = gains * np.sqrt(errors.information * moved / dispersions / (1 + trust * moved))
+        for term, gain in enumerate(scaled):
+            self.covariance[_place(0, term) : _place(term, term) + 1] -= scaled[: term + 1] * gain
 
 
-def widened(array: Any, size: int, fill: float = 0) -> Any:
-    """With its last axis filled up to this size."""
-    return np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, size - array.shape[-1])], constant_values=fill)
+def shock_kept() -> Floats:
+    """By filter, the share of a shock that lasts another day."""
+    fading = constants.SHOCK_FADING
+    return np.array([[0], [1 - fading], [1 - fading], [1 - fading**2]], SINGLE)
+
+
+def _place(row: int, column: int) -> int:
+    """Of an entry of P among those that are kept."""
+    low, high = (row, column) if row < column else (column, row)
+    return high * (high + 1) // 2 + low
+
+
+@cache
+def _column(column: int, terms: int) -> Integers:
+    return np.array([_place(row, column) for row in range(terms)])
+
+
+_WEEK_VARIANCES = [_place(term, term) for term in range(WEEK.start, WEEK.stop)]

@@ -1,36 +1,77 @@
 """The distribution of a day's demand, and what follows from it for a stock."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from sidebandit.model.arrays import Floats
+from sidebandit.model.arrays import Floats, Mask
+from sidebandit.planning.demand import constants
+from sidebandit.planning.demand.errors import root_moments
 from sidebandit.planning.demand.noise import EDGES
-from sidebandit.planning.demand.readings import from_root, to_root
 
-_MIDDLES = (EDGES[:-1] + EDGES[1:]) / 2
+_MIDDLES = (EDGES[:-1] + EDGES[1:])[:, None] / 2
+_COUNTS = np.arange(100.0)[:, None]
+_STEADY = 0.7  # a dispersion that is too small for the negative binomial to stand in for
 
 
-class Forecast(NamedTuple):
-    """Per series, in whole units of demand: the root is `centre` + `scale` × an error of the common shape."""
+@dataclass(frozen=True)
+class Forecast:
+    """By series, in whole units.
 
-    centre: Floats
-    scale: Floats
-    shape: Floats  # the chance that the error lies below each of EDGES
+    A slow seller's demand is negative binomial. For the others, √demand is its mean plus its standard deviation times
+    an error of the learnt shape.
+    """
+
+    mean: Floats
+    variance: Floats
+    shape: Floats  # the chance that such an error lies below each of EDGES
 
     def of(self, series: Any) -> "Forecast":
-        return self._replace(centre=self.centre[series], scale=self.scale[series])
+        return Forecast(self.mean[series], self.variance[series], self.shape)
+
+    @cached_property
+    def is_slow(self) -> Mask:
+        return (self.mean < constants.SLOW_SELLER) & ((self.variance > _STEADY * self.mean) | (self.mean < 0.8))
+
+    @cached_property
+    def roots(self) -> tuple[Floats, Floats]:
+        return root_moments(self.mean, self.variance / self.mean)
 
     def quantile(self, share: Any) -> Floats:
-        """The least stock that meets the demand with this chance."""
-        return np.floor(from_root(self.centre + self.scale * np.interp(share, self.shape, EDGES)) + 0.5)
+        """The least stock that meets the demand with this chance. The series are on the last axis of `share`."""
+        centre, scale = self.roots
+        stocks = np.floor(np.maximum(0.0, centre + scale * np.interp(share, self.shape, EDGES)) ** 2 + 0.5)
+        if self.is_slow.any():
+            # One search serves all series, once each one's cumulative chances are set above those of the last.
+            places = np.arange(self._beyond.shape[1])
+            shares = np.nan_to_num(np.broadcast_to(share, stocks.shape)[..., self.is_slow])
+            found = np.searchsorted((1 - self._beyond + 2 * places).T.ravel(), shares + 2 * places)
+            stocks[..., self.is_slow] = found - len(_COUNTS) * places
+        return np.asarray(stocks)
 
     def chance_of_at_least(self, amount: Floats) -> Floats:
-        return np.where(
-            amount > 0, 1 - np.interp((to_root(amount - 0.5) - self.centre) / self.scale, EDGES, self.shape), 1.0
-        )
+        centre, scale = self.roots
+        chances = 1 - np.interp((np.sqrt(np.maximum(0.0, amount - 0.5)) - centre) / scale, EDGES, self.shape)
+        counts = np.clip(np.ceil(amount[self.is_slow]) - 1, 0, len(_COUNTS) - 1).astype(np.int64)
+        chances[self.is_slow] = self._beyond[counts, np.arange(len(counts))]
+        return np.where(amount > 0, chances, 1.0)
 
     def expected_sales(self, stock: Any) -> Floats:
-        """With an infinite stock, the expected demand."""
-        demands = np.round(from_root(self.centre + self.scale * _MIDDLES[:, None]))
-        return np.asarray(np.diff(self.shape) @ np.minimum(demands, stock))
+        """E min(demand, stock). With an infinite stock, the expected demand."""
+        centre, scale = self.roots
+        demands = np.round(np.maximum(0.0, centre + scale * _MIDDLES) ** 2)
+        sales = (np.diff(self.shape)[:, None] * np.minimum(demands, stock)).sum(axis=0)
+        stocks = np.broadcast_to(stock, sales.shape)[self.is_slow]
+        sales[self.is_slow] = (self._beyond * np.clip(stocks - _COUNTS, 0, 1)).sum(axis=0)
+        return np.asarray(sales)
+
+    @cached_property
+    def _beyond(self) -> Floats:
+        """P(demand > k) for the slow sellers, by p(k + 1) / p(k) = (μ + k (D − 1)) / D (k + 1), with D = V / μ."""
+        mean = self.mean[self.is_slow].astype(float)
+        dispersion = np.maximum(1 + 1e-6, self.variance[self.is_slow] / mean)
+        ratios = (mean + _COUNTS[:-1] * (dispersion - 1)) / (dispersion * (_COUNTS[:-1] + 1))
+        none = dispersion ** (-mean / (dispersion - 1))
+        return np.asarray(np.maximum(0.0, 1 - np.concatenate([none[None], ratios]).cumprod(axis=0).cumsum(axis=0)))

@@ -4,68 +4,81 @@ import numpy as np
 from scipy.special import stdtr
 
 from sidebandit.model.arrays import Floats
-from sidebandit.planning.demand.filters import widened
+from sidebandit.planning.demand import constants
+from sidebandit.planning.demand.arrays import SINGLE, PerSeries
 
-SPREAD = 0.05  # on the root scale, beyond the ¼ of variance that Poisson counts have there
-LEAST_FACTOR = 0.1  # a series that has never varied must still be able to move
-KEPT, KIN_DAYS, KIN_WEEKS = 0.98, 8.0, 15.0  # of past errors; the weight of all series' noise, and of their weekday's
-SHAPE_KEPT, SHAPE_PRIOR = 0.99, 200.0  # a day; errors
-EDGES = np.linspace(-6, 6, 97)
-_USUAL_SHAPE = np.diff(stdtr(8, EDGES / 0.9))
-_OPEN_AND_CLOSE = np.array([[1.0], [-1.0]])
+EDGES = np.linspace(-6, 6, 97)  # of the errors' histogram, in standard deviations
+_ALL_DAYS = 7
+_LEAST_FACTOR = 0.1  # a series that has never varied must still be able to move
+_PRIOR_SHAPE = 200 * np.diff(stdtr(8, EDGES / 0.9))  # so many errors of Student's law with variance 1
 
 
-class Noise:
-    """The variance of a root m is (¼ + (SPREAD m)²) times a factor for the series and one for its weekday."""
+class Noise(PerSeries):
+    """The variance of demand is φ μ (1 + κ μ), where φ is a factor for the series times one for its weekday."""
 
     def __init__(self) -> None:
-        self._sums, self._counts, self._factors = np.zeros((3, 8, 0))  # a row per weekday, and last one for all days
+        self._sums = np.zeros((_ALL_DAYS + 1, 0), SINGLE)  # a row for each weekday, and one for all
+        self._counts = np.zeros((_ALL_DAYS + 1, 0), SINGLE)
 
-    def grow(self, series: int) -> None:
-        self._sums, self._counts = widened(self._sums, series), widened(self._counts, series)
-        self._factors = np.array([self._factor(row) for row in (*range(7), -1)])
-
-    def variance(self, roots: Floats, weekday: int | None = None) -> Floats:
-        factor = self._factors[-1] if weekday is None else self._factors[-1] * self._factors[weekday]
-        return np.asarray(factor * (0.25 + (SPREAD * roots) ** 2))
+    def dispersion(self, means: Floats, weekday: int | None = None) -> Floats:
+        """The variance over the mean."""
+        factor = self._series_factor()
+        if weekday is not None:
+            factor = factor * self._weekday_factor(weekday, factor)
+        return np.asarray(factor * (1 + constants.OVERDISPERSION * means))
 
     def learn(self, weekday: int, squares: Floats, weights: Floats) -> None:
-        """`squares` are the errors squared over their predicted variance. A weight of 0 leaves a series alone."""
-        kept = np.where(weights > 0, KEPT, 1.0)
-        for row in (-1, weekday):
-            self._sums[row] = kept * self._sums[row] + weights * squares * self._factors[row]
+        """φ ← the running mean of φ e² / V. A weight of 0 leaves a series alone."""
+        factor = self._series_factor()
+        of_weekday = self._weekday_factor(weekday, factor)
+        kept = 1 - SINGLE(constants.NOISE_RATE) * (weights > 0)
+        for row, found in [(_ALL_DAYS, squares * factor), (weekday, squares * factor * of_weekday)]:
+            self._sums[row] = kept * self._sums[row] + weights * found
             self._counts[row] = kept * self._counts[row] + weights
-            self._factors[row] = self._factor(row)
 
-    def _factor(self, row: int) -> Floats:
-        sums, counts = self._sums[row], self._counts[row]
-        imagined, kin = (1.0, KIN_DAYS) if row < 0 else (KIN_WEEKS, KIN_WEEKS)
-        usual = (sums.sum() + imagined) / (counts.sum() + imagined)
-        return np.asarray(np.maximum(LEAST_FACTOR, (sums + kin * usual) / (counts + kin)))
+    def _series_factor(self) -> Floats:
+        return _shrunk(self._sums[_ALL_DAYS], self._counts[_ALL_DAYS], constants.NOISE_POOLING, 1.0)
+
+    def _weekday_factor(self, weekday: int, series_factor: Floats) -> Floats:
+        pooling = constants.WEEKDAY_NOISE_POOLING
+        return _shrunk(self._sums[weekday] / series_factor, self._counts[weekday], pooling, pooling)
+
+
+def _shrunk(sums: Floats, counts: Floats, pooling: float, prior: float) -> Floats:
+    """Each series' mean, with `pooling` readings at the mean of all series, which has `prior` readings at 1."""
+    usual = (sums.sum() + prior) / (counts.sum() + prior)
+    return np.asarray(np.maximum(_LEAST_FACTOR, (sums + pooling * usual) / (counts + pooling)))
 
 
 class Shape:
-    """The distribution of the errors in standard deviations, over all series: a histogram that starts as Student's."""
+    """The distribution of the errors of √demand, over all series: a histogram that starts as Student's."""
 
     def __init__(self) -> None:
-        self._counts = np.zeros(len(_USUAL_SHAPE))
+        self._counts = np.zeros(len(_PRIOR_SHAPE))
         self.cumulative = self._summed()  # at each of EDGES
 
-    def learn(self, ends: Floats) -> None:
-        """Share each error among the bins between its low and its high end, by their present chances."""
+    def learn(self, low: Floats, high: Floats) -> None:
+        """An EM step: share each error among the bins between its two ends, by their present chances."""
         bins = len(self._counts)
-        places = np.minimum(np.maximum((ends - EDGES[0]) / (EDGES[1] - EDGES[0]), 0.0), bins - 0.02)
-        places[1] = np.maximum(places[1], places[0] + 0.01)
-        below = np.interp(places, np.arange(bins + 1), self.cumulative)
-        weights, whole = (_OPEN_AND_CLOSE / (below[1] - below[0])).ravel(), places.astype(np.int64).ravel()
-        covered = np.bincount(whole, weights, bins).cumsum() - np.bincount(
-            whole, weights * (places.ravel() - whole), bins
-        )
-        self._counts = SHAPE_KEPT * self._counts + (self.cumulative[1:] - self.cumulative[:-1]) * np.maximum(
-            0.0, covered
-        )
+        width = EDGES[1] - EDGES[0]
+        first = np.clip((low - EDGES[0]) / width, 0.0, bins - 0.02)
+        last = np.clip((high - EDGES[0]) / width, first + 0.01, bins - 0.01)
+        weights = 1 / (self._below(last) - self._below(first))
+        covered = _from(first, weights, bins) - _from(last, weights, bins)
+        self._counts *= 1 - constants.SHAPE_RATE
+        self._counts += np.diff(self.cumulative) * np.maximum(0.0, covered)
         self.cumulative = self._summed()
 
+    def _below(self, places: Floats) -> Floats:
+        whole = places.astype(np.int64)
+        return np.asarray(self.cumulative[whole] + np.diff(self.cumulative)[whole] * (places - whole))
+
     def _summed(self) -> Floats:
-        total = np.concatenate([[0.0], (self._counts + SHAPE_PRIOR * _USUAL_SHAPE).cumsum()])
+        total = np.concatenate([[0.0], (self._counts + _PRIOR_SHAPE).cumsum()])
         return np.asarray(total / total[-1])
+
+
+def _from(places: Floats, weights: Floats, bins: int) -> Floats:
+    """For each bin, the sum of the weights times the share of the bin that lies above their places."""
+    whole = places.astype(np.int64)
+    return np.asarray(np.bincount(whole, weights, bins).cumsum() - np.bincount(whole, weights * (places - whole), bins))

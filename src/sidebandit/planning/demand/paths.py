@@ -1,0 +1,44 @@
+"""Joint paths of demand over the coming days.
+
+Each day keeps its own law, and a Gaussian copula joins them. Days move together because they share θ: an uncertain
+level raises them all, so a week's sum is less certain than seven independent days would be.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr
+
+from sidebandit.model.arrays import Floats
+from sidebandit.planning.demand.filters import SHOCK, shock_kept
+from sidebandit.planning.demand.outlook import Outlook
+
+
+def draw_paths(days: Sequence[int], outlooks: Sequence[Outlook], count: int, rng: np.random.Generator) -> Floats:
+    """By day, path and series. The outlooks are of the same series, with nothing learnt in between."""
+    factors = np.linalg.cholesky(_correlations(days, outlooks))
+    normals = factors @ rng.standard_normal((len(factors), len(days), count))
+    shares = ndtr(normals).transpose(1, 2, 0)
+    return np.array([outlook.forecast.quantile(each) for outlook, each in zip(outlooks, shares, strict=True)])
+
+
+def _correlations(days: Sequence[int], outlooks: Sequence[Outlook]) -> Floats:
+    """By series and two days i < j. Over the filters, Cov = Σ w (μᵢ μⱼ xᵢ Pᵢ Fʲ⁻ⁱ xⱼ + (μᵢ − μ̄ᵢ)(μⱼ − μ̄ⱼ))."""
+    correlations = np.zeros((len(outlooks[0].average.mean), len(days), len(days)))
+    for i, first in enumerate(outlooks):
+        for j, second in enumerate(outlooks[i + 1 :], i + 1):
+            gains = first.prediction.gains
+            fading = 1 - shock_kept() ** (days[j] - days[i])
+            of_logs = np.einsum("tfs,ts->fs", gains, second.x) - fading * gains[SHOCK]
+            ours, theirs = first.selected.means, second.selected.means
+            each = ours * theirs * of_logs + (ours - first.average.mean) * (theirs - second.average.mean)
+            shared = (first.average.weights * each).sum(axis=0) / np.sqrt(
+                first.average.variance * second.average.variance
+            )
+            # Hidden demand is an unknown multiple of the stock, which is much the same on all days.
+            correlations[:, i, j] = correlations[:, j, i] = np.where(
+                first.hidden.is_hidden & second.hidden.is_hidden, 0.8, shared
+            )
+    # Rounding, and the hidden days, may leave a matrix a little short of positive definite.
+    least = np.linalg.eigvalsh(correlations)[:, :1, None]
+    return np.asarray(correlations * (0.999 / np.maximum(1, -least)) + np.eye(len(days)))

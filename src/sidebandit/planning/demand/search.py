@@ -1,0 +1,84 @@
+"""The search for demand that has never been seen, because every day sold out.
+
+Sell-outs alone would drive a filter as high as its prior lets it, and wash out the weekly pattern. So while demand is
+hidden, it is taken to lie a step above each weekday's own stock, with a wide variance. An order near that is mostly
+sold, and soon shows the demand; a leap would show no more, and could waste half the order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sidebandit.model.arrays import Floats, Mask
+from sidebandit.planning.demand import constants
+from sidebandit.planning.demand.arrays import SINGLE, PerSeries
+from sidebandit.planning.demand.errors import Sales
+
+_ALL_DAYS = 7
+_RATE = 0.06  # of the running share of sell-outs
+_WEEKDAY_RATE = 0.25  # and of that on one weekday
+_FEWEST = 5  # readings
+_KEPT = 0.95  # of the highest sales on a weekday, a week later
+_DRIFTED = 1.15  # times the highest sales: a forecast below this says that the stock is just right
+
+
+class Hidden(NamedTuple):
+    """By series, for one day."""
+
+    is_hidden: Mask
+    highest: Floats  # the most that such a day sold lately
+    limit: Floats  # of an order, while this weekday's demand has yet to be seen; else infinite
+
+    def moments(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """A forecast's, with the guess in place of those that are hidden."""
+        guess = (1 + constants.SEARCH_STEP) * self.highest + 0.5
+        of_guess = constants.SEARCH_VARIANCE * guess**2 + guess / 2
+        return np.where(self.is_hidden, guess, mean), np.where(self.is_hidden, of_guess, variance)
+
+    def guessed(self, sales: Sales) -> Sales:
+        """With the guess as an exact reading, where demand stayed hidden."""
+        is_guess = self.is_hidden & sales.is_censored
+        guess = (1 + constants.SEARCH_STEP) * np.maximum(sales.sold, self.highest)
+        return Sales(sales.is_read, np.where(is_guess, guess, sales.sold), sales.is_censored & ~is_guess)
+
+
+class Search(PerSeries):
+    def __init__(self) -> None:
+        self._sell_outs = np.zeros((_ALL_DAYS + 1, 0), SINGLE)  # running shares, for each weekday and for all
+        self._days = np.zeros((_ALL_DAYS + 1, 0), SINGLE)  # what those would be if every day had sold out
+        self._seen = np.zeros(0, SINGLE)  # days that did not sell out
+        self._is_untried = np.zeros((_ALL_DAYS, 0), bool)  # since demand was found on another weekday
+        self._highest = np.zeros((_ALL_DAYS, 0), SINGLE)  # without the effects of features and recurring days
+
+    def hidden(self, weekday: int, mean: Floats, factor: Floats) -> Hidden:
+        """Demand is hidden if nearly all recent days sold out, or all of this weekday, and it is not known to be near.
+
+        `mean` is the filters' forecast, and `factor` what features and recurring days multiply the day's demand by.
+        """
+        highest = self._highest[weekday] * factor
+        is_hidden = (self._sells_out(_ALL_DAYS) | self._sells_out(weekday)) & (highest > 0)
+        is_hidden &= (mean > _DRIFTED * highest) | (self._seen < _FEWEST)
+        most = np.maximum(np.floor((1 + constants.LONGEST_STEP) * highest), np.ceil(highest) + 1)
+        return Hidden(
+            is_hidden, highest, np.where(is_hidden | (self._is_untried[weekday] & (highest > 0)), most, np.inf)
+        )
+
+    def learn(self, weekday: int, sales: Sales, factor: Floats) -> None:
+        is_seen = sales.is_read & ~sales.is_censored
+        is_found = self._sells_out(_ALL_DAYS) & is_seen
+        self._seen += is_seen
+        for row, rate in [(_ALL_DAYS, _RATE), (weekday, _WEEKDAY_RATE)]:
+            rates = SINGLE(rate) * sales.is_read
+            self._sell_outs[row] += rates * (sales.is_censored - self._sell_outs[row])
+            self._days[row] += rates * (1 - self._days[row])
+        if is_found.any():  # one day's demand gives the others', by the pattern of their stocks
+            self._sell_outs[:, is_found] = self._days[:, is_found] / 2
+            self._is_untried[:, is_found] = True
+        self._is_untried[weekday] &= ~sales.is_read
+        highest = np.maximum(_KEPT * self._highest[weekday], sales.sold / factor)
+        np.copyto(self._highest[weekday], highest, where=sales.is_read)
+
+    def _sells_out(self, row: int) -> Mask:
+        enough = 1 - (1 - (_RATE if row == _ALL_DAYS else _WEEKDAY_RATE)) ** (_FEWEST - 0.5)
+        days = self._days[row]
+        return np.asarray((self._sell_outs[row] > constants.HIDDEN_SHARE * days) & (days > enough))
