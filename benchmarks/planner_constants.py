@@ -19,7 +19,7 @@ from planner_data import HELD_OUT, all_sets
 from sidebandit.planning.demand import constants
 
 SHARES = {"SHOCK_FADING", "HIDDEN_SHARE", "AGREEMENT", "ONE_YEAR", "BORROWING"}  # halved and doubled as odds
-LONGEST = 500  # days of each set
+LONGEST = 420  # days of each set
 
 
 def all_losses(sets, changes):

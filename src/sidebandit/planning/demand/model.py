@@ -115,7 +115,7 @@ class DemandModel:
         # log μ ← log μ + σ s · β, where σ is the standard deviation of log demand.
         deviation = np.sqrt(average.variance) / average.mean
         signals = self._signals(day, selected, average, effects, deviation) * is_known
-        factor = np.exp(np.clip(deviation * self.pooling.shift(signals, self.groups), -1, 1))
+        factor = np.exp(np.clip(deviation * self.pooling.shift(signals, self.groups), -0.5, 0.5))
 
         hidden = self.search.hidden(weekday_of(day), average.mean, np.exp(effects.of_the_day))
         moments = hidden.moments(average.mean * factor, average.variance * factor**1.5)
@@ -213,20 +213,19 @@ class DemandModel:
         )
         shrinkage *= 3 * average.doubt / average.variance / deviation
         is_ordinary = np.abs(effects.of_the_day) < constants.LARGE_EFFECT / 2
+        hints = hints_on(day, self.history, self.groups, self.series) * (np.abs(effects.recurrence.effect) < 0.1)
+        hints[0] *= average.weights[STILL]  # the moving filters follow a season by themselves
         suggestions: list[Any] = [
+            *hints,
             np.log(selected.means[SLOW:] / average.mean),
             [pooling.habit(weekday, average.mean) * is_ordinary, of_the_year],
-            hints_on(day, self.history, self.groups, self.series) * (np.abs(effects.recurrence.effect) < 0.1),
         ]
-        others: list[Any] = [
-            np.clip(np.concatenate(suggestions) / np.maximum(0.1, deviation), -3, 3),
-            pooling.past_errors(weekday, self.groups),
-            [self.counts.last_read < day - 1, np.ones_like(deviation)],
-        ]
+        was_closed = self.counts.last_read < day - 1
+        errors = np.concatenate([pooling.past_errors(weekday, self.groups), [was_closed, np.ones_like(deviation)]])
+        errors *= np.minimum(1, 0.8 / deviation)  # a slow seller's deviation is mostly the luck of counting
+        others = np.concatenate([np.clip(np.concatenate(suggestions) / np.maximum(0.1, deviation), -3, 3), errors])
         moving = 1 - float(average.weights[STILL].mean()) / len(deviation) ** 0.5
-        # A slow seller's deviation is mostly the luck of counting, which no signal foretells.
-        loading = np.minimum(1, 0.8 / deviation)
-        return np.asarray(np.concatenate([shrinkage, moving * np.concatenate(others)]) * loading)
+        return np.concatenate([shrinkage, moving * others])
 
     def _recentred(self, outlook: Outlook, sales: Sales, is_first: Mask) -> Outlook:
         """A series' first reading sets its level, unless it is a sell-out that leaves its groups' guess standing."""

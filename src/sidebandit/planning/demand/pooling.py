@@ -83,7 +83,7 @@ class Pooling:
         return np.asarray(np.log(np.where(usual > 0, usual / mean, 1)))
 
     def shift(self, signals: Floats, groups: Groups) -> Floats:
-        """s · β. The first signals are those of `shrinkage`."""
+        """s · β. The first signals are those of `shrinkage`, and the next is the season of all series."""
         weights = _prior(len(signals), groups) if self._weights is None else self._weights
         return np.asarray(weights.astype(SINGLE) @ signals)
 
@@ -116,8 +116,9 @@ class Pooling:
 
 
 def _prior(size: int, groups: Groups) -> Floats:
-    """β₀: a doubtful weekday is drawn to 0, and any doubtful effect to that of all series."""
+    """β₀: a doubtful weekday is drawn to 0, any doubtful effect to all series', and their season comes again."""
     prior = np.zeros(size)
     prior[0] = constants.FLATTENING
     prior[[2, 2 + len(groups.numbers)]] = constants.BORROWING
+    prior[2 + 2 * len(groups.numbers)] = 1.0
     return prior

@@ -60,14 +60,18 @@ def recurrence_on(day: int, history: Decomposition, groups: Groups, series: Inte
 def hints_on(day: int, history: Decomposition, groups: Groups, series: Integers) -> Floats:
     """What earlier years suggest for log demand, however faintly: rows of signals for the pooled regression.
 
-    They are the day's part by date, by weekday and by Easter, and how the season changed in the week before.
+    They are the season, how it changed in the week before, and the day's part by date, by weekday and by Easter. Each
+    has a row for each grouping, and then one for the series itself.
     """
     now = Record(np.zeros(0), groups.count, series)
     by_date, *_, by_easter = rules_for(day)
     on_weekday = tuple(day - 364 * years for years in range(1, len(by_date.around) + 1))
-    parts = [_days(history, days, now) for days in (by_date.days, on_weekday, by_easter.days * by_easter.is_feast)]
     pairs = [(history.seasons.near(each), history.seasons.near(each - _LAG)) for each in by_date.around]
-    parts.append([then.like(now) - before.like(now) for then, before in pairs if then and before])
+    parts = [
+        [then.like(now) for then, _ in pairs if then],
+        [then.like(now) - before.like(now) for then, before in pairs if then and before],
+        *(_days(history, days, now) for days in (by_date.days, on_weekday, by_easter.days * by_easter.is_feast)),
+    ]
     rows = np.zeros((len(parts), len(groups.numbers) + 1, len(series)), SINGLE)
     for row, part in zip(rows, parts, strict=True):
         if part:
@@ -77,7 +81,7 @@ def hints_on(day: int, history: Decomposition, groups: Groups, series: Integers)
             means = np.where(is_read, past, 0).sum(axis=0) / (1 + is_read.sum(axis=0, dtype=SINGLE))
             row[:-1] = means[groups.numbers]
             row[-1] = means[groups.count :]
-    return rows.reshape(-1, len(series))
+    return rows
 
 
 def has_recurred(day: int, history: Decomposition, series: int) -> bool:
@@ -100,14 +104,14 @@ def _days(history: Decomposition, days: tuple[int, ...], now: Record) -> list[Fl
 
 
 def _seasons(history: Decomposition, rule: Rule, now: Record) -> list[Floats]:
-    """At a season's edge the median is the most timid of its days, so some of the day's own part is put back."""
+    """At a season's edge the median is the most timid of its days, so the day's own part is put back."""
     past = []
     for day in rule.around:
         season, own = history.seasons.near(day), history.days.records.get(day)
         if season:
             values = season.like(now)
             limit = np.abs(values) / 8
-            past.append(values + np.nan_to_num(np.clip(own.like(now) / 2, -limit, limit)) if own else values)
+            past.append(values + np.nan_to_num(np.clip(own.like(now), -limit, limit)) if own else values)
     return past
 
 
