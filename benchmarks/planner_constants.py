@@ -18,7 +18,7 @@ from planner_data import HELD_OUT, all_sets
 
 from sidebandit.planning.demand import constants
 
-SHARES = {"SHOCK_FADING", "HIDDEN_SHARE", "AGREEMENT", "ONE_YEAR", "BORROWING"}  # halved and doubled as odds
+SHARES = {"SHOCK_FADING", "HIDDEN_SHARE", "ONE_YEAR", "BORROWING"}  # halved and doubled as odds
 LONGEST = 420  # days of each set
 
 

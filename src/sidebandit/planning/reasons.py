@@ -60,15 +60,13 @@ def _features(chain: Chain, day: int, outlook: Outlook) -> dict[str, Mask]:
 
 
 def _trends(chain: Chain, outlook: Outlook) -> list[tuple[str, Mask]]:
-    model = chain.model
-    season, state = outlook.effects.season, model.filters.state
-    lately = (outlook.average.weights * (state[LEVEL] + state[SHOCK]))[SLOW:].sum(axis=0) - state[LEVEL, SLOW] * (
-        1 - outlook.average.weights[STILL]
-    )
-    lately *= (model.counts.readings > 0) & (outlook.average.weights[STILL] < 0.5)
+    state, weights = chain.model.filters.state, outlook.average.weights
+    above_slow = state[LEVEL] + state[SHOCK] - state[LEVEL, SLOW]
+    is_moving = (chain.model.counts.readings > 0) & (weights[STILL] < 0.5)
+    lately = (weights * above_slow)[SLOW:].sum(axis=0) * is_moving
     phrases = []
     for effect, up, down in [
-        (season, "high season", "low season"),
+        (outlook.effects.season, "high season", "low season"),
         (lately, "selling more lately", "selling less lately"),
     ]:
         is_felt = _is_felt(effect, outlook)

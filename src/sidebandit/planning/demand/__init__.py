@@ -2,5 +2,5 @@
 
     demand ~ a count with mean μ and variance φ μ (1 + κ μ),    log μ = x · θ + recurring effect + pooled correction
 
-`model.py` has the steps in order, and `constants.py` every number that was chosen.
+`model.py` has the steps in order, and `constants.py` the numbers that were chosen on data.
 """

@@ -1,7 +1,7 @@
 """The ways in which a day comes again: by its date, by Easter, or by its place in the month."""
 
 import calendar
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -20,6 +20,8 @@ _FEASTS = {
 }
 _FIXED_FEASTS = {(12, 24), (12, 25), (12, 26), (12, 31), (1, 1), (1, 6), (2, 14), (5, 1), (7, 4), (10, 31)}
 _ORDINALS = ["first", "second", "third", "fourth"]
+_LAST_DAYS = ["the last day", "the last day but one", "the last day but two"]
+Months = list[tuple[int, int]]  # each a year and a month, the latest first
 
 
 class Rule(NamedTuple):
@@ -37,58 +39,71 @@ def date_from(day: int) -> date:
 
 @lru_cache(2048)
 def rules_for(day: int) -> tuple[Rule, ...]:
+    """The first is by date. If the day is near Easter, the last is by that."""
     today = date_from(day)
-    month, weekday = calendar.month_name[today.month], calendar.day_name[today.weekday()]
-    week = (today.day - 1) // 7
-    days_left = _length(today.year, today.month) - today.day
     years = [(today.year - back, today.month) for back in range(1, _YEARS + 1)]
     months = [divmod(12 * today.year + today.month - 1 - back, 12) for back in range(1, _MONTHS + 3)]
     months = [(year, index + 1) for year, index in months]
+    return (
+        _by_date(day, years),
+        *_by_day_of_month(today, months),
+        *_by_weekday(today, years, months),
+        *_by_easter(day, years),
+    )
 
-    def by_number(year: int, month: int) -> int:
-        return today.day
 
-    def by_week(year: int, month: int) -> int:
+def _by_date(day: int, years: Months) -> Rule:
+    today = date_from(day)
+    is_feast = (today.month, today.day) in _FIXED_FEASTS
+    around = _days(years, lambda *_: today.day)
+    days = around if is_feast else _without_feasts(around)
+    fits_one_year = is_feast or not (_is_feast(day) or any(map(_is_movable, days[:1])))
+    return Rule(f"{today.day} {calendar.month_name[today.month]}", days, True, fits_one_year, around, is_feast)
+
+
+def _by_day_of_month(today: date, months: Months) -> Iterator[Rule]:
+    yield Rule(f"day {today.day} of the month", _days(months, lambda *_: today.day)[:_MONTHS], False)
+    left = _length(today.year, today.month) - today.day
+    if left < len(_LAST_DAYS):
+        days = _days(months[:_MONTHS], lambda year, month: _length(year, month) - left)
+        yield Rule(f"{_LAST_DAYS[left]} of the month", days, False)
+
+
+def _by_weekday(today: date, years: Months, months: Months) -> Iterator[Rule]:
+    week = (today.day - 1) // 7
+
+    def from_the_start(year: int, month: int) -> int:
         return (today.weekday() - date(year, month, 1).weekday()) % 7 + 7 * week + 1
 
-    def by_last_week(year: int, month: int) -> int:
+    def from_the_end(year: int, month: int) -> int:
         last = _length(year, month)
         return last - (date(year, month, last).weekday() - today.weekday()) % 7
 
-    def from_the_end(year: int, month: int) -> int:
-        return _length(year, month) - days_left
+    weeks = {_ORDINALS[week]: from_the_start} if week < len(_ORDINALS) else {}
+    if today.day + 7 > _length(today.year, today.month):
+        weeks["last"] = from_the_end
+    for place, (ordinal, number_in) in enumerate(weeks.items()):
+        name = f"the {ordinal} {calendar.day_name[today.weekday()]} of"
+        fits_one_year = today.weekday() >= calendar.SATURDAY and place == 0
+        days = _without_feasts(_days(years, number_in))
+        yield Rule(f"{name} {calendar.month_name[today.month]}", days, True, fits_one_year)
+        yield Rule(f"{name} the month", _without_feasts(_days(months, number_in))[:_MONTHS], False)
 
-    def apart_from_feasts(days: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(each for each in days if not _is_feast(each))[:_MONTHS]
 
-    is_feast = (today.month, today.day) in _FIXED_FEASTS
-    on_date = tuple(each for each in _days(years, by_number) if is_feast or not _is_feast(each))
-    # One busy day at a weekend is likelier to belong to its week of the month than to its date.
-    fits_date = is_feast or not (_is_feast(day) or (on_date and _is_movable(on_date[0])))
-    rules = [
-        Rule(f"{today.day} {month}", on_date, True, fits_date, _days(years, by_number), is_feast),
-        Rule(f"day {today.day} of the month", _days(months, by_number)[:_MONTHS], False),
-    ]
-    weeks = {_ORDINALS[week]: by_week} if week < len(_ORDINALS) else {}
-    weeks |= {"last": by_last_week} if days_left < 7 else {}
-    for ordinal, number_in in weeks.items():
-        fits_week = today.weekday() >= calendar.SATURDAY and (ordinal != "last" or len(weeks) == 1)
-        rules.append(
-            Rule(f"the {ordinal} {weekday} of {month}", apart_from_feasts(_days(years, number_in)), True, fits_week)
-        )
-        rules.append(Rule(f"the {ordinal} {weekday} of the month", apart_from_feasts(_days(months, number_in)), False))
-    if days_left < 3:
-        name = ["the last day", "the last day but one", "the last day but two"][days_left]
-        rules.append(Rule(f"{name} of the month", _days(months[:_MONTHS], from_the_end), False))
+def _by_easter(day: int, years: Months) -> Iterator[Rule]:
     after = _after_easter(day)
     if after in _AROUND_EASTER:
         name = _FEASTS.get(after, f"the day {abs(after)} days {'before' if after < 0 else 'after'} Easter")
         days = tuple((easter(year) - _EPOCH).days + after for year, _ in years)
-        rules.append(Rule(name, days, True, after in _FEASTS, days, after in _FEASTS))
-    return tuple(rules)
+        yield Rule(name, days, True, after in _FEASTS, days, after in _FEASTS)
 
 
-def _days(months: list[tuple[int, int]], number_in: Callable[[int, int], int]) -> tuple[int, ...]:
+def _without_feasts(days: tuple[int, ...]) -> tuple[int, ...]:
+    """What a feast sold belongs to that feast, and to no other rule."""
+    return tuple(day for day in days if not _is_feast(day))
+
+
+def _days(months: Months, number_in: Callable[[int, int], int]) -> tuple[int, ...]:
     numbered = [(year, month, number_in(year, month)) for year, month in months]
     return tuple((date(*each) - _EPOCH).days for each in numbered if each[2] <= _length(*each[:2]))
 
@@ -99,7 +114,7 @@ def _is_feast(day: int) -> bool:
 
 
 def _is_movable(day: int) -> bool:
-    """A day at a weekend, or one of the days of Thanksgiving."""
+    """One busy day at a weekend or around Thanksgiving is likelier to belong to its weekday than to its date."""
     when = date_from(day)
     return when.weekday() >= calendar.SATURDAY or (when.month == 11 and when.day > 20)
 

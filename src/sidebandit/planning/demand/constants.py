@@ -1,11 +1,11 @@
-"""Every number of the demand model that was chosen, with its reason. Variances are of the logarithm of demand.
+"""The numbers of the demand model that were chosen on data, each with its reason.
 
-`benchmarks/planner_constants.py` halves and doubles each. A day is the unit of time, in a weekly sheet too.
+Variances are of the logarithm of demand. A day is the unit of time, in a weekly sheet too.
+`benchmarks/planner_constants.py` halves and doubles each.
 """
 
 # What is believed of a series before its first sale.
-LEVEL_VARIANCE = 0.25  # the first day gives the level within a factor of about 1.6
-BORROWED_VARIANCE = 0.4  # more, where the level comes from similar series
+LEVEL_VARIANCE = 0.65  # similar series, or the first day, give the level within a factor of about 2
 WEEKDAY_VARIANCE = 0.2  # a weekday is seldom over twice the others
 SEASON_VARIANCE = 0.005  # of each yearly harmonic; small, since one year cannot tell a season from a trend
 NUMBER_VARIANCE = 0.0025  # a standard deviation of the weather moves demand by some 5%
@@ -19,8 +19,8 @@ SLOW_LEVEL = 0.015  # 7% in a year
 FAST_LEVEL = 8.0  # 25% in a week
 WEEKDAY_DRIFT = 5e-5  # the weekly pattern changes by 14% in a year
 STRENGTH_DRIFT = 1e-3  # the week flattens in a holiday season
-SLOW_PATTERN = 0.1
-FAST_PATTERN = 4.0
+SLOW_PATTERN = 0.1  # for those two: the slow filter keeps its week for years
+FAST_PATTERN = 4.0  # and the fast one for a season
 REVERSION = 0.35  # the power of the horizon by which the fast filter's variance grows; the middle one's is its root
 SHOCK_SIZE = 0.2  # of the noise's variance: weather and the like, which last some days
 SHOCK_FADING = 0.5  # the share of a shock that is gone the next day. The fast filter's is the square of this
@@ -35,10 +35,8 @@ STILL_SWITCH = 0.002  # the daily chance that a series starts or stops moving
 # The noise.
 TAILS = 4.0  # Student's degrees of freedom, by which an outlier loses its weight
 OVERDISPERSION = 0.01  # κ: a large demand varies by 10% from day to day, beyond the luck of counting
-NOISE_RATE = 0.02  # φ looks back about 50 readings
-NOISE_POOLING = 8.0  # days' worth of the other series' φ
-WEEKDAY_NOISE_POOLING = 15.0  # weeks' worth, for a weekday's own factor
-SHAPE_RATE = 0.01  # the errors' shape looks back about 100 days
+NOISE_RATE = 0.015  # φ and the errors' shape look back about ten weeks
+NOISE_POOLING = 10.0  # readings' worth of the other series' φ
 SLOW_SELLER = 5.0  # units a day, below which the law is the negative binomial
 BEYOND = 1.5  # times the most that a series ever sold, which bounds its forecast unless something explains it
 
@@ -53,15 +51,14 @@ OUTLIER = 3.0  # standard deviations
 # What series learn from each other.
 RIDGE = 7.0  # the weight of "nothing", in days
 ERROR_RATE = 0.3  # of the running means of recent errors
-FLATTENING = 0.3  # how far a doubtful weekday effect is drawn to none, before the regression has learnt better
+FLATTENING = 0.2  # how far a doubtful weekday effect is drawn to none, before the regression has learnt better
 BORROWING = 0.6  # and how far a doubtful effect is drawn to that of all series
 APART = 1.0  # an effect this far from the other series' is the series' own
 
 # Days and seasons that recur.
 RECURRENCE = 2.5  # standard errors at which an effect that has come back counts half
 LARGE_EFFECT = 0.4  # on log demand: half as much again, which one year alone must reach
-AGREEMENT = 0.6  # the share of a group's series that must agree, for one year to count
-ONE_YEAR = 0.8  # of the effect that they then get
+ONE_YEAR = 0.8  # of an effect that most of a group showed just once: it may not come again
 GROUP_SPREAD = 0.5  # a series' own effect lies within about this share of its group's
 
 # The search, where every day sells out.

@@ -174,7 +174,6 @@ class DemandModel:
             past = self._retired.get(int(self.series[place]), ())
             state[: len(past), place] = past
         self.filters.start(~is_known, state[:, ~is_known])
-        self.filters.variance(LEVEL)[:, ~is_known] += constants.BORROWED_VARIANCE
 
     def _regressors(self, day: int, values: Values) -> Floats:
         weekday = weekday_of(day)

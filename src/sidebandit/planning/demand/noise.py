@@ -40,7 +40,7 @@ class Noise(PerSeries):
         return _shrunk(self._sums[_ALL_DAYS], self._counts[_ALL_DAYS], constants.NOISE_POOLING, 1.0)
 
     def _weekday_factor(self, weekday: int, series_factor: Floats) -> Floats:
-        pooling = constants.WEEKDAY_NOISE_POOLING
+        pooling = constants.NOISE_POOLING
         return _shrunk(self._sums[weekday] / series_factor, self._counts[weekday], pooling, pooling)
 
 
@@ -65,7 +65,7 @@ class Shape:
         last = np.clip((high - EDGES[0]) / width, first + 0.01, bins - 0.01)
         weights = 1 / (self._below(last) - self._below(first))
         covered = _from(first, weights, bins) - _from(last, weights, bins)
-        self._counts *= 1 - constants.SHAPE_RATE
+        self._counts *= 1 - constants.NOISE_RATE
         self._counts += np.diff(self.cumulative) * np.maximum(0.0, covered)
         self.cumulative = self._summed()
 

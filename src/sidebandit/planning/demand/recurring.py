@@ -155,7 +155,7 @@ def _once(past: Floats, noise: Floats, rule: Rule, groups: Groups, least: float)
         return None
     scores = past[groups.count :] / np.sqrt(noise[groups.count :])
     agreeing = np.where(totals > 0, groups.totals(scores > 1), groups.totals(scores < -1) * rule.is_feast)
-    is_clear &= agreeing >= np.maximum(_FEWEST_AGREEING, constants.AGREEMENT * groups.totals(~np.isnan(scores)))
+    is_clear &= agreeing >= np.maximum(_FEWEST_AGREEING, groups.totals(~np.isnan(scores)) // 2 + 1)
     effects, chances = np.zeros((2, len(noise)), SINGLE)
     effects[: groups.count] = np.where(is_clear, totals, 0)
     chances[: groups.count] = constants.ONE_YEAR * is_clear
