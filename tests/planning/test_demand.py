@@ -53,7 +53,8 @@ def test_a_sell_out_counts_as_the_mean_beyond_it(mean, dispersion, stock):
     found = errors_of(
         Sales.of(np.array([stock * 1.0]), np.array([True])), np.array([mean * 1.0]), np.array([law.var()])
     )
-    assert found.score[0] == pytest.approx((beyond - mean) / law.std(), rel=0.12)
+    # A tail is discounted as its days would be, by up to a fifth; the next test holds that to no bias.
+    assert 0.8 < found.score[0] / ((beyond - mean) / law.std()) < 1.05
 
 
 @pytest.mark.parametrize(("mean", "stock"), [(400, 380), (400, 400), (400, 420), (0.3, 1), (3, 4)])

@@ -103,7 +103,7 @@ class Features(PerSeries):
         """A gap is off if the sheet has said so with gaps lately, or for a rare yes. Otherwise it is the average."""
         gaps, _, mean, _ = self._moments[self._rows[name]]
         is_gap_off = (gaps > _OFTEN) | ((mean < 0.5) & (": " not in name)) | ((mean == 1) & (gaps > 0.01))
-        return np.where(np.isnan(value), np.clip(mean, 0, 1) * ~is_gap_off, value != 0)
+        return np.asarray(np.where(np.isnan(value), np.clip(mean, 0, 1) * ~is_gap_off, value != 0))
 
     def _standardised(self, name: str, value: Floats) -> Floats:
         """Against the series' own mean, in units of the spread within series, and no further out than was seen."""
