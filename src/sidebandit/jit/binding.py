@@ -1,15 +1,72 @@
-"""Ties a function to its arguments. This needs no Numba, once the machine code is there."""
+"""Ties machine code to its arguments, which reach it as one flat row of 64-bit words. This needs no Numba."""
 
+import struct
 from array import array
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any
+from inspect import isfunction
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
-from sidebandit.jit.layout import Bundle, layout_of, pack
 
-COMPILED: dict[Hashable, Any] = {}  # the machine code that this process has, by `key_of`
+class MachineCode(NamedTuple):
+    call: Callable[..., Any]  # from Python, without Numba's dispatch
+    address: int  # for calls from other machine code
+    owner: Any  # Numba's record of it
+
+
+COMPILED: dict[Hashable, MachineCode] = {}  # what this process has, by `key_of`
+
+
+class Bundle(NamedTuple):
+    """The first argument of a bound function."""
+
+    parts: tuple[Any, ...]
+
+
+class Layout(NamedTuple):
+    """All that compiled code takes as fixed about a value."""
+
+    kind: type
+    detail: Any = None  # a tuple's members, an array's (dtype, ndim, order, is_writable), or a constant itself
+    words: int = 1
+
+    def __str__(self) -> str:
+        """The same in every process."""
+        if issubclass(self.kind, tuple):
+            detail = f"{getattr(self.kind, '_fields', '')}: {', '.join(map(str, self.detail))}"
+        else:
+            detail = f"{self.detail.__module__}.{self.detail.__name__}" if isfunction(self.detail) else self.detail
+        return f"{self.kind.__module__}.{self.kind.__name__}({detail})"
+
+
+def layout_of(value: Any) -> Layout:
+    if isinstance(value, tuple):
+        members = tuple(map(layout_of, value))
+        return Layout(type(value), members, sum(member.words for member in members))
+    if isinstance(value, np.ndarray):
+        detail = value.dtype, value.ndim, "C" if value.flags.c_contiguous else "A", value.flags.writeable
+        return Layout(np.ndarray, detail, 1 + 2 * value.ndim)
+    for kind, kinds in ((bool, bool | np.bool_), (int, int | np.integer), (float, float), (Generator, Generator)):
+        if isinstance(value, kinds):
+            return Layout(kind)
+    return Layout(object if isfunction(value) else type(value), value, 0)
+
+
+def _pack(values: tuple[Any, ...], words: "array[int]") -> None:
+    for value in values:
+        if isinstance(value, np.ndarray):
+            words.extend((value.ctypes.data, *value.shape, *value.strides))
+        elif isinstance(value, tuple):
+            _pack(value, words)
+        elif isinstance(value, float):
+            words.frombytes(struct.pack("d", value))
+        elif isinstance(value, int | np.integer | np.bool_):
+            words.append(int(value))
+        elif isinstance(value, Generator):
+            words.append(value.bit_generator.ctypes.bit_generator.value)
 
 
 def key_of(function: Callable[..., Any], parts: tuple[Any, ...]) -> Hashable:
@@ -17,11 +74,12 @@ def key_of(function: Callable[..., Any], parts: tuple[Any, ...]) -> Hashable:
     return function, layout_of(Bundle(parts))
 
 
-def tied(compiled: Any, parts: tuple[Any, ...]) -> Callable[..., Any]:
+def tied(code: MachineCode, parts: tuple[Any, ...]) -> Callable[..., Any]:
     """The compiled function, with the bundle of these parts as its first argument."""
-    pack(parts, words := array("q"))
-    bound = partial(compiled.entry_point, words.buffer_info()[0])
-    vars(bound).update(compiled=compiled, words=words, parts=parts)  # the addresses are good while these live
+    words = array("q")
+    _pack(parts, words)
+    bound = partial(code.call, words.buffer_info()[0])
+    vars(bound).update(compiled=code, words=words, parts=parts)  # the addresses are good while these live
     return bound
 
 

@@ -1,28 +1,32 @@
-"""Compiles kernels with Numba, and ties them to their arguments."""
+"""Compiles functions with the kernels that they call, and keeps the machine code on disk.
+
+Run as a program, it compiles one function for another process.
+"""
 
 import functools
 import gc
+import hashlib
+import inspect
 import logging
+import os
+import pickle
+import subprocess
+import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
-from numba.extending import overload_method, register_jitable
 
-from sidebandit.jit import KERNELS, METHODS, cache, linking  # noqa: F401 - `linking` teaches Numba `call_linked`
-from sidebandit.jit.binding import COMPILED, interpreted, key_of, tied
-from sidebandit.jit.layout import Bundle, Layout, layout_of
-from sidebandit.jit.pipeline import BoundCompiler, KernelCompiler
-from sidebandit.jit.records import RecordPointer
+from sidebandit.jit import KERNELS, METHODS, internals
+from sidebandit.jit.binding import COMPILED, Bundle, Layout, MachineCode, interpreted, key_of, layout_of, tied
 from sidebandit.locks import fork_safe_lock
 
-# Counting references to every array at every call costs more than a round of Thompson sampling.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_KERNEL_OPTIONS = _OPTIONS | {"pipeline_class": KernelCompiler}
-_registered: set[Callable[..., Any]] = set()
-_dispatchers: list[Any] = []  # they own the machine code
 _lock = fork_safe_lock()
+_turns: dict[int, threading.Lock] = {}  # by process, as a fork may copy a held one; a compiler takes 250 MB
 
 
 def bind(function: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
@@ -32,8 +36,9 @@ def bind(function: Callable[..., Any], *parts: Any) -> Callable[..., Any]:
     """
     if numba.config.DISABLE_JIT:
         return interpreted(function, parts)
+    key = key_of(function, parts)
     with _lock:
-        if (key := key_of(function, parts)) not in COMPILED:
+        if key not in COMPILED:
             COMPILED[key] = load_or_compile(function, layout_of(Bundle(parts)))
     return tied(COMPILED[key], parts)
 
@@ -45,36 +50,89 @@ def link(bound: Any) -> Any:
     """
     if numba.config.DISABLE_JIT:
         return bound
-    return bound.compiled.library.get_pointer_to_function(bound.compiled.fndesc.llvm_func_name), *bound.args
+    return bound.compiled.address, *bound.args
 
 
-def load_or_compile(function: Callable[..., Any], layout: Layout) -> Any:
-    if compiled := cache.load(function, layout):
-        return compiled
+def load(function: Callable[..., Any], layout: Layout) -> MachineCode | None:
+    return internals.load(_named_for_its_sources(function, layout))
+
+
+def load_or_compile(function: Callable[..., Any], layout: Layout) -> MachineCode:
+    code = load(function, layout)
+    if code:
+        return code
     _say_why_it_waits()
-    return compile_to_disk(function, layout)
+    return _compile_to_disk(function, layout)
+
+
+def compile_in_memory(function: Callable[..., Any], layout: Layout) -> MachineCode:
+    with _lock:
+        for kernel in KERNELS:
+            internals.register_kernel(kernel)
+        for record, method in METHODS:
+            internals.register_method(record, method)
+        with _collector_paused():
+            return internals.compile_bound(function, layout)
+
+
+def compile_in_subprocess(function: Callable[..., Any], layout: Layout) -> bytes:
+    """For `internals.from_bytes`. The process saves the code for later ones too, even if this one ends first."""
+    with _turns.setdefault(os.getpid(), threading.Lock()):
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", __name__],
+            input=pickle.dumps((function, layout)),
+            capture_output=True,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+    if done.returncode:
+        raise ChildProcessError(
+            f"{sys.executable} ended with {done.returncode}. {done.stderr.decode(errors='replace')}"
+        )
+    return done.stdout
+
+
+def _compile_to_disk(function: Callable[..., Any], layout: Layout) -> MachineCode:
+    named = _named_for_its_sources(function, layout)
+    code = compile_in_memory(named, layout)
+    internals.save(named, code)
+    return code
+
+
+def _named_for_its_sources(function: Callable[..., Any], layout: Layout) -> Callable[..., Any]:
+    """A copy. Numba's cache watches one file only, so the name stands for all the kernels that the function reaches."""
+    reached: set[Any] = {function, *_functions_in(layout)}
+    waiting = list(reached)
+    while waiting:
+        found = set(_callees(waiting.pop())) - reached
+        reached |= found
+        waiting += found
+    names = sorted(f"{each.__module__}.{each.__name__}" for each in reached)
+    files = {inspect.getfile(each) for each in reached} | {str(file) for file in Path(__file__).parent.glob("*.py")}
+    sources = b"".join(Path(file).read_bytes() for file in sorted(files))
+    digest = hashlib.sha256(f"{names}{layout}".encode() + sources).hexdigest()
+    copy = FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ = f"{function.__name__}_{digest[:16]}"
+    return copy
+
+
+def _functions_in(layout: Layout) -> Iterator[Callable[..., Any]]:
+    if issubclass(layout.kind, tuple):
+        for member in layout.detail:
+            yield from _functions_in(member)
+    elif inspect.isfunction(layout.detail):
+        yield layout.detail
+
+
+def _callees(function: Callable[..., Any]) -> Iterator[Callable[..., Any]]:
+    names = function.__code__.co_names
+    values = (function.__globals__.get(name) for name in names)
+    yield from (value for value in values if inspect.isfunction(value) and value in KERNELS)
+    yield from (method for _, method in METHODS if method.__name__ in names)
 
 
 @functools.cache
 def _say_why_it_waits() -> None:
     logging.getLogger("sidebandit").warning("Compiling for this machine, which takes some seconds and is done once.")
-
-
-def compile_to_disk(function: Callable[..., Any], layout: Layout) -> Any:
-    named = cache.named_for_its_sources(function, layout)
-    cache.save(named, compiled := compile_in_memory(named, layout))
-    return compiled
-
-
-def compile_in_memory(function: Callable[..., Any], layout: Layout) -> Any:
-    """The compiled overload. Calling its entry point skips Numba's dispatch."""
-    with _lock:
-        _register_kernels()
-        signature = RecordPointer(layout), *[numba.int64] * (function.__code__.co_argcount - 1)
-        _dispatchers.append(dispatcher := numba.njit(function, nogil=True, pipeline_class=BoundCompiler, **_OPTIONS))
-        with _collector_paused():
-            dispatcher.compile(signature)
-    return dispatcher.overloads[signature]
 
 
 @contextmanager
@@ -89,19 +147,5 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _register_kernels() -> None:
-    for function in KERNELS:
-        if function not in _registered:
-            register_jitable(**_KERNEL_OPTIONS)(function)
-    for record, method in METHODS:
-        if method not in _registered:
-            _register_method(record, method)
-    _registered.update(KERNELS, (method for _, method in METHODS))
-
-
-def _register_method(record: type, method: Callable[..., Any]) -> None:
-    @functools.wraps(method)
-    def choose(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        return method if self.instance_class is record else None
-
-    overload_method(RecordPointer, method.__name__, jit_options=_KERNEL_OPTIONS)(choose)
+if __name__ == "__main__":
+    sys.stdout.buffer.write(internals.to_bytes(_compile_to_disk(*pickle.load(sys.stdin.buffer))))

@@ -11,11 +11,10 @@ from functools import cache
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import overload
 
-from sidebandit.jit import KERNELS
+from sidebandit.jit import KERNELS, internals
 
 _OWN_VERSIONS = ("numpy", "numba", "random")  # packages whose Python functions Numba knows, or refuses by name
 
@@ -95,7 +94,7 @@ def jitted(function: Any, may_allocate: bool, done: dict[Any, Any] | None = None
         code, outer, scope = function.__code__, _outer_values(function), {"__name__": function.__module__}
         cells = {name: CellType() for name in code.co_freevars}
         copy = FunctionType(code, scope, function.__name__, function.__defaults__, tuple(cells.values()))
-        done[function] = numba.njit(copy, _nrt=may_allocate, boundscheck=True, forceinline=True, error_model="numpy")
+        done[function] = internals.checked_jit(copy, may_allocate)
         for name, value in outer.items():
             value = jitted(value, may_allocate, done) if _is_helper(value) else value
             if name in cells:

@@ -14,8 +14,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from sidebandit.jit.binding import COMPILED, interpreted, key_of, tied
-from sidebandit.jit.layout import Bundle, Layout, layout_of
+from sidebandit.jit.binding import COMPILED, Bundle, Layout, interpreted, key_of, layout_of, tied
 from sidebandit.locks import fork_safe_lock
 
 BUSY_CALLS, BUSY_SECONDS = 200, 1.0  # a function is busy after either, in all of this process
@@ -73,17 +72,17 @@ def _fetch(key: Hashable, function: Callable[..., Any], layout: Layout, is_past_
         with _loading:
             import numba
 
-            from sidebandit.jit import cache, elsewhere
+            from sidebandit.jit import compiler, internals
 
             if numba.config.DISABLE_JIT:
                 return
-            compiled = cache.load(function, layout)
-        if not compiled:
+            code = compiler.load(function, layout)
+        if not code:
             is_past_loading.set()
-            code = elsewhere.compile_code(function, layout)
+            data = compiler.compile_in_subprocess(function, layout)
             with _loading:
-                compiled = elsewhere.load_code(code)
-        COMPILED.setdefault(key, compiled)
+                code = internals.from_bytes(data)
+        COMPILED.setdefault(key, code)
     except Exception as error:  # whatever it is, the caller's decisions go on
         logging.getLogger("sidebandit").warning("Learners stay in plain Python, since compiling failed: %s", error)
     finally:
