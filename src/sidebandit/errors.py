@@ -9,6 +9,8 @@ from decimal import Decimal
 from difflib import get_close_matches
 from numbers import Real
 
+from sidebandit.messages import mention
+
 LARGEST = 1e100  # squares and sums of such numbers stay finite
 LONGEST_HORIZON = 10**15  # counts of plays stay exact in floating point
 
@@ -85,7 +87,7 @@ def number(value: object, what: str) -> float:
         with suppress(OverflowError, ValueError):
             if abs(checked := float(value)) <= LARGEST:
                 return checked
-    raise InputError(f"{what} is {shown(value)}. Give a finite number of at most 100 digits.")
+    raise InputError(what + f" is {shown(value)}. Give a finite number of at most 100 digits.")
 
 
 def between(value: object, what: str, low: float = 0.0, high: float = math.inf) -> float:
@@ -93,7 +95,7 @@ def between(value: object, what: str, low: float = 0.0, high: float = math.inf) 
     if low < (checked := number(value, what)) < high:
         return checked
     limits = f"above {low:g}" if high == math.inf else f"above {low:g} and below {high:g}"
-    raise InputError(f"{what} is {checked:.12g}. Give a number {limits}.")
+    raise InputError(what + f" is {checked:.12g}. Give a number {limits}.")
 
 
 def whole(value: object, what: str, least: int = 1, most: float = LONGEST_HORIZON) -> int:
@@ -104,7 +106,7 @@ def whole(value: object, what: str, least: int = 1, most: float = LONGEST_HORIZO
                 return int(candidate)
     is_most_moot = most >= LONGEST_HORIZON and not (isinstance(value, Real) and value > most)  # type: ignore[operator]
     limits = f"of {least} or more" if is_most_moot else f"from {least} to {most:,}"
-    raise InputError(f"{what} is {shown(value)}. Give a whole number {limits}.")
+    raise InputError(what + f" is {shown(value)}. Give a whole number {limits}.")
 
 
 def one_of(value: object, kind: str, known: Sequence[str]) -> str:
@@ -118,10 +120,10 @@ def flag(value: object, what: str) -> bool:
     with suppress(TypeError):
         if value in {True, False}:
             return bool(value)
-    raise InputError(f"{what} is {shown(value)}. Give True or False.")
+    raise InputError(what + f" is {shown(value)}. Give True or False.")
 
 
 def refuse_unused(where: str, **options: object) -> None:
     given = [name for name, value in options.items() if value is not None and value is not False]
     if given:
-        raise InputError(f"--{given[0].replace('_', '-')} has no use with {where}. Leave it out.")
+        raise InputError(mention(given[0]) + " has no use with " + where + ". Leave it out.")

@@ -60,5 +60,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="sidebandit")
     except (InputError, SolverError, StorageError) as error:
-        warn(f"Error: {error}")
+        warn("Error: " + str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)
