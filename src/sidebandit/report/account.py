@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from sidebandit.messages import Message, by_front
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_ROWS = 30  # of a table with a row per action
+LISTS_ALL = by_front("", command=Message("; `json` lists all"))
 # The titles of the sections that a page illustrates.
 MEANS, REGRET, FEEDBACK = "The means", "What learning costs", "Who sees whom"
 PLAYS, PLAYS_NEEDED = "Where the plays went", "Where the plays must go"
