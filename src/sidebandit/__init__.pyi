@@ -1,0 +1,34 @@
+from . import environments as environments
+from . import figures as figures
+from . import policies as policies
+from . import scenarios as scenarios
+from .errors import InputError as InputError
+from .errors import SolverError as SolverError
+from .errors import StorageError as StorageError
+from .evaluation.evaluate import evaluate as evaluate
+from .files.problems import load_problem as load_problem
+from .learning.learner import Learner as Learner
+from .live.experiment import Experiment as Experiment
+from .model.feedback import Feedback as Feedback
+from .model.problem import Problem as Problem
+from .planning.backtesting.run import backtest as backtest
+from .planning.planner import Planner as Planner
+from .policies.contract import Policy as Policy
+from .simulation.checks import check_policy as check_policy
+from .simulation.identification.identify import identify as identify
+from .simulation.simulate import simulate as simulate
+from .sweeps.sweep import sweep as sweep
+from .theory.asymptotic import asymptotic_bound as asymptotic_bound
+from .theory.general import general_bound as general_bound
+from .theory.guarantees import elimination_guarantee as elimination_guarantee
+from .theory.guarantees import elimination_worst_case as elimination_worst_case
+from .theory.guarantees import lp_tracking_guarantee as lp_tracking_guarantee
+from .theory.guarantees import lp_tracking_limit as lp_tracking_limit
+from .theory.identification import identification_bound as identification_bound
+from .theory.minimax import minimax_bound as minimax_bound
+from .theory.relaxed import relaxed_bound as relaxed_bound
+from .theory.structure import structure as structure
+from .theory.tradeoff import minimax_tradeoff as minimax_tradeoff
+from .workflows.replay.frames import replay as replay
+
+__version__: str
