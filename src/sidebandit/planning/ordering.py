@@ -1,4 +1,4 @@
-"""From a forecast and the prices to a stock."""
+"""From a forecast and the prices to a stock, in the units in which each series is counted."""
 
 from typing import Any
 
@@ -7,9 +7,11 @@ import numpy as np
 from sidebandit.errors import InputError
 from sidebandit.model.arrays import Floats
 from sidebandit.planning.demand.forecast import Forecast
+from sidebandit.planning.sheets.rows import Rows
 from sidebandit.scenarios import Stock
 
 PRICES = ("price", "cost", "salvage")
+_COARSE = 20  # units a day, from which a whole one is fine enough
 
 
 class Ordering:
@@ -78,3 +80,16 @@ class Ordering:
         """For each series, in the user's own measure; as integers where all stocks are whole."""
         amounts = (units * self.unit).round(9)
         return amounts.astype(np.int64) if self._is_whole else amounts
+
+
+def tally(rows: Rows, size: int) -> Floats:
+    """For each series: the days with a sale, those with a fraction other than halves and quarters, and the total."""
+    sold = rows.number("sold")
+    return np.array([np.bincount(rows.series, each, size) for each in (sold > 0, (4 * sold).round(6) % 1 > 0, sold)])
+
+
+def resolutions(tallies: Floats) -> Floats:
+    """1 for what is counted. For what is weighed, a tenth; or a hundredth, if it sells under 1 a day."""
+    days, fractions, total = tallies
+    is_weighed = (2 * fractions > days) & (total < _COARSE * days)
+    return np.where(is_weighed, np.where(total < days, 0.01, 0.1), 1.0)

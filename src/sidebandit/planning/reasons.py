@@ -5,41 +5,41 @@ import calendar
 import numpy as np
 
 from sidebandit.model.arrays import Floats, Mask
-from sidebandit.planning.chain import Chain
 from sidebandit.planning.demand.anniversaries import Rule, date_from, rules_for
 from sidebandit.planning.demand.filters import FEATURES, LEVEL, SHOCK, SLOW, STILL
 from sidebandit.planning.demand.model import SETTLED, weekday_of
 from sidebandit.planning.demand.outlook import Outlook
 from sidebandit.planning.public_holidays import HOLIDAY
+from sidebandit.planning.state import PlannerState
 
 _NOTICEABLE = 0.05  # on the logarithm of demand
 _TIMES = ["once", "twice", *(f"{count} times" for count in range(3, 8))]
 
 
-def reasons(chain: Chain, day: int, outlook: Outlook, is_trial: Mask) -> list[list[str]]:
+def reasons(state: PlannerState, day: int, outlook: Outlook, is_trial: Mask) -> list[list[str]]:
     """For each series."""
-    activity, ordering = chain.activity, chain.ordering
-    is_new, is_hidden = ~activity.is_known, chain.spread(outlook.hidden.is_hidden)
+    activity, ordering = state.activity, state.ordering
+    is_new, is_hidden = ~activity.is_known, state.spread(outlook.hidden.is_hidden)
     sell_outs = (activity.last_sold_out > activity.last_in_shop - 7).sum(axis=0) * ~is_new
-    share = ordering.share_met(chain.prices)
-    phrases = {words: chain.spread(chosen) for words, chosen in _features(chain, day, outlook).items()}
+    share = ordering.share_met(state.prices)
+    phrases = {words: state.spread(chosen) for words, chosen in _features(state, day, outlook).items()}
     # Where most days sell out, the level follows the stock and not the sales.
-    phrases |= {words: chain.spread(chosen) & (sell_outs < 5) & ~is_hidden for words, chosen in _trends(chain, outlook)}
+    phrases |= {words: state.spread(chosen) & (sell_outs < 5) & ~is_hidden for words, chosen in _trends(state, outlook)}
     phrases |= {f"sold out {words} last week": sell_outs == count for count, words in enumerate(_TIMES, 1)}
     phrases |= {
         "demand is hidden by sell-outs, so this is a step up to find it": is_hidden,
         "new: estimated from similar series" if activity.is_known.any() else "no sales yet": is_new,
         "usually closed on this weekday": activity.is_closed_on(weekday_of(day)) & ~activity.is_gone(),
         "not sold lately": activity.is_gone(),
-        "little history": ~is_new & (chain.spread(chain.model.counts.readings) < 2 * SETTLED),
+        "little history": ~is_new & (state.spread(state.model.counts.readings) < 2 * SETTLED),
         "a trial, since no stock shows nothing": is_trial,
         "does not pay at this price": share == 0,
-        "more is needed than the largest level": chain.forecast(outlook).quantile(share) > ordering.largest,
+        "more is needed than the largest level": state.forecast(outlook).quantile(share) > ordering.largest,
     }
     when = calendar.day_name[weekday_of(day)]
-    when = when if chain.period == 1 else f"the week of this {when}"
+    when = when if state.period == 1 else f"the week of this {when}"
     found = [[when] for _ in is_new]
-    for series, words in _recurrences(chain, day, outlook).items():
+    for series, words in _recurrences(state, day, outlook).items():
         found[series].append(words)
     for phrase, chosen in phrases.items():
         for series in np.flatnonzero(chosen).tolist():
@@ -47,22 +47,23 @@ def reasons(chain: Chain, day: int, outlook: Outlook, is_trial: Mask) -> list[li
     return found
 
 
-def _features(chain: Chain, day: int, outlook: Outlook) -> dict[str, Mask]:
-    holidays, phrases = chain.setup.holidays, {}
-    terms = zip(chain.model.features.terms, outlook.x[FEATURES], outlook.effects.features, strict=True)
+def _features(state: PlannerState, day: int, outlook: Outlook) -> dict[str, Mask]:
+    holidays, phrases = state.setup.holidays, {}
+    terms = zip(state.model.features.terms, outlook.x[FEATURES], outlook.effects.features, strict=True)
     for (name, kind), x, effect in terms:
         if kind == "flag":
-            phrases[(holidays.within(day, chain.period) if holidays and name == HOLIDAY else None) or name] = x == 1
+            phrases[(holidays.within(day, state.period) if holidays and name == HOLIDAY else None) or name] = x == 1
         elif kind == "number":
             phrases[f"high {name}"] = (np.abs(effect) > _NOTICEABLE) & (x > 0)
             phrases[f"low {name}"] = (np.abs(effect) > _NOTICEABLE) & (x < 0)
     return phrases
 
 
-def _trends(chain: Chain, outlook: Outlook) -> list[tuple[str, Mask]]:
-    state, weights = chain.model.filters.state, outlook.average.weights
-    above_slow = state[LEVEL] + state[SHOCK] - state[LEVEL, SLOW]
-    is_moving = (chain.model.counts.readings > 0) & (weights[STILL] < 0.5)
+def _trends(state: PlannerState, outlook: Outlook) -> list[tuple[str, Mask]]:
+    terms = state.model.filters.state
+    weights = outlook.average.weights
+    above_slow = terms[LEVEL] + terms[SHOCK] - terms[LEVEL, SLOW]
+    is_moving = (state.model.counts.readings > 0) & (weights[STILL] < 0.5)
     lately = (weights * above_slow)[SLOW:].sum(axis=0) * is_moving
     phrases = []
     for effect, up, down in [
@@ -74,16 +75,16 @@ def _trends(chain: Chain, outlook: Outlook) -> list[tuple[str, Mask]]:
     return phrases
 
 
-def _recurrences(chain: Chain, day: int, outlook: Outlook) -> dict[int, str]:
+def _recurrences(state: PlannerState, day: int, outlook: Outlook) -> dict[int, str]:
     """By series."""
     recurrence, phrases = outlook.effects.recurrence, {}
     is_felt = _is_felt(recurrence.effect, outlook)
     for place in np.unique(recurrence.rule[is_felt]).tolist():
         rule = rules_for(day)[place]
         chosen = np.flatnonzero(is_felt & (recurrence.rule == place))
-        series = chain.model.series[chosen]
+        series = state.model.series[chosen]
         rule = rule._replace(days=rule.days or rule.around)
-        ratios = chain.model.history.ratios(list(rule.days), series)
+        ratios = state.model.history.ratios(list(rule.days), series)
         for each, number, own in zip(chosen.tolist(), series.tolist(), ratios.T, strict=True):
             phrases[number] = _recurrence(rule, own, recurrence.effect[each], bool(recurrence.is_season[each]))
     return phrases

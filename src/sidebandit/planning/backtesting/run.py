@@ -8,15 +8,14 @@ import pandas as pd
 
 from sidebandit.errors import InputError, whole
 from sidebandit.model.arrays import Floats
-from sidebandit.planning import weights
 from sidebandit.planning.backtesting.outcomes import FIGURES, Backtest
 from sidebandit.planning.backtesting.rule import SpreadsheetRule
-from sidebandit.planning.chain import Chain, Day, on_one_thread
 from sidebandit.planning.demand.model import weekday_of
 from sidebandit.planning.ledger import Reader
-from sidebandit.planning.ordering import PRICES
+from sidebandit.planning.ordering import PRICES, resolutions, tally
 from sidebandit.planning.planner import Excluded, Names, as_columns, in_python, own_labels
 from sidebandit.planning.sheets.rows import date_of
+from sidebandit.planning.state import Day, PlannerState, on_one_thread
 from sidebandit.scenarios import Stock
 from sidebandit.tables.history import Source
 from sidebandit.tables.table import Dialect
@@ -96,10 +95,10 @@ def run_backtest(
     if taken := [name for name in by if name in _OWN_COLUMNS]:
         raise InputError(f"A backtest has its own column {taken[0]!r}. Rename the one in --by.")
     first, last = int(rows.days[0]), int(rows.days[-1])
-    contest = _Contest(Chain(setup, weights.resolutions(weights.tally(rows, len(setup.series)))), first + warm_up)
+    contest = _Contest(PlannerState(setup, resolutions(tally(rows, len(setup.series)))), first + warm_up)
     with on_one_thread():
         for day, today in rows.by_day():
-            contest.chain.step(day, today, contest.restock)
+            contest.state.step(day, today, contest.restock)
             if progress:
                 progress((day - first) / max(1, last - first))
     if not contest.scored:
@@ -128,20 +127,20 @@ def run_backtest(
 
 
 class _Contest:
-    def __init__(self, chain: Chain, first_scored: int) -> None:
-        self.chain, self._first_scored = chain, first_scored
-        self._rule = SpreadsheetRule(len(chain.setup.series))
+    def __init__(self, state: PlannerState, first_scored: int) -> None:
+        self.state, self._first_scored = state, first_scored
+        self._rule = SpreadsheetRule(len(state.setup.series))
         self.scored: list[dict[str, Any]] = []
         self.floored = 0  # rows in which the rule's quantile was 0
 
     def restock(self, today: Day) -> Floats:
         """The planner's stocks; during the warm-up, no limit."""
-        chain, ordering, weekday = self.chain, self.chain.ordering, weekday_of(today.day)
+        state, ordering, weekday = self.state, self.state.ordering, weekday_of(today.day)
         is_open = ~np.isnan(today.sold)
         level = rule = np.full(len(is_open), np.inf)
         if today.day >= self._first_scored and is_open.any():
-            level = chain.orders(today.day, today.outlook, is_open)[0]
-            share = np.nan_to_num(ordering.share_met(chain.prices))
+            level = state.orders(today.day, today.outlook, is_open)[0]
+            share = np.nan_to_num(ordering.share_met(state.prices))
             quantile = self._rule.quantile(weekday, share)
             self.floored += int((is_open & (share > 0) & (quantile == 0)).sum())
             lower, upper = ordering.around(wanted := np.fmax(1.0, quantile))
@@ -154,7 +153,7 @@ class _Contest:
                 "level": ordering.as_amounts(np.where(is_open, level, 0.0)),
                 "rule": ordering.as_amounts(rule),
                 "stocked": (today.stocked * ordering.unit).round(9),
-            } | dict(zip(PRICES, chain.prices, strict=True))
+            } | dict(zip(PRICES, state.prices, strict=True))
             self.scored.append({name: values[is_open] for name, values in found.items()})
         self._rule.learn(weekday, np.minimum(today.sold, rule), today.sold_out | (today.sold >= rule))
         return level
