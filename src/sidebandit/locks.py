@@ -26,8 +26,9 @@ def fork_safe_lock(before_fork: Callable[[], None] | None = None) -> threading.R
     Returns:
         The lock.
     """
+    lock = threading.RLock()
     with _registry:
-        _locks[lock := threading.RLock()] = weakref.WeakMethod(before_fork) if before_fork else None
+        _locks[lock] = weakref.WeakMethod(before_fork) if before_fork else None
     return lock
 
 
@@ -37,7 +38,8 @@ def _take_all() -> None:
         held.close()  # its holder may be waiting for one of those that we hold
         held.enter_context(busy)
     for reference in list(_locks.values()):
-        if reference and (before_fork := reference()):
+        before_fork = reference() if reference else None
+        if before_fork:
             before_fork()
 
 
@@ -54,7 +56,8 @@ def _first_busy(held: ExitStack) -> "threading.RLock | None":
 
 
 def _release_all() -> None:
-    if held := _held.pop(threading.get_ident(), None):
+    held = _held.pop(threading.get_ident(), None)
+    if held:
         held.close()
 
 

@@ -5,7 +5,7 @@ import pytest
 from support import SMALL, random_problem
 
 import sidebandit as sb
-from sidebandit.theory.searches.perturbation import most_plays_perturbed
+from sidebandit.theory.perturbation import most_plays_perturbed
 
 
 @pytest.mark.parametrize("horizon", [500, 3_000_000])

@@ -77,7 +77,8 @@ def fingerprint(value: Any, within: tuple[Any, ...] = ()) -> Hashable:
             itself: Any = value
             reached = [vars(value).get(name) for name in names_in(caller.__code__)]
         else:
-            itself, reached = value.__code__, [*_outer_values(value).values(), value.__defaults__]
+            itself = value.__code__
+            reached = [*_outer_values(value).values(), value.__defaults__]
         return itself, tuple(fingerprint(each, (*within, value)) for each in reached)
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype, value.shape, value.tobytes()
@@ -91,7 +92,9 @@ def jitted(function: Any, may_allocate: bool, done: dict[Any, Any] | None = None
     """A compiled copy of the function, which calls compiled copies of the plain functions that it names."""
     done = {} if done is None else done
     if function not in done:
-        code, outer, scope = function.__code__, _outer_values(function), {"__name__": function.__module__}
+        code = function.__code__
+        outer = _outer_values(function)
+        scope = {"__name__": function.__module__}
         cells = {name: CellType() for name in code.co_freevars}
         copy = FunctionType(code, scope, function.__name__, function.__defaults__, tuple(cells.values()))
         done[function] = internals.checked_jit(copy, may_allocate)
@@ -111,7 +114,8 @@ def _is_helper(value: Any) -> bool:
 
 
 def _outer_values(function: Any) -> dict[str, Any]:
-    code, scope = function.__code__, function.__globals__
+    code = function.__code__
+    scope = function.__globals__
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
     found = {name: scope[name] for name in names_in(code) if name in scope}
     return found | {name: cell.cell_contents for name, cell in cells}

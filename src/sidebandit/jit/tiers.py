@@ -17,7 +17,9 @@ from typing import Any
 from sidebandit.jit.binding import COMPILED, Bundle, Layout, interpreted, key_of, layout_of, tied
 from sidebandit.locks import fork_safe_lock
 
-BUSY_CALLS, BUSY_SECONDS = 200, 1.0  # a function is busy after either, in all of this process
+# A function is busy after either, in all of this process.
+BUSY_CALLS = 200
+BUSY_SECONDS = 1.0
 _TURN = 0.003  # seconds that a call leaves to the loading thread, which a tight loop would starve of the GIL
 _loading = fork_safe_lock()
 atexit.register(_loading.acquire)  # LLVM must not be torn down while the thread is inside it
@@ -39,7 +41,9 @@ class Tiered:
     """As `compiler.bind`, but call `run`, which returns what the function does: an integer, if anything."""
 
     def __init__(self, function: Callable[..., Any], *parts: Any) -> None:
-        self._function, self._parts, self._key = function, parts, key_of(function, parts)
+        self._function = function
+        self._parts = parts
+        self._key = key_of(function, parts)
         self._interpreted = interpreted(function, parts)
 
     def run(self, *integers: int) -> int:
@@ -54,7 +58,8 @@ class Tiered:
             send_for_code(self._key, self._function, layout_of(Bundle(self._parts)), use.is_past_loading)
         start = time.perf_counter()
         result: int = self._interpreted(*integers)
-        use.calls, use.seconds = use.calls + 1, use.seconds + time.perf_counter() - start
+        use.calls += 1
+        use.seconds += time.perf_counter() - start
         return result
 
 

@@ -33,8 +33,10 @@ def as_floats(values: Any, what: str, most: int = MOST_NUMBERS) -> Floats:
 def at_most(items: Any, most: int, what: str, remedy: str) -> list[Any]:
     """`items` as a list. An endless iterator is read only as far as the limit."""
     try:
-        if length_hint(items) <= most and len(taken := list(islice(items, most + 1))) <= most:
-            return taken
+        if length_hint(items) <= most:
+            taken = list(islice(items, most + 1))
+            if len(taken) <= most:
+                return taken
     except OverflowError:  # from a length that fits no machine word
         pass
     except TypeError:
@@ -52,7 +54,8 @@ def _count(values: Any, most: int) -> int:
         return len(values)
     total = 0
     for row in values:
-        if (total := total + max(1, _count(row, most - total))) > most:
+        total += max(1, _count(row, most - total))
+        if total > most:
             break
     return total
 

@@ -39,7 +39,9 @@ class Block(NamedTuple):
             self.counts[slot] += plays
             return
         slot = self.slots[action] = self.size[0]
-        self.actions[slot], self.counts[slot], self.done[slot] = action, plays, 0
+        self.actions[slot] = action
+        self.counts[slot] = plays
+        self.done[slot] = 0
         self.size[0] += 1
 
 
@@ -84,7 +86,8 @@ def take_first(block: Block, plays: int, length: int) -> None:
 @kernel
 def end_with_last_play(block: Block) -> None:
     """Move the slot that holds the last play to the end, in a block that is about to be played slot by slot."""
-    last, end = 0, block.size[0] - 1
+    last = 0
+    end = block.size[0] - 1
     for slot in range(block.size[0]):
         if block.counts[slot] >= block.counts[last]:
             last = slot

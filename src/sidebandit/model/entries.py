@@ -27,7 +27,9 @@ def matrix_entries(matrix: Any, what: str, blank: float) -> tuple[int, Entries]:
     rows = at_most(matrix, MOST_DENSE_ACTIONS, f"The rows of {what}", "Use Feedback.from_edges.")
     if not rows:
         raise InputError(f"{what} must be a square matrix of numbers, with at least one row.")
-    seen, values, count = [], [], 0
+    seen = []
+    values = []
+    count = 0
     for place, row in enumerate(rows):
         numbers = _row(row, f"row {place} of {what}", blank)
         if numbers.shape != (len(rows),):
@@ -37,7 +39,8 @@ def matrix_entries(matrix: Any, what: str, blank: float) -> tuple[int, Entries]:
             )
         seen.append(np.flatnonzero(numbers != blank))
         values.append(numbers[seen[-1]])
-        check_link_count(count := count + len(seen[-1]))
+        count += len(seen[-1])
+        check_link_count(count)
     played = np.repeat(np.arange(len(rows)), [len(each) for each in seen])
     return len(rows), Entries(played, np.concatenate(seen), np.concatenate(values))
 
@@ -53,7 +56,9 @@ def edge_entries(edges: Any, names: Actions | None) -> tuple[Actions, Entries]:
         return position
 
     position = names.position if names else mention
-    played, seen, levels = array("q"), array("q"), []
+    played = array("q")
+    seen = array("q")
+    levels = []
     for place, edge in enumerate(_stream(edges)):
         try:
             source, target, sigma = [] if isinstance(edge, str | bytes | dict | set) else edge

@@ -13,7 +13,7 @@ from sidebandit.errors import InputError, flag, one_of
 from sidebandit.model.actions import MOST_ACTIONS, Actions, Name, as_name, check_action_count, given_actions
 from sidebandit.model.arrays import Floats, Integers, as_floats
 from sidebandit.model.entries import MOST_DENSE_ACTIONS, edge_entries, level, matrix_entries
-from sidebandit.model.matrix import LEARN, UNSTATED, NoiseMatrix, check_link_count
+from sidebandit.model.matrix import UNSTATED, NoiseMatrix, check_link_count
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -145,7 +145,8 @@ class Feedback:
         else:
             size, (played, seen, values) = matrix_entries(matrix, "the matrix", blank=0.0)
             entries = sparse.coo_array((values, (played, seen)), shape=(size, size))
-        if (odd := np.flatnonzero(~np.isin(entries.data, (0, 1)))).size:
+        odd = np.flatnonzero(~np.isin(entries.data, (0, 1)))
+        if odd.size:
             raise InputError(
                 f"The matrix has {entries.data[odd[0]]} at row {entries.row[odd[0]]}, column "
                 f"{entries.col[odd[0]]}. An adjacency matrix holds 0 and 1; give noise levels to Feedback(sigma)."
@@ -221,7 +222,8 @@ class Feedback:
                 f"The whole matrix is given for up to {MOST_DENSE_ACTIONS:,} actions, not {len(self):,}. "
                 "Read one row at a time with sees(action)."
             )
-        entries, whole = self._matrix, np.full((len(self), len(self)), np.inf)
+        entries = self._matrix
+        whole = np.full((len(self), len(self)), np.inf)
         whole[entries.played, entries.seen] = np.nan if self.learns_noise else entries.sigma
         return whole
 
@@ -256,20 +258,6 @@ class Feedback:
 
     def __repr__(self) -> str:
         return f"<Feedback: {len(self):,} actions, {len(self._matrix.seen):,} finite entries>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        """The keys are frozen: users' pickles hold them."""
-        entries = self._matrix
-        stored = {"_names": entries.names, "_played": entries.played, "_seen": entries.seen, "_levels": entries.sigma}
-        own = {name: value for name, value in vars(self).items() if name != "_matrix"}
-        return own | stored | {"learns_noise": self.learns_noise, "_unstated": entries.unstated}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        own = dict(state)
-        names, played, seen, sigma = map(own.pop, ("_names", "_played", "_seen", "_levels"))
-        sigma = np.where(own.pop("_unstated", False), UNSTATED, sigma)
-        sigma = np.full(len(sigma), LEARN) if own.pop("learns_noise") else sigma
-        vars(self).update(own, _matrix=NoiseMatrix(names, played, seen, sigma, exact=True))
 
     @classmethod
     def _of(cls, names: Actions, played: ArrayLike, seen: ArrayLike, levels: Floats, exact: bool) -> Feedback:
@@ -326,7 +314,8 @@ def _names_for(size: int, actions: Names | None) -> Actions:
 
 
 def _per_link(sigma: Noise, names: Actions, seen: Integers) -> Floats:
-    levels, size = as_floats(level(sigma, UNSTATED), "sigma", MOST_ACTIONS), len(names.names)
+    levels = as_floats(level(sigma, UNSTATED), "sigma", MOST_ACTIONS)
+    size = len(names.names)
     if levels.shape not in ((), (size,)):
         raise InputError(f"sigma has shape {levels.shape}. Give one number, or one for each of {size} actions.")
     return np.broadcast_to(levels, size)[seen]

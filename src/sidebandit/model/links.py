@@ -51,19 +51,27 @@ def build_links(size: int, played: Integers, seen: Integers, sigma: Floats) -> L
 @kernel
 def find_link(links: Links, played: int, seen: int) -> int:
     """The link from one action to the other, or −1."""
-    low, high = links.starts[played], links.starts[played + 1]
+    low = links.starts[played]
+    high = links.starts[played + 1]
     while low < high:
         middle = (low + high) // 2
         if links.seen[middle] == seen:
             return int(middle)
-        low, high = (middle + 1, high) if links.seen[middle] < seen else (low, middle)
+        if links.seen[middle] < seen:
+            low = middle + 1
+        else:
+            high = middle
     return -1
+
+
+def played_of(links: Links) -> Integers:
+    """Per link: the played action."""
+    return np.repeat(np.arange(len(links.noise)), np.diff(links.starts))
 
 
 def pair_codes(links: Links) -> Integers:
     """A number for each link that tells its two ends, and rises from link to link."""
-    size = len(links.noise)
-    return np.repeat(np.arange(size), np.diff(links.starts)) * size + links.seen
+    return played_of(links) * len(links.noise) + links.seen
 
 
 def copy_of(links: Links) -> Links:
@@ -78,12 +86,15 @@ def restrict(links: Links, whole: Links, present: Mask) -> None:
     The arrays keep their lengths, so what lies beyond `starts[-1]` means nothing. `noise` and `exact` stay, and with
     them the unit of the weights and of all that was counted in it.
     """
-    size, kept, ends = len(whole.noise), 0, links.observer_starts
+    size = len(whole.noise)
+    kept = 0
+    ends = links.observer_starts
     for seen in range(size + 1):
         ends[seen] = 0
     for played in range(size):
         for link in range(whole.starts[played], whole.starts[played + 1]):
-            links.seen[kept], links.weights[kept] = whole.seen[link], whole.weights[link]
+            links.seen[kept] = whole.seen[link]
+            links.weights[kept] = whole.weights[link]
             links.shares[kept] = whole.shares[link]
             ends[whole.seen[link]] += present[link]
             kept += present[link]
@@ -94,4 +105,5 @@ def restrict(links: Links, whole: Links, present: Mask) -> None:
     for played in range(size - 1, -1, -1):
         for link in range(links.starts[played], links.starts[played + 1]):
             place = ends[links.seen[link]] = ends[links.seen[link]] - 1
-            links.observers[place], links.observer_weights[place] = played, links.weights[link]
+            links.observers[place] = played
+            links.observer_weights[place] = links.weights[link]

@@ -26,10 +26,14 @@ class NoiseMatrix:
 
     def __init__(self, names: Actions, played: ArrayLike, seen: ArrayLike, sigma: Floats, exact: bool) -> None:
         check_link_count(len(sigma))
-        played, seen = np.asarray(played, np.int64), np.asarray(seen, np.int64)
+        played = np.asarray(played, np.int64)
+        seen = np.asarray(seen, np.int64)
         order = np.lexsort((seen, played))
         order = order[sigma[order] != np.inf]
-        self.names, self.played, self.seen, self.sigma = names, played[order], seen[order], sigma[order]
+        self.names = names
+        self.played = played[order]
+        self.seen = seen[order]
+        self.sigma = sigma[order]
         self.unstated = self.sigma == UNSTATED
         unknown = self.sigma == LEARN
         self.learns_noise = bool(unknown.any())
@@ -48,8 +52,10 @@ class NoiseMatrix:
         return np.full(len(self.sigma), LEARN) if self.learns_noise else np.where(self.unstated, UNSTATED, self.sigma)
 
     def blind(self) -> "NoiseMatrix":
-        actions, own = self.names.names, self.played == self.seen
-        if (unseen := np.setdiff1d(np.arange(len(actions)), self.seen[own])).size:
+        actions = self.names.names
+        own = self.played == self.seen
+        unseen = np.setdiff1d(np.arange(len(actions)), self.seen[own])
+        if unseen.size:
             raise InputError(
                 "Without side observations nothing would see the actions that do not see themselves: "
                 f"{listing(actions[j] for j in unseen)}. Choose a policy that uses side observations."
@@ -58,7 +64,8 @@ class NoiseMatrix:
 
     def with_action(self, name: Name, sees: Neighbours, seen_by: Neighbours) -> "NoiseMatrix":
         """By default the new action sees only itself."""
-        names, new = Actions([*self.names.names, name]), len(self.names.names)
+        names = Actions([*self.names.names, name])
+        new = len(self.names.names)
         rows = [(new, j, sigma) for j, sigma in self._noise_of([name] if sees is None else sees, names)]
         rows += [(i, new, sigma) for i, sigma in self._noise_of(() if seen_by is None else seen_by, names)]
         old = self.played, self.seen, self.given_sigma
@@ -74,17 +81,16 @@ class NoiseMatrix:
             return [
                 (names.position(each), number(sigma, f"The noise for {each!r}")) for each, sigma in neighbours.items()
             ]
-        positions, usual, new = (
-            [names.position(each) for each in at_most(neighbours, MOST_ACTIONS, "The names", "Give each once.")],
-            np.unique(self.given_sigma),
-            names.names[-1],
-        )
+        positions = [names.position(each) for each in at_most(neighbours, MOST_ACTIONS, "The names", "Give each once.")]
+        usual = np.unique(self.given_sigma)
+        new = names.names[-1]
         if positions and len(usual) > 1:
             raise InputError(f"The noise levels differ, so give those of {new!r} too: sees={{{new!r}: 1.0}}.")
         return [(position, usual[0]) for position in positions]
 
     def _check(self, exact: bool) -> None:
-        sigma, actions = self.sigma, self.names.names
+        sigma = self.sigma
+        actions = self.names.names
         repeats = np.diff(self.played * len(actions) + self.seen, prepend=-1) == 0
         faults = [
             (~(sigma >= 0), "Give a standard deviation above 0, or inf or None for unseen."),
@@ -102,9 +108,11 @@ class NoiseMatrix:
         for faulty, remedy in faults:
             if faulty.any():
                 first = faulty.argmax()
-                played, seen = actions[self.played[first]], actions[self.seen[first]]
+                played = actions[self.played[first]]
+                seen = actions[self.seen[first]]
                 raise InputError(f"sigma for played {played!r}, seen {seen!r} is {sigma[first]:g}. {remedy}")
-        if (unseen := np.flatnonzero(np.bincount(self.seen, minlength=len(actions)) == 0)).size:
+        unseen = np.flatnonzero(np.bincount(self.seen, minlength=len(actions)) == 0)
+        if unseen.size:
             raise InputError(
                 f"Nothing sees action {listing(repr(actions[j]) for j in unseen)}, so its mean cannot be "
                 "learnt. Give its column a finite noise level (rows are played, columns are seen), or remove it."

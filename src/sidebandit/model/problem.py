@@ -79,7 +79,8 @@ def as_bounds(bounds: Any) -> Bounds | None:
         low, high = [] if isinstance(bounds, str | bytes) or len(bounds) != 2 else [bounds[0], bounds[1]]
     except (TypeError, ValueError, LookupError, OverflowError):
         raise InputError(f"bounds is {shown(bounds)}. Give two numbers: (low, high).") from None
-    low, high = number(low, "The low bound"), number(high, "The high bound")
+    low = number(low, "The low bound")
+    high = number(high, "The high bound")
     if low >= high:
         raise InputError(f"bounds is ({low:g}, {high:g}). Give (low, high) with low below high.")
     return low, high

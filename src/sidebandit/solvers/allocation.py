@@ -18,10 +18,13 @@ class AllocationProgram:
     """
 
     def __init__(self, problem: Problem, horizon: int, budget: float) -> None:
-        gaps, noise = problem.gaps, matrix_of(problem.feedback).links.noise
-        self._horizon, self._best = horizon, int(gaps.argmin())
+        gaps = problem.gaps
+        noise = matrix_of(problem.feedback).links.noise
+        self._horizon = horizon
+        self._best = int(gaps.argmin())
         self._unit = middle_scale(np.minimum(horizon, (noise / np.maximum(gaps, budget / horizon))[gaps > 0] ** 2))
-        most, empty = np.full(len(gaps), np.inf), np.zeros(0, np.int64)
+        most = np.full(len(gaps), np.inf)
+        empty = np.zeros(0, np.int64)
         most[self._best] = 0.0
         no_rows = Columns(np.zeros(len(gaps) + 1, np.int64), empty, np.zeros(0))
         self._solver = load_program(gaps / middle_scale(gaps), no_rows, np.zeros(0), most, presolve="off")
@@ -30,7 +33,8 @@ class AllocationProgram:
     def require(self, rows: Floats, least: Floats) -> None:
         """Add the constraints rows · c ≥ least."""
         best = rows[:, self._best]
-        values, least = (rows - best[:, None]) * self._unit, least - self._horizon * best
+        values = (rows - best[:, None]) * self._unit
+        least = least - self._horizon * best
         scales = np.abs(values).max(axis=1)
         scales = np.where(scales > 0, scales, np.where(least > 0, least, 1.0))
         count, size = values.shape

@@ -4,12 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sidebandit.errors import SolverError
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Mask
-from sidebandit.model.links import Links
+from sidebandit.model.links import Links, played_of
 from sidebandit.solvers.program import Columns, load_program, run
 
 ROUNDING = 1e-9  # relative differences below this are the solver's, not the problem's
+_TOLERANCE = 1e-6
 
 
 class Cover(NamedTuple):
@@ -27,7 +29,8 @@ def cover(links: Links, cost: Floats, need: Floats, allowed: Mask, tight: Mask |
     solver, cost_unit, need_unit = _load(links, cost, need, allowed, tight)
     run(solver)
     solution = solver.getSolution()
-    plays, prices = np.array(solution.col_value), np.array(solution.row_dual)
+    plays = np.array(solution.col_value)
+    prices = np.array(solution.row_dual)
     return Cover(
         plays=np.where(plays > 1e-12, plays, 0.0) * need_unit,
         prices=np.where((prices > 1e-12) & (need > 0), prices, 0.0) * cost_unit,
@@ -63,6 +66,34 @@ def cover_with_free_action(links: Links, cost: Floats, need: Floats, allowed: Ma
     return paid
 
 
+def topped_up(links: Links, cost: Floats, need: Floats, plays: Floats) -> Floats:
+    """`plays`, with each overlooked need met by its cheapest observer. An error if that may not be the optimum.
+
+    HiGHS's tolerances are absolute, so it overlooks needs and costs far below the others.
+    """
+    played = played_of(links)
+    plays = plays.copy()
+    lack = need - np.bincount(links.seen, plays[played] * links.shares, len(need))
+    useful = np.flatnonzero((lack > _TOLERANCE * need)[links.seen] & (links.shares > 0))
+    more = lack[links.seen[useful]] / links.shares[useful]
+    order = np.lexsort((more, more * cost[played[useful]]))
+    cheapest = order[np.unique(links.seen[useful[order]], return_index=True)[1]]
+    added = np.zeros(len(plays))
+    np.maximum.at(added, played[useful[cheapest]], more[cheapest])
+    is_bandit = len(links.seen) == len(need) and (links.seen == played).all()
+    if added @ cost > _TOLERANCE * (plays @ cost) and not is_bandit:
+        raise SolverError("HiGHS overlooked a need: the needs span too many orders of magnitude.")
+    return plays + added
+
+
+def check_optimal(links: Links, cost: Floats, need: Floats, plays: Floats, prices: Floats) -> None:
+    """By duality, no cover costs less than the needs are worth, at prices under which no action makes a profit."""
+    worth = np.bincount(played_of(links), prices[links.seen] * links.shares, len(cost))
+    excess = (worth[cost > 0] / cost[cost > 0]).max(initial=1.0)
+    if prices @ need / excess < (plays @ cost) * (1 - 10 * _TOLERANCE):
+        raise SolverError("HiGHS missed the optimum: the costs span too many orders of magnitude.")
+
+
 @kernel
 def gather(links: Links, plays: Floats, gathered: Floats) -> None:
     """Write the observations of each action that these plays give."""
@@ -86,8 +117,10 @@ def shortfall(links: Links, action: int, need: Floats, gathered: Floats) -> floa
 
 def _load(links: Links, cost: Floats, need: Floats, allowed: Mask, tight: Mask | bool) -> tuple[Any, float, float]:
     """A solver that holds the program, and the units in which it holds the costs and the needs."""
-    cost_unit, need_unit = middle_scale(cost[allowed]), middle_scale(need)
-    matrix, most = Columns(links.starts, links.seen, links.shares), np.where(allowed, np.inf, 0.0)
+    cost_unit = middle_scale(cost[allowed])
+    need_unit = middle_scale(need)
+    matrix = Columns(links.starts, links.seen, links.shares)
+    most = np.where(allowed, np.inf, 0.0)
     solver = load_program(cost / cost_unit, matrix, need / need_unit, most, tight=tight, presolve="off")
     return solver, cost_unit, need_unit
 

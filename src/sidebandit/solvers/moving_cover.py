@@ -59,8 +59,11 @@ def solve_again(program: MovingCover, links: Links, allowed: Mask, free: int) ->
     """Solve with HiGHS, and keep the basis in the place that `follow` could not fill."""
     cover = cover_with_free_action(links, program.cost, program.need, allowed, free)
     kept = program.turn[0] = program.turn[1]
-    program.plays[:], program.just_solved[0], program.rank[kept] = cover.plays, True, _NO_BASIS
-    basic, tight = np.flatnonzero(cover.worthwhile), np.flatnonzero(cover.prices)
+    program.plays[:] = cover.plays
+    program.just_solved[0] = True
+    program.rank[kept] = _NO_BASIS
+    basic = np.flatnonzero(cover.worthwhile)
+    tight = np.flatnonzero(cover.prices)
     rank = len(basic)
     if rank != len(tight) or rank > _LARGEST_BASIS:
         return
@@ -72,7 +75,9 @@ def solve_again(program: MovingCover, links: Links, allowed: Mask, free: int) ->
         program.inverse[kept, :rank, :rank] = np.linalg.inv(shares[:, tight].T)
     except np.linalg.LinAlgError:
         return
-    program.rank[kept], program.basic[kept, :rank], program.tight[kept, :rank] = rank, basic, tight
+    program.rank[kept] = rank
+    program.basic[kept, :rank] = basic
+    program.tight[kept, :rank] = tight
 
 
 @kernel
@@ -98,7 +103,8 @@ def follow(program: MovingCover, links: Links, allowed: Mask, free: int) -> bool
 @kernel
 def _pose_dual(program: MovingCover, links: Links, allowed: Mask, free: int) -> None:
     """The prices at which the needs are worth the most, while no action shows more than it costs."""
-    cells, size = program.tableau.cells, len(allowed)
+    cells = program.tableau.cells
+    size = len(allowed)
     cells[:] = 0.0
     for action in range(size):
         cells[size, action] = -program.need[action]
@@ -114,7 +120,9 @@ def _pose_dual(program: MovingCover, links: Links, allowed: Mask, free: int) -> 
 @kernel
 def _keep_basis(program: MovingCover, kept: int) -> None:
     """The basis's inverse stands where the rows of prices cross the columns of actions."""
-    tableau, size, a = program.tableau, len(program.cost), 0
+    tableau = program.tableau
+    size = len(program.cost)
+    a = 0
     for action in range(size):
         for column in range(size):
             if tableau.columns[column] == action:
@@ -140,7 +148,8 @@ def _fits(program: MovingCover, kept: int, links: Links, allowed: Mask, free: in
     for link in range(links.starts[free], links.starts[free + 1]):
         program.gathered[links.seen[link]] += program.plays[free] * links.shares[link]
     for seen in range(len(allowed)):
-        surplus, rounding = program.gathered[seen] - program.need[seen], program.need[seen] * ROUNDING
+        surplus = program.gathered[seen] - program.need[seen]
+        rounding = program.need[seen] * ROUNDING
         if surplus < -rounding or (program.prices[seen] > 0 and surplus > rounding):
             return False
     return True
@@ -155,9 +164,11 @@ def _solve_basis(program: MovingCover, kept: int, allowed: Mask, free: int) -> b
         plays = price = plays_scale = price_scale = 0.0
         for b in range(program.rank[kept]):
             term = program.inverse[kept, a, b] * program.need[program.tight[kept, b]]
-            plays, plays_scale = plays + term, plays_scale + abs(term)
+            plays += term
+            plays_scale += abs(term)
             term = program.inverse[kept, b, a] * program.cost[program.basic[kept, b]]
-            price, price_scale = price + term, price_scale + abs(term)
+            price += term
+            price_scale += abs(term)
         action = program.basic[kept, a]
         if action == free or not allowed[action] or plays < -ROUNDING * plays_scale or price <= ROUNDING * price_scale:
             return False

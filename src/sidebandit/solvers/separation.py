@@ -13,11 +13,11 @@ import numpy as np
 
 from sidebandit.errors import SolverError
 from sidebandit.model.arrays import Floats
-from sidebandit.model.links import Links
-from sidebandit.solvers.accuracy import topped_up
-from sidebandit.solvers.covering import cover
+from sidebandit.model.links import Links, played_of
+from sidebandit.solvers.covering import cover, topped_up
 
-_ACCURACY, _ACCEPTED = 1e-8, 1e-5
+_ACCURACY = 1e-8
+_ACCEPTED = 1e-5
 _MOST_PROGRAMS = 60
 _LOG_ODDS = 40.0  # of the best action's part in the tightest limit, at most
 
@@ -34,21 +34,27 @@ class Separation(NamedTuple):
 
 def separate(links: Links, best: int, limits: Floats, deadline: float) -> Separation:
     """An action that can be read exactly needs nothing. `limits[best]` is ignored."""
-    size, is_best = len(limits), np.arange(len(limits)) == best
-    variances, tightest = np.where(links.exact, 0.0, links.noise**2), limits[~is_best].min(initial=np.inf)
+    size = len(limits)
+    is_best = np.arange(len(limits)) == best
+    variances = np.where(links.exact, 0.0, links.noise**2)
+    tightest = limits[~is_best].min(initial=np.inf)
     if size == 1 or not variances.any():
         return Separation(np.zeros(size), np.zeros(size), 0.0)
-    ones, spare, played = np.ones(size), limits - tightest, np.repeat(np.arange(size), np.diff(links.starts))
+    ones = np.ones(size)
+    spare = limits - tightest
+    played = played_of(links)
 
     def needs_at(log_odds: float) -> Floats:
-        own, rest = tightest / (1 + np.exp(-log_odds)), tightest / (1 + np.exp(log_odds))
+        own = tightest / (1 + np.exp(-log_odds))
+        rest = tightest / (1 + np.exp(log_odds))
         return np.asarray(variances / np.where(is_best, own, spare + rest))
 
     def floor_at(log_odds: float) -> float:
         needs = needs_at(log_odds)
         return float(max(needs.max(), (cuts @ needs).max(initial=0.0)))  # a play gives one observation at most
 
-    cuts, found = np.zeros((0, size)), Separation(np.full(size, np.inf), ones, 0.0)
+    cuts = np.zeros((0, size))
+    found = Separation(np.full(size, np.inf), ones, 0.0)
     log_odds = -_LOG_ODDS if links.exact[best] else 0.0
     for _ in range(_MOST_PROGRAMS):
         needs = needs_at(log_odds)
@@ -69,8 +75,13 @@ def separate(links: Links, best: int, limits: Floats, deadline: float) -> Separa
 
 def _lowest_point(function: Callable[[float], float]) -> float:
     """By ternary search, since the function falls and then rises."""
-    low, high = -_LOG_ODDS, _LOG_ODDS
+    low = -_LOG_ODDS
+    high = _LOG_ODDS
     while high - low > 1e-10:
-        left, right = low + 0.45 * (high - low), low + 0.55 * (high - low)
-        low, high = (low, right) if function(left) < function(right) else (left, high)
+        left = low + 0.45 * (high - low)
+        right = low + 0.55 * (high - low)
+        if function(left) < function(right):
+            high = right
+        else:
+            low = left
     return (low + high) / 2

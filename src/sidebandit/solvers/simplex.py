@@ -33,19 +33,23 @@ def empty_tableau(size: int) -> Tableau:
 @kernel
 def maximise(tableau: Tableau) -> bool:
     """Pivot from y = 0 to an optimum; false if none was found."""
-    cells, size = tableau.cells, len(tableau.rows)
+    cells = tableau.cells
+    size = len(tableau.rows)
     for place in range(size):
-        tableau.rows[place], tableau.columns[place] = place, size + place
+        tableau.rows[place] = place
+        tableau.columns[place] = size + place
     for _ in range(_PIVOTS_PER_ROW * size):
         column = 0
         for j in range(size):
             column = j if cells[size, j] < cells[size, column] else column
         if cells[size, column] >= 0:
             return True
-        row, least = -1, math.inf
+        row = -1
+        least = math.inf
         for i in range(size):
             if cells[i, column] > _LEAST_PIVOT and cells[i, size] / cells[i, column] < least:
-                row, least = i, cells[i, size] / cells[i, column]
+                row = i
+                least = cells[i, size] / cells[i, column]
         if row < 0:
             return False
         _pivot(cells, row, column)
@@ -55,7 +59,8 @@ def maximise(tableau: Tableau) -> bool:
 
 @kernel
 def _pivot(cells: Floats, row: int, column: int) -> None:
-    pivot, cells[row, column] = cells[row, column], 1.0
+    pivot = cells[row, column]
+    cells[row, column] = 1.0
     for j in range(len(cells)):
         cells[row, j] /= pivot
     for i in range(len(cells)):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sidebandit.errors import between, whole
+from sidebandit.messages import Message
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import Problem
@@ -60,9 +61,11 @@ def analyze(
     confidence: float = 0.95,
     tolerance: float = 0.0,
 ) -> Analysis:
-    confidence, tolerance = between(confidence, "confidence", high=1), tolerance and between(tolerance, "tolerance")
+    confidence = between(confidence, "confidence", high=1)
+    tolerance = tolerance and between(tolerance, "tolerance")
     found = lower_bounds(problem, horizon, budget, time_limit)
-    found.confidence, found.tolerance = confidence, tolerance
+    found.confidence = confidence
+    found.tolerance = tolerance
     if problem.means is not None:
         _add_identification(found, time_limit / 6)
     with extremes_refused(problem):
@@ -77,7 +80,8 @@ def analyze(
 
 
 def lower_bounds(problem: Problem, horizon: int, budget: float | None, time_limit: float) -> Analysis:
-    horizon, seconds = whole(horizon, "horizon"), max(between(time_limit, "time_limit") / 3, 1e-9)
+    horizon = whole(horizon, "horizon")
+    seconds = max(between(time_limit, "time_limit") / 3, 1e-9)
     budget = None if budget is None else between(budget, "budget")
     with extremes_refused(problem, horizon=horizon, budget=budget):
         return _lower_bounds(problem, horizon, budget, seconds)
@@ -101,30 +105,35 @@ def _lower_bounds(problem: Problem, horizon: int, budget: float | None, seconds:
 
 
 def _add_asymptotic(found: Analysis) -> None:
-    problem, feedback = found.problem, found.problem.feedback
+    problem = found.problem
+    feedback = found.problem.feedback
     if np.count_nonzero(problem.gaps == 0) > 1:
         found.notes.append("The asymptotic bound is undefined in a tie for best.")
         return
     matrix = matrix_of(feedback)
-    links, own = matrix.links, matrix.played == matrix.seen
-    sigma, own_sigma = np.where(links.exact, 0.0, links.noise), np.full(len(feedback), np.inf)
+    links = matrix.links
+    own = matrix.played == matrix.seen
+    sigma = np.where(links.exact, 0.0, links.noise)
+    own_sigma = np.full(len(feedback), np.inf)
     sigma[matrix.seen[own]] = own_sigma[matrix.seen[own]] = matrix.sigma[own]
     found.asymptotic = asymptotic_bound(problem)
     found.bandit = asymptotic_bound(Problem(problem.means, Feedback.bandit(len(feedback), sigma, exact=True)))
-    plays, enough = found.asymptotic.allocation, found.bandit.allocation * (1 + 1e-6)
+    plays = found.asymptotic.allocation
+    enough = found.bandit.allocation * (1 + 1e-6)
     scouts = (problem.gaps > 0) & (plays > np.where(np.isfinite(own_sigma), enough, 0.0))
     found.scouts = tuple(feedback.actions[i] for i in np.flatnonzero(scouts))
 
 
 def _add_identification(found: Analysis, seconds: float) -> None:
-    problem, is_tie = found.problem, np.count_nonzero(found.problem.gaps == 0) > 1
+    problem = found.problem
+    is_tie = np.count_nonzero(found.problem.gaps == 0) > 1
     if len(problem.feedback) > _MOST_IDENTIFIED:
         found.notes.append(
             f"How long an answer takes is left out: that is given for up to {_MOST_IDENTIFIED:,} actions."
         )
         return
     if is_tie and not found.tolerance:
-        found.notes.append("No run can settle a tie. With --tolerance, any of the best will do.")
+        found.notes.append(Message("No run can settle a tie. With `tolerance`, any of the best will do."))
     if not is_tie:
         found.separation = separation(problem, 0.0, time.monotonic() + seconds)
         found.identification = bound_from(problem, found.separation)
@@ -134,15 +143,18 @@ def _add_identification(found: Analysis, seconds: float) -> None:
 
 def _usual_worst_case(found: Analysis) -> float:
     """σ √(κT), for problems so large that the search may certify far less than any algorithm loses."""
-    feedback, kappa = found.problem.feedback, found.structure.independence_range[0]
+    feedback = found.problem.feedback
+    kappa = found.structure.independence_range[0]
     if len(feedback) <= 100:
         return 0.0
     return float(np.median(matrix_of(feedback).links.noise)) * math.sqrt(kappa * found.horizon)
 
 
 def _add_finite_time(found: Analysis, minimax: float, seconds: float) -> None:
-    problem, horizon = found.problem, found.horizon
-    is_chosen, is_small = found.budget is None, len(problem.feedback) <= MOST_ACTIONS
+    problem = found.problem
+    horizon = found.horizon
+    is_chosen = found.budget is None
+    is_small = len(problem.feedback) <= MOST_ACTIONS
     low, high = problem.bounds or (0, 1)
     found.budget = (
         found.budget or max(BUDGET_FACTOR * minimax, _usual_worst_case(found)) or (high - low) * len(problem.feedback)

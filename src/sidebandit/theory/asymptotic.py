@@ -9,8 +9,7 @@ from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_means
 from sidebandit.notebook import ShownByField
-from sidebandit.solvers.accuracy import check_optimal, topped_up
-from sidebandit.solvers.covering import cover_with_free_action
+from sidebandit.solvers.covering import check_optimal, cover_with_free_action, topped_up
 from sidebandit.theory.conditions import extremes_refused
 
 
@@ -45,8 +44,11 @@ def asymptotic_bound(problem: Problem) -> AsymptoticBound:
     >>> asymptotic_bound(Problem([1.0, 0.5], Feedback.bandit(2))).value
     4.0
     """
-    means, links, gaps = known_means(problem), matrix_of(problem.feedback).links, problem.gaps
-    if len(best := np.flatnonzero(gaps == 0)) > 1:
+    means = known_means(problem)
+    links = matrix_of(problem.feedback).links
+    gaps = problem.gaps
+    best = np.flatnonzero(gaps == 0)
+    if len(best) > 1:
         raise InputError(
             f"The asymptotic bound is undefined in a tie for best, as between actions "
             f"{listing(repr(problem.feedback.actions[j]) for j in best)}. relaxed_bound and general_bound still apply."

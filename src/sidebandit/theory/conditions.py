@@ -52,7 +52,8 @@ def _sizes(problem: Problem) -> dict[str, float]:
 
 
 def uneven_noise(feedback: Feedback) -> list[str]:
-    least, most = matrix_of(feedback).sigma.min(), matrix_of(feedback).sigma.max()
+    least = matrix_of(feedback).sigma.min()
+    most = matrix_of(feedback).sigma.max()
     if least < most * (1 - 1e-12):
         return [f"It needs uniform noise, and the noise levels range from {least:.4g} to {most:.4g}."]
     return ["It needs noise, and every reading is exact."] if most == 0 else []
@@ -71,7 +72,9 @@ def short_horizon(horizon: int, least: float) -> list[str]:
 
 def check_tracking_parameters(alpha: float, beta_scale: float, beta_power: float) -> tuple[float, float, float]:
     """Refuse parameters of Algorithm 1 that Theorem 6 does not cover."""
-    alpha, beta_power = between(alpha, "alpha", low=2), between(beta_power, "beta_power", high=1)
-    if (beta_scale := between(beta_scale, "beta_scale")) > 0.5:
+    alpha = between(alpha, "alpha", low=2)
+    beta_power = between(beta_power, "beta_power", high=1)
+    beta_scale = between(beta_scale, "beta_scale")
+    if beta_scale > 0.5:
         raise InputError(f"beta_scale is {beta_scale}. Give a number above 0 and at most 0.5.")
     return alpha, beta_scale, beta_power

@@ -17,9 +17,9 @@ from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_bounds, known_means
 from sidebandit.notebook import ShownByField
 from sidebandit.solvers.allocation import AllocationProgram
+from sidebandit.theory.alternatives import Search, search_with_best
 from sidebandit.theory.conditions import extremes_refused
 from sidebandit.theory.relaxed import UNMET_BUDGET, needed_precision
-from sidebandit.theory.searches.alternatives import Search, search_with_best
 
 MOST_ACTIONS = 1_000  # a cut is a dense row, and a round of search costs K²
 _MOST_ROUNDS = 200
@@ -75,8 +75,10 @@ def general_bound(
     Returns:
         A `GeneralBound`, with the value, the plays that attain it, and the constraints that prove it.
     """
-    horizon, budget = whole(horizon, "horizon"), between(budget, "budget")
-    deadline, size = time.monotonic() + between(time_limit, "time_limit"), len(known_means(problem))
+    horizon = whole(horizon, "horizon")
+    budget = between(budget, "budget")
+    deadline = time.monotonic() + between(time_limit, "time_limit")
+    size = len(known_means(problem))
     if size > MOST_ACTIONS:
         raise InputError(f"general_bound takes up to {MOST_ACTIONS:,} actions, not {size:,}. Use relaxed_bound.")
     if alternatives is not None:
@@ -103,7 +105,9 @@ def cutting_planes(
     problem: Problem, horizon: int, budget: float, deadline: float, tolerance: float, alternatives: Floats | None = None
 ) -> GeneralBound:
     """Add cuts until none is violated by more than the share `tolerance` of its size."""
-    means, gaps, exact = known_means(problem), problem.gaps, matrix_of(problem.feedback).links.exact
+    means = known_means(problem)
+    gaps = problem.gaps
+    exact = matrix_of(problem.feedback).links.exact
     per_play = np.where(exact, np.inf, problem.feedback.sigma) ** -2.0
     if alternatives is None:
         precision = needed_precision(problem, horizon, budget)
@@ -116,13 +120,17 @@ def cutting_planes(
     program.require(per_play.T[precision > 0], precision[precision > 0])
     cuts: list[Cut] = []
     for _ in range(_MOST_ROUNDS):
-        if (plays := program.solve()) is None:
+        plays = program.solve()
+        if plays is None:
             return GeneralBound(math.inf, None, precision, tuple(cuts), True, (UNMET_BUDGET,))
-        rows, stopped = [], False
+        rows = []
+        stopped = False
         for cut in propose(plays):
-            if stopped := time.monotonic() > deadline:
+            stopped = time.monotonic() > deadline
+            if stopped:
                 break
-            information, evidence = per_play @ (means - cut.means) ** 2 / 2, _evidence(cut, horizon, budget)
+            information = per_play @ (means - cut.means) ** 2 / 2
+            evidence = _evidence(cut, horizon, budget)
             if plays @ (evidence / horizon - information) > tolerance * (plays @ information) + 1e-9:
                 cuts.append(cut)
                 rows.append(information - evidence / horizon)
@@ -147,8 +155,10 @@ def _among_all_means(
 ) -> Callable[[Floats], Iterator[Cut]]:
     from sidebandit.jit.compiler import bind
 
-    means, (low, high) = known_means(problem), known_bounds(problem, "A finite-time bound")
-    span, exact = high - low, matrix_of(problem.feedback).links.exact
+    means = known_means(problem)
+    (low, high) = known_bounds(problem, "A finite-time bound")
+    span = high - low
+    exact = matrix_of(problem.feedback).links.exact
     shares, precision, alternative = (np.zeros(len(means)) for _ in range(3))
     pressure = horizon * span / budget
     search = Search(
@@ -157,7 +167,8 @@ def _among_all_means(
     with_best = bind(search_with_best, search)
 
     def propose(plays: Floats) -> Iterator[Cut]:
-        shares[:], precision[:] = plays / horizon, plays @ per_play * span * span
+        shares[:] = plays / horizon
+        precision[:] = plays @ per_play * span * span
         for best in range(len(means)):
             with_best(best)
             yield Cut(np.where(exact, means, (low + span * alternative).clip(low, high)), float(search.u[0]))

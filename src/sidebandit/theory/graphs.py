@@ -31,7 +31,8 @@ def weak_actions(links: Links) -> Mask:
 
 
 def greedy_independent_set(neighbours: Any, candidates: Mask) -> Integers:
-    chosen, free = [], candidates.copy()
+    chosen = []
+    free = candidates.copy()
     for action in np.argsort(np.diff(neighbours.indptr), kind="stable"):
         if free[action]:
             chosen.append(action)
@@ -42,19 +43,27 @@ def greedy_independent_set(neighbours: Any, candidates: Mask) -> Integers:
 def greedy_clique_count(neighbours: Any) -> int:
     """The number of cliques in a partition into cliques. An independent set has at most one action of each."""
     size = neighbours.shape[0]
-    clique, sizes, opened = np.full(size, -1), np.zeros(size + 1, np.int64), 0
+    clique = np.full(size, -1)
+    sizes = np.zeros(size + 1, np.int64)
+    opened = 0
     for action in np.argsort(np.diff(neighbours.indptr), kind="stable"):
         near, counts = np.unique(clique[_row(neighbours, action)], return_counts=True)
         joinable = near[counts == sizes[near]]
-        clique[action], opened = (joinable[0], opened) if joinable.size else (opened, opened + 1)
+        if joinable.size:
+            clique[action] = joinable[0]
+        else:
+            clique[action] = opened
+            opened += 1
         sizes[clique[action]] += 1
     return opened
 
 
 def greedy_dominating_set(sees: Any) -> Integers:
     """Rows that between them see every column."""
-    observers, degrees = sees.T.tocsr(), np.diff(sees.indptr)
-    chosen, covered = [], np.zeros(sees.shape[1], bool)
+    observers = sees.T.tocsr()
+    degrees = np.diff(sees.indptr)
+    chosen = []
+    covered = np.zeros(sees.shape[1], bool)
     for column in range(len(covered)):
         if not covered[column]:
             chosen.append(max(_row(observers, column), key=degrees.__getitem__))
@@ -69,18 +78,23 @@ def scattered_set(graph: Any, weak: Mask, domination: int) -> Integers:
     dominate it. Every action sees little of the rest, so a random order gives ρ / (50 log K) of them with a fair
     chance. Orders are tried until one does.
     """
-    most_seen, rest = math.log(len(weak)), weak.copy()
+    most_seen = math.log(len(weak))
+    rest = weak.copy()
     while (seen := graph @ rest.astype(np.int64)).max() > 2 * most_seen / domination * rest.sum():
         rest[_row(graph, seen.argmax())] = False
-    observers, rng = graph.T.tocsr(), np.random.default_rng(0)
+    observers = graph.T.tocsr()
+    rng = np.random.default_rng(0)
     found: list[list[int]] = []
     while len(found) < _MOST_ORDERS and max(map(len, found), default=0) < domination / (50 * most_seen):
-        chosen, free, loads = [], rest.copy(), np.zeros(len(weak), np.int64)
+        chosen = []
+        free = rest.copy()
+        loads = np.zeros(len(weak), np.int64)
         for action in rng.permutation(np.flatnonzero(rest)):
             seers = _row(observers, action)
             if free[action] and (loads[seers] + 1 <= most_seen).all():
                 chosen.append(action)
-                free[seers], free[_row(graph, action)] = False, False
+                free[seers] = False
+                free[_row(graph, action)] = False
                 loads[seers] += 1
         found.append(chosen)
     return np.sort(max(found, key=len))

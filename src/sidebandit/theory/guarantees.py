@@ -22,7 +22,7 @@ from sidebandit.theory.conditions import (
     no_unique_best,
     uneven_noise,
 )
-from sidebandit.theory.searches.perturbation import is_unique, most_plays_perturbed
+from sidebandit.theory.perturbation import is_unique, most_plays_perturbed
 from sidebandit.theory.structure import Structure, structure
 
 _UNCONFIRMED = "The lower-order terms of Theorems 6, 8 and 9 could not be confirmed against the published formulas."
@@ -66,12 +66,15 @@ def lp_tracking_guarantee(
     Returns:
         A `Guarantee`. It has no value unless the noise is uniform, one action is best and `epsilon` is small enough.
     """
-    horizon, size = whole(horizon, "horizon"), len(known_means(problem))
+    horizon = whole(horizon, "horizon")
+    size = len(known_means(problem))
     alpha, beta_scale, beta_power = check_tracking_parameters(alpha, beta_scale, beta_power)
     epsilon = None if epsilon is None else between(epsilon, "epsilon")
-    if failed := uneven_noise(problem.feedback) + no_unique_best(problem):
+    failed = uneven_noise(problem.feedback) + no_unique_best(problem)
+    if failed:
         return _inapplicable("Theorem 6", failed)
-    gaps, sigma = problem.gaps, matrix_of(problem.feedback).sigma[0]
+    gaps = problem.gaps
+    sigma = matrix_of(problem.feedback).sigma[0]
     largest = np.sort(gaps)[1] / 2
     if epsilon is not None and epsilon >= largest:
         return _inapplicable(
@@ -153,7 +156,8 @@ def elimination_guarantee(problem: Problem, horizon: int, *, delta: float | None
 
 def theorem_8(problem: Problem, horizon: int, shape: Structure, delta: float | None) -> Guarantee:
     size, sigma, span, log = _constants(problem, horizon, delta)
-    if failed := uneven_noise(problem.feedback):
+    failed = uneven_noise(problem.feedback)
+    if failed:
         return _inapplicable("Theorem 8", failed)
     if shape.observability == "strong":
         kappa = shape.independence_range[1]
@@ -173,7 +177,8 @@ def theorem_9(problem: Problem, horizon: int, shape: Structure, delta: float | N
         failed.append("It needs weakly observable feedback.")
     if failed:
         return _inapplicable("Theorem 9", failed)
-    rho, least_gap = shape.weak_domination_range[1], float(np.sort(problem.gaps)[1])
+    rho = shape.weak_domination_range[1]
+    least_gap = float(np.sort(problem.gaps)[1])
     value = 1603 * rho * span * (sigma / least_gap) ** 2 * log**1.5 + (14 * span + 125 * sigma**2 / span) * size**3
     value += (
         15 * (rho * span) ** (1 / 3) * sigma ** (2 / 3) * (125 * (sigma / span) ** 2 + 10) * size**2 * math.sqrt(log)
@@ -183,7 +188,8 @@ def theorem_9(problem: Problem, horizon: int, shape: Structure, delta: float | N
 
 def _constants(problem: Problem, horizon: int, delta: float | None) -> tuple[int, float, float, float]:
     """K, σ, D and L."""
-    size, (low, high) = len(problem.feedback), known_bounds(problem, "A guarantee for elimination")
+    size = len(problem.feedback)
+    (low, high) = known_bounds(problem, "A guarantee for elimination")
     delta = 1 / horizon if delta is None else between(delta, "delta", high=1)
     return size, float(matrix_of(problem.feedback).sigma[0]), high - low, math.log(2 * size * horizon) - math.log(delta)
 

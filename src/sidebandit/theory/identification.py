@@ -48,7 +48,8 @@ def identification_bound(problem: Problem) -> IdentificationBound:
     (32.0, [0.5, 0.5])
     """
     known_means(problem)
-    if len(best := np.flatnonzero(problem.gaps == 0)) > 1:
+    best = np.flatnonzero(problem.gaps == 0)
+    if len(best) > 1:
         raise InputError(
             f"The identification bound is undefined in a tie for best, as between actions "
             f"{listing(repr(problem.feedback.actions[j]) for j in best)}. identify takes a tie if it has a tolerance."
@@ -58,13 +59,16 @@ def identification_bound(problem: Problem) -> IdentificationBound:
 
 def separation(problem: Problem, tolerance: float, deadline: float) -> Separation:
     """The plays per log(1 / δ) that show that no action beats the best by more than the tolerance."""
-    links, gaps = matrix_of(problem.feedback).links, problem.gaps
+    links = matrix_of(problem.feedback).links
+    gaps = problem.gaps
     with extremes_refused(problem, tolerance=tolerance):
         return separate(links, int(gaps.argmin()), (gaps + tolerance) ** 2 / 2, deadline)
 
 
 def bound_from(problem: Problem, found: Separation) -> IdentificationBound:
-    links, plays, notes = matrix_of(problem.feedback).links, found.plays, []
+    links = matrix_of(problem.feedback).links
+    plays = found.plays
+    notes = []
     if links.exact.any():
         notes.append("The identification bound leaves out exact readings: they take a play each, whatever δ is.")
     if not plays.any():

@@ -58,22 +58,29 @@ def minimax_bound(feedback: Feedback, horizon: int, bounds: Bounds, time_limit: 
         A `MinimaxBound`, with the value and the means that prove it.
     """
     bounds = known_bounds(Problem(None, feedback, bounds), "A minimax bound")
-    horizon, seconds = whole(horizon, "horizon"), max(between(time_limit, "time_limit"), 1e-9)
+    horizon = whole(horizon, "horizon")
+    seconds = max(between(time_limit, "time_limit"), 1e-9)
     with extremes_refused(Problem(None, feedback, bounds), horizon=horizon):
         return certify(feedback, horizon, bounds, structure(feedback, seconds / 3), seconds * 2 / 3)
 
 
 def certify(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, seconds: float) -> MinimaxBound:
-    paper, deadline = tradeoff(feedback, horizon, bounds, shape, None), time.monotonic() + seconds
-    value, proof, notes = paper.budget or 0.0, paper.problem, list(paper.notes)
-    patterns, ceiling = list(_patterns(feedback, shape)), horizon * (bounds[1] - bounds[0])
+    paper = tradeoff(feedback, horizon, bounds, shape, None)
+    deadline = time.monotonic() + seconds
+    value = paper.budget or 0.0
+    proof = paper.problem
+    notes = list(paper.notes)
+    patterns = list(_patterns(feedback, shape))
+    ceiling = horizon * (bounds[1] - bounds[0])
     floor = min(1e-9 * ceiling, 1e-3 * matrix_of(feedback).links.noise.max())
     # The relaxed bound goes first: it is weaker, but quick, and takes any number of actions.
     trials = [(pattern, _GAPS[-1], False) for pattern in patterns]
     if len(feedback) <= MOST_ACTIONS:
         trials += [(pattern, gap, True) for gap in _GAPS for pattern in patterns]
     for pattern, gap, thorough in trials if len(feedback) > 1 and floor > 0 else []:
-        low, high, budget = max(value, floor), ceiling, max(value, floor) * _RESOLUTION**2
+        low = max(value, floor)
+        high = ceiling
+        budget = max(value, floor) * _RESOLUTION**2
         while high > low * _RESOLUTION and time.monotonic() < deadline:
             problem = _instance(feedback, bounds, pattern, gap * budget / horizon)
             try:
@@ -82,7 +89,9 @@ def certify(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, 
                 unmet = False
                 notes.append(f"Some instances went unused: {error}")
             if unmet:
-                low, value, proof = budget, budget, problem
+                low = budget
+                value = budget
+                proof = problem
             else:
                 high = budget
             budget = min(math.sqrt(low) * math.sqrt(high), low * (2 if thorough else math.inf))
@@ -99,7 +108,9 @@ def _is_unmet(problem: Problem, horizon: int, budget: float, deadline: float | N
 
 def _patterns(feedback: Feedback, shape: Structure) -> Iterator[Pattern]:
     """The paper's pattern; then groups of rivals that are costly to tell apart, led by the one that sees least."""
-    links, size, weak = matrix_of(feedback).links, len(feedback), weak_actions(matrix_of(feedback).links)
+    links = matrix_of(feedback).links
+    size = len(feedback)
+    weak = weak_actions(matrix_of(feedback).links)
     groups = [np.arange(size)]
     if weak.any():
         groups += [greedy_independent_set(undirected(graph_of(links)), weak), np.flatnonzero(weak)]
@@ -115,8 +126,10 @@ def _patterns(feedback: Feedback, shape: Structure) -> Iterator[Pattern]:
 
 def _instance(feedback: Feedback, bounds: Bounds, pattern: Pattern, gap: float) -> Problem:
     """The contenders stand high, so that the others cost much, but leave room for a rival to come out on top."""
-    (low, high), (best, rivals) = bounds, pattern
+    (low, high) = bounds
+    (best, rivals) = pattern
     top = max(low + (high - low) / 2, high - 4 * gap)
     means = np.full(len(feedback), low)
-    means[rivals], means[best] = max(low, top - gap), top
+    means[rivals] = max(low, top - gap)
+    means[best] = top
     return Problem(means, feedback, bounds)

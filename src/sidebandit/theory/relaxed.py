@@ -11,8 +11,7 @@ from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_bounds, known_means
 from sidebandit.notebook import ShownByField
-from sidebandit.solvers.accuracy import topped_up
-from sidebandit.solvers.covering import cover_within
+from sidebandit.solvers.covering import cover_within, topped_up
 from sidebandit.theory.asymptotic import margins
 from sidebandit.theory.conditions import extremes_refused
 
@@ -55,7 +54,8 @@ def relaxed_bound(problem: Problem, horizon: int, budget: float) -> RelaxedBound
     >>> 0 < relaxed_bound(problem, horizon=10_000, budget=100).value < 100
     True
     """
-    horizon, budget = whole(horizon, "horizon"), between(budget, "budget")
+    horizon = whole(horizon, "horizon")
+    budget = between(budget, "budget")
     known_means(problem)
     with extremes_refused(problem, horizon=horizon, budget=budget):
         return corollary_3(problem, horizon, budget)
@@ -63,7 +63,8 @@ def relaxed_bound(problem: Problem, horizon: int, budget: float) -> RelaxedBound
 
 def corollary_3(problem: Problem, horizon: int, budget: float) -> RelaxedBound:
     precision = needed_precision(problem, horizon, budget)
-    links, gaps = matrix_of(problem.feedback).links, problem.gaps
+    links = matrix_of(problem.feedback).links
+    gaps = problem.gaps
     need = precision * links.noise**2
     plays = cover_within(links, gaps, need, horizon)
     if plays is None:
@@ -76,13 +77,18 @@ def corollary_3(problem: Problem, horizon: int, budget: float) -> RelaxedBound:
 
 def needed_precision(problem: Problem, horizon: int, budget: float) -> Floats:
     """m_j, from the hardest move of θ_j: across the best of the other means, or away from it."""
-    means, (low, high) = known_means(problem), known_bounds(problem, "A finite-time bound")
+    means = known_means(problem)
+    (low, high) = known_bounds(problem, "A finite-time bound")
     if len(means) == 1:
         return np.zeros(1)
     # In units of 8B / T, the function to maximise is log(ε ∓ g) / ε².
-    unit, best = 8 * budget / horizon, means.argmax()
-    gaps, beyond, behind = margins(means) / unit, np.full(len(means), high - means[best]) / unit, (means - low) / unit
-    beyond[best], behind[best] = (np.sort(means)[-2] - low) / unit, (high - means[best]) / unit
+    unit = 8 * budget / horizon
+    best = means.argmax()
+    gaps = margins(means) / unit
+    beyond = np.full(len(means), high - means[best]) / unit
+    behind = (means - low) / unit
+    beyond[best] = (np.sort(means)[-2] - low) / unit
+    behind[best] = (high - means[best]) / unit
     crossing = np.minimum(beyond, _peak(gaps))
     precision = _log_over_square(crossing, crossing + gaps)
     close = gaps < 0.5

@@ -61,9 +61,12 @@ def structure(feedback: Feedback, time_limit: float = 20.0) -> Structure:
     >>> found.observability, found.independence_number, found.weak_domination_number
     ('strong', 1, 0)
     """
-    feedback, seconds = as_feedback(feedback), between(time_limit, "time_limit")
-    deadline, links = time.monotonic() + seconds, matrix_of(feedback).links
-    graph, weak = graphs.graph_of(links), graphs.weak_actions(links)
+    feedback = as_feedback(feedback)
+    seconds = between(time_limit, "time_limit")
+    deadline = time.monotonic() + seconds
+    links = matrix_of(feedback).links
+    graph = graphs.graph_of(links)
+    weak = graphs.weak_actions(links)
     dominating, fewest = _smallest_dominating_set(graph[:, weak], seconds / 2)
     independent, most = _largest_independent_set(graphs.undirected(graph), deadline - time.monotonic())
     ranges = {"independence": (len(independent), most), "weak domination": (fewest, len(dominating))}
@@ -91,10 +94,8 @@ def structure(feedback: Feedback, time_limit: float = 20.0) -> Structure:
 def _largest_independent_set(neighbours: Any, seconds: float) -> tuple[Integers, int]:
     """The largest set found, and a size that none exceeds."""
     size = neighbours.shape[0]
-    chosen, most = (
-        graphs.greedy_independent_set(neighbours, np.ones(size, bool)),
-        graphs.greedy_clique_count(neighbours),
-    )
+    chosen = graphs.greedy_independent_set(neighbours, np.ones(size, bool))
+    most = graphs.greedy_clique_count(neighbours)
     if len(chosen) == most or neighbours.nnz > _LARGEST_PROGRAM:
         return chosen, most
     # The actions left out must touch every edge.
@@ -128,7 +129,8 @@ def _smallest_cover(covers: Any, known: Integers, seconds: float) -> tuple[Integ
         time_limit=max(seconds, 1e-3),
     )
     run(solver, "TimeLimit")
-    solution, proved = solver.getSolution(), solver.getInfo().mip_dual_bound
+    solution = solver.getSolution()
+    proved = solver.getInfo().mip_dual_bound
     found = np.flatnonzero(np.array(solution.col_value) > 0.5)
     is_better = solution.value_valid and len(found) < len(known) and covers[found].sum(axis=0).all()
     return found if is_better else known, math.ceil(proved - 1e-6) if math.isfinite(proved) else 0

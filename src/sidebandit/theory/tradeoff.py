@@ -61,12 +61,15 @@ def minimax_tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, alpha: fl
 
 def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure, alpha: float | None) -> Tradeoff:
     alpha = alpha or _BALANCED_ALPHA[shape.observability]
-    sigma, span, size = float(matrix_of(feedback).sigma.max()), bounds[1] - bounds[0], len(feedback)
+    sigma = float(matrix_of(feedback).sigma.max())
+    span = bounds[1] - bounds[0]
+    size = len(feedback)
     # Where a number is not settled, the end of its range that claims less stands in for it.
     if shape.observability == "strong":
         kappa = shape.independence_range[0]
         rate = sigma * math.sqrt(kappa * horizon)
-        value, least = rate / (64 * math.e * alpha), (8 * math.e * alpha * sigma / span) ** 2 * kappa**3
+        value = rate / (64 * math.e * alpha)
+        least = (8 * math.e * alpha * sigma / span) ** 2 * kappa**3
     else:
         fewest, most = shape.weak_domination_range
         rate = (fewest * span) ** (1 / 3) * (sigma * horizon / math.log(size)) ** (2 / 3)
@@ -77,14 +80,16 @@ def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure,
         failed = ["It needs an unseen entry, and every action sees every action."]
     if failed:
         return Tradeoff(None, None, None, tuple(f"Corollary 4 does not apply. {cause}" for cause in failed))
-    value, gap = finite(value), 8 * math.e * alpha * rate / horizon
+    value = finite(value)
+    gap = 8 * math.e * alpha * rate / horizon
     if gap > span / 4:
         return Tradeoff(alpha * rate, value, None, ("The paper's hard instance does not fit within the bounds.",))
     best, rivals = hard_pattern(feedback, shape)
     if _has_large_rho(feedback, shape) and 1 + len(rivals) < shape.weak_domination_range[0] / (50 * math.log(size)):
         return Tradeoff(alpha * rate, value, None, ("The random search for the paper's hard instance failed.",))
     means = np.full(size, bounds[0])
-    means[rivals], means[best] = bounds[0] + span / 2 - gap, bounds[0] + span / 2
+    means[rivals] = bounds[0] + span / 2 - gap
+    means[best] = bounds[0] + span / 2
     if gap < 1e6 * np.spacing(abs(means[best])):
         return Tradeoff(alpha * rate, value, None, ("The gap of the paper's hard instance is lost in rounding.",))
     return Tradeoff(alpha * rate, value, Problem(means, feedback, bounds), ())
@@ -92,7 +97,8 @@ def tradeoff(feedback: Feedback, horizon: int, bounds: Bounds, shape: Structure,
 
 def hard_pattern(feedback: Feedback, shape: Structure) -> tuple[int, list[int]]:
     """The best action of the paper's instance, and the actions just below it. All others lie at the low bound."""
-    position, size = matrix_of(feedback).names.position, len(feedback)
+    position = matrix_of(feedback).names.position
+    size = len(feedback)
     if _has_large_rho(feedback, shape):
         links = matrix_of(feedback).links
         best, *rivals = scattered_set(graph_of(links), weak_actions(links), shape.weak_domination_range[0]).tolist()

@@ -18,10 +18,14 @@ def most_plays_perturbed(problem: Problem, epsilon: float) -> Floats:
     No optimum plays an action more than the largest need that it sees; and each meets the least needs at a cost,
     counted at the least gaps, of no more than the dearest program's.
     """
-    links, gaps, margin = matrix_of(problem.feedback).links, problem.gaps, margins(known_means(problem))
-    best, size = int(gaps.argmin()), len(gaps)
+    links = matrix_of(problem.feedback).links
+    gaps = problem.gaps
+    margin = margins(known_means(problem))
+    best = int(gaps.argmin())
+    size = len(gaps)
     least_need, most_need = (2 * (links.noise / (margin + shift)) ** 2 for shift in (2 * epsilon, -2 * epsilon))
-    free, paid = links.seen[slice(*links.starts[best : best + 2])], np.arange(size) != best
+    free = links.seen[slice(*links.starts[best : best + 2])]
+    paid = np.arange(size) != best
     best_cap = most_need[free].max(initial=0.0)
     least_need[free] = most_need[free] = 0.0
     caps = np.zeros(size)
@@ -35,8 +39,10 @@ def most_plays_perturbed(problem: Problem, epsilon: float) -> Floats:
 
 def is_unique(problem: Problem) -> bool:
     """Whether the optimal plays of the costly actions are one point: whether they have no width in some direction."""
-    links, gaps = matrix_of(problem.feedback).links, problem.gaps
-    need, best = 2 * (links.noise / margins(known_means(problem))) ** 2, int(gaps.argmin())
+    links = matrix_of(problem.feedback).links
+    gaps = problem.gaps
+    need = 2 * (links.noise / margins(known_means(problem))) ** 2
+    best = int(gaps.argmin())
     need[links.seen[slice(*links.starts[best : best + 2])]] = 0.0
     plays = cover(links, gaps, need, gaps > 0).plays
     if not plays.any():
@@ -50,7 +56,9 @@ def is_unique(problem: Problem) -> bool:
 
 def _ranges(problem: Problem, need: Floats, caps: Floats, price: Floats, directions: Floats) -> Floats:
     """The most of each direction · c, over the c ≤ caps that meet the needs with price · c ≤ 1."""
-    links, unit, size = matrix_of(problem.feedback).links, middle_scale(need), len(need)
+    links = matrix_of(problem.feedback).links
+    unit = middle_scale(need)
+    size = len(need)
     everything = np.arange(size, dtype=np.int32)
     solver = load_program(np.zeros(size), Columns(links.starts, links.seen, links.shares), need / unit, caps / unit)
     scale = middle_scale(price * unit)

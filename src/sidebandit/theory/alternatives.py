@@ -14,9 +14,11 @@ from typing import Any, NamedTuple
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Mask
 
-_LEAST_LOGIT, _STEP = -8.0, 0.7
+_LEAST_LOGIT = -8.0
+_STEP = 0.7
 _MOST_LOGIT = 36.0  # beyond it, u rounds to 1
-_ROUGH, _FINE = 1e-5, 1e-11  # errors allowed in the slack
+_ROUGH = 1e-5  # the error allowed in the slack, on the grid
+_FINE = 1e-11  # and near its least
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -38,9 +40,11 @@ def search_with_best(bundle: Any, best: int) -> float:
 
 @kernel
 def _least_slack(search: Search, best: int) -> float:
-    least, least_logit = math.inf, 0.0
+    least = math.inf
+    least_logit = 0.0
     steps = int((min(search.log_horizon + 5, _MOST_LOGIT - _STEP) - _LEAST_LOGIT) / _STEP)
-    before, here = math.inf, _slack(search, best, _LEAST_LOGIT, _ROUGH)
+    before = math.inf
+    here = _slack(search, best, _LEAST_LOGIT, _ROUGH)
     for step in range(steps + 1):
         logit = _LEAST_LOGIT + step * _STEP
         after = _slack(search, best, logit + _STEP, _ROUGH) if step < steps else math.inf
@@ -49,8 +53,10 @@ def _least_slack(search: Search, best: int) -> float:
             logit = _refine(search, best, logit - _STEP, logit + _STEP)
             slack = _slack(search, best, logit, _FINE)
             if slack < least:
-                least, least_logit = slack, logit
-        before, here = here, after
+                least = slack
+                least_logit = logit
+        before = here
+        here = after
     return _slack(search, best, least_logit, _FINE)
 
 
@@ -63,7 +69,10 @@ def _refine(search: Search, best: int, far: float, near: float) -> float:
         probe = near + _GOLDEN * (far - near)
         slack = _slack(search, best, probe, _FINE)
         if slack < inner_slack:
-            far, near, inner, inner_slack = inner, far, probe, slack
+            near = far
+            far = inner
+            inner = probe
+            inner_slack = slack
         else:
             far = probe
         if abs(inner - near) > abs(inner - far):
@@ -75,20 +84,28 @@ def _refine(search: Search, best: int, far: float, near: float) -> float:
 def _slack(search: Search, best: int, logit: float, error: float) -> float:
     """The least slack for this u. It leaves θ′ and u in `search`."""
     search.u[0] = 1 / (1 + math.exp(-logit))
-    low, high = 0.0, 1.0
+    low = 0.0
+    high = 1.0
     for j in range(len(search.means)):
         low = max(low, search.means[j]) if search.exact[j] else low
     if search.exact[best]:
         high = low
-    falling, rising = _slope(search, best, low), _slope(search, best, high)
+    falling = _slope(search, best, low)
+    rising = _slope(search, best, high)
     if rising <= 0:
         low = high
     while falling < 0 and (high - low) * (rising - falling) > error and high - low > 1e-15:
         middle = (low + high) / 2
         slope = _slope(search, best, middle)
-        low, falling, high, rising = (middle, slope, high, rising) if slope < 0 else (low, falling, middle, slope)
+        if slope < 0:
+            low = middle
+            falling = slope
+        else:
+            high = middle
+            rising = slope
     _slope(search, best, low)
-    slack, u = 0.0, search.u[0]
+    slack = 0.0
+    u = search.u[0]
     for j in range(len(search.means)):
         slack += search.precisions[j] * (search.means[j] - search.alternative[j]) ** 2 / 2
         slack -= search.shares[j] * math.log(1 - u + u * search.pressure * (low - search.alternative[j]))
@@ -98,10 +115,13 @@ def _slack(search: Search, best: int, logit: float, error: float) -> float:
 @kernel
 def _slope(search: Search, best: int, top: float) -> float:
     """Set the θ′ of least slack whose best mean is `top`, and return the slack's derivative in `top`."""
-    rest, weight = 1 - search.u[0], search.u[0] * search.pressure
+    rest = 1 - search.u[0]
+    weight = search.u[0] * search.pressure
     slope = 0.0
     for j in range(len(search.means)):
-        mean, share, precision = search.means[j], search.shares[j], search.precisions[j]
+        mean = search.means[j]
+        share = search.shares[j]
+        precision = search.precisions[j]
         if search.exact[j]:
             moved = mean
         elif j == best:
@@ -109,10 +129,11 @@ def _slope(search: Search, best: int, top: float) -> float:
         elif precision == 0:
             moved = 0.0
         else:
-            height, pull = rest + weight * (top - mean), 4 * weight * weight * share / precision
-            root = math.sqrt(height * height + pull)
+            height = rest + weight * (top - mean)
+            offset = 4 * weight * weight * share / precision
+            root = math.sqrt(height * height + offset)
             # Two forms of one number, each free of cancellation on its side.
-            drop = pull / (root + height) if height > 0 else root - height
+            drop = offset / (root + height) if height > 0 else root - height
             moved = min(top, max(0.0, mean - drop / (2 * weight)))
         search.alternative[j] = moved
         if moved == top and (j == best or top < mean) and not search.exact[j]:

@@ -1,1 +1,0 @@
-"""Searches over other means, on which a bound or a guarantee rests."""
