@@ -15,7 +15,7 @@ import sidebandit as sb
 from sidebandit.policies.catalog import BUILT_IN
 
 ROOT = Path(__file__).parents[1]
-REFERENCE = json.loads((ROOT / "tests/suite-reference.json").read_text())
+REFERENCE = json.loads((ROOT / "tests/suite-reference.json").read_text("utf-8"))["problems"]
 YAZ = ROOT / "src/sidebandit/data/yaz_demand.csv"
 STEAK = pd.read_csv(YAZ)["steak"].to_numpy(float)
 STEAK_MEANS = [2.3816, 4.7066, 6.8855, 8.6408, 9.6513, 9.8224, 9.3526, 8.4224, 7.2303, 5.9329, 4.5461, 3.0750]
