@@ -1,25 +1,25 @@
 """What to bid, and what reserve price to set."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sidebandit.errors import InputError, between
+from sidebandit.messages import mention
 from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.scenarios.built_in import BuiltIn
+from sidebandit.scenarios.description import Answers, Columns, Hidden, Parameter, Wording
 from sidebandit.scenarios.scenario import Scenario
 
 
 class _Auction(BuiltIn):
     """A level shows the prices above it. One that is shown though it lies below is taken at its word."""
 
-    kind = "auction"
     _is_finite_exact = True
 
-    def __init__(self, levels: Iterable[float] | None, payoff: Callable[[Any, Any], Any]) -> None:
-        super().__init__(levels, payoff, "higher")  # type: ignore[arg-type]
+    def __init__(self, levels: Iterable[float] | None) -> None:
+        super().__init__(levels, "higher")
 
 
 class Bid(_Auction):
@@ -36,11 +36,27 @@ class Bid(_Auction):
     [[8.0, 4.0], [0.0, 4.0], [0.0, 0.0]]
     """
 
-    kind = "bid"
+    name = "bid"
+    kind = name
+    parameters = (Parameter("value", "Value", "What winning is worth.", example=100),)
+    wording = Wording("A bid", level="bid", payoff="mean profit")
+    answers = Answers(
+        "Best rival's price",
+        seen="A price was shown",
+        below=Hidden("won", "Won, with no price shown", "won"),
+        above=Hidden("lost", "Lost, with no price shown", "lost"),
+    )
+    columns = Columns(may_be_negative=False, winning_rule="A bid wins if it is above the price")
+    is_profit = True
 
     def __init__(self, levels: Iterable[float] | None = None, value: float | None = None) -> None:
-        super().__init__(levels, self._earnings)
-        self.value = between(value, "value")
+        super().__init__(levels)
+        self.value = between(value, mention("value"))
+
+    @property
+    def highest_useful_level(self) -> float:
+        """A bid above the value loses by winning."""
+        return self.value
 
     def _earnings(self, bid: Floats, rival: Floats) -> Floats:
         return np.where(bid > rival, self.value - bid, 0.0)
@@ -64,30 +80,57 @@ class Reserve(_Auction):
     [[4.0, 6.0], [2.0, 0.0]]
     """
 
-    kind = "reserve"
+    name = "reserve"
+    kind = name
+    wording = Wording("A reserve price", level="reserve", payoff="mean revenue")
+    answers = Answers(
+        "Highest bid",
+        seen="The highest bid was shown",
+        above=Hidden("won", "Sold, with the highest bid hidden", "sold"),
+        below=Hidden("lost", "Did not sell", "not sold"),
+        second="Second bid",
+    )
+    columns = Columns(may_be_negative=False, winning_rule="It sells if the highest bid reaches the reserve")
 
     def __init__(self, levels: Iterable[float] | None = None) -> None:
-        super().__init__(levels, _reserve_paid)
+        super().__init__(levels)
         self._outcome_shape = (2,)
 
-    def _table(self, outcomes: Floats, levels: Floats) -> Floats:
-        return _reserve_paid(levels, outcomes[:, :1]) + _paid_above(levels, outcomes[:, 1:])
+    def _earnings(self, reserve: Floats, bids: Floats) -> Floats:
+        return _reserve_paid(reserve, bids[..., 0]) + _paid_above(reserve, bids[..., 1])
 
     def _parts(self) -> list[Scenario]:
-        return [_Auction(self._values.tolist(), payoff) for payoff in (_reserve_paid, _paid_above)]
+        return [_HighestBid(self._values.tolist()), _SecondBid(self._values.tolist())]
 
     def _checked(self, outcomes: ArrayLike) -> Floats:
         bids = as_floats(outcomes, "An outcome")
         if bids.ndim == 1:  # no second bid; or, if the highest stayed hidden, a hidden one
             bids = np.c_[bids, np.where(bids == -np.inf, bids, 0.0)]
         bids = super()._checked(bids)
-        if (is_odd := (bids[:, 1] > bids[:, 0]) | (bids[:, 1] == np.inf)).any():
+        is_odd = (bids[:, 1] > bids[:, 0]) | (bids[:, 1] == np.inf)
+        if is_odd.any():
             raise InputError(f"The bids are {bids[is_odd][0].tolist()}. Give the highest, and then the second.")
         return bids
 
     def _check_plays(self, played: Floats, outcomes: Floats) -> None:
         if (np.isinf(played) & (outcomes[:, 0] == np.inf)).any():
             raise InputError("A sale says nothing without the reserve that was set. Give the reserves too.")
+
+
+class _HighestBid(_Auction):
+    """The part of a reserve's revenue that the highest bid decides."""
+
+    wording = Reserve.wording
+
+    def _earnings(self, reserve: Floats, highest: Floats) -> Floats:
+        return _reserve_paid(reserve, highest)
+
+
+class _SecondBid(_Auction):
+    """The rest of it."""
+
+    def _earnings(self, reserve: Floats, second: Floats) -> Floats:
+        return _paid_above(reserve, second)
 
 
 def _reserve_paid(reserve: Floats, highest: Floats) -> Floats:

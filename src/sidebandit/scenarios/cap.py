@@ -5,13 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from sidebandit.errors import InputError, number
+from sidebandit.messages import Message, about, mention
 from sidebandit.model.arrays import Floats
-from sidebandit.scenarios.built_in import BuiltIn, Priced
+from sidebandit.scenarios.built_in import BuiltIn, checked_prices
+from sidebandit.scenarios.description import Answers, Hidden, Parameter, Wording
 
 _TIE = 1 + 1e-9  # a cap that meets its target exactly beats the next
 
 
-class Cap(Priced):
+class Cap(BuiltIn):
     """A cap c costs `cost` · c, and earns `price` if the job needs no more than c.
 
     The outcome is what the job needed, or `math.inf` if it was cut off. A job that finished settles every cap,
@@ -33,8 +35,28 @@ class Cap(Priced):
     [7.5, 12.5, 12.5]
     """
 
-    kind = "cap"
+    name = "cap"
+    kind = name
+    parameters = (
+        Parameter("price", "Price", "What a job that finishes is worth.", example=1),
+        Parameter("cost", "Cost", "What each unit of the cap costs.", example=0.001),
+        Parameter(
+            "cut_off",
+            "Share to cut off",
+            "In place of price and cost: at most this share of jobs, such as 0.01.",
+            kind="share",
+            replaces=("price", "cost"),
+        ),
+    )
+    wording = Wording("A cap, such as a timeout", level="cap", payoff="mean profit")
+    answers = Answers(
+        "What the job needed", seen="The job finished", above=Hidden("cut_off", "The job hit its cap", "cut off")
+    )
+    is_pass_fail = True
+    is_profit = True
 
+    price: float | None = None
+    cost: float | None = None
     cut_off: float | None = None
 
     def __init__(
@@ -45,28 +67,42 @@ class Cap(Priced):
         *,
         cut_off: float | None = None,
     ) -> None:
+        super().__init__(levels, concave=cut_off is not None)
         if cut_off is None:
-            super().__init__(levels, price, cost, self._earnings)
+            self.price, self.cost = checked_prices(price, cost)
             return
         if price is not None or cost is not None:
             raise InputError(
-                "A cap has either a price and a cost, or a target share to cut off. Give one or the other."
+                about(
+                    "cut_off",
+                    "A cap has either a price and a cost, or a target share to cut off. Give one or the other.",
+                )
             )
-        BuiltIn.__init__(self, levels, self._earnings, concave=True)  # type: ignore[arg-type]
-        self.cut_off = number(cut_off, "cut_off")
+        self.cut_off = number(cut_off, mention("cut_off"))
         if not 0 < self.cut_off < 1:
             raise InputError(
-                f"cut_off is {self.cut_off:g}. Give a share between 0 and 1, such as 0.05 for 5% of the jobs."
+                Message(
+                    "`cut_off` is {share:g}. Give a share between 0 and 1, such as 0.05 for 5% of the jobs.",
+                    share=self.cut_off,
+                )
             )
         self._fits_at_level = True
-        vars(self).update(price=None, cost=None)
 
-    def _table(self, outcomes: Floats, levels: Floats) -> Floats:
-        if self.cut_off is None:
-            return super()._table(outcomes, levels)
-        grid = np.r_[np.sort(self._values), np.inf]
-        used = np.minimum(grid[np.searchsorted(grid, outcomes), None], levels)
-        return np.asarray(used - self.cut_off * _TIE * levels)
+    @property
+    def target(self) -> float | None:
+        """The same as `cut_off`."""
+        return self.cut_off
+
+    @property
+    def price_warning(self) -> str | None:
+        """A sentence, if a cap is free."""
+        if self.cost == 0:
+            return "Any cap would pay: it costs nothing, so a higher one is never worse. Check the cost."
+        return None
 
     def _earnings(self, level: Floats, need: Floats) -> Floats:
-        return np.asarray(self.price * (need <= level) - self.cost * level)
+        if self.cut_off is None:
+            return np.asarray(self.price * (need <= level) - self.cost * level)
+        grid = np.r_[np.sort(self._values), np.inf]
+        used = np.minimum(grid[np.searchsorted(grid, need)], level)
+        return np.asarray(used - self.cut_off * _TIE * level)

@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sidebandit.errors import LARGEST, InputError, flag, number, unknown
+from sidebandit.messages import about
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.round import NO_ACTION
 from sidebandit.model.sense import Sense
+from sidebandit.scenarios.description import Answers, Columns, Wording
 
 MOST_LEVELS = 1_000
 _INFINITIES = (math.inf, -math.inf)
@@ -40,6 +42,13 @@ class Scenario:
     [[0.0, 2.0, 1.0]]
     """
 
+    # Other code knows one kind of scenario from another only by these.
+    wording = Wording()
+    answers = Answers()
+    columns = Columns()
+    is_daily = False  # a round is one shop's day, so a history has each date once
+    is_pass_fail = False  # a round fits its level or is cut off, so features are given a model of the hazards
+    is_profit = False  # a mean of 0 or less is a loss
     _is_finite_exact = False
     _fits_at_level = False
 
@@ -56,7 +65,9 @@ class Scenario:
             raise unknown("direction", reveals, ["lower", "higher"])
         if not callable(payoff):
             raise InputError(f"payoff is {payoff!r}. Give a function of a level and an outcome.")
-        self._payoff, self.reveals, self.concave = payoff, reveals, flag(concave, "concave")
+        self._payoff = payoff
+        self.reveals = reveals
+        self.concave = flag(concave, "concave")
         self._typical = None if typical is None else as_floats(typical, "typical")
         if self._typical is not None and (self._typical.ndim not in (1, 2) or len(self._typical) < 2):
             raise InputError("typical must list two outcomes or more, from the lowest that can happen to the highest.")
@@ -75,6 +86,26 @@ class Scenario:
         check_levels(self)
         return self._finite_table(self._checked(outcomes), self._values)
 
+    @property
+    def target(self) -> float | None:
+        """The largest share of rounds to cut off, if the best level is the smallest that keeps to it."""
+        return None
+
+    @property
+    def critical_ratio(self) -> float | None:
+        """For a newsvendor's payoff: the quantile of the outcome at which the best level lies."""
+        return None
+
+    @property
+    def highest_useful_level(self) -> float:
+        """No level beyond it can pay."""
+        return math.inf
+
+    @property
+    def price_warning(self) -> str | None:
+        """A sentence, if the prices alone decide which level is best."""
+        return None
+
     def _table(self, outcomes: Floats, levels: Floats) -> Floats:
         heights = levels.tolist()
         rows = [
@@ -86,11 +117,13 @@ class Scenario:
     def _in_the_limit(self, level: float, outcome: float) -> Any:
         """A payoff need not cope with infinity, if it has stopped changing beyond the levels."""
         with suppress(ArithmeticError, LookupError, ValueError), np.errstate(all="ignore"):
-            if (payoff := self._payoff(level, outcome)) == payoff:  # not NaN
+            payoff = self._payoff(level, outcome)
+            if payoff == payoff:  # not NaN
                 return payoff
         far = math.copysign(math.floor(np.abs(self._values).max()) + 1, outcome)
         with suppress(ArithmeticError, LookupError, ValueError):
-            if math.isclose(payoff := self._payoff(level, far), self._payoff(level, 2 * far), rel_tol=1e-12):
+            payoff = self._payoff(level, far)
+            if math.isclose(payoff, self._payoff(level, 2 * far), rel_tol=1e-12):
                 return payoff
         raise InputError(
             f"The payoff of level {level:g} has no value at the outcome {outcome}, which stands for one that was cut "
@@ -103,6 +136,9 @@ class Scenario:
     def _check_plays(self, played: Floats, outcomes: Floats) -> None:
         """Refuse an outcome that its play cannot have shown."""
 
+    def _check_prices(self) -> None:
+        """Refuse prices that are most likely a slip."""
+
     def _check_sense(self, sense: Sense) -> None:
         """Refuse to minimise what is known to be a profit."""
 
@@ -112,13 +148,15 @@ class Scenario:
         if outcomes.ndim == 0 or outcomes.shape[1:] != shape:
             each = f"{shape[0]} numbers" if shape else "one number (for more, give the scenario `typical` outcomes)"
             raise InputError(f"The outcomes have the shape {outcomes.shape}. Give a list, in which each is {each}.")
-        if (is_odd := ~((np.abs(outcomes) <= LARGEST) | np.isinf(outcomes))).any():
+        is_odd = ~((np.abs(outcomes) <= LARGEST) | np.isinf(outcomes))
+        if is_odd.any():
             number(float(outcomes[is_odd][0]), "An outcome")
         return outcomes
 
     def _finite_table(self, outcomes: Floats, levels: Floats) -> Floats:
         table = self._table(outcomes, levels)
-        if (is_odd := ~(np.abs(table) <= LARGEST)).any():
+        is_odd = ~(np.abs(table) <= LARGEST)
+        if is_odd.any():
             row, column = np.argwhere(is_odd)[0]
             number(float(table[row, column]), f"The payoff of level {levels[column]:g} at the outcome {outcomes[row]}")
         return table
@@ -126,10 +164,14 @@ class Scenario:
     def _set_levels(self, levels: Iterable[float]) -> None:
         if not isinstance(levels, Iterable):
             raise InputError(f"levels is {levels!r}. Give a list of numbers, such as range(4, 49, 4).")
-        self.levels: tuple[Name, ...] = Actions(levels).names
+        try:
+            self.levels: tuple[Name, ...] = Actions(levels).names
+        except InputError as error:
+            raise InputError(about("levels", str(error))) from None
         if len(self.levels) > MOST_LEVELS:
-            raise InputError(f"There are {len(self.levels):,} levels; the limit is {MOST_LEVELS:,}. Use a larger step.")
-        self._values = np.array([number(level, "A level") for level in self.levels])
+            fault = f"There are {len(self.levels):,} levels; the limit is {MOST_LEVELS:,}. Use a larger step."
+            raise InputError(about("levels", fault))
+        self._values = np.array([number(level, about("levels", "A level")) for level in self.levels])
 
 
 def with_levels(scenario: AnyScenario, levels: Iterable[Any]) -> AnyScenario:
@@ -165,6 +207,10 @@ def check_levels_known(levels: Floats, outcomes: Floats) -> None:
         )
 
 
+def check_prices(scenario: Scenario) -> None:
+    scenario._check_prices()
+
+
 def check_sense(scenario: Scenario, sense: Sense) -> None:
     scenario._check_sense(sense)
 
@@ -191,9 +237,11 @@ def checked_outcomes(scenario: Scenario, outcomes: ArrayLike) -> Floats:
 def revealed(scenario: Scenario, level: float, outcomes: Floats, everything: bool) -> tuple[int, Floats]:
     """For one checked outcome: the furthest level that a play at this height reveals, or NO_ACTION; and a row with
     the payoffs of the revealed levels, or of all."""
-    values, direction = scenario._values, 1 if scenario.reveals == "lower" else -1
+    values = scenario._values
+    direction = 1 if scenario.reveals == "lower" else -1
     scenario._check_plays(np.array([level]), outcomes)
-    shown, row = direction * values <= direction * level, np.zeros(len(values))
+    shown = direction * values <= direction * level
+    row = np.zeros(len(values))
     row[shown | everything] = scenario._finite_table(outcomes, values[shown | everything])[0]
     return int(np.where(shown, direction * values, -np.inf).argmax()) if shown.any() else NO_ACTION, row
 
