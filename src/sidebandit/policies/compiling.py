@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Hashable, Mapping
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,7 @@ from sidebandit.errors import InputError, shown
 from sidebandit.estimation.evidence import Evidence, precision_of
 from sidebandit.estimation.view import View
 from sidebandit.jit import Function, kernel
-from sidebandit.jit.binding import tied
-from sidebandit.jit.layout import Bundle, Layout, layout_of
+from sidebandit.jit.binding import Bundle, Layout, layout_of, tied
 from sidebandit.locks import fork_safe_lock
 from sidebandit.model.block import Block, is_empty
 from sidebandit.policies.contract import Policy
@@ -72,25 +70,13 @@ def _compile(plan: Any, layout: Layout) -> Any:
     """Code that makes no arrays need not count references, which costs more than most rules do."""
     from sidebandit.jit.compiler import compile_in_memory
     from sidebandit.jit.foreign import jitted
+    from sidebandit.jit.internals import register_property
 
-    _register_precision()
+    register_property(Evidence, "precision", precision_of)
     try:
         return compile_in_memory(_entry_for(jitted(plan, may_allocate=False)), layout)
     except Exception:
         return compile_in_memory(_entry_for(jitted(plan, may_allocate=True)), layout)
-
-
-@cache
-def _register_precision() -> None:
-    """Compiled code knows only a record's fields, and this is a property. No record may have a field of its name."""
-    from numba.extending import overload_attribute
-
-    from sidebandit.jit.records import RecordPointer
-
-    def choose(evidence):  # type: ignore[no-untyped-def]
-        return precision_of if evidence.instance_class is Evidence else None
-
-    overload_attribute(RecordPointer, "precision", strict=False, jit_options={"_nrt": True})(choose)
 
 
 def _entry_for(plan: Callable[..., Any]) -> Callable[..., int]:
