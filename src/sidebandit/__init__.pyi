@@ -14,6 +14,7 @@ from .model.problem import Problem as Problem
 from .planning.backtesting.run import backtest as backtest
 from .planning.planner import Planner as Planner
 from .policies.contract import Policy as Policy
+from .scenarios.problem import ScenarioProblem as ScenarioProblem
 from .simulation.checks import check_policy as check_policy
 from .simulation.identification.identify import identify as identify
 from .simulation.simulate import simulate as simulate
