@@ -39,8 +39,8 @@ def as_history(history: Any, source: Scenario | Feedback, stocked: Any, features
         raise InputError("stocked needs a scenario. A table of payoffs must be complete.")
     else:
         values = payoff_columns(history, source, "history")
-    levels, rows = None if stocked is None else per_round(stocked, len(values)), np.arange(len(values)) + 1
-    return History([], values, levels, {}, [], None, None, None, None, [], {}, rows, features)
+    levels = None if stocked is None else per_round(stocked, len(values))
+    return History.of_values(values, levels)._replace(features=features)
 
 
 def per_round(stocked: Any, rounds: int) -> Floats:
