@@ -67,9 +67,8 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that is not among the known ones, with the nearest suggested."""
     texts = [str(item) for item in known]
     by_lower_case = {text.lower(): text for text in texts}
-    nearest = get_close_matches(
-        (name if isinstance(name, str) else shown(name))[:200].lower(), by_lower_case, n=1, cutoff=0.5
-    )
+    given = name if isinstance(name, str) else shown(name)
+    nearest = get_close_matches(given[:200].lower(), by_lower_case, n=1, cutoff=0.5)
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {shown(name)}.{hint} Choose from: {listing(texts)}.")
 
@@ -85,14 +84,16 @@ def number(value: object, what: str) -> float:
     """`value` as a float that is safe to compute with."""
     if isinstance(value, Real | Decimal):
         with suppress(OverflowError, ValueError):
-            if abs(checked := float(value)) <= LARGEST:
+            checked = float(value)
+            if abs(checked) <= LARGEST:
                 return checked
     raise InputError(what + f" is {shown(value)}. Give a finite number of at most 100 digits.")
 
 
 def between(value: object, what: str, low: float = 0.0, high: float = math.inf) -> float:
     """`value` as a float strictly between two limits; by default, any positive number."""
-    if low < (checked := number(value, what)) < high:
+    checked = number(value, what)
+    if low < checked < high:
         return checked
     limits = f"above {low:g}" if high == math.inf else f"above {low:g} and below {high:g}"
     raise InputError(what + f" is {checked:.12g}. Give a number {limits}.")
@@ -102,7 +103,8 @@ def whole(value: object, what: str, least: int = 1, most: float = LONGEST_HORIZO
     """`value` as an int; a float such as 1e6 will do."""
     if isinstance(value, Real) and not isinstance(value, bool):
         with suppress(OverflowError, ValueError):  # from infinity and NaN
-            if least <= (candidate := int(value)) <= most and candidate == value:  # type: ignore[call-overload]
+            candidate = int(value)
+            if least <= candidate <= most and candidate == value:  # type: ignore[call-overload]
                 return int(candidate)
     is_most_moot = most >= LONGEST_HORIZON and not (isinstance(value, Real) and value > most)  # type: ignore[operator]
     limits = f"of {least} or more" if is_most_moot else f"from {least} to {most:,}"

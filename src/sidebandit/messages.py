@@ -10,8 +10,9 @@
 import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from string import Formatter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
+Worded = TypeVar("Worded")
 FrontName = Literal["python", "command", "api", "page"]
 
 
@@ -98,14 +99,26 @@ def joined(texts: Iterable[str], separator: str = " ") -> Message:
     return _assemble(parts[1:])
 
 
-def spelled(text: str, front: Front) -> str:
-    """Plain text, as the users of `front` should see it."""
-    return _spell(_flatten([text], front.name), front)
+def spelled(value: Worded, front: Front) -> Worded:
+    """A copy for the users of `front`: each message, also within lists, tuples and dicts, becomes plain text."""
+    copy: Any = value
+    if isinstance(value, Message):
+        copy = _spell(parts_of(value, front), front)
+    elif isinstance(value, dict):
+        copy = {key: spelled(item, front) for key, item in value.items()}
+    elif isinstance(value, list | tuple):
+        rebuild = getattr(value, "_make", type(value))
+        copy = rebuild(spelled(item, front) for item in value)
+    return cast("Worded", copy)
+
+
+def parts_of(text: str, front: Front) -> list[str | Mention]:
+    """The plain text and the fields that the users of `front` get, in order."""
+    return list(_flatten([text], front.name))
 
 
 def mentions(text: str, front: Front) -> list[Mention]:
-    """The fields that `text` names to the users of `front`, in order."""
-    return [part for part in _flatten([text], front.name) if isinstance(part, Mention)]
+    return [part for part in parts_of(text, front) if isinstance(part, Mention)]
 
 
 def _assemble(parts: Iterable[_Part]) -> Message:

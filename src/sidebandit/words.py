@@ -9,11 +9,14 @@ def rounded(value: float, digits: int = 3) -> str:
     >>> [rounded(value) for value in (1234.5, 9.8224, 0.00012345, 0.0, math.nan)]
     ['1,234', '9.82', '0.000123', '0', '?']
     """
-    if not math.isfinite(value):
-        return "?" if math.isnan(value) else "∞" if value > 0 else "-∞"
+    if math.isnan(value):
+        return "?"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
     if not 1e-5 <= abs(value) < 1e12:
         return f"{value + 0.0:.{digits}g}"
-    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+    places = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+    return f"{value:,.{places}f}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -32,7 +32,7 @@ def test_the_terminal_shows_the_first_orders_within_80_columns(cli, sales, monke
     lines = cli("plan", sales, "--by", "shop,item", *PRICES, "--days", 30).splitlines()
     assert lines[0].startswith("120 orders from Monday 29 January 2024 to Tuesday 27 February 2024")
     assert sum(line.startswith(" 9 / [red]Rye") for line in lines) == 15
-    assert "first 60 of 120 orders. For all, add --output" in " ".join(" ".join(lines).split())
+    assert "first 60 of 120 orders. For all, set --output" in " ".join(" ".join(lines).split())
     assert max(map(len, lines)) <= 80
 
 

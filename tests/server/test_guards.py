@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 from support import ROOT, free_port, missing
 
 from sidebandit.errors import StorageError
-from sidebandit.server import guesses, login, logins
+from sidebandit.server import login
 from sidebandit.server.app import create_app
 from sidebandit.server.settings import MOST_BODY_BYTES, MOST_UPLOAD_BYTES, Settings
 
@@ -44,7 +44,7 @@ def waits(monkeypatch):
     async def sleep(delay):
         seconds.append(delay)
 
-    monkeypatch.setattr(guesses, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(login, "asyncio", SimpleNamespace(sleep=sleep))
     return seconds
 
 
@@ -103,7 +103,7 @@ def test_a_login_holds_on_any_worker_until_it_expires_or_the_token_changes(guard
     assert status_with(cookie, database) == 200
     assert status_with(cookie, database, "another") == status_with(f"9{cookie}", database) == 401
     assert guarded.post(ALL, json=NEW, headers={"origin": "http://site.example"}).status_code == 403
-    later = time.time() + logins.LIFETIME + 1
+    later = time.time() + login.LIFETIME + 1
     monkeypatch.setattr(time, "time", lambda: later)
     assert status_with(cookie, database) == 401
 
@@ -126,7 +126,7 @@ def test_a_logout_that_cannot_be_stored_says_so(guarded, monkeypatch):
         raise StorageError("The database is read-only.")
 
     log_in(guarded)
-    monkeypatch.setattr(logins, "end", refuse)
+    monkeypatch.setattr(login, "end_login", refuse)
     reply = guarded.post("/logout")
     assert (reply.status_code, "a copy of its cookie would work" in reply.text) == (503, True)
     assert not guarded.cookies
@@ -138,7 +138,7 @@ def test_every_kind_of_guess_waits_and_the_right_token_is_never_refused(guarded,
     assert guarded.get(ALL, headers=right).status_code == 200
     assert waits == []
     guarded.get(ALL, headers={"authorization": "Bearer guess"})
-    guarded.get(ALL, headers={"cookie": f"sidebandit={logins.new_cookie('guess')}"})
+    guarded.get(ALL, headers={"cookie": f"sidebandit={login.new_cookie('guess')}"})
     guarded.post("/login", data={"token": "guess"})
     assert guarded.get(ALL, headers=right).status_code == 200
     assert waits == [1, 1, 1]

@@ -1,7 +1,6 @@
 """What the page for orders fills in, remembers and says."""
 
 import json
-import re
 import sqlite3
 from contextlib import closing
 
@@ -12,8 +11,8 @@ from support import ROOT
 
 from sidebandit.errors import InputError
 from sidebandit.live.storage.remembered import recall, remember
-from sidebandit.server.api.plans import PlanForm
-from sidebandit.server.pages.orders.wording import LABELS, for_page, refusal
+from sidebandit.messages import Message
+from sidebandit.server.pages.orders import refusal
 from sidebandit.tables.table import Dialect
 from sidebandit.workflows.experiments import prepare_database
 from sidebandit.workflows.planning.preview import preview_file
@@ -64,8 +63,9 @@ def test_the_sheet_that_was_chosen_is_found_again(tmp_path):
         for sheet, title in [("Staff", "hours"), ("Sales", "sold")]:
             table = pd.DataFrame({"date": pd.date_range("2024-03-01", periods=9), title: 7})
             table.to_excel(book, sheet_name=sheet, index=False)
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError) as refused:
         preview_file(path, Dialect(), {})
+    assert refusal(str(refused.value))["field"] == "sheet"
     first = preview_file(path, Dialect(sheet="Sales"), {})
     again = preview_file(path, Dialect(), {"other": {"sheet": "Staff"}, first.key: first.options | {"price": "2"}})
     assert (again.columns, again.options["sheet"], again.options["price"]) == (["date", "sold"], "Sales", "2")
@@ -121,11 +121,6 @@ def test_orders_come_even_if_the_settings_cannot_be_saved(client):
     assert (len(result["sheet"]["orders"]), result["is_remembered"]) == (1, False)
 
 
-def test_every_option_has_its_field(client):
-    assert LABELS.keys() == PlanForm.model_fields.keys() - {"file", "format"}
-    assert set(re.findall(r'id="(\w+)-error"', client.get("/").text)) > LABELS.keys()
-
-
 @pytest.mark.parametrize(
     ("fields", "field", "words"),
     [
@@ -148,6 +143,11 @@ def test_a_refusal_names_the_field_that_mends_it(client, fields, field, words):
 
 
 def test_the_users_own_text_is_not_reworded():
-    message = "a.csv: Row 2, column 'for the outcomes' is 'add --lines'. Give a number."
-    assert refusal(message, {}) == {"error": message, "field": "file", "also": [], "ignore": None}
-    assert for_page("If they are a till's lines, add --lines.").endswith("tick “The rows are till lines”.")
+    cell = "set `lines` or --by"
+    assert refusal(f"Row 2 is {cell}.") == {"error": f"Row 2 is {cell}.", "field": "file", "also": [], "ignore": None}
+    assert refusal(Message("Name {title!r} with `stocked`, or set `ignore={title}`.", title=cell)) == {
+        "error": f"Name '{cell}' with “Stocked”, or set “Columns to ignore” to “{cell}”.",
+        "field": "stocked",
+        "also": ["ignore"],
+        "ignore": cell,
+    }

@@ -19,9 +19,9 @@ from sidebandit.cli import app as commands
 from sidebandit.server import background
 from sidebandit.server.api.plans import PlanForm
 from sidebandit.server.app import create_app
-from sidebandit.server.pages.orders import jobs
+from sidebandit.server.pages.orders import orders_json
 from sidebandit.server.settings import Settings
-from sidebandit.workflows.planning.options import PlanOptions
+from sidebandit.workflows.planning.options import parse_options
 
 PRICES = {"price": "1", "cost": "0.4"}
 ODD = 'date,"item, size",sold\n' + "".join(f"2024-03-{day:02},=1+1,20\n" for day in range(1, 29))
@@ -37,12 +37,15 @@ def post(tmp_path, monkeypatch):
     assert not list(scratch.iterdir())
 
 
-def test_the_reply_is_what_the_command_prints(post, capsys):
+def test_the_reply_is_what_the_command_prints_but_for_the_fields_names(post, capsys):
     path = ROOT / "tests/cases/till-lines.csv"
     options = "--lines --by item --price 1 --cost 0.4 --days 3 --json"
     commands(["plan", str(path), *options.split()], standalone_mode=False)
     reply = post(path.read_bytes(), lines="true", by="item", days="3", holidays="", **PRICES)
-    assert reply.json() == json.loads(capsys.readouterr().out)
+    printed = json.loads(capsys.readouterr().out)
+    assert reply.json()["orders"] == printed["orders"]
+    assert reply.json()["notes"][-1].endswith("give `stocked`, `left_over` or `sold_out`.")
+    assert printed["notes"][-1].endswith("give --stocked, --left-over or --sold-out.")
 
 
 def test_the_form_has_every_option_of_the_command():
@@ -96,7 +99,7 @@ def test_jobs_are_bounded_and_end_when_cancelled(monkeypatch):
 def test_a_plan_reports_each_day_that_it_has_learnt(tmp_path):
     (path := tmp_path / "sales.csv").write_text(ODD)
     sales, shares = background.Upload(path, "sales.csv"), []
-    asyncio.run(background.run(jobs.order_sheet, sales, PlanOptions(**PRICES), None, progress=shares.append))
+    asyncio.run(background.run(orders_json, sales, parse_options(**PRICES), None, progress=shares.append))
     assert shares == [day / 28 for day in range(1, 28)]
 
 

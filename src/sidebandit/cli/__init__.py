@@ -12,8 +12,7 @@ from sidebandit.cli.demo import demo
 from sidebandit.cli.evaluate import evaluate
 from sidebandit.cli.experiment import daily, files
 from sidebandit.cli.output import fit_console, warn
-from sidebandit.cli.planning.backtest import backtest
-from sidebandit.cli.planning.plan import plan
+from sidebandit.cli.planning import backtest, plan
 from sidebandit.cli.replay import replay
 from sidebandit.cli.serve import serve
 from sidebandit.cli.simulate import simulate

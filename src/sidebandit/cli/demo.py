@@ -7,6 +7,7 @@ from sidebandit.cli.options import AsJson, Jobs, Plot, PolicyNames, Report, Runs
 from sidebandit.cli.output import progress_bar, show, show_json, warn
 from sidebandit.cli.presenting import present
 from sidebandit.errors import refuse_unused
+from sidebandit.messages import mention
 
 Sample = Annotated[
     Path | None,
@@ -28,7 +29,7 @@ def demo(
     from sidebandit.workflows.demo import run_demo, save_sample
 
     if sample:
-        refuse_unused("--sample", policy=policy, plot=plot, report=report)
+        refuse_unused(mention("sample"), policy=policy, plot=plot, report=report)
         save_sample(sample)
         if as_json:
             show_json({"sample": str(sample)})

@@ -36,5 +36,6 @@ def evaluate(
     from sidebandit.tables.table import Dialect
     from sidebandit.workflows.evaluate import Rules, evaluate_log
 
-    rules, dialect = Rules(action or [], rule or [], column or []), Dialect(sheet, encoding, delimiter)
+    rules = Rules(action or [], rule or [], column or [])
+    dialect = Dialect(sheet, encoding, delimiter)
     present(evaluate_log(log, name, rules, dialect, confidence, skip_unavailable, warn), as_json, report)

@@ -4,18 +4,34 @@ import codecs
 import io
 import json
 import math
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from sidebandit.messages import Front, Mention, spelled
 from sidebandit.report.account import Account
 from sidebandit.words import printable
+from sidebandit.workflows.planning.options import advised_value
 
 _IN_ASCII = str.maketrans(
     {"–": "-", "—": "-", "−": "-", "×": "x", "·": "*", "±": "+/-", "…": "...", "’": "'", "←": "<-", "\xa0": " "}
     | {"∞": "inf", "√": "sqrt", "²": "^2", "¼": "1/4", "⅓": "1/3", "⅔": "2/3", "θ": "theta", "δ": "delta"}
 )
+
+
+def as_flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _as_typed(field: Mention) -> str:
+    if field.value is None or field.value is True:
+        return as_flag(field.name)
+    return f"{as_flag(field.name)} {shlex.quote(str(advised_value(field)))}"
+
+
+COMMAND = Front("command", _as_typed)
 
 
 def fit_console() -> None:
@@ -38,7 +54,7 @@ def show(account: Account, as_json: bool) -> None:
     say(*account.answer)
     for section in account.sections:
         if section.text or section.table:
-            _console().print(printable(section.title), style="bold underline")
+            _console().print(_for_terminal(section.title), style="bold underline")
             say(*section.text)
         if section.table:
             show_table(*section.table)
@@ -46,17 +62,17 @@ def show(account: Account, as_json: bool) -> None:
 
 def say(*paragraphs: str) -> None:
     for paragraph in paragraphs:
-        _console().print(printable(paragraph), end="\n\n")
+        _console().print(_for_terminal(paragraph), end="\n\n")
 
 
 def say_lines(*lines: str) -> None:
     """As `say`, for what is too short to need wrapping, without the time that Rich takes to load."""
     for line in lines:
-        print(printable(line), end="\n\n")
+        print(_for_terminal(line), end="\n\n")
 
 
 def warn(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    print(_for_terminal(message), file=sys.stderr)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = (0,)) -> None:
@@ -66,14 +82,14 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Se
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False)
     for place, title in enumerate(header):
-        table.add_column(printable(title), justify="left" if place in left else "right", overflow="fold")
+        table.add_column(_for_terminal(title), justify="left" if place in left else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(printable(str(cell)) for cell in row))
+        table.add_row(*(_for_terminal(str(cell)) for cell in row))
     _console().print(table, "")
 
 
 def show_json(document: object) -> None:
-    print(json.dumps(_plain(document), indent=2, allow_nan=False))
+    print(json.dumps(_plain(spelled(document, COMMAND)), indent=2, allow_nan=False))
 
 
 @contextmanager
@@ -94,6 +110,10 @@ def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+def _for_terminal(text: str) -> str:
+    return printable(spelled(text, COMMAND))
 
 
 def _console(stderr: bool = False) -> Any:

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sidebandit.cli.output import show, warn
+from sidebandit.cli.output import COMMAND, show, warn
 
 if TYPE_CHECKING:
     from sidebandit.workflows.answer import Answer
@@ -24,5 +24,5 @@ def present(answer: Answer, as_json: bool, report: Path | None, plot: Path | Non
     if report:
         from sidebandit.live.storage.address import without_secrets
 
-        save_report(answer, report, shlex.join(["sidebandit", *map(without_secrets, ARGUMENTS)]))
+        save_report(answer, report, shlex.join(["sidebandit", *map(without_secrets, ARGUMENTS)]), COMMAND)
         warn(f"Saved the report to {report}.")

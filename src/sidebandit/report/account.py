@@ -13,8 +13,11 @@ if TYPE_CHECKING:
 MOST_ROWS = 30  # of a table with a row per action
 LISTS_ALL = by_front("", command=Message("; `json` lists all"))
 # The titles of the sections that a page illustrates.
-MEANS, REGRET, FEEDBACK = "The means", "What learning costs", "Who sees whom"
-PLAYS, PLAYS_NEEDED = "Where the plays went", "Where the plays must go"
+MEANS = "The means"
+REGRET = "What learning costs"
+FEEDBACK = "Who sees whom"
+PLAYS = "Where the plays went"
+PLAYS_NEEDED = "Where the plays must go"
 
 
 class Table(NamedTuple):

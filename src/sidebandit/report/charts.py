@@ -14,21 +14,21 @@ from sidebandit.report.account import Chart
 from sidebandit.theory.analysis import Analysis
 
 
-class Demand(NamedTuple):
+class RequiredPlays(NamedTuple):
     """Where a lower bound says that the plays must go."""
 
     plays: Floats
     meaning: str
 
 
-def demand_of(found: Analysis) -> Demand | None:
+def demand_of(found: Analysis) -> RequiredPlays | None:
     finite = found.finite_time
     if finite and finite.allocation is not None:
         meaning = "Grey is the cheapest way to gather what the finite-time bound demands; other ways cost more."
-        return Demand(finite.allocation, meaning)
+        return RequiredPlays(finite.allocation, meaning)
     if found.asymptotic and 0 < found.asymptotic.value < math.inf:
         meaning = "Grey is the exploration that the limit asks for, times log T. It promises nothing at this horizon."
-        return Demand(found.asymptotic.allocation * math.log(found.horizon), meaning)
+        return RequiredPlays(found.asymptotic.allocation * math.log(found.horizon), meaning)
     return None
 
 
@@ -46,6 +46,6 @@ def means_chart(actions: Sequence[Name], means: Any, low: Any, high: Any, best: 
     return Chart(caption, partial(figures.plot_means, actions, means, low, high, best))
 
 
-def plays_chart(actions: Sequence[Name], plays: Mapping[str, Floats], demand: Demand | None = None) -> Chart:
+def plays_chart(actions: Sequence[Name], plays: Mapping[str, Floats], demand: RequiredPlays | None = None) -> Chart:
     caption = "The plays of each action, on a logarithmic scale." + (f" {demand.meaning}" if demand else "")
     return Chart(caption, partial(figures.plot_plays, actions, plays, demand.plays if demand else None))

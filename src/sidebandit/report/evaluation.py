@@ -17,13 +17,14 @@ _ASSUMPTIONS = (
 def evaluation_account(found: dict[str, Evaluation | InputError], name: str, minimize: bool) -> Account:
     """`found` has each rule's evaluation, or the reason why it has none."""
     judged = {label: each for label, each in found.items() if isinstance(each, Evaluation)}
-    best = (min if minimize else max)(judged, key=lambda label: judged[label].value)
+    sign = -1 if minimize else 1
+    best = max(judged, key=lambda label: sign * judged[label].value)
     answer = _verdict(judged[best], best, minimize)
     if len(found) > 1:
         answer.insert(0, f"Of the {counted(len(judged), 'rule')} that the log can judge, {best} looks best.")
-    answer += [f"{label}: {each}" for label, each in found.items() if isinstance(each, InputError)]
+    answer += [f"{label}: " + str(each) for label, each in found.items() if isinstance(each, InputError)]
     shared = [note for note in judged[best].notes if all(note in each.notes for each in judged.values())]
-    answer += shared + [f"{label}: {note}" for label in judged for note in judged[label].notes if note not in shared]
+    answer += shared + [f"{label}: " + note for label in judged for note in judged[label].notes if note not in shared]
     sections = [Section("The rules", table=_table(judged))] if len(judged) > 1 else []
     document = {"name": name, "minimize": minimize, "rules": [_entry(label, each) for label, each in found.items()]}
     sections.append(Section("What this assumes", [_ASSUMPTIONS]))
@@ -43,7 +44,8 @@ def _verdict(found: Evaluation, label: str, minimize: bool) -> list[str]:
     own = f"The experiment itself {verb} {rounded(found.logged, 4)}."
     if low <= 0 <= high:
         return [first, f"{own} The log does not settle which is better: the rule differs by {_span(low, high)}."]
-    side, (least, most) = "better" if (low > 0) != minimize else "worse", sorted([abs(low), abs(high)])
+    side = "better" if (low > 0) != minimize else "worse"
+    (least, most) = sorted([abs(low), abs(high)])
     return [first, f"{own} The rule is {side}, by {_span(least, most)} a round."]
 
 

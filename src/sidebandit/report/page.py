@@ -46,7 +46,8 @@ def _svg(chart: Chart, size: str) -> Markup:
         sheet = Figure(figsize=_SIZES[size], layout="constrained")
         chart.draw(sheet.subplots())
         blank = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        sheet.savefig(text := io.StringIO(), format="svg", metadata=blank, bbox_inches="tight")
+        text = io.StringIO()
+        sheet.savefig(text, format="svg", metadata=blank, bbox_inches="tight")
     return Markup(text.getvalue()[text.getvalue().index("<svg") :])
 
 

@@ -13,7 +13,6 @@ from sidebandit.server.api.groups import Groups
 from sidebandit.server.api.routing import WholeNames
 from sidebandit.server.errors import handle_errors
 from sidebandit.server.guards import Guards
-from sidebandit.server.guesses import Guesses
 from sidebandit.server.opened import OpenExperiments
 from sidebandit.server.pages import experiments, orders
 from sidebandit.server.settings import Settings
@@ -43,9 +42,10 @@ def create_app(settings: Settings) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,  # generated clients name their methods so
         lifespan=_lifespan,
     )
-    app.state.settings, app.state.experiments = settings, OpenExperiments(settings.database)
+    app.state.settings = settings
+    app.state.experiments = OpenExperiments(settings.database)
     app.state.groups = Groups(app.state.experiments)
-    app.state.guesses = Guesses()
+    app.state.throttle = login.Throttle()
     for router in (api.router, orders.router, experiments.router, login.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("sidebandit.server.pages", "static")]))

@@ -22,12 +22,13 @@ from fastapi import HTTPException, UploadFile
 from starlette.types import Receive
 
 from sidebandit.errors import InputError, SolverError, StorageError
-from sidebandit.server.disk import full_disk_behind, unavailable, using_disk
 from sidebandit.server.forking import processes
 from sidebandit.server.forking import warm_up as warm_up
+from sidebandit.server.transfers import full_disk_behind, unavailable, using_disk
 from sidebandit.words import printable
 
-MOST_RUNNING, MOST_WAITING = 2, 16  # jobs, for each worker
+MOST_RUNNING = 2  # jobs, for each worker
+MOST_WAITING = 16
 CLIENT_LEFT = 499  # nginx's status for it; only the log sees it
 Result = TypeVar("Result")
 

@@ -13,13 +13,14 @@ from starlette.requests import ClientDisconnect
 
 from sidebandit.errors import ConflictError, InputError, NotFoundError, SolverError, StorageError, shown
 from sidebandit.live.storage.address import parse_address
+from sidebandit.messages import parts_of, spelled
 from sidebandit.server.background import CLIENT_LEFT
-from sidebandit.server.disk import unavailable
 from sidebandit.server.pages.layout import templates
 from sidebandit.server.settings import Settings
+from sidebandit.server.spelling import front_of
+from sidebandit.server.transfers import unavailable
 
 log = logging.getLogger("sidebandit.server")
-_OPTION = re.compile(r"(?<![\w'\"-])--([a-z]+(?:-[a-z]+)*)")
 _REMEDIES = {
     "Not Found": "There is nothing at this address. /openapi.json lists the routes; write a / in a name as %2F.",
     "Method Not Allowed": "This address does not take this method. /openapi.json lists those that it takes.",
@@ -44,9 +45,17 @@ def handle_errors(app: FastAPI) -> None:
 
 
 def refusal(request: Request, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
+    """A page's script also gets the message's parts, to name each field as its own form does."""
+    front = front_of(request)
+    body: dict[str, Any] = {"error": spelled(message, front)}
     if wants_page(request):
-        return templates.TemplateResponse(request, "error.html", {"message": message}, status, headers)
-    return Response(json.dumps({"error": message}), status, headers, "application/json")
+        return templates.TemplateResponse(request, "error.html", {"message": body["error"]}, status, headers)
+    if "sidebandit-front" in request.headers:
+        body["parts"] = [
+            part if isinstance(part, str) else {"field": part.name, "value": part.value, "is_shown": part.is_shown}
+            for part in parts_of(message, front)
+        ]
+    return Response(json.dumps(body), status, headers, "application/json")
 
 
 def wants_page(request: Request) -> bool:
@@ -55,19 +64,14 @@ def wants_page(request: Request) -> bool:
 
 def public_message(error: Exception, settings: Settings) -> str:
     """Without where the database is, or what its driver said of that."""
-    message = str(error).removeprefix(_label(settings))
+    message = str(error)
+    if message.startswith(_label(settings)):
+        message = message.removeprefix(_label(settings))
     return re.sub(r" \(.*\)", "", message) if isinstance(error, StorageError) else message
 
 
 def for_api(message: str) -> str:
-    """With fields in place of the command line's options.
-
-    >>> for_api("Name it with --date-column.")
-    'Name it with `date_column`.'
-    """
-    message = message.replace("correct=True, or --correct", '"correct": true')
-    message = message.replace("use tell --correct", "correct the answer")
-    return _OPTION.sub(lambda option: f"`{option[1].replace('-', '_')}`", message)
+    return message
 
 
 async def answer(request: Request, error: Exception) -> Response:
@@ -81,11 +85,12 @@ async def answer(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return refusal(request, 400, _explained(error))
     settings = request.app.state.settings
-    status, message = _status(error, settings), public_message(error, settings)
+    status = _status(error, settings)
+    message = public_message(error, settings)
     if status == 503:
         log.error("%s", error)
         return refusal(request, status, message, {"Retry-After": "1"})
-    return refusal(request, status, for_api(message) if request.scope["path"].startswith("/api/") else message)
+    return refusal(request, status, message)
 
 
 def _status(error: Exception, settings: Settings) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-_PRELOADED = ["sidebandit.server.app", "sidebandit.report.status_charts", "matplotlib.figure"]
+_PRELOADED = ["sidebandit.server.app", "sidebandit.report.charts", "matplotlib.figure"]
 _lock = threading.Lock()
 _folders: list[TemporaryDirectory[str]] = []  # removed at exit
 

@@ -13,6 +13,7 @@ from sidebandit.errors import StorageError, shown
 from sidebandit.server import background, hosts, login
 from sidebandit.server.errors import answer, log, refusal
 from sidebandit.server.settings import MOST_BODY_BYTES, MOST_UPLOAD_BYTES, TOKEN_VARIABLE, Settings
+from sidebandit.server.spelling import current_front, front_of
 
 _HEADERS = {
     b"content-security-policy": b"default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'; "
@@ -40,13 +41,18 @@ class Guards:
         if method == "HEAD":  # Uvicorn, which keeps its own scope, leaves out the body
             scope = {**scope, "method": "GET"}
         background.client_messages.set(receive)
-        request, started, status = Request(scope), time.perf_counter(), 0
-        most, path = _most_bytes(request), quote(scope["path"][:300])  # the query may hold what users would not log
+        request = Request(scope)
+        current_front.set(front_of(request))
+        started = time.perf_counter()
+        status = 0
+        most = _most_bytes(request)
+        path = quote(scope["path"][:300])  # the query may hold what users would not log
 
         async def send_guarded(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status, own = message["status"], dict(message["headers"])
+                status = message["status"]
+                own = dict(message["headers"])
                 message["headers"] = [*message["headers"], *(each for each in _HEADERS.items() if each[0] not in own)]
             await send(message)
 
@@ -63,7 +69,8 @@ class Guards:
                 await refusal(request, 500, message)(scope, receive, send_guarded)
             raise
         finally:
-            client, elapsed = request.client.host if request.client else "-", time.perf_counter() - started
+            client = request.client.host if request.client else "-"
+            elapsed = time.perf_counter() - started
             log.info("%s %s %s %d %.1f ms", quote(client, ":"), method, path, status, 1000 * elapsed)
 
     async def _refusal(self, request: Request, most: int) -> Response | None:

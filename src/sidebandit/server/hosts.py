@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fastapi import Request
 
 from sidebandit.errors import InputError, shown
+from sidebandit.messages import mention
 from sidebandit.server.settings import Settings
 
 _HOST = re.compile(r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::(?P<port>\d{1,5}))?", re.ASCII)
@@ -26,7 +27,7 @@ def parse_host(text: str) -> Host | None:
 
 
 def allowed_name(text: str) -> str:
-    """The name in a value of --allow-host. It holds on every port.
+    """The name in a host that the user allows. It holds on every port.
 
     >>> [allowed_name(each) for each in ("Shop.example:8443", "fd00::1", "[fd00::1]")]
     ['shop.example', 'fd00::1', 'fd00::1']
@@ -34,8 +35,8 @@ def allowed_name(text: str) -> str:
     host = parse_host(text.strip()) or parse_host(f"[{text.strip()}]")
     if not host or host.name.startswith("."):
         raise InputError(
-            f"--allow-host is {shown(text)}. Give one whole name in ASCII, such as shop.example, with no scheme, path "
-            "or wildcard. Repeat the option for more."
+            mention("allow_host") + f" is {shown(text)}. Give one whole name in ASCII, such as shop.example, with no "
+            "scheme, path or wildcard. Repeat the option for more."
         )
     return host.name
 

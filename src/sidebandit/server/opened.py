@@ -15,12 +15,13 @@ _THREADS = 2  # for one experiment: one at work, and the next at its lock
 _PATIENCE = 60  # seconds in the queue
 
 
-class _Lane:
+class _Queue:
     """An experiment has threads of its own, so that the calls that wait for it take none from the others."""
 
     def __init__(self) -> None:
         self.experiment: Experiment | None = None
-        self.threads, self.calls = CapacityLimiter(_THREADS), 0
+        self.threads = CapacityLimiter(_THREADS)
+        self.calls = 0
 
     async def run(self, work: Callable[[], Result]) -> Result:
         with move_on_after(_PATIENCE):  # work that has begun is never given up
@@ -30,21 +31,23 @@ class _Lane:
 
 class OpenExperiments:
     def __init__(self, database: str) -> None:
-        self._database, self._listing = database, _Lane()
-        self._lanes: dict[str, _Lane] = {}  # the latest used comes last
+        self._database = database
+        self._listing = _Queue()
+        self._queues: dict[str, _Queue] = {}  # the latest used comes last
 
     async def names(self) -> list[str]:
         return await self._listing.run(self._names)
 
     async def call(self, name: str, work: Callable[[Experiment], Result]) -> Result:
-        lane = self._lanes[name] = self._lanes.pop(name) if name in self._lanes else _Lane()
-        lane.calls += 1
+        queue = self._queues.pop(name, None) or _Queue()
+        self._queues[name] = queue
+        queue.calls += 1
         try:
-            return await lane.run(partial(self._call, lane, name, work))
+            return await queue.run(partial(self._call, queue, name, work))
         finally:
-            lane.calls -= 1
-            if not (lane.calls or lane.experiment):
-                del self._lanes[name]
+            queue.calls -= 1
+            if not (queue.calls or queue.experiment):
+                del self._queues[name]
             self._keep_at_most(MOST_OPEN)
 
     def close(self) -> None:
@@ -52,23 +55,28 @@ class OpenExperiments:
 
     def _keep_at_most(self, count: int) -> None:
         """Those that are in use stay too."""
-        for name in list(self._lanes)[: max(len(self._lanes) - count, 0)]:
-            if not self._lanes[name].calls and (experiment := self._lanes.pop(name).experiment):
-                experiment.close()
+        for name in list(self._queues)[: max(len(self._queues) - count, 0)]:
+            queue = self._queues[name]
+            if not queue.calls:
+                del self._queues[name]
+                if queue.experiment:
+                    queue.experiment.close()
 
-    def _call(self, lane: _Lane, name: str, work: Callable[[Experiment], Result]) -> Result:
-        experiment = lane.experiment = lane.experiment or self._open(name)
+    def _call(self, queue: _Queue, name: str, work: Callable[[Experiment], Result]) -> Result:
+        experiment = queue.experiment or self._open(name)
+        queue.experiment = experiment
         try:
             return work(experiment)
         except StorageError:
-            lane.experiment = None  # what comes back may be a backup, or another server
+            queue.experiment = None  # what comes back may be a backup, or another server
             raise
 
     def _open(self, name: str) -> Experiment:
         try:
             return Experiment.open(self._database, name)
         except InputError as error:
-            if name in (names := self._names()):
+            names = self._names()
+            if name in names:
                 raise ConflictError(error) from None  # it needs its author's code, or a later release
             if not names:
                 raise NotFoundError("There are no experiments yet. Create one first.") from None

@@ -17,6 +17,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from sidebandit.errors import InputError, shown
+from sidebandit.messages import Message, mention
 from sidebandit.server.forking import ignoring_working_folder
 from sidebandit.server.hosts import allowed_name
 from sidebandit.server.settings import TOKEN_VARIABLE, Settings
@@ -34,7 +35,7 @@ def run(settings: Settings, host: str, port: int, workers: int, notify: Notify) 
         raise InputError(f"{TOKEN_VARIABLE} cannot be sent in a header. Use ASCII letters, digits and punctuation.")
     allowed = tuple(map(allowed_name, settings.hosts))
     if allowed:
-        _require_safe_token(settings.token, "With --allow-host", "--allow-host")
+        _require_safe_token(settings.token, Message("With `allow_host`"), "allow_host")
     with _listening(host, port, settings.token) as listener:
         settings = replace(settings, hosts=(*allowed, host.lower()))
         prepare_database(settings.database)
@@ -65,8 +66,8 @@ def run(settings: Settings, host: str, port: int, workers: int, notify: Notify) 
 def _require_safe_token(token: str | None, where: str, option: str) -> None:
     if len(token or "") < _SHORTEST_SAFE_TOKEN:
         raise InputError(
-            f"{where}, other machines could read and change everything. Set {TOKEN_VARIABLE} to a secret of at least "
-            f"{_SHORTEST_SAFE_TOKEN} characters, or leave out {option}. {_MAKE_TOKEN}"
+            where + f", other machines could read and change everything. Set {TOKEN_VARIABLE} to a secret of at least "
+            f"{_SHORTEST_SAFE_TOKEN} characters, or leave out " + mention(option) + f". {_MAKE_TOKEN}"
         )
 
 
@@ -75,12 +76,13 @@ def _listening(host: str, port: int, token: str | None) -> socket.socket:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         family, *_, address = min(found, key=lambda each: each[0])  # IPv4, if the name has both
         if not ipaddress.ip_address(address[0]).is_loopback:
-            _require_safe_token(token, f"On {host}", "--host")
+            _require_safe_token(token, f"On {host}", "host")
         listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or "This is no host's name"
         raise InputError(
-            f"Cannot listen on {shown(host)}, port {port}: {cause.partition(' (')[0]}. Choose another --port or --host."
+            f"Cannot listen on {shown(host)}, port {port}: {cause.partition(' (')[0]}. "
+            + Message("Choose another `port` or `host`.")
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body waits 40 ms behind its header
     return listener
@@ -89,7 +91,8 @@ def _listening(host: str, port: int, token: str | None) -> socket.socket:
 def _worker(settings: Settings) -> Any:
     from sidebandit.server.app import create_app
 
-    handler, log = logging.StreamHandler(), logging.getLogger("sidebandit.server")
+    handler = logging.StreamHandler()
+    log = logging.getLogger("sidebandit.server")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)

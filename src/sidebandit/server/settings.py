@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 TOKEN_VARIABLE = "SIDEBANDIT_TOKEN"
-MOST_BODY_BYTES, MOST_UPLOAD_BYTES = 4_000_000, 50_000_000
+MOST_BODY_BYTES = 4_000_000
+MOST_UPLOAD_BYTES = 50_000_000
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from sidebandit.files.problems import load_problem
-from sidebandit.report.account import Account
-from sidebandit.report.analysis.hardness import hardness_account
+from sidebandit.report.analysis import hardness_account, illustrated
 from sidebandit.theory.analysis import analyze
 from sidebandit.workflows.answer import Answer
 
@@ -14,10 +13,4 @@ def analyze_file(
 ) -> Answer:
     analysis = analyze(load_problem(path), horizon, budget, time_limit, confidence, tolerance)
     account = hardness_account(analysis, f"How hard is {path.name}?")
-
-    def illustrated() -> Account:
-        from sidebandit.report.analysis import hardness_charts
-
-        return hardness_charts.illustrated(account, analysis)
-
-    return Answer(account, illustrated)
+    return Answer(account, lambda: illustrated(account, analysis))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from sidebandit.messages import Front, spelled
 from sidebandit.report.account import Account
 from sidebandit.version import __version__
 
@@ -32,8 +33,9 @@ class Answer(NamedTuple):
         return cls(account, illustrated, results.seed, results)
 
 
-def report_page(answer: Answer, command: str) -> str:
+def save_report(answer: Answer, path: Path, command: str, front: Front) -> None:
     """A page of HTML that ends with what is needed to make it again."""
+    from sidebandit.files.documents import write_atomically
     from sidebandit.report.page import page
 
     origin = {
@@ -41,13 +43,7 @@ def report_page(answer: Answer, command: str) -> str:
         "Seed": "none: nothing here is random" if answer.seed is None else answer.seed,
         "Version": f"sidebandit {__version__}",
     }
-    return page(answer.illustrated(), origin)
-
-
-def save_report(answer: Answer, path: Path, command: str) -> None:
-    from sidebandit.files.documents import write_atomically
-
-    write_atomically(path, report_page(answer, command).encode())
+    write_atomically(path, page(spelled(answer.illustrated(), front), origin).encode())
 
 
 def save_plot(results: Results, path: Path) -> None:

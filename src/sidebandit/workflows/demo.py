@@ -8,6 +8,8 @@ import pandas as pd
 
 from sidebandit.errors import InputError
 from sidebandit.files.documents import naming, write_atomically
+from sidebandit.messages import Message
+from sidebandit.planning.options import PlanOptions
 from sidebandit.report import results
 from sidebandit.report.account import REGRET, Account, Section, Table
 from sidebandit.report.planning.backtest import GAIN, TOTALS
@@ -16,14 +18,12 @@ from sidebandit.simulation.replay import replay
 from sidebandit.simulation.runner import schedule
 from sidebandit.workflows.answer import Answer, Progress
 from sidebandit.workflows.choices import parse_policies
-from sidebandit.workflows.planning.backtest import backtest_file
-from sidebandit.workflows.planning.options import PlanOptions
-from sidebandit.workflows.planning.order_sheet import plan_file
+from sidebandit.workflows.planning.order_sheet import backtest_file, plan_file
 
 _DATA = Path(__file__).parents[1] / "data"
 _BAKERY = _DATA / "bakery.csv"
 _FEATURES = ["holiday", "holiday_soon", "school_holiday", "promotion"]
-_OPTIONS = PlanOptions("demand", by=["store", "product"], features=_FEATURES, price=1, cost=0.4)
+_OPTIONS = PlanOptions(["demand"], by=["store", "product"], features=_FEATURES, price=1, cost=0.4)
 _POLICIES = ["ids", "gradient", "lp-tracking", "elimination", "thompson", "ucb", "blind-thompson"]
 
 
@@ -45,8 +45,10 @@ def run_demo(
     show_bakery: Callable[[Account], None] | None = None,
 ) -> Answer:
     """The bakery needs no compiler, so `show_bakery` gets it early. The answer's account is then only the rest."""
-    chosen, _ = parse_policies(policies or _POLICIES), schedule(1, runs, seed, jobs)  # refused before anything is shown
-    bakery, opening = backtest_file(_BAKERY, _OPTIONS), [_sheet(), _orders()]
+    chosen = parse_policies(policies or _POLICIES)
+    schedule(1, runs, seed, jobs)  # refuses bad ones before anything is shown
+    bakery = backtest_file(_BAKERY, _OPTIONS)
+    opening = [_sheet(), _orders()]
     first = _first_part(bakery.account, opening)
     if show_bakery:
         show_bakery(first)
@@ -65,7 +67,7 @@ def run_demo(
             Section("A second example: how many steaks?", [story, *replayed.answer]),
             *(each for each in replayed.sections if each.title == REGRET),
         ]
-        assumptions = [*start.assumptions, *(f"Restaurant: {each}" for each in replayed.assumptions)]
+        assumptions = [*start.assumptions, *("Restaurant: " + each for each in replayed.assumptions)]
         return Account(start.title, start.answer, sections, assumptions, replayed.document | start.document)
 
     return restaurant._replace(
@@ -80,7 +82,7 @@ def _first_part(saved: Account, opening: list[Section]) -> Account:
         "What should the bakery order?",
         [f"A bakery orders each evening for the next day. {verdict}", scope],
         [*opening, *(each for each in saved.sections if each.title in (TOTALS, GAIN))],
-        [f"Bakery: {each}" for each in saved.assumptions],
+        ["Bakery: " + each for each in saved.assumptions],
         {"bakery": saved.document},
     )
 
@@ -91,8 +93,7 @@ def _sheet() -> Section:
         f"A year of real demand for 3 products in 3 stores, in {len(sheet):,} rows, from the ddop package by Philippi, "
         "Buttler and Stein (BSD-3-Clause). Holidays and promotions are marked too. The data have no stocks and no "
         "prices: here a unit sells for 1 and costs 0.4, and what is left is wasted. To try it yourself, save it with "
-        "`sidebandit demo --sample bakery.csv`."
-    )
+    ) + Message("sidebandit demo `sample='bakery.csv'`.")
     last = sheet[["date", "store", "product", "demand"]].tail(3)
     return Section("The sheet", [story], Table(list(last.columns), last.to_numpy().tolist()))
 

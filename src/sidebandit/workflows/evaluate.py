@@ -11,6 +11,7 @@ from sidebandit.errors import InputError, refuse_unused
 from sidebandit.evaluation.evaluate import Evaluation, evaluation_of
 from sidebandit.evaluation.log import read_log
 from sidebandit.evaluation.rules import Rule, choices_of, notes_on
+from sidebandit.messages import Message
 from sidebandit.report.evaluation import evaluation_account
 from sidebandit.tables.table import Dialect, Table
 from sidebandit.workflows.answer import Answer, Notify
@@ -36,18 +37,22 @@ def evaluate_log(
 ) -> Answer:
     """Among several rules, one that the log cannot judge gets the reason in place of a value."""
     if not any(given):
-        raise InputError("Give a rule: --action to play always the same, --rule with a table, or --column.")
+        raise InputError(Message("Give a rule: `action` to play always the same, `rule` with a table, or `column`."))
     if "://" not in source and source.lower().endswith(_EXPORTS):
         if name is not None:
             raise InputError(f"An exported log holds one experiment. Leave out {name!r}.")
-        log, title = read_log(Path(source), dialect), Path(source).name
+        log = read_log(Path(source), dialect)
+        title = Path(source).name
     elif given.columns:
-        raise InputError("--column needs an exported log, to which you have added that column. Give that file.")
+        raise InputError(
+            Message("`column` needs an exported log, to which you have added that column. Give that file.")
+        )
     else:
         if not given.files:
             refuse_unused("a database", sheet=dialect.sheet, encoding=dialect.encoding, delimiter=dialect.delimiter)
         with open_experiment(source, name) as experiment:
-            log, title = read_log(experiment.to_frame(), dialect), experiment.name
+            log = read_log(experiment, dialect)
+            title = experiment.name
     rules: dict[str, Rule] = {f"always {action}": action for action in given.actions}
     rules |= {str(path): _rule_table(path, dialect, notify) for path in given.files}
     rules |= {f"column {column}": _rule_column(Path(source), column, dialect) for column in given.columns}
@@ -69,7 +74,7 @@ def _rule_table(path: Path, dialect: Dialect, notify: Notify) -> pd.DataFrame:
     names = [title for title in table.header if title and not title.startswith("Unnamed: ")]
     table.read(["action"], names, names_in=["action", *names], has_totals=False)
     for note in table.notes:
-        notify(f"{path}: {note}")
+        notify(f"{path}: " + note)
     return _texts(table, names)
 
 

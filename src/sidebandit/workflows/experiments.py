@@ -3,11 +3,11 @@
 from typing import Any
 
 from sidebandit.errors import InputError, StorageError, listing, unknown
+from sidebandit.live.events import feature_value
 from sidebandit.live.experiment import Experiment, definition_of
-from sidebandit.live.imports.contexts import value_of
 from sidebandit.live.storage.database import Database
-from sidebandit.report.account import Account
-from sidebandit.report.status import Scope, status_account
+from sidebandit.messages import Message, mention
+from sidebandit.report.status import Subject, illustrated, status_account
 from sidebandit.workflows.answer import Answer
 
 
@@ -25,30 +25,41 @@ def check_database(database: str) -> None:
 
 
 def open_experiment(database: str, name: str | None) -> Experiment:
-    if name is None and len(names := Experiment.names(database)) != 1:
-        raise InputError(f"Name the experiment after the database. Choose from: {listing(names)}.")
-    return Experiment.open(database, names[0] if name is None else name)
+    if name is None:
+        names = Experiment.names(database)
+        if len(names) != 1:
+            raise InputError(f"Name the experiment after the database. Choose from: {listing(names)}.")
+        name = names[0]
+    return Experiment.open(database, name)
 
 
 def context_of(experiment: Experiment, texts: list[str] | None, is_needed: bool = False) -> dict[str, Any] | None:
-    """From each `--context name=value`. A feature that is left out is more likely forgotten than missing."""
+    """From texts like `name=value`. A feature that is left out is more likely forgotten than missing."""
     features = definition_of(experiment).features if texts or is_needed else None
     if not features:
         if texts:
-            raise InputError("The experiment has no features. Leave out --context, or create one with --features.")
+            raise InputError(
+                Message("The experiment has no features. Leave out `context`, or create one with `features`.")
+            )
         return None
     context = {}
     for text in texts or ():
         name, sign, value = text.partition("=")
         if not sign or name in context:
-            raise InputError(f"--context {text}: give each feature once, with its value, such as hour=14.")
+            raise InputError(
+                mention("context") + f" is {text!r}. Give each feature once, with its value, such as hour=14."
+            )
         if name not in features.names:
             raise unknown("feature", name, features.names)
-        context[name] = value_of(value.strip())
-    if absent := [name for name in features.names if name not in context]:
+        context[name] = feature_value(value.strip())
+    absent = [name for name in features.names if name not in context]
+    if absent:
         raise InputError(
-            f"The context lacks {listing(absent)}. Give --context {absent[0]}=VALUE, with nothing after = if the "
-            "value is missing."
+            Message(
+                "The context lacks {absent}. Set `context={example}`, with nothing after = if the value is missing.",
+                absent=listing(absent),
+                example=f"{absent[0]}=VALUE",
+            )
         )
     return context
 
@@ -56,14 +67,9 @@ def context_of(experiment: Experiment, texts: list[str] | None, is_needed: bool 
 def experiment_status(
     experiment: Experiment, tolerance: float, confidence: float, context: dict[str, Any] | None = None
 ) -> Answer:
-    status, definition = experiment.status(tolerance, confidence, context=context), definition_of(experiment)
+    status = experiment.status(tolerance, confidence, context=context)
+    definition = definition_of(experiment)
     account = status_account(
-        status, experiment.name, Scope(definition.drift, bool(definition.features), context, definition.scenario)
+        status, experiment.name, Subject(definition.drift, bool(definition.features), context, definition.scenario)
     )
-
-    def illustrated() -> Account:
-        from sidebandit.report import status_charts
-
-        return status_charts.illustrated(account, status, definition.feedback)
-
-    return Answer(account, illustrated, definition.seed)
+    return Answer(account, lambda: illustrated(account, status, definition.feedback), definition.seed)

@@ -7,13 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sidebandit.messages import Message
 from sidebandit.planning.backtesting.outcomes import FEWEST_WEEKS, FIGURES, METHODS, Backtest, Gain, gain_over, sums
-from sidebandit.report.account import Account, Section, Table
+from sidebandit.report.account import LISTS_ALL, Account, Section, Table
 from sidebandit.words import counted
 
 RIVALS = {"shop": "what was really stocked", "rule": "the spreadsheet rule"}
-TOTALS, GAIN, SERIES = "Side by side", "The gain as it adds up", "Series by series"
-_MOST_SERIES, _NEARLY_ALL = 10, 0.9
+TOTALS = "Side by side"
+GAIN = "The gain as it adds up"
+SERIES = "Series by series"
+_MOST_SERIES = 10
+_NEARLY_ALL = 0.9
 
 
 class Terms(NamedTuple):
@@ -34,9 +38,12 @@ class Scores(NamedTuple):
 
     @classmethod
     def of(cls, found: Backtest, terms: Terms) -> "Scores":
-        days, series, total = map(found.to_frame, ("days", "series", "total"))
-        if _notes_only_sell_outs(days):
-            series, total = (table[table["method"] != "shop"] for table in (series, total))
+        days = found.to_frame("days")
+        series = found.to_frame("series")
+        total = found.to_frame("total")
+        if _is_stock_only_on_sell_outs(days):
+            series = series[series["method"] != "shop"]
+            total = total[total["method"] != "shop"]
         return cls(days, series, total.set_index("method"), terms)
 
     @property
@@ -60,16 +67,19 @@ class Scores(NamedTuple):
         return " / ".join(str(row[column]) for column in self.terms.by)
 
 
-def _notes_only_sell_outs(days: pd.DataFrame) -> bool:
+def _is_stock_only_on_sell_outs(days: pd.DataFrame) -> bool:
     """Some shops write the stock down only when it runs out. On those days any shop looks perfect."""
     is_given = days["stocked"].notna()
-    return bool(0 < is_given.mean() < _NEARLY_ALL <= days["sold_out"][is_given].mean())
+    is_often_missing = 0 < is_given.mean() < _NEARLY_ALL
+    return bool(is_often_missing and days["sold_out"][is_given].mean() >= _NEARLY_ALL)
 
 
-def account(scores: Scores, notes: Sequence[str]) -> Account:
-    days, terms = scores.days, scores.terms
+def backtest_account(scores: Scores, notes: Sequence[str]) -> Account:
+    days = scores.days
+    terms = scores.terms
     gains = {rival: gain_over(days, rival) for rival in scores.rivals}
-    first, last = (f"{date:%Y-%m-%d}" for date in (days["date"].min(), days["date"].max()))
+    first = f"{days['date'].min():%Y-%m-%d}"
+    last = f"{days['date'].max():%Y-%m-%d}"
     count = int((scores.series["method"] == "planner").sum())
     scope = (
         f"That is over {counted(days['date'].nunique(), 'open day')}, from {first} to {last}"
@@ -102,8 +112,9 @@ def _verdict(rival: str, gain: Gain) -> str:
         )
     least, most = sorted([abs(gain.low), abs(gain.high)])
     ends = _span(least, most, " and ")
-    amount = f"{'between ' if ' and ' in ends else ''}{ends} {'more' if gain.low > 0 else 'less'}"
-    earned = f"The planner would have earned {amount} than {than}"
+    amount = f"between {ends}" if " and " in ends else ends
+    side = "more" if gain.low > 0 else "less"
+    earned = f"The planner would have earned {amount} {side} than {than}"
     if gain.weeks < FEWEST_WEEKS:
         return f"{earned}, but a test of under {FEWEST_WEEKS} weeks is too short to tell that from luck."
     if gain.verdict == "unclear":
@@ -116,7 +127,8 @@ def _trade_off(scores: Scores) -> list[str]:
     """More profit often means emptier shelves, which a shop should hear with the verdict."""
     if "shop" not in scores.rivals:
         return []
-    ours, theirs = scores.planner_beside("shop", []).iloc[0], scores.total.loc["shop"]
+    ours = scores.planner_beside("shop", []).iloc[0]
+    theirs = scores.total.loc["shop"]
     return [
         f"Where the shop wasted {_amount(theirs, 'waste')} units and sold out on {_share(theirs, 'sell_outs')} of "
         f"days, the planner would have wasted {_amount(ours, 'waste')} and sold out on {_share(ours, 'sell_outs')}."
@@ -124,7 +136,8 @@ def _trade_off(scores: Scores) -> list[str]:
 
 
 def _service(scores: Scores) -> list[str]:
-    if (asked := scores.terms.service_level) is None:
+    asked = scores.terms.service_level
+    if asked is None:
         return []
     share = _share(scores.total.loc["planner"], "days_met")
     met = f"Asked to meet demand on {100 * asked:g}% of days, it did on {share}."
@@ -136,18 +149,23 @@ def _service(scores: Scores) -> list[str]:
 def _cautions(scores: Scores) -> list[str]:
     if not scores.terms.knows_sell_outs:
         return [
-            "The sales were taken for the full demand. If some days sold out, the figures favour low orders: "
-            "add --stocked, --left-over or --sold-out."
+            Message(
+                "The sales were taken for the full demand. If some days sold out, the figures favour low orders: "
+                "give `stocked`, `left_over` or `sold_out`."
+            )
         ]
-    days, cautions = scores.days, []
-    if sold_out := int(days["sold_out"].sum()):
+    days = scores.days
+    cautions = []
+    sold_out = int(days["sold_out"].sum())
+    if sold_out:
         cautions.append(
             f"The history sold out in {sold_out:,} of its {len(days):,} rows, where nobody knows what more would have "
             "sold. So a range runs from no further customer to enough for any stock."
         )
-    if _notes_only_sell_outs(days):
+    known = int(days["stocked"].notna().sum())
+    if _is_stock_only_on_sell_outs(days):
         cautions.append("The real stock is given almost only where it sold out, so the shop's own result is unknown.")
-    elif 0 < (known := int(days["stocked"].notna().sum())) < len(days):
+    elif 0 < known < len(days):
         cautions.append(
             f"The real stock is given in {known:,} of {len(days):,} rows. The shop's figures, and the gain over it, "
             "count only those, so do not compare its totals with the others'."
@@ -168,24 +186,27 @@ def _totals(scores: Scores) -> Section:
 
 
 def _series(scores: Scores) -> Section:
-    ranked, by, rival = scores.ranked(), list(scores.terms.by), scores.rivals[0]
-    ahead, behind = int((ranked["gain_low"] > 0).sum()), int((ranked["gain_high"] < 0).sum())
+    ranked = scores.ranked()
+    by = list(scores.terms.by)
+    rival = scores.rivals[0]
+    ahead = int((ranked["gain_low"] > 0).sum())
+    behind = int((ranked["gain_high"] < 0).sum())
     text = f"Against {RIVALS[rival]}, the planner is ahead in {ahead:,} series and behind in {behind:,}"
-    text += f"; {rest:,} are level or cannot be told." if (rest := len(ranked) - ahead - behind) else "."
+    rest = len(ranked) - ahead - behind
+    text += f"; {rest:,} are level or cannot be told." if rest else "."
     text += " One series alone may owe that to luck."
     if len(ranked) > _MOST_SERIES:
-        text += f" Here are the {_MOST_SERIES // 2} best and the {_MOST_SERIES // 2} worst; --json has all."
+        text += f" Here are the {_MOST_SERIES // 2} best and the {_MOST_SERIES // 2} worst" + LISTS_ALL + "."
         ranked = pd.concat([ranked.head(_MOST_SERIES // 2), ranked.tail(_MOST_SERIES // 2)])
     own = ranked[by].merge(scores.planner_beside(rival, by), on=by)
     rows = [
         [
             scores.name(theirs),
             _amount(theirs, "gain"),
-            *(
-                figure(row, name)
-                for figure, name in ((_amount, "waste"), (_share, "days_met"))
-                for row in (ours, theirs)
-            ),
+            _amount(ours, "waste"),
+            _amount(theirs, "waste"),
+            _share(ours, "days_met"),
+            _share(theirs, "days_met"),
         ]
         for (_, ours), (_, theirs) in zip(own.iterrows(), ranked.iterrows(), strict=True)
     ]

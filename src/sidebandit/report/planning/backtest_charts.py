@@ -1,21 +1,23 @@
 """Adds the figures to the account of a backtest. Their size does not grow with the days or the series."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sidebandit.figures.backtest import plot_days, plot_gains, plot_over_time
+from sidebandit.model.arrays import Floats
 from sidebandit.planning.backtesting.outcomes import METHODS, sums
 from sidebandit.report.account import Account, Chart, Section
 from sidebandit.report.planning.backtest import GAIN, RIVALS, SERIES, Scores
 
-_MOST_PERIODS, _DETAIL_DAYS = 110, 42
+_MOST_PERIODS = 110
+_DETAIL_DAYS = 42
 
 
 def illustrated(account: Account, scores: Scores) -> Account:
-    if len(ranked := scores.ranked()) > 1:
+    ranked = scores.ranked()
+    if len(ranked) > 1:
         caption = f"Each series' gain over {RIVALS[scores.rivals[0]]}."
         draw = partial(plot_gains, ranked["gain_low"].to_numpy(), ranked["gain_high"].to_numpy(), "Gain")
         account = account.adding(SERIES, Chart(caption, draw))
@@ -31,18 +33,16 @@ def _over_time(scores: Scores) -> list[Section]:
     periods = np.unique(np.minimum(elapsed // length, last), return_inverse=True)[1]
     each = {1: "day", 7: "week"}.get(length, f"{length // 7} weeks")
     grouped = days.groupby(periods)
-    dates, open_days = grouped["date"].max().to_numpy(), grouped["date"].nunique().to_numpy()
-    found = {method: pd.DataFrame(sums(days, method, periods)) for method in scores.total.index}
+    dates = grouped["date"].max().to_numpy()
+    open_days = grouped["date"].nunique().to_numpy()
+    totals = {method: pd.DataFrame(sums(days, method, periods)) for method in scores.total.index}
 
-    def bands(name: str, methods: Any, scale: Any) -> dict[str, Any]:
-        ends = {method: [scale(found[method], f"{name}_{end}") for end in ("low", "high")] for method in methods}
-        return {method: (low.to_numpy(), high.to_numpy()) for method, (low, high) in ends.items()}
-
-    gains = bands("gain", scores.rivals, lambda table, column: table[column].cumsum())
-    gains = {f"over the {rival}": band for rival, band in gains.items()}
-    sell_outs = bands("sell_outs", found, lambda table, column: 100 * table[column] / table["days"])
-    columns = {"sold": "sold"} | {method: METHODS[method] for method in found}
-    units = {name: (grouped[column].sum(skipna=False).to_numpy() / open_days,) * 2 for name, column in columns.items()}
+    gains = {f"over the {rival}": _band(totals[rival].cumsum(), "gain") for rival in scores.rivals}
+    sell_outs = {method: _band(100 * table.div(table["days"], axis=0), "sell_outs") for method, table in totals.items()}
+    units = {}
+    for name, column in ({"sold": "sold"} | {method: METHODS[method] for method in totals}).items():
+        per_day = grouped[column].sum(skipna=False).to_numpy() / open_days
+        units[name] = (per_day, per_day)
     unknown = " A band spans what the history's sell-outs leave unknown." if days["sold_out"].any() else ""
     charts = {
         GAIN: (gains, "The planner's gain so far", f"The planner's profit less each rival's.{unknown}"),
@@ -55,16 +55,20 @@ def _over_time(scores: Scores) -> list[Section]:
     ]
 
 
+def _band(table: pd.DataFrame, figure: str) -> tuple[Floats, Floats]:
+    return table[f"{figure}_low"].to_numpy(), table[f"{figure}_high"].to_numpy()
+
+
 def _details(scores: Scores, ranked: pd.DataFrame) -> list[Section]:
     places = {len(ranked) // 2: "A middling result", 0: "The best result", len(ranked) - 1: "The worst result"}
-    sections, by = [], list(scores.terms.by)
+    sections = []
+    by = list(scores.terms.by)
     for place in sorted(places):
         row = ranked.iloc[place]
         days = scores.days[(scores.days[by] == row[by]).all(axis=1)] if by else scores.days
         days = days[days["date"] > days["date"].max() - pd.Timedelta(days=_DETAIL_DAYS)]
         stocks = {method: days[METHODS[method]].to_numpy(float) for method in scores.total.index}
-        dates, sold, sold_out = (days[name].to_numpy() for name in ("date", "sold", "sold_out"))
-        draw = partial(plot_days, dates, sold, sold_out, stocks)
+        draw = partial(plot_days, days["date"].to_numpy(), days["sold"].to_numpy(), days["sold_out"].to_numpy(), stocks)
         title = f"{places[place]}: {scores.name(row)}" if len(ranked) > 1 else f"Day by day: {scores.name(row)}"
         sections.append(
             Section(title.removesuffix(": "), chart=Chart("The last days' sales, and each method's stock.", draw))

@@ -26,10 +26,10 @@ class Groups:
         outcome: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(name, []).append((work, outcome))
         if name not in self._tasks:
-            self._tasks[name] = asyncio.create_task(self._work_off(name))
+            self._tasks[name] = asyncio.create_task(self._drain(name))
         return await outcome
 
-    async def _work_off(self, name: str) -> None:
+    async def _drain(self, name: str) -> None:
         waiting = self._waiting[name]
         try:
             while group := waiting[:_MOST_IN_GROUP]:
@@ -39,7 +39,8 @@ class Groups:
             del self._waiting[name], self._tasks[name]
 
     async def _settle(self, name: str, group: list[tuple[Work[Any], asyncio.Future[Any]]]) -> None:
-        if not (group := [(work, outcome) for work, outcome in group if not outcome.cancelled()]):
+        group = [(work, outcome) for work, outcome in group if not outcome.cancelled()]
+        if not group:
             return
         try:
             results = await self._experiments.call(name, partial(_in_one_transaction, [work for work, _ in group]))

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import BaseModel, Field, create_model
 
+from sidebandit.messages import Front, spelled
+from sidebandit.planning.options import OPTIONS, PlanOptions
 from sidebandit.report.planning import orders
 from sidebandit.server import background
 from sidebandit.server.background import Upload
-from sidebandit.workflows.planning.options import OPTIONS, Option, PlanOptions
+from sidebandit.server.spelling import API, ORDERS_PAGE, current_front
+from sidebandit.workflows.planning.options import is_repeatable, parse_options, type_and_default
 from sidebandit.workflows.planning.order_sheet import plan_file, save_orders
 
 router = APIRouter(prefix="/api", tags=["orders"])
@@ -35,13 +38,14 @@ class _Files(BaseModel, extra="forbid", allow_inf_nan=False, str_max_length=1000
         for name, value in given.items():
             if isinstance(value, list):
                 given[name] = [each for each in value if each]
-        return PlanOptions(**{name: value for name, value in given.items() if value != ""})
+        return parse_options(**{name: value for name, value in given.items() if value != ""})
 
 
-def _field(option: Option) -> Any:
-    if option.kind == list[str]:
-        return option.kind, Field([], description=option.help)
-    return option.kind | None if option.default is None else option.kind, Field(option.default, description=option.help)
+def _field(name: str) -> tuple[Any, Any]:
+    kind, default = type_and_default(name)
+    if is_repeatable(name):  # FastAPI gathers a field's repeats only for a plain list
+        return list[str], Field([], description=OPTIONS[name].help)
+    return kind, Field(default, description=OPTIONS[name].help)
 
 
 if TYPE_CHECKING:
@@ -51,7 +55,7 @@ else:
         "PlanForm",
         __base__=_Files,
         __doc__="A sales file, and the options of `sidebandit plan`.",
-        **{name: _field(option) for name, option in OPTIONS.items()},
+        **{name: _field(name) for name in OPTIONS},
     )
 
 
@@ -80,16 +84,18 @@ class OrderSheet(BaseModel):
 )
 async def plan(form: Annotated[PlanForm, Form(media_type="multipart/form-data")]) -> Response:
     """Work out the next days' orders from a sheet of sales. Nothing is stored."""
+    front = API if current_front.get() is API else ORDERS_PAGE
     async with background.on_disk(form.file) as sales, background.on_disk(form.future) as future:
-        content = await background.run(order_sheet, sales, form.options(), future, form.format)
+        content = await background.run(order_sheet, sales, form.options(), future, form.format, front)
     saved_as = {} if form.format == "json" else {"Content-Disposition": f'attachment; filename="orders.{form.format}"'}
     return Response(content, headers=saved_as, media_type=_MEDIA_TYPES[form.format])
 
 
-def order_sheet(sales: Upload, options: PlanOptions, future: Upload | None, ending: str) -> bytes:
-    found = plan_file(sales, options, future)
+def order_sheet(sales: Upload, options: PlanOptions, future: Upload | None, ending: str, front: Front) -> bytes:
+    found = spelled(plan_file(sales, options, future), front)
     if ending == "json":
         return json.dumps(orders.document(found), allow_nan=False).encode()
     with tempfile.TemporaryDirectory() as folder:
-        save_orders(found, path := Path(folder, f"orders.{ending}"))
+        path = Path(folder, f"orders.{ending}")
+        save_orders(found, path)
         return path.read_bytes()

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import BaseModel, PlainSerializer, PlainValidator
 
-from sidebandit.server.errors import for_api
+from sidebandit.messages import spelled
+from sidebandit.server.spelling import current_front
 
 Action = str | int | float
-Note = Annotated[str, AfterValidator(for_api)]
+# Pydantic's own validator would make a message plain text, before it is known who asks.
+Note = Annotated[str, PlainValidator(str), PlainSerializer(lambda note: spelled(note, current_front.get()), str)]
 
 
 class Reply(BaseModel, use_attribute_docstrings=True):
@@ -93,10 +95,10 @@ class Status(Reply, extra="allow"):
     settled: bool
     tolerance: float
     confidence: float
-    assumptions: list[str]
+    assumptions: list[Note]
     imported: int
     rivals: list[Action]
-    notes: list[str]
+    notes: list[Note]
 
 
 class Import(Reply):

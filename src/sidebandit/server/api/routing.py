@@ -47,7 +47,8 @@ class JsonRoute(APIRoute):
 
 class _JsonRequest(Request):
     async def json(self) -> Any:
-        if len(body := await self.body()) > MOST_BODY_BYTES:  # it passed for an upload
+        body = await self.body()
+        if len(body) > MOST_BODY_BYTES:  # it passed for an upload
             raise HTTPException(413, f"The body is over {MOST_BODY_BYTES // 10**6} MB, the limit. Send less at a time.")
         return parse_json(body)
 
@@ -72,6 +73,7 @@ def experiments_of(request: Request) -> OpenExperiments:
 
 
 def _finite(text: str) -> float:
-    if math.isfinite(number := float(text)):
+    number = float(text)
+    if math.isfinite(number):
         return number
     raise ValueError(f"{text:.30} is no finite number")

@@ -1,27 +1,37 @@
-"""A first look at a sales file: its first rows, and the options that are remembered or guessed for it."""
+"""A first look at a sales file: its first rows, and the options that are remembered or guessed for it.
+
+Options are remembered for a business, not for a file. Tomorrow's file repeats most of today's rows, and another
+business's does not. So the hashes of a few rows, the *marks*, are kept with the options.
+"""
 
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from sidebandit.errors import InputError
 from sidebandit.files.documents import PathLike
+from sidebandit.model.arrays import Integers
 from sidebandit.planning.sheets.layout import guess_options
 from sidebandit.planning.sheets.titles import SHOP
 from sidebandit.planning.sheets.wide import dates_in_header, title_the_corner
 from sidebandit.tables.table import Dialect, Table
-from sidebandit.workflows.planning.marks import all_marks, goes_on, to_keep
 
 FIRST_ROWS = 5
 MOST_COLUMNS = 500  # besides those of a sheet with one for each date
 MOST_VALUES = 1_000  # of a column, for them to be offered
 _TO_OPEN = ("sheet", "encoding", "delimiter")
+_MARKS_KEPT = 32
+_LEAST_SHARE = 0.6  # a file of the last four weeks has three quarters of last week's rows
 
 Options = dict[str, Any]
+Labels = Mapping[str, tuple[list[str], Integers]]  # by title, as from `Table.labels`
 
 
 class Preview(NamedTuple):
@@ -53,20 +63,21 @@ def preview_file(path: PathLike, dialect: Dialect, remembered: Mapping[str, Opti
         raise InputError(f"{path}: It has {len(columns):,} columns; the limit here is {MOST_COLUMNS:,}. Remove some.")
 
     layout = _layout(table)
-    marks = all_marks(labels, [title for title in titles if title in dated])
+    marks = _row_hashes(labels, [title for title in titles if title in dated])
     alike = {key: _for_form(each) for key, each in remembered.items() if key.startswith(layout)}
-    own = [key for key, each in alike.items() if goes_on(marks, each.get("marks", ""))]
+    own = [key for key, each in alike.items() if _continues(marks, each.get("marks", ""))]
     unmarked = [key for key, each in alike.items() if "marks" not in each]
-    key = next(iter(own + unmarked), f"{layout}-{_digest(to_keep(marks))[:16]}")
+    key = next(iter(own + unmarked), f"{layout}-{_digest(_as_text(marks))[:16]}")
     options = alike.get(key) or guess_options(Table(path, [], table.dialect))
     numbers = [title for title in table.number_titles() if title in columns]
     worded = [title for title in columns if title not in table.date_titles() and len(labels[title][0]) <= MOST_VALUES]
+    first_rows = range(min(len(table.rows), FIRST_ROWS))
     return Preview(
         layout=layout,
         key=key,
-        marks=to_keep(marks),
+        marks=_as_text(marks),
         titles=titles,
-        first_rows=[[texts[codes[j]] for texts, codes in labels.values()] for j in range(len(table.rows))[:FIRST_ROWS]],
+        first_rows=[[texts[codes[row]] for texts, codes in labels.values()] for row in first_rows],
         row_count=len(table.rows),
         columns=columns,
         number_columns=numbers,
@@ -126,3 +137,34 @@ def _layout(table: Table) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _row_hashes(labels: Labels, dated: Sequence[str]) -> Integers:
+    """A hash for each distinct row, with its count, since two tills may well share a line such as "1 May, coffee".
+
+    The rows with the fewest zeros come first, since a day without sales looks alike everywhere. `dated` has the titles
+    that are dates. Such a sheet grows sideways, so each of their cells counts as a row.
+    """
+    hashes = {}
+    blanks = {}
+    for title, (texts, codes) in sorted(labels.items()):
+        hashes[title] = pd.util.hash_array(np.array([f"{title}={text}" for text in texts], object))[codes]
+        blanks[title] = np.array([not text.strip("0.,") for text in texts], bool)[codes]
+    shared = [title for title in hashes if title not in dated]
+    groups = [[*shared, title] for title in dated] or [shared]
+    frames = (pd.DataFrame({title: hashes[title] for title in group}) for group in groups)
+    rows = np.concatenate([pd.util.hash_pandas_object(frame, index=False) for frame in frames])
+    zeros = np.concatenate([np.sum([blanks[title] for title in group], axis=0) for group in groups])
+    distinct, firsts, counts = np.unique(rows, return_index=True, return_counts=True)
+    marks = (distinct + counts.astype(np.uint64)) % 2**32
+    return np.asarray(marks[np.argsort(zeros[firsts], kind="stable")], np.int64)
+
+
+def _as_text(marks: Integers) -> str:
+    return "".join(f"{mark:08x}" for mark in marks[:_MARKS_KEPT])
+
+
+def _continues(marks: Integers, kept: str) -> bool:
+    """Whether the file with these marks is a later state of the one whose marks were kept."""
+    earlier = np.frombuffer(bytes.fromhex(kept), ">u4")
+    return bool(earlier.size and np.isin(earlier, marks).mean() >= _LEAST_SHARE)

@@ -12,7 +12,7 @@ export class Refusal extends Error {
 export async function request(url, options = {}) {
   let reply;
   try {
-    reply = await fetch(url, { ...options, headers: { Accept: "application/json", ...options.headers } });
+    reply = await fetch(url, { ...options, headers: { Accept: "application/json", "Sidebandit-Front": "page", ...options.headers } });
   } catch (error) {
     if (error.name === "AbortError") throw error;
     throw new Refusal("The server did not answer. Check that it is running, and try again.", null);
@@ -21,7 +21,7 @@ export async function request(url, options = {}) {
   if (reply.ok) return reply;
   const fault = await reply.json().catch(() => ({}));
   const message = fault.error ?? `The server failed (error ${reply.status}). Try again; its log may have the cause.`;
-  throw new Refusal(message, reply.status < 500 ? undefined : null, reply.status);
+  throw Object.assign(new Refusal(message, reply.status < 500 ? undefined : null, reply.status), { parts: fault.parts });
 }
 
 export function explained(error) {

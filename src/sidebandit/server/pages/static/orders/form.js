@@ -43,12 +43,11 @@ export function fill({ columns, number_columns, values, is_wide, options }) {
   byId("number-columns").replaceChildren(...number_columns.map((title) => new Option(title, title)));
   const isSplit = options.column.length > 1;
   offerBoxes("column", number_columns, isSplit ? options.column : []);
-  offerBoxes("features", columns, options.features);
-  offerBoxes("ignore", columns, options.ignore);
+  for (const { id } of controls("fieldset[data-kind=columns]")) offerBoxes(id, columns, options[id]);
   fillExclusions(columns, values, options.exclude ?? {});
   for (const control of controls("select[name], input[name]:not([type=checkbox])")) control.value = options[control.name] ?? "";
   controls("[name=by]").forEach((select, place) => (select.value = options.by[place] ?? ""));
-  byId("lines").checked = options.lines;
+  for (const flag of controls("[data-kind=flag]")) flag.checked = Boolean(options[flag.name]);
   byId("is-split").checked = isSplit;
   byId("is-wide").hidden = !is_wide;
   byId("omissions").open = Boolean(options.ignore?.length || exclusions().length);
@@ -94,24 +93,15 @@ function numberOrColumn(text, name) {
 }
 
 const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
-const READERS = {
-  by: quoted,
-  features: quoted,
-  ignore: quoted,
-  price: numberOrColumn,
-  cost: numberOrColumn,
-  salvage: numberOrColumn,
-  days: readCount,
-  step: readNumber,
-  service_level: readShare,
-};
+const READERS = { columns: quoted, amount: numberOrColumn, count: readCount, number: readNumber, share: readShare };
+const kindOf = (name) => form.querySelector(`[name=${name}]`).closest("[data-kind]").dataset.kind;
 
 /** The files and the fields that are filled in; with `names`, only those fields. */
 export function filledIn(files, names) {
   const body = new FormData();
   for (const [name, value] of new FormData(form)) {
     if (typeof value !== "string" || !value.trim() || (names && !names.includes(name))) continue;
-    body.append(name, READERS[name]?.(value.trim(), name) ?? value.trim());
+    body.append(name, READERS[kindOf(name)]?.(value.trim(), name) ?? value.trim());
   }
   if (!names) {
     const unfinished = controls("[type=date]").find((each) => each.validity.badInput);
@@ -122,6 +112,10 @@ export function filledIn(files, names) {
   }
   for (const [name, file] of Object.entries(files)) if (file) body.append(name, file);
   return body;
+}
+
+export function clearDates() {
+  for (const each of controls("[type=date]")) each.value = "";
 }
 
 export function clearErrors() {

@@ -2,7 +2,7 @@
 
 import { checkUnchanged, copied, droppedFile, hasFiles } from "../files.js";
 import { explained, request } from "../service.js";
-import { TO_OPEN, clearErrors, fill, filledIn, form, offerWhatApplies, showError, showFile, showFirstRows } from "./form.js";
+import { TO_OPEN, clearDates, clearErrors, fill, filledIn, form, offerWhatApplies, showError, showFile, showFirstRows } from "./form.js";
 import { byId, element, post, showing, work } from "./parts.js";
 import { showSheet } from "./sheet.js";
 
@@ -56,7 +56,7 @@ async function preview(fields, defaults = {}) {
     await setFuture(null);
   }
   for (const name of TO_OPEN) byId(name).value = seen.options[name] ?? "";
-  if (seen.row_count !== held.row_count) byId("last_day").value = byId("start").value = ""; // they were for another day
+  if (seen.row_count !== held.row_count) clearDates(); // they were for another day
   held = seen;
   showFile(files.file.name, seen.row_count);
   showFirstRows(seen);

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from sidebandit.errors import listing
-from sidebandit.report.account import FEEDBACK, MOST_ROWS, PLAYS_NEEDED, Account, Section, Table
-from sidebandit.report.analysis.waiting import waiting_account
+from sidebandit.messages import Message
+from sidebandit.model.arrays import Floats
+from sidebandit.report.account import FEEDBACK, LISTS_ALL, MEANS, MOST_ROWS, PLAYS_NEEDED, Account, Section, Table
+from sidebandit.simulation.identification.duration import expected_plays
 from sidebandit.theory.analysis import Analysis
+from sidebandit.theory.conditions import extremes_refused
 from sidebandit.words import counted, rounded
 
+_ONLY_MOST_PLAYED = f"The {MOST_ROWS} most played actions" + LISTS_ALL + "."
 _GUARANTEES = {
     "lp_tracking_guarantee": "lp-tracking, on average (Theorem 6)",
     "lp_tracking_limit": "lp-tracking, per log T in the limit (Corollary 7)",
@@ -21,13 +25,31 @@ _GUARANTEES = {
 
 
 def hardness_account(found: Analysis, title: str) -> Account:
-    wait = waiting_account(found)
-    answer = [*_best(found), _difficulty(found), *_exploration(found), *wait.answer, *found.notes]
-    sections = [_structure(found), _lower_bounds(found), _plays(found), *wait.sections, _guarantees(found)]
+    identification = _identification(found)
+    answer = [*_best(found), _difficulty(found), *_exploration(found), *identification.answer, *found.notes]
+    sections = [_structure(found), _lower_bounds(found), _plays(found), *identification.sections, _guarantees(found)]
     assumptions = ["Readings are independent and Gaussian, with the given noise levels, and the means do not change."]
     return Account(
-        title, answer, [section for section in sections if section], assumptions, _document(found) | wait.document
+        title,
+        answer,
+        [section for section in sections if section],
+        assumptions,
+        _document(found) | identification.document,
     )
+
+
+def illustrated(account: Account, found: Analysis) -> Account:
+    from sidebandit.report import charts  # Matplotlib is slow to load
+
+    problem = found.problem
+    actions = found.problem.feedback.actions
+    if problem.means is not None:
+        best = actions[int(np.argmax(problem.means))]
+        account = account.adding(MEANS, charts.means_chart(actions, problem.means, None, None, best), first=True)
+    demand = charts.demand_of(found)
+    if demand:
+        account = account.adding(PLAYS_NEEDED, charts.plays_chart(actions, {}, demand))
+    return account.adding(FEEDBACK, charts.feedback_chart(problem.feedback))
 
 
 def _best(found: Analysis) -> list[str]:
@@ -40,7 +62,8 @@ def _best(found: Analysis) -> list[str]:
 def _difficulty(found: Analysis) -> str:
     if len(found.problem.feedback) == 1:
         return "With one action there is nothing to learn."
-    if weak := found.structure.weak_actions:
+    weak = found.structure.weak_actions
+    if weak:
         text = (
             f"The feedback is weak: to learn about {listing(weak, 6)}, a learner may have to play actions that it "
             "knows to be poor, so regret can grow like T^⅔."
@@ -58,7 +81,8 @@ def _difficulty(found: Analysis) -> str:
 def _exploration(found: Analysis) -> list[str]:
     if not found.asymptotic or not found.bandit or len(found.problem.feedback) == 1:
         return []
-    ours, plain = found.asymptotic.value, found.bandit.value
+    ours = found.asymptotic.value
+    plain = found.bandit.value
     cost = f"In the long run, learning these means costs {rounded(ours)} × log T."
     if ours == 0:
         cost = "In the long run, learning these means costs nothing more: regret can stay bounded."
@@ -90,7 +114,8 @@ def _structure(found: Analysis) -> Section:
 
 
 def _lower_bounds(found: Analysis) -> Section | None:
-    text, rows = [], []
+    text = []
+    rows = []
     if found.relaxed and found.budget:
         text.append(
             "An algorithm that always played this problem's best action would lose nothing here and much elsewhere. "
@@ -98,11 +123,12 @@ def _lower_bounds(found: Analysis) -> Section | None:
             "the budget."
         )
         if found.budget_factor == math.inf:
-            text[0] += " It was set to allow one worst play of each action; --budget sets another."
+            text[0] += Message(" It was set to allow one worst play of each action; `budget` sets another.")
         elif found.budget_factor:
-            text[0] += (
-                f" It was set to {found.budget_factor:.3g} times the least possible worst case that could be "
-                "certified, which leaves room for a good algorithm; --budget sets another."
+            text[0] += Message(
+                " It was set to {factor:.3g} times the least possible worst case that could be certified, which "
+                "leaves room for a good algorithm; `budget` sets another.",
+                factor=found.budget_factor,
             )
     for label, bound in (
         ("On these means, within the budget (Theorem 1)", found.general),
@@ -120,7 +146,8 @@ def _lower_bounds(found: Analysis) -> Section | None:
 
 
 def _plays(found: Analysis) -> Section | None:
-    means, finite = found.problem.means, found.finite_time
+    means = found.problem.means
+    finite = found.finite_time
     columns = {
         f"Plays in {found.horizon:,} rounds": finite.allocation if finite else None,
         "Plays per log T": found.asymptotic.allocation if found.asymptotic else None,
@@ -131,7 +158,7 @@ def _plays(found: Analysis) -> Section | None:
     order = np.sort(np.argsort(-next(iter(shown.values())), kind="stable")[:MOST_ROWS])
     actions = found.problem.feedback.actions
     rows = [[str(actions[j]), rounded(means[j], 4), *(rounded(plays[j]) for plays in shown.values())] for j in order]
-    text = [f"The {MOST_ROWS} most played actions; --json lists all."] if len(means) > MOST_ROWS else []
+    text = [_ONLY_MOST_PLAYED] if len(means) > MOST_ROWS else []
     return Section(PLAYS_NEEDED, text, Table(["Action", "Mean", *shown], rows))
 
 
@@ -142,8 +169,60 @@ def _guarantees(found: Analysis) -> Section | None:
     return Section("What the paper's algorithms are proved to lose at most", text, table) if text or rows else None
 
 
+def _identification(found: Analysis) -> Account:
+    """How long it takes to name the best action, for one who wants an answer and not low regret."""
+    bound = found.identification
+    document: dict[str, Any] = {"identification_bound": bound and asdict(bound), "identification": None}
+    if not found.separation or len(found.problem.feedback) == 1:
+        return Account("", [], [], [], document)
+    with extremes_refused(found.problem, tolerance=found.tolerance):
+        plays = expected_plays(found.problem, found.separation, found.confidence)
+    rounds = round(plays.sum())
+    fewest = _fewest_rounds(found)
+    document["identification"] = {
+        "confidence": found.confidence,
+        "tolerance": found.tolerance,
+        "rounds": rounds,
+        "plays": plays,
+        "fewest_rounds": fewest,
+    }
+    goal = f"an action within {found.tolerance:g} of the best" if found.tolerance else "the best action"
+    about = counted(int(float(f"{rounds:.2g}")), "round")
+    text = f"Naming {goal} with {100 * found.confidence:.10g}% confidence takes track-and-stop about {about}."
+    if fewest and fewest >= 2:
+        text += f" No method can average fewer than {rounded(fewest)}."
+    return Account("", [text], [_plays_to_identify(found, plays)], [], document)
+
+
+def _fewest_rounds(found: Analysis) -> float | None:
+    """T* kl(δ, 1 − δ). A tolerance admits several answers, which the bound does not cover."""
+    risk = 1 - found.confidence
+    if found.tolerance or not found.identification or risk >= 0.5:
+        return None
+    return found.identification.value * (1 - 2 * risk) * math.log(found.confidence / risk)
+
+
+def _plays_to_identify(found: Analysis, plays: Floats) -> Section:
+    text = [
+        "This is a forecast for plays that disregard regret, with the noise known. sidebandit.identify measures it."
+    ]
+    if found.identification:
+        value = rounded(found.identification.value, 4)
+        text.append(f"As the risk δ of an error goes to 0, naming the best action takes {value} × log(1/δ) rounds.")
+        text += found.identification.notes
+    most_played = np.argsort(-plays, kind="stable")[: np.count_nonzero(plays >= 0.5)]
+    if len(most_played) > MOST_ROWS:
+        text.append(_ONLY_MOST_PLAYED)
+    rows = [
+        [str(found.problem.feedback.actions[j]), f"{plays[j]:,.0f}", f"{plays[j] / plays.sum():.1%}"]
+        for j in np.sort(most_played[:MOST_ROWS])
+    ]
+    return Section("How long an answer takes", text, Table(["Action", "Plays", "Share"], rows))
+
+
 def _document(found: Analysis) -> dict[str, Any]:
-    minimax, general = found.minimax, found.general
+    minimax = found.minimax
+    general = found.general
     return {
         "actions": found.problem.feedback.actions,
         "means": found.problem.means,

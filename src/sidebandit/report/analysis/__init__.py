@@ -1,1 +1,0 @@
-"""The account of `analyze`: how hard a problem is, and how long an answer takes."""
