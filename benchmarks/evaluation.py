@@ -22,7 +22,7 @@ from common import ROOT, row
 
 import sidebandit as sb
 from sidebandit.evaluation.evaluate import evaluation_of
-from sidebandit.evaluation.log import Answer, Decision, Log, Offer
+from sidebandit.evaluation.log import DecisionLog, LoggedAnswer, LoggedDecision, Offer
 from sidebandit.evaluation.rules import choices_of
 from sidebandit.learning.definition import define
 from sidebandit.learning.state import State
@@ -113,14 +113,14 @@ def run(case, seed):
         asked, proposed, _ = state.draw(None, encoded, None)
         if definition.scenario:
             told = shown_by(case.source, actions[asked], truth)
-            answer = Answer(actions[asked], {}, told)
+            answer = LoggedAnswer(actions[asked], {}, told)
         else:
             told = {seen: truth[seen] for seen in sees[asked]}
-            answer = Answer(asked, told)
+            answer = LoggedAnswer(asked, told)
         is_answered = rng.random() < case.answered or t == case.rounds - 1
         state.apply(state.reader.read(actions[asked], told if is_answered else {})._replace(context=encoded))
-        decisions.append(Decision(t + 1, offer, proposed, asked, context, answer if is_answered else None))
-    return Log(definition, decisions, []), np.broadcast_to(means, (case.rounds, len(actions)))
+        decisions.append(LoggedDecision(t + 1, offer, proposed, asked, context, answer if is_answered else None))
+    return DecisionLog(definition, decisions, []), np.broadcast_to(means, (case.rounds, len(actions)))
 
 
 def shown_by(scenario, level, outcome):
@@ -194,8 +194,10 @@ def scripted(noise, rng):
         proposed = 2 if is_avoided[t] else 0
         others = list(offer.chances(proposed))[1:]
         asked = others[int(luck / explore * len(others))] if luck < explore else proposed
-        decisions.append(Decision(t + 1, offer, proposed, asked, {}, Answer(asked, {j: paid[j] for j in sees[asked]})))
-    return Log(definition, decisions, []), means, share
+        decisions.append(
+            LoggedDecision(t + 1, offer, proposed, asked, {}, LoggedAnswer(asked, {j: paid[j] for j in sees[asked]}))
+        )
+    return DecisionLog(definition, decisions, []), means, share
 
 
 def hard(runs=1000, *names):

@@ -8,11 +8,11 @@ from support import assert_within_sampling_error
 
 import sidebandit as sb
 from sidebandit.evaluation.evaluate import evaluation_of
-from sidebandit.evaluation.forecasts import Basis, forecast
-from sidebandit.evaluation.log import Answer, Decision, Log, Offer
-from sidebandit.evaluation.outcomes import sightings_in_scenario
+from sidebandit.evaluation.forecasts import DesignMatrix, forecast
+from sidebandit.evaluation.log import DecisionLog, LoggedAnswer, LoggedDecision, Offer
+from sidebandit.evaluation.observations import observations_on_graph
+from sidebandit.evaluation.outcomes import observations_in_scenario
 from sidebandit.evaluation.scores import scores_of
-from sidebandit.evaluation.sightings import sightings_on_graph
 from sidebandit.learning.definition import define
 from sidebandit.model.feedback import matrix_of
 
@@ -36,9 +36,9 @@ def greedy_log(feedback, payoffs, rng, explore=0.2, contexts=None):
         asked = others[int(luck / explore * len(others))] if others and luck < explore else proposed
         for seen in sees[asked]:
             sums[seen], counts[seen] = sums[seen] + row[seen], counts[seen] + 1
-        answer = Answer(asked, {seen: row[seen] for seen in sees[asked]})
-        decisions.append(Decision(t + 1, offer, proposed, asked, contexts[t] if contexts else {}, answer))
-    return Log(definition, decisions, [])
+        answer = LoggedAnswer(asked, {seen: row[seen] for seen in sees[asked]})
+        decisions.append(LoggedDecision(t + 1, offer, proposed, asked, contexts[t] if contexts else {}, answer))
+    return DecisionLog(definition, decisions, [])
 
 
 def always(log, action, confidence=0.95):
@@ -66,18 +66,18 @@ def test_over_the_draw_a_rounds_score_is_exactly_the_rules_payoff(source, outcom
 
     def decision(proposed, asked, outcome):
         if shown:
-            answer = Answer(LEVELS[asked], {}, shown(LEVELS[asked], outcome))
+            answer = LoggedAnswer(LEVELS[asked], {}, shown(LEVELS[asked], outcome))
         else:
-            answer = Answer(asked, {seen: outcome[seen] for seen in source.sees(asked)})
-        return Decision(0, offer, proposed, asked, {}, answer)
+            answer = LoggedAnswer(asked, {seen: outcome[seen] for seen in source.sees(asked)})
+        return LoggedDecision(0, offer, proposed, asked, {}, answer)
 
     earlier = [decision(each, each, outcome) for each in range(size) for outcome in (outcomes if shown else [MEANS])]
     for outcome, proposed, rule in [(x, p, r) for x in outcomes for p in range(size) for r in (1, size - 1)]:
         expected = 0.0
         for asked, chance in offer.chances(proposed).items():
-            log = Log(definition, [*earlier, decision(proposed, asked, outcome)], [])
+            log = DecisionLog(definition, [*earlier, decision(proposed, asked, outcome)], [])
             chosen = np.full(len(log.decisions), rule)
-            seen = sightings_in_scenario(log, chosen, source) if shown else sightings_on_graph(log, chosen, None)
+            seen = observations_in_scenario(log, chosen, source) if shown else observations_on_graph(log, chosen, None)
             expected += chance * scores_of(seen, chosen).values[-1]
         assert expected == pytest.approx(source.payoffs([outcome])[0, rule] if shown else outcome[rule])
 
@@ -106,10 +106,12 @@ def test_the_result_follows_the_payoffs_unit_and_offset():
     rng = np.random.default_rng(2)
     log = greedy_log(RING, MEANS + rng.normal(size=(300, 6)), rng, contexts=[{"x": x} for x in rng.random(300)])
     moved = [
-        each._replace(answer=Answer(each.asked, {j: 1e9 + 1e3 * value for j, value in each.answer.readings.items()}))
+        each._replace(
+            answer=LoggedAnswer(each.asked, {j: 1e9 + 1e3 * value for j, value in each.answer.readings.items()})
+        )
         for each in log.decisions
     ]
-    plain, scaled = always(log, 3), always(Log(log.definition, moved, []), 3)
+    plain, scaled = always(log, 3), always(DecisionLog(log.definition, moved, []), 3)
     assert (np.array([scaled.value, scaled.low, scaled.high]) - 1e9) / 1e3 == pytest.approx(
         [plain.value, plain.low, plain.high], abs=1e-6
     )
@@ -118,7 +120,7 @@ def test_the_result_follows_the_payoffs_unit_and_offset():
 def test_forecasts_follow_curves_and_categories_and_never_look_ahead():
     rng, rounds = np.random.default_rng(3), np.arange(600)
     sizes, shops = rng.lognormal(size=600), rng.choice(["a", "b", ""], 600)
-    basis = Basis([{"size": size, "shop": str(shop) or None} for size, shop in zip(sizes, shops, strict=True)])
+    basis = DesignMatrix([{"size": size, "shop": str(shop) or None} for size, shop in zip(sizes, shops, strict=True)])
     means = np.cos(2 * np.log(sizes)) + 2 * (shops == "b")
     values = means + rng.normal(0, 0.1, 600)
     found = forecast(basis, rounds, values, np.ones(600), rounds)
@@ -144,13 +146,13 @@ def test_lost_answers_are_made_up_for_and_overruled_ones_get_the_worst_case():
 
     def changed(where, answer):
         decisions = [each._replace(answer=answer) if where[t] else each for t, each in enumerate(log.decisions)]
-        return Log(log.definition, decisions, [])
+        return DecisionLog(log.definition, decisions, [])
 
     whole, thinned = always(log, 3), always(changed(rng.random(4000) < 0.4, None), 3)
     assert thinned.low < 0.5 < thinned.high
     assert "is missing" in thinned.notes[0]
     assert thinned.high - thinned.low == pytest.approx((whole.high - whole.low) / np.sqrt(0.6), rel=0.1)
-    informed = always(changed((payoffs[:, 3] == 0) & (rng.random(4000) < 0.5), Answer(0, {0: 1.0})), 3)
+    informed = always(changed((payoffs[:, 3] == 0) & (rng.random(4000) < 0.5), LoggedAnswer(0, {0: 1.0})), 3)
     assert informed.low < 0.5 < 0.6 < informed.value
     assert "overruled" in informed.notes[0]
     with pytest.raises(sb.InputError, match="is lacking"):
@@ -166,8 +168,10 @@ def scripted_log(payoffs, is_avoided, rng):
         proposed = 3 if is_avoided[t] else 0
         others = list(offer.chances(proposed))[1:]
         asked = others[int(luck / 0.05 * len(others))] if luck < 0.05 else proposed
-        decisions.append(Decision(t + 1, offer, proposed, asked, {}, Answer(asked, {j: row[j] for j in sees[asked]})))
-    return Log(definition, decisions, [])
+        decisions.append(
+            LoggedDecision(t + 1, offer, proposed, asked, {}, LoggedAnswer(asked, {j: row[j] for j in sees[asked]}))
+        )
+    return DecisionLog(definition, decisions, [])
 
 
 def test_intervals_cover_if_the_policy_avoids_the_rule_just_where_it_pays_less():

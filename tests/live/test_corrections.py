@@ -31,8 +31,8 @@ def close_checkpoints(monkeypatch):
 @pytest.fixture
 def redone(monkeypatch):
     """The events that were read again."""
-    numbers, redo = [], events.redo
-    monkeypatch.setattr(events, "redo", lambda state, event: (numbers.append(event.number), redo(state, event)))
+    numbers, redo = [], events.apply_event
+    monkeypatch.setattr(events, "apply_event", lambda state, event: (numbers.append(event.number), redo(state, event)))
     return numbers
 
 
@@ -136,4 +136,4 @@ def test_large_states_keep_fewer_checkpoints(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "MOST_BYTES", 0)
     experiment = grown(tmp_path / "x.db", 20)
     with experiment._journal.reading():
-        assert len(checkpoints.from_bytes(experiment._log.model())) == 1
+        assert len(checkpoints.from_bytes(experiment._log.checkpoints())) == 1

@@ -102,7 +102,7 @@ def test_a_decision_that_may_be_for_either_of_two_days_needs_its_date(shop, on):
     shop.ask()
     on(27)
     shop.tell(1, 9, played=25)
-    with pytest.raises(sb.InputError, match=r"Decision 1 .* 2026-12-26, 2026-12-27.*--date"):
+    with pytest.raises(sb.InputError, match=r"Decision 1 .* 2026-12-26, 2026-12-27.*`date`"):
         shop.import_table(sheet())
     shop.set_date(1, "26.12.2026")
     assert shop.import_table(sheet())[:3] == (7, 1, 0)
@@ -118,7 +118,7 @@ def test_an_unclear_key_is_the_day_near_its_asking_or_the_one_with_its_outcome(s
     on(1)
     shop.tell(shop.ask(key="01/12/2026"), 5, played=25)
     shop.ask(key="03/04/2026")
-    with pytest.raises(sb.InputError, match="--date"):
+    with pytest.raises(sb.InputError, match="`date`"):
         shop.tell(2, 6, played=25)
     shop.tell(2, 17, played=25)
     assert_holds(shop, [23, 5, 20, 17])

@@ -97,7 +97,7 @@ def test_random_imports_and_undoings_agree_with_a_dictionary(fresh):
 def test_a_stocks_repeated_dates_need_groups_in_any_order_or_spelling(fresh):
     shop, both = fresh(), pd.concat([dated(WEEK, shop=name, item="bun") for name in ("North", "South")])
     pooled = fresh()
-    assert re.match(r"Dates repeat: 2024-03-04.*--by", pooled.import_table(both).notes[0])
+    assert re.match(r"Dates repeat: 2024-03-04.*`by`", pooled.import_table(both).notes[0])
     assert pooled.import_table(both)[:3] == (0, 14, 0)
     assert pooled.import_table(both, by="shop")[:3] == (0, 14, 0)
     assert shop.import_table(dated(WEEK)).new == 7
@@ -208,7 +208,7 @@ def test_days_that_were_told(fresh):
     shop.tell(shop.ask(key="2024-03-05").id, 13, played=25)
     result = shop.import_table(dated(WEEK))
     assert result[:3] == (5, 2, 0)
-    assert "decision 2 (2024-03-05). If the table is right, use tell --correct" in said(result)
+    assert "decision 2 (2024-03-05). If the table is right, correct the answer" in said(result)
     assert_holds(shop, [23, 13, *WEEK[2:]])
 
 

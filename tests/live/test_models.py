@@ -43,8 +43,8 @@ def play(handles, rounds):
 
 
 def test_several_handles_decide_and_learn_as_one_learner(database, monkeypatch):
-    stores, store = [], Log.store_model
-    monkeypatch.setattr(Log, "store_model", lambda *given: stores.append(store(*given)))
+    stores, store = [], Log.store_checkpoints
+    monkeypatch.setattr(Log, "store_checkpoints", lambda *given: stores.append(store(*given)))
     first = sb.Experiment.create(database, "x", BANDIT, features=FEATURES, explore=0.3)
     handles = [first, sb.Experiment.open(database, "x"), sb.Experiment.open(database, "x")]
     learner = sb.Learner(BANDIT, features=FEATURES, explore=0.3)

@@ -3,24 +3,25 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr, bdtrc
 
 from sidebandit.errors import InputError, between, flag, listing, shown
-from sidebandit.evaluation.log import Log, read_log
-from sidebandit.evaluation.outcomes import sightings_in_scenario
+from sidebandit.evaluation.log import DecisionLog, read_log
+from sidebandit.evaluation.observations import Observations, observations_on_graph
+from sidebandit.evaluation.outcomes import observations_in_scenario
 from sidebandit.evaluation.rules import Rule, choices_of, notes_on
-from sidebandit.evaluation.scores import Estimate, Scores, boosts, estimate, scores_of, worst_cases
-from sidebandit.evaluation.sightings import Sightings, sightings_on_graph
+from sidebandit.evaluation.scores import Estimate, Scores, estimate, response_weights, scores_of, worst_cases
 from sidebandit.files.documents import PathLike
 from sidebandit.live.experiment import Experiment
+from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.problem import as_feedback
-from sidebandit.scenarios import Cap, Scenario
+from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.catalog import share_that_fits
 from sidebandit.scenarios.scenario import with_levels
 from sidebandit.tables.table import Dialect
 from sidebandit.words import counted, rounded
@@ -86,9 +87,7 @@ def evaluate(
     Returns:
         The mean payoff a round, its interval, and the difference from what the experiment earned.
     """
-    if isinstance(log, Experiment):
-        log = log.to_frame()
-    if not isinstance(log, pd.DataFrame | str | os.PathLike):
+    if not isinstance(log, Experiment | pd.DataFrame | str | os.PathLike):
         raise InputError(f"The log is {shown(log)}. Give an Experiment, its to_frame(), or the path of its export.")
     source = feedback if feedback is None or isinstance(feedback, Scenario) else as_feedback(feedback)
     read = read_log(log, Dialect(), source if isinstance(source, Scenario) else None)
@@ -96,7 +95,7 @@ def evaluate(
 
 
 def evaluation_of(
-    log: Log,
+    log: DecisionLog,
     source: Feedback | Scenario | None,
     chosen: Integers,
     confidence: float,
@@ -108,21 +107,22 @@ def evaluation_of(
     _check_draws(log)
     is_offered = log.each_round(chosen, lambda offer, _, __, action: offer.has(action))
     if flag(skip_unavailable, "skip_unavailable") and not is_offered.all():
-        log, chosen, is_offered = _only(log, is_offered), chosen[is_offered], is_offered[is_offered]
+        log = _only(log, is_offered)
+        chosen = chosen[is_offered]
+        is_offered = is_offered[is_offered]
     scenario = _scenario_of(log, source)
-    if isinstance(scenario, Cap) and scenario.cut_off is not None:
-        scenario, log = (
-            Cap(cast(tuple[float, ...], scenario.levels), price=1, cost=0),
-            replace(log, notes=[*log.notes, _NO_PRICES]),
-        )
+    if scenario and scenario.target:
+        scenario = share_that_fits(scenario)
+        log = replace(log, notes=[*log.notes, _NO_PRICES])
     if scenario:
-        seen = sightings_in_scenario(log, chosen, scenario)
+        seen = observations_in_scenario(log, chosen, scenario)
     else:
-        seen = sightings_on_graph(log, chosen, source if isinstance(source, Feedback) else None)
+        seen = observations_on_graph(log, chosen, source if isinstance(source, Feedback) else None)
     scores = scores_of(seen, 2 * chosen + (log.asked != log.proposed))
     _check_support(log, chosen, seen, is_offered)
     _check_size(log, seen, scores)
-    found, earned = estimate(scores, seen, confidence), _earned(log, seen)
+    found = estimate(scores, seen, confidence)
+    earned = _earned(log, seen)
     return Evaluation(
         *found,
         confidence,
@@ -134,7 +134,7 @@ def evaluation_of(
     )
 
 
-def _only(log: Log, kept: Mask) -> Log:
+def _only(log: DecisionLog, kept: Mask) -> DecisionLog:
     decisions = [each for each, is_kept in zip(log.decisions, kept, strict=True) if is_kept]
     if not any(each.answer for each in decisions):
         raise InputError("The rule's action was never on offer in a round with an answer. Choose another rule.")
@@ -142,7 +142,7 @@ def _only(log: Log, kept: Mask) -> Log:
     return replace(log, decisions=decisions, notes=[*log.notes, note])
 
 
-def _scenario_of(log: Log, source: Feedback | Scenario | None) -> Scenario | None:
+def _scenario_of(log: DecisionLog, source: Feedback | Scenario | None) -> Scenario | None:
     """The one that was given, with the log's levels."""
     logged = log.definition.scenario
     if logged is None and not isinstance(source, Scenario):
@@ -158,21 +158,25 @@ def _scenario_of(log: Log, source: Feedback | Scenario | None) -> Scenario | Non
     return with_levels(given, logged.levels)
 
 
-def _earned(log: Log, seen: Sightings) -> Floats | None:
+def _earned(log: DecisionLog, seen: Observations) -> Floats | None:
     """Each round's own payoff. For one that is missing, the same action's others count for more."""
     is_known = ~np.isnan(seen.earned)
-    boost, known = boosts(log.asked, is_known, ~is_known), np.nan_to_num(seen.earned)
-    if np.mean(~is_known) > MOST_LOST or np.mean(boost == 0) > MOST_HIDDEN / 10:
+    response_weight = response_weights(log.asked, is_known, ~is_known)
+    known = np.nan_to_num(seen.earned)
+    if np.mean(~is_known) > MOST_LOST or np.mean(response_weight == 0) > MOST_HIDDEN / 10:
         return None
-    sums, counts = np.bincount(log.asked, known)[log.asked], np.bincount(log.asked, is_known)[log.asked]
+    sums = np.bincount(log.asked, known)[log.asked]
+    counts = np.bincount(log.asked, is_known)[log.asked]
     means = np.divide(sums, counts, out=np.full(len(known), known[is_known].mean()), where=counts > 0)
-    return np.asarray(means + is_known * boost * (known - means))
+    return np.asarray(means + is_known * response_weight * (known - means))
 
 
-def _check_draws(log: Log) -> None:
+def _check_draws(log: DecisionLog) -> None:
     """A log that was filtered by what was played no longer has the chances that it states."""
     is_open = log.each_round(log.asked, lambda offer, proposed, *_: len(offer.chances(proposed)) > 1)
-    count, draws, share = int(np.sum(log.asked != log.proposed)), int(is_open.sum()), log.definition.explore
+    count = int(np.sum(log.asked != log.proposed))
+    draws = int(is_open.sum())
+    share = log.definition.explore
     if draws and min(bdtr(count, draws, share), bdtrc(count - 1, draws, share)) < _TOO_UNLIKELY:
         raise InputError(
             f"The log explores in {count:,} of {counted(draws, 'decision')}, where about {share * draws:,.0f} are "
@@ -180,36 +184,39 @@ def _check_draws(log: Log) -> None:
         )
 
 
-def _check_support(log: Log, chosen: Integers, seen: Sightings, is_offered: Mask) -> None:
+def _check_support(log: DecisionLog, chosen: Integers, seen: Observations, is_offered: Mask) -> None:
     is_hidden = (seen.chances == 0) & ~seen.is_missing
     if is_hidden.mean() <= MOST_HIDDEN:
         return
+    remedy: str
     if np.mean(is_hidden & is_offered) <= MOST_HIDDEN:
-        remedy = "It was not on offer then. Leave those rounds out: skip_unavailable=True, or --skip-unavailable."
+        remedy = Message("It was not on offer then. To leave those rounds out, set `skip_unavailable=True`.")
     elif not log.definition.explore:
-        remedy = "The experiment left nothing to chance. Run one with explore=0.05, or --explore 0.05."
+        remedy = Message("The experiment left nothing to chance. Run another, and set `explore=0.05`.")
     else:
         remedy = "Nothing that could be played then sees it, by the feedback given. Give the experiment's own feedback."
     names = listing((repr(log.names.names[action]) for action in np.unique(chosen[is_hidden])), 5)
     raise InputError(
         f"The log cannot tell: in {is_hidden.sum():,} of {counted(len(chosen), 'round')}, the rule's action ({names}) "
-        f"had no chance of being seen. {remedy}"
+        "had no chance of being seen. " + remedy
     )
 
 
-def _check_size(log: Log, seen: Sightings, scores: Scores) -> None:
-    rounds, effective = len(scores.values), scores.effective_rounds
-    if (lost := np.mean(scores.unknown + scores.assumed)) > MOST_LOST:
+def _check_size(log: DecisionLog, seen: Observations, scores: Scores) -> None:
+    rounds = len(scores.values)
+    effective = scores.effective_rounds
+    lost = np.mean(scores.unknown + scores.assumed)
+    if lost > MOST_LOST:
         raise InputError(
             f"The log cannot tell: about {min(lost, 1):.0%} of what it was to show of the rule is lacking, in "
             "decisions that were overruled or not answered, or readings and prices that were not reported. Tell what "
             "is missing, and play the decisions as they are given."
         )
     if effective < LEAST_ROUNDS:
-        sooner = ", or with a larger explore" if log.definition.explore else ""
+        sooner = Message(", or with a larger `explore`.") if log.definition.explore else "."
         raise InputError(
             f"The log cannot tell: for this rule, its {counted(rounds, 'round')} are worth {int(effective)}, and an "
-            f"interval needs {LEAST_ROUNDS}. Run the experiment for longer{sooner}."
+            f"interval needs {LEAST_ROUNDS}. Run the experiment for longer" + sooner
         )
     if (seen.lows == seen.highs).all() and np.ptp(seen.lows) == 0 and np.isnan(seen.payoffs).any():
         raise InputError(
@@ -218,7 +225,7 @@ def _check_size(log: Log, seen: Sightings, scores: Scores) -> None:
         )
 
 
-def _notes(seen: Sightings, scores: Scores, found: Estimate, is_offered: Mask) -> list[str]:
+def _notes(seen: Observations, scores: Scores, found: Estimate, is_offered: Mask) -> list[str]:
     notes = []
     if not is_offered.all():
         notes.append(f"In {_rounds(~is_offered)} the rule's action was not on offer. They count as if it had been.")

@@ -12,13 +12,14 @@ _COLUMNS, _MOST_RAMPS = 160, 32  # in all, and for one feature
 _GROWTH, _LONGEST_BLOCK = 0.25, 8192  # the model is fitted again when its readings have grown by so much
 
 
-class Basis:
+class DesignMatrix:
     """A number becomes ramps along its ranks, which add up to any curve. A common category gets a column."""
 
     def __init__(self, contexts: list[dict[str, Any]]) -> None:
         names = list(contexts[0])
         most = int(np.clip(_COLUMNS // max(len(names), 1), 1, _MOST_RAMPS))
-        self._ranks, self._labels = np.zeros((len(contexts), len(names))), np.full((len(contexts), len(names)), -1)
+        self._ranks = np.zeros((len(contexts), len(names)))
+        self._labels = np.full((len(contexts), len(names)), -1)
         ramps: list[tuple[int, int, int]] = []
         categories: list[tuple[int, int]] = []
         for feature, name in enumerate(names):
@@ -26,7 +27,8 @@ class Basis:
             is_number = np.array([isinstance(value, float | int) for value in values])
             numbers = [value for value in values if isinstance(value, float | int)]
             distinct, places, counts = np.unique(np.array(numbers, float), return_inverse=True, return_counts=True)
-            if (count := min(most, len(distinct) - 1)) > 0:
+            count = min(most, len(distinct) - 1)
+            if count > 0:
                 ranks = np.arange(len(distinct)) if count == len(distinct) - 1 else np.cumsum(counts) - counts / 2
                 self._ranks[is_number, feature] = count * (ranks[places] - ranks[0]) / (ranks[-1] - ranks[0])
                 ramps += [(feature, start, count) for start in range(count)]
@@ -34,33 +36,36 @@ class Basis:
             codes = {value: code for code, (value, _) in enumerate(common)}
             self._labels[:, feature] = [codes.get(value, -1) for value in values]
             categories += [(feature, code) for code in codes.values()]
-        self._ramps, self._categories = (
-            np.array(ramps, int).reshape(-1, 3).T,
-            np.array(categories, int).reshape(-1, 2).T,
-        )
+        self._ramps = np.array(ramps, int).reshape(-1, 3).T
+        self._categories = np.array(categories, int).reshape(-1, 2).T
         self.size = len(ramps) + len(categories)
 
     def rows(self, rounds: Integers) -> Floats:
-        (features, starts, counts), (labelled, codes) = self._ramps, self._categories
+        (features, starts, counts) = self._ramps
+        (labelled, codes) = self._categories
         ramps = np.clip(self._ranks[rounds][:, features] - starts, 0, 1) / np.sqrt(counts)
         return np.hstack([ramps, self._labels[rounds][:, labelled] == codes])
 
 
-def forecast(basis: Basis, read: Integers, values: Floats, weights: Floats, wanted: Integers) -> Floats:
+def forecast(design: DesignMatrix, read: Integers, values: Floats, weights: Floats, wanted: Integers) -> Floats:
     """For each wanted round, from the rounds that were read before it. Both lists are in order.
 
     Up to the first reading, that reading itself stands in: a fixed guess would tie the result to the payoffs' offset.
     """
-    ridge, found, start, end = _Ridge(basis.size), np.zeros(len(wanted)), 0, 1
+    ridge = _Ridge(design.size)
+    found = np.zeros(len(wanted))
+    start = 0
+    end = 1
     values, first = values - values[0], values[0]
     while end <= len(read):  # whole blocks only, or a forecast would depend on whether more readings follow
-        ridge.learn(basis.rows(read[start:end]), values[start:end], weights[start:end])
-        start, end = end, end + int(np.clip(_GROWTH * end, 1, _LONGEST_BLOCK))
+        ridge.learn(design.rows(read[start:end]), values[start:end], weights[start:end])
+        start = end
+        end = end + int(np.clip(_GROWTH * end, 1, _LONGEST_BLOCK))
         low = np.searchsorted(wanted, read[start - 1], "right")
         high = np.searchsorted(wanted, read[end - 1], "right") if end <= len(read) else len(wanted)
         for place in range(low, high, _LONGEST_BLOCK):
             part = slice(place, min(place + _LONGEST_BLOCK, high))
-            found[part] = ridge.predict(basis.rows(wanted[part]))[:, ridge.losses.argmin()]
+            found[part] = ridge.predict(design.rows(wanted[part]))[:, ridge.losses.argmin()]
     return np.asarray(found + first)
 
 
@@ -69,8 +74,11 @@ class _Ridge:
 
     def __init__(self, size: int) -> None:
         self._sums = np.zeros((size + 2, size + 2))  # of the products of 1, the columns and the value
-        self._slopes, self._intercepts = np.zeros((size, len(_PENALTIES))), np.zeros(len(_PENALTIES))
-        self.losses, self._least, self._most = np.zeros(len(_PENALTIES)), 0.0, 0.0
+        self._slopes = np.zeros((size, len(_PENALTIES)))
+        self._intercepts = np.zeros(len(_PENALTIES))
+        self.losses = np.zeros(len(_PENALTIES))
+        self._least = 0.0
+        self._most = 0.0
 
     def predict(self, rows: Floats) -> Floats:
         return np.asarray(np.clip(rows @ self._slopes + self._intercepts, self._least, self._most))

@@ -1,4 +1,4 @@
-"""Sightings in a scenario, where an outcome that was not cut off settles the levels beyond the one played too.
+"""Observations in a scenario, where an outcome that was not cut off settles the levels beyond the one played too.
 
 So the chance of seeing a level depends on the outcome: it is 1 if the proposal would have settled it, and else that of
 exploring. Which of the two it was can be told in every round, since exploring shows all that the proposal would have.
@@ -6,9 +6,9 @@ exploring. Which of the two it was can be told in every round, since exploring s
 
 import numpy as np
 
-from sidebandit.evaluation.forecasts import Basis, forecast
-from sidebandit.evaluation.log import Log, Offer
-from sidebandit.evaluation.sightings import Sightings
+from sidebandit.evaluation.forecasts import DesignMatrix, forecast
+from sidebandit.evaluation.log import DecisionLog, Offer
+from sidebandit.evaluation.observations import Observations
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.scenarios.censoring import Censoring, censorings_of
 from sidebandit.scenarios.scenario import Scenario, checked_outcomes, typical_outcomes, with_levels
@@ -19,12 +19,14 @@ _MOST_MODELS = 16  # for one level: proposals that lie close together share one
 class _Outcomes:
     """The answers. A level's *height* is the level or its negative, so that a higher one reveals more."""
 
-    def __init__(self, log: Log, scenario: Scenario) -> None:
-        self.scenario, self._direction = scenario, 1 if scenario.reveals == "lower" else -1
+    def __init__(self, log: DecisionLog, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self._direction = 1 if scenario.reveals == "lower" else -1
         self.heights = self._direction * np.array(scenario.levels, float)
         parts = censorings_of(scenario, log.definition.sense)
         self.parts: list[Censoring] = parts if all(part.is_cut_off for part in parts) else []
-        answers, self.is_answered = [each.answer for each in log.decisions], log.is_answered
+        answers = [each.answer for each in log.decisions]
+        self.is_answered = log.is_answered
         self.played = np.where(self.is_answered, self._direction * log.played, -np.inf)
         told = checked_outcomes(scenario, [each.outcome for each in answers if each])
         self.values = np.zeros((len(answers), *told.shape[1:]))
@@ -72,10 +74,14 @@ class _Outcomes:
         return self._direction * outcomes.reshape(len(outcomes), -1)
 
 
-def sightings_in_scenario(log: Log, chosen: Integers, scenario: Scenario) -> Sightings:
-    outcomes, size = _Outcomes(log, scenario), len(chosen)
-    heights, is_answered = outcomes.heights, log.is_answered
-    wanted, proposed, asked = heights[chosen], heights[log.proposed], heights[log.asked]
+def observations_in_scenario(log: DecisionLog, chosen: Integers, scenario: Scenario) -> Observations:
+    outcomes = _Outcomes(log, scenario)
+    size = len(chosen)
+    heights = outcomes.heights
+    is_answered = log.is_answered
+    wanted = heights[chosen]
+    proposed = heights[log.proposed]
+    asked = heights[log.asked]
 
     def chance_of(offer: Offer, proposed: int, _: int, action: int) -> float:
         return sum(
@@ -86,31 +92,36 @@ def sightings_in_scenario(log: Log, chosen: Integers, scenario: Scenario) -> Sig
     is_withheld = is_answered & (outcomes.played < np.minimum(asked, wanted))
     is_withheld |= outcomes.is_short & ((wanted < outcomes.played) | (outcomes.played != proposed))
     is_settled = (wanted <= proposed) | is_answered & ~is_withheld & ~outcomes.is_beyond(proposed)
-    basis, possible = log.basis, outcomes.possible()
-    rungs = np.sort(heights)[:: -(-len(heights) // _MOST_MODELS)]
-    rung_of = rungs[np.searchsorted(rungs, proposed, "right") - 1]
+    design = log.design
+    possible = outcomes.possible()
+    groups = np.sort(heights)[:: -(-len(heights) // _MOST_MODELS)]
+    group_of = groups[np.searchsorted(groups, proposed, "right") - 1]
     payoffs, forecasts, fallbacks, lows, highs = np.zeros((5, size))
     for height in np.unique(wanted):
-        shown, own, span = outcomes.shown(height), wanted == height, outcomes.payoffs(height, possible)
+        shown = outcomes.shown(height)
+        own = wanted == height
+        span = outcomes.payoffs(height, possible)
         payoffs[own], lows[own], highs[own] = shown[own], span.min(), span.max()
         # Only rounds that were bound to show it: those in which it merely happened to be settled are no fair sample.
         is_fair = ~np.isnan(shown) & (outcomes.played >= height)
-        fallbacks[own] = forecasts[own] = _forecast(basis, shown, is_fair, own, span)
-        for rung in np.unique(rung_of[own & ~is_settled]):
-            rounds = own & ~is_settled & (rung_of == rung)
-            is_alike = is_fair & outcomes.is_beyond(np.full(size, rung))
-            left = span[outcomes.is_beyond(np.full(len(possible), rung), possible)]
+        fallbacks[own] = forecasts[own] = _forecast(design, shown, is_fair, own, span)
+        for group in np.unique(group_of[own & ~is_settled]):
+            rounds = own & ~is_settled & (group_of == group)
+            is_alike = is_fair & outcomes.is_beyond(np.full(size, group))
+            left = span[outcomes.is_beyond(np.full(len(possible), group), possible)]
             left = left if len(left) else span
-            forecasts[rounds] = _forecast(basis, shown, is_alike, rounds, left)
+            forecasts[rounds] = _forecast(design, shown, is_alike, rounds, left)
             cut_off = rounds & is_answered & ~is_withheld
             lows[cut_off], highs[cut_off] = left.min(), left.max()
     is_known = ~np.isnan(payoffs)
     # Nothing is weighed where the draw made no difference, or if nothing at all was hidden.
     is_free = is_known & (chances == 0) & ~is_withheld | is_known[is_answered].all() & is_answered
-    is_settled, is_withheld = is_settled | is_free, is_withheld & ~is_free
-    chances, is_due = np.where(is_settled, 1.0, chances), is_settled | (asked >= wanted)
+    is_settled = is_settled | is_free
+    is_withheld = is_withheld & ~is_free
+    chances = np.where(is_settled, 1.0, chances)
+    is_due = is_settled | (asked >= wanted)
     everywhere = np.ones(size, bool)
-    return Sightings(
+    return Observations(
         chances,
         is_due,
         payoffs,
@@ -126,8 +137,8 @@ def sightings_in_scenario(log: Log, chosen: Integers, scenario: Scenario) -> Sig
     )
 
 
-def _forecast(basis: Basis, payoffs: Floats, is_read: Mask, is_wanted: Mask, span: Floats) -> Floats | float:
+def _forecast(design: DesignMatrix, payoffs: Floats, is_read: Mask, is_wanted: Mask, span: Floats) -> Floats | float:
     if not is_read.any():
         return float(span.min() + span.max()) / 2
     read = np.flatnonzero(is_read)
-    return forecast(basis, read, payoffs[read], np.ones(len(read)), np.flatnonzero(is_wanted))
+    return forecast(design, read, payoffs[read], np.ones(len(read)), np.flatnonzero(is_wanted))

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, listing, shown, unknown
-from sidebandit.evaluation.log import Log, written_number
+from sidebandit.evaluation.log import DecisionLog
+from sidebandit.live.export import written_number
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Integers, Mask
 from sidebandit.tables.cells import as_label
@@ -23,7 +24,7 @@ _REMARKS = ("comment", "comments", "note", "notes", "remark", "remarks")  # any 
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
-def choices_of(rule: Rule, log: Log) -> Integers:
+def choices_of(rule: Rule, log: DecisionLog) -> Integers:
     """The position of the rule's action in each round."""
     if isinstance(rule, pd.DataFrame):
         return _by_table(rule, log)
@@ -50,11 +51,13 @@ def choices_of(rule: Rule, log: Log) -> Integers:
     return np.array(chosen)
 
 
-def notes_on(rule: Rule, log: Log) -> list[str]:
+def notes_on(rule: Rule, log: DecisionLog) -> list[str]:
     """The conditions that no round meets. One that may be misspelt is refused, since a later row would stand in."""
     if not isinstance(rule, pd.DataFrame):
         return []
-    table, unmet, rounds = _titled(rule, log), [], np.arange(len(log.decisions))
+    table = _titled(rule, log)
+    unmet = []
+    rounds = np.arange(len(log.decisions))
     for name in table.columns.intersection(_features(log)).drop("action", errors="ignore"):
         feature = _Feature([each.context[name] for each in log.decisions])
         met = {cell: feature.meets(cell, rounds) for cell in table[name].unique() if not _is_blank(cell)}
@@ -70,11 +73,11 @@ def notes_on(rule: Rule, log: Log) -> list[str]:
     return [f"No round meets these conditions of the rule: {listing(unmet, 5)}."] if unmet else []
 
 
-def _features(log: Log) -> tuple[str, ...]:
+def _features(log: DecisionLog) -> tuple[str, ...]:
     return log.definition.features.names if log.definition.features else ()
 
 
-def _titled(table: pd.DataFrame, log: Log) -> pd.DataFrame:
+def _titled(table: pd.DataFrame, log: DecisionLog) -> pd.DataFrame:
     known = ["action", "decision", *_features(log)]
     titles = {folded(name): name for name in known}
     return table.rename(columns=lambda title: title if title in known else titles.get(folded(str(title)), str(title)))
@@ -93,16 +96,17 @@ def _as_array(context: dict[str, Any]) -> Any:
     return np.array(values, object if any(isinstance(value, str) for value in values) else float)
 
 
-def _position(action: Any, log: Log, place: str) -> int:
+def _position(action: Any, log: DecisionLog, place: str) -> int:
     try:
-        return log.spellings.position(action)
+        return log.names.position(log.spellings.meant_by(action) if isinstance(action, str) else action)
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{place}: " + str(error)) from None
 
 
-def _by_table(table: pd.DataFrame, log: Log) -> Integers:
+def _by_table(table: pd.DataFrame, log: DecisionLog) -> Integers:
     """The first row whose conditions all hold gives the action."""
-    table, features = _titled(table, log), _features(log)
+    table = _titled(table, log)
+    features = _features(log)
     if "action" not in table or table.columns.has_duplicates:
         raise InputError(f'The rule has the columns {listing(table.columns)}. Give one "action", and each other once.')
     remarks = [name for name in table.columns if folded(name) in _REMARKS and name not in features]
@@ -110,12 +114,14 @@ def _by_table(table: pd.DataFrame, log: Log) -> Integers:
     actions = np.array([_position(cell, log, "The rule's column of actions") for cell in table["action"]], np.int64)
     if conditions == ["decision"] and "decision" not in features:
         return _by_decision(table["decision"], actions, log)
-    if others := [name for name in conditions if name not in features]:
+    others = [name for name in conditions if name not in features]
+    if others:
         raise unknown("column of the rule", others[0], [*features, "decision"])
     if len(table) > MOST_CASES:
         raise InputError(f'The rule has {len(table):,} rows; the limit is {MOST_CASES:,}. Give it by "decision".')
     columns = [_Feature([each.context.get(name) for each in log.decisions]) for name in conditions]
-    chosen, left = np.zeros(len(log.decisions), np.int64), np.arange(len(log.decisions))
+    chosen = np.zeros(len(log.decisions), np.int64)
+    left = np.arange(len(log.decisions))
     for row, (action, cells) in enumerate(zip(actions, table[conditions].to_numpy(object), strict=True)):
         if all(map(_is_blank, cells)) and (actions[row:] != action).any():
             raise InputError(
@@ -125,7 +131,8 @@ def _by_table(table: pd.DataFrame, log: Log) -> Integers:
         fits = np.ones(len(left), bool)
         for column, cell in zip(columns, cells, strict=True):
             fits &= column.meets(cell, left)
-        chosen[left[fits]], left = action, left[~fits]
+        chosen[left[fits]] = action
+        left = left[~fits]
     if len(left):
         first = log.decisions[left[0]]
         raise InputError(
@@ -135,12 +142,13 @@ def _by_table(table: pd.DataFrame, log: Log) -> Integers:
     return chosen
 
 
-def _by_decision(ids: pd.Series, actions: Integers, log: Log) -> Integers:
+def _by_decision(ids: pd.Series, actions: Integers, log: DecisionLog) -> Integers:
     given: dict[float | None, int] = {}
     for cell, action in zip(ids, actions.tolist(), strict=True):
         if given.setdefault(written_number(as_label(cell)), action) != action:
             raise InputError(f"The rule has two actions for decision {as_label(cell)}. Keep one.")
-    if absent := [each.id for each in log.decisions if each.id not in given]:
+    absent = [each.id for each in log.decisions if each.id not in given]
+    if absent:
         raise InputError(f"The rule has no action for decision {listing(absent, 5)}. Give one for each.")
     return np.array([given[each.id] for each in log.decisions])
 
@@ -165,7 +173,8 @@ class _Feature:
         text = as_label(cell).strip()
         sign, rest = _CONDITION.findall(text)[0]
         fits = self._texts[rounds] == text
-        if (limit := _TRUTH.get(rest.lower(), written_number(rest))) is not None:
+        limit = _TRUTH.get(rest.lower(), written_number(rest))
+        if limit is not None:
             fits |= _COMPARISONS[sign](self._numbers[rounds], limit)
         elif not (self._texts == text).any() and (sign or not self._texts.any()):
             raise InputError(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from sidebandit.evaluation.sightings import Sightings
+from sidebandit.evaluation.observations import Observations
 from sidebandit.model.arrays import Floats, Integers, Mask
 
 _SHARES = np.linspace(0, 1, 65)
@@ -43,7 +43,7 @@ class Scores(NamedTuple):
         return float(min(expected, self.weights.sum() ** 2 / (self.weights**2).sum()))
 
 
-def scores_of(seen: Sightings, kinds: Integers) -> Scores:
+def scores_of(seen: Observations, kinds: Integers) -> Scores:
     """forecast + (payoff − forecast) / chance where the payoff was due, and else the forecast.
 
     For an answer that is missing, those that came in rounds of the same kind count for more.
@@ -51,25 +51,26 @@ def scores_of(seen: Sightings, kinds: Integers) -> Scores:
     inverse = np.divide(1, seen.chances, out=np.zeros(len(kinds)), where=seen.chances > 0)
     is_used = seen.needs_answer & ~seen.is_missing & ~seen.is_withheld
     stands_for = np.where(seen.is_due, inverse, 1.0)
-    boost = boosts(kinds, is_used, seen.is_missing)
+    response_weight = response_weights(kinds, is_used, seen.is_missing)
     weights = np.where(is_used & seen.is_due, inverse, 0.0)
     corrected = seen.forecasts + weights * np.nan_to_num(seen.payoffs - seen.forecasts)
-    values = seen.fallbacks + np.where(is_used, boost * (corrected - seen.fallbacks), 0.0)
-    is_unknown = seen.is_withheld | seen.is_missing & (boost == 0)
+    values = seen.fallbacks + np.where(is_used, response_weight * (corrected - seen.fallbacks), 0.0)
+    is_unknown = seen.is_withheld | seen.is_missing & (response_weight == 0)
     is_hidden = (seen.chances == 0) & ~seen.is_missing
-    unknown = np.where(is_unknown, stands_for, is_hidden * np.maximum(boost * is_used, 1.0))
+    unknown = np.where(is_unknown, stands_for, is_hidden * np.maximum(response_weight * is_used, 1.0))
     assumed = stands_for * (seen.is_missing & ~is_unknown)
-    return Scores(values, weights * boost, inverse * np.maximum(boost, 1.0), unknown, assumed)
+    return Scores(values, weights * response_weight, inverse * np.maximum(response_weight, 1.0), unknown, assumed)
 
 
-def boosts(kinds: Integers, is_present: Mask, is_missing: Mask) -> Floats:
+def response_weights(kinds: Integers, is_present: Mask, is_missing: Mask) -> Floats:
     """For each round, its kind's rounds for each one that is present; 0 if none is."""
     _, kinds = np.unique(kinds, return_inverse=True)
-    present, missing = np.bincount(kinds, is_present), np.bincount(kinds, is_missing)
+    present = np.bincount(kinds, is_present)
+    missing = np.bincount(kinds, is_missing)
     return np.asarray(np.divide(present + missing, present, out=np.zeros(len(present)), where=present > 0)[kinds])
 
 
-def estimate(scores: Scores, seen: Sightings, confidence: float, baseline: Floats | None = None) -> Estimate:
+def estimate(scores: Scores, seen: Observations, confidence: float, baseline: Floats | None = None) -> Estimate:
     """The mean of the scores less the baseline. Rounds of which nothing is known count as the worst and the best."""
     values = scores.values
     reach = scores.reach
@@ -89,9 +90,10 @@ def estimate(scores: Scores, seen: Sightings, confidence: float, baseline: Float
     return Estimate(mean, mean - below / len(values) + low, mean + above / len(values) + high)
 
 
-def worst_cases(rounds: Floats, guesses: Floats, seen: Sightings) -> tuple[float, float]:
+def worst_cases(rounds: Floats, guesses: Floats, seen: Observations) -> tuple[float, float]:
     """How far the mean moves if so many rounds each earned the least, or the most, in place of the guess."""
-    low, high = np.minimum(seen.lows - guesses, 0), np.maximum(seen.highs - guesses, 0)
+    low = np.minimum(seen.lows - guesses, 0)
+    high = np.maximum(seen.highs - guesses, 0)
     return float(np.mean(rounds * low)), float(np.mean(rounds * high))
 
 

@@ -34,9 +34,11 @@ def age_class(event: int, end: int) -> int:
 
 def thinned(earlier: list[Checkpoint], end: int) -> list[Checkpoint]:
     """The oldest of each age class, as far back as there is room. Both lists have the latest first."""
-    kept, room = [], MOST_BYTES
+    kept = []
+    room = MOST_BYTES
     for each in {age_class(each.counts.events, end): each for each in earlier}.values():
-        if (room := room - len(each.snapshot) - len(each.model)) >= 0:
+        room = room - len(each.snapshot) - len(each.model)
+        if room >= 0:
             kept.append(each)
     return kept
 
@@ -47,7 +49,8 @@ def to_bytes(checkpoints: list[Checkpoint]) -> bytes:
 
 def from_bytes(content: bytes) -> list[Checkpoint]:
     """Up to the first that is not whole."""
-    stream, found = io.BytesIO(content), []
+    stream = io.BytesIO(content)
+    found = []
     while len(header := stream.read(_HEADER.size)) == _HEADER.size:
         *counts, first, last = _HEADER.unpack(header)
         if min(first, last) <= 0 or stream.tell() + first + last > len(content):

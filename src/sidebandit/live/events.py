@@ -14,34 +14,38 @@ was to show. The data by kind:
     observe: an answer, and `row` (what it is known by) if it was imported
     insert: as observe, but it counts just `before` an earlier event
     revise: an answer and `row`, which replace those of the observe or insert event number `of`
-    tie: `rows`, pairs of an imported row's event and the decision that counts in its place, or null for none
+    tie: `rows`, pairs of an imported row's event and the decision that it duplicates, or null for none
     undo: `first` and `last`, the events of an import that no longer count
     expire: `asked`
     retire, restore: `action`
 
 The first of a batch with a key also has `batch`, the batch's size. The last event of an import also has
-`import`, the fields of `imports.standing.Summary`.
+`import`, the fields of `imports.summaries.ImportSummary`.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from sidebandit.errors import InputError
+from sidebandit.errors import InputError, listing
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.exploring import Draw
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import Graph, from_edges
 from sidebandit.learning.state import State
-from sidebandit.live.amendments import AMENDMENTS, Amendments
+from sidebandit.live.amendments import AMENDMENTS
 from sidebandit.live.storage.log import Counts, Event
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.keys import key_text
 from sidebandit.model.round import NO_ACTION, Round, as_history, unanswered
+from sidebandit.scenarios.answers import outcome_words
 
 LONGEST_TEXT = 200  # of an experiment's name or a request's key
 _MOST_KNOWN = 5_000  # rounds, each with a payoff for every level
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_WORDS = {"": None, "nan": None, "true": 1.0, "false": 0.0}
 ANSWERS = frozenset({"tell", "observe"})  # the rounds that were played
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.
 RESTARTS = AMENDMENTS | {"create", "add", "retire", "restore", "policy"}
@@ -50,7 +54,8 @@ KINDS = RESTARTS | ANSWERS | {"ask", "expire", "date"}
 
 def data_of(round_: Round, definition: Definition) -> dict[str, Any]:
     """Equal rounds have equal data."""
-    actions, data = definition.feedback.actions, dict[str, Any]()
+    actions = definition.feedback.actions
+    data: dict[str, Any] = {}
     if round_.outcome:
         data = {"played": round_.outcome.level, "outcome": np.asarray(round_.outcome.value).tolist()}
     elif round_.played != NO_ACTION:
@@ -93,6 +98,13 @@ def context_data(values: list[Any] | None, definition: Definition) -> dict[str, 
     return {"context": dict(zip(features.names, values, strict=True))} if features and values else {}
 
 
+def feature_value(text: str) -> float | str | None:
+    """From a table, a form or a command line. What looks like a number is one, unless it is in double quotes."""
+    if len(text) > 1 and text[0] == text[-1] == '"':
+        return text[1:-1]
+    return float(text) if _NUMBER.fullmatch(text) else _WORDS.get(text.lower(), text)
+
+
 def draw_data(drawn: Draw, state: State) -> dict[str, Any]:
     data: dict[str, Any] = {"action": state.actions[drawn.action]}
     if state.definition.explore:
@@ -116,36 +128,35 @@ def answer_of(data: dict[str, Any]) -> tuple[Name, Any]:
     return data["played"], data["outcome"] if "outcome" in data else dict(data["readings"])
 
 
-def counted(counts: Counts, event: Event) -> Counts:
-    """The counts after one more event."""
+def answer_words(answer: dict[str, Any], definition: Definition) -> str:
+    """An event's answer, as a user would say it."""
+    if definition.scenario:
+        return outcome_words(definition.scenario, answer["outcome"], answer["played"])
+    readings = listing((f"{name}={value:.12g}" for name, value in answer["readings"]), 3)
+    return f"{answer['played']} ({readings or 'nothing seen'})"
+
+
+def counts_after(counts: Counts, event: Event) -> Counts:
     _, defined_at, asked, told, expired = counts
     if event.kind == "ask":
         asked += 1
     elif event.kind == "expire":
         expired += 1
     elif event.kind == "withdraw":
-        told, expired = told - 1, expired + 1
+        told -= 1
+        expired += 1
     elif event.kind in ("tell", "withdrawn"):
-        told, expired = told + 1, expired if "asked" in event.data else expired - 1
-    return Counts(event.number, event.number if "definition" in event.data else defined_at, asked, told, expired)
+        told += 1
+        if "asked" not in event.data:  # it came after all
+            expired -= 1
+    if "definition" in event.data:
+        defined_at = event.number
+    return Counts(event.number, defined_at, asked, told, expired)
 
 
-def restart(state: State, event_number: int) -> None:
-    state.restart(np.random.default_rng([state.definition.seed, event_number]))
-
-
-def play_again(definition: Definition, log: Iterable[Event], restarts: list[Event]) -> tuple[State, Counts] | None:
-    """The state after the whole log. The policy decides again from its last restart on; None if otherwise."""
-    state, counts = State(definition), Counts()
-    for event in Amendments(restarts).applied_to(log):
-        if event.kind != "ask" or event.number < restarts[-1].number:
-            redo(state, event)
-        elif _decide_again(state, event.data) != event.data["action"]:
-            return None
-        if event.number == restarts[-1].number:
-            restart(state, event.number)
-        counts = counted(counts, event)
-    return state, counts
+def log_id(created: float) -> str:
+    """An experiment is told from others by the millisecond of its creation, which every export shows."""
+    return str(round(created * 1000))
 
 
 def as_request(key: object) -> str | None:
@@ -158,12 +169,7 @@ def checked_text(text: object, what: str) -> str:
     raise InputError(f"{what} is {text!r:.60}. Give text of 1 to {LONGEST_TEXT} printable characters.")
 
 
-def _decide_again(state: State, ask: dict[str, Any]) -> Name:
-    mask, context = state.mask(ask.get("available")), state.reader.context(ask.get("context"))
-    return state.actions[state.draw(mask, context, graph_of(ask, state.names)).action]
-
-
-def redo(state: State, event: Event) -> None:
+def apply_event(state: State, event: Event) -> None:
     """Take in an event, for a policy that will start afresh."""
     if event.kind in ("tell", "observe", "expire"):
         state.apply(round_of(event, state))

@@ -8,30 +8,25 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, number, whole
-from sidebandit.estimation.outcomes.foresight import check_rounds
+from sidebandit.errors import InputError, number, whole
 from sidebandit.learning.definition import Definition, define
-from sidebandit.learning.rounds.answers import check_cut_offs_marked
-from sidebandit.learning.rounds.graphs import MOST_LINKS, Graph
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Decision, Status, status_of
-from sidebandit.live import answers
-from sidebandit.live.answers import Record
+from sidebandit.live import decisions
 from sidebandit.live.days import checked_date
-from sidebandit.live.events import as_request, checked_text, context_data, data_of, draw_data
-from sidebandit.live.imports import ledger
-from sidebandit.live.imports.moves import note_on_move
-from sidebandit.live.imports.rows import Sheet
-from sidebandit.live.imports.standing import Imports
+from sidebandit.live.decisions import as_decision
+from sidebandit.live.events import as_request, checked_text
+from sidebandit.live.imports import importing
+from sidebandit.live.imports.rows import ImportedTable
+from sidebandit.live.imports.summaries import Import, Imported, Imports
 from sidebandit.live.journal import Journal
-from sidebandit.live.status import Import, Imported
 from sidebandit.live.storage.database import Database
 from sidebandit.live.storage.log import Event, Log, names
+from sidebandit.messages import Message, mention
 from sidebandit.model.actions import Name, as_name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.matrix import Neighbours
 from sidebandit.model.problem import Bounds
-from sidebandit.model.round import unanswered
 from sidebandit.policies.catalog import as_policy
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
@@ -41,7 +36,7 @@ if TYPE_CHECKING:
 
     from sidebandit.files.documents import PathLike
 
-MOST_AT_ONCE, _MOST_LISTED = 100_000, 100
+MOST_AT_ONCE = 100_000
 
 
 class Experiment:
@@ -51,7 +46,9 @@ class Experiment:
     """
 
     def __init__(self, _journal: Journal) -> None:
-        self._journal, self._log, self.name = _journal, _journal.log, _journal.log.name
+        self._journal = _journal
+        self._log = _journal.log
+        self.name = _journal.log.name
 
     @classmethod
     def create(
@@ -90,7 +87,8 @@ class Experiment:
             The new experiment.
         """
         definition = define(feedback, policy, horizon, bounds, seed, minimize, features, drift, explore)
-        state, name = State(definition), checked_text(name, "The name")
+        state = State(definition)
+        name = checked_text(name, "The name")
         new = Journal(Log(Database(database, timeout, create=True), name), *definition.own_code())
         with _closing_on_error(new):
             new.create(state)
@@ -185,27 +183,12 @@ class Experiment:
         Returns:
             The decisions, in order.
         """
-        count, request, journal = whole(count, "count", 0, MOST_AT_ONCE), as_request(key), self._journal
+        count = whole(count, "count", 0, MOST_AT_ONCE)
+        request = as_request(key)
         day = checked_date(date)
-        with journal.writing() as state:
-            values, graph = state.reader.values(context), state.reader.graph(feedback)
-            given = context_data(values, state.definition) | _graph_data(graph, count, state)
-            if day:
-                given["date"] = day
-            if earlier := self._repeat(request, "ask", count, count):
-                if any(earlier[0].data.get(part) != given.get(part) for part in ("context", "feedback", "date")):
-                    raise ConflictError(
-                        f'The key "{request}" was used with another context or feedback, or for another date. '
-                        "Give each request its own key."
-                    )
-                return _decisions(earlier)
-            row = state.reader.context(values)
-            mask, asks = state.mask(available), []
-            limit = {} if mask is None else {"available": [state.actions[j] for j in mask.nonzero()[0]]}
-            for place in range(count):
-                data = draw_data(state.draw(mask, row, graph), state) | limit | given
-                asks.append(journal.note("ask", journal.counts.asked + 1, data, None if place else request, count))
-            return _decisions(asks)
+        with self._journal.writing():
+            asks = decisions.ask(self._journal, count, available, request, context, feedback, day)
+            return list(map(as_decision, asks))
 
     def tell(
         self,
@@ -232,9 +215,9 @@ class Experiment:
         """
         day = checked_date(date)
         with self._journal.writing():
-            record = self._history(decision, correct)
-            answers.tell(self._journal, record, readings, played, correct, sigma, day)
-            return _decisions([record.ask])[0]
+            found = decisions.find(self._journal, decision, correct)
+            decisions.tell(self._journal, found, readings, played, correct, sigma, day)
+            return as_decision(found.ask)
 
     def withdraw(self, decision: int) -> Decision:
         """Take back a decision's answer. It then counts as expired, and may be told again. A retry changes nothing.
@@ -246,9 +229,9 @@ class Experiment:
             The decision.
         """
         with self._journal.writing():
-            record = self._history(decision, True)
-            answers.withdraw(self._journal, record)
-            return _decisions([record.ask])[0]
+            found = decisions.find(self._journal, decision, is_correction=True)
+            decisions.withdraw(self._journal, found)
+            return as_decision(found.ask)
 
     def set_date(self, decision: int | None, date: object) -> Decision:
         """Give a decision its date, or another one, whether or not it has an answer.
@@ -262,9 +245,9 @@ class Experiment:
         """
         day = checked_date("" if date is None else date)
         with self._journal.writing():
-            record = self._history(decision, False)
-            answers.set_date(self._journal, record, day)
-            return _decisions([record.ask])[0]
+            found = decisions.find(self._journal, decision)
+            decisions.set_date(self._journal, found, day)
+            return as_decision(found.ask)
 
     def expire(self, decision: int | None = None, *, older_than: float | None = None) -> list[Decision]:
         """Give up on pending decisions. An answer that comes after all still counts.
@@ -277,20 +260,18 @@ class Experiment:
             The decisions that expired.
         """
         if decision is not None and older_than is not None:
-            raise InputError("Give a decision or older_than, not both.")
+            raise InputError(Message("Give a decision or `older_than`, not both."))
         if older_than is not None and number(older_than, "older_than") < 0:
-            raise InputError(f"older_than is {older_than!r}. Give the seconds as a number of 0 or more.")
-        with self._journal.writing() as state:
+            raise InputError(mention("older_than") + f" is {older_than!r}. Give the seconds as a number of 0 or more.")
+        with self._journal.writing():
             if older_than is None:
-                ask, later = self._history(decision, False)
-                asks = [] if later else [ask]
+                found = decisions.find(self._journal, decision)
+                asks = [] if found.later else [found.ask]
             else:
                 before = time.time() - number(older_than, "older_than")
                 asks = self._log.pending_asks(self._journal.counts.pending, before)
-            for ask in asks:
-                state.apply(round_ := unanswered(state.names.position(ask.data["action"])))
-                self._journal.note("expire", ask.decision, data_of(round_, state.definition))
-            return _decisions(asks)
+            decisions.expire(self._journal, asks)
+            return list(map(as_decision, asks))
 
     def observe(self, action: Name | None, readings: Any, context: Any = None, *, key: object = None) -> bool:
         """Add data that was never asked for.
@@ -327,16 +308,7 @@ class Experiment:
         """
         request = as_request(key)
         with self._journal.writing() as state:
-            rounds = state.reader.read_history(actions, readings, contexts)
-            check_cut_offs_marked(state.definition.scenario, rounds)
-            if self._repeat(request, "observe", len(rounds), 1):
-                return False
-            check_rounds(state.definition.censorings, rounds, state.definition.drift)
-            for place, round_ in enumerate(rounds):
-                state.apply(round_)
-                data = data_of(round_, state.definition)
-                self._journal.note("observe", None, data, None if place else request, len(rounds))
-            return True
+            return importing.observe(self._journal, state.reader.read_history(actions, readings, contexts), request)
 
     def import_table(
         self,
@@ -399,7 +371,7 @@ class Experiment:
             How many rounds were removed (`new`), and how many have their earlier values again (`changed`).
         """
         with self._journal.writing():
-            return ledger.undo(self._journal, id)
+            return importing.undo(self._journal, id)
 
     def add_action(self, name: Name, sees: Neighbours = None, seen_by: Neighbours = None) -> None:
         """Add an action, or bring back a retired one. Adding one reads the whole log.
@@ -410,9 +382,10 @@ class Experiment:
             seen_by: As in `Learner.add_action`.
         """
         with self._journal.writing() as state:
-            if (position := state.retired_position(name)) is not None and sees is None and seen_by is None:
+            position = state.retired_position(name)
+            if position is not None and sees is None and seen_by is None:
                 state.retired[position] = False
-                self._journal.note("restore", None, {"action": as_name(name)})
+                self._journal.append("restore", None, {"action": as_name(name)})
             else:
                 self._journal.redefine("add", state.definition.with_action(name, sees, seen_by), action=as_name(name))
 
@@ -423,9 +396,10 @@ class Experiment:
             name: The action's name.
         """
         with self._journal.writing() as state:
-            if not state.retired[position := state.check_retirement(name)]:
+            position = state.check_retirement(name)
+            if not state.retired[position]:
                 state.retired[position] = True
-                self._journal.note("retire", None, {"action": state.actions[position]})
+                self._journal.append("retire", None, {"action": state.actions[position]})
 
     def status(self, tolerance: float = 0.0, confidence: float = 0.95, *, context: Any = None) -> Status:
         """Say which action is best so far, and whether that is settled.
@@ -442,14 +416,16 @@ class Experiment:
             counts = self._journal.counts
             imports = Imports(self._journal)
             status = status_of(state, tolerance, confidence, context)
-            moved = note_on_move(imports, state.definition)
+            warning = imports.drift_warning(state.definition)
+            if warning:
+                status = replace(status, settled=False, notes=(warning, *status.notes))
             return replace(
-                replace(status, settled=False, notes=(moved, *status.notes)) if moved else status,
+                status,
                 asked=counts.asked,
                 told=counts.told,
                 pending=counts.pending,
                 expired=counts.expired,
-                pending_decisions=tuple(_decisions(self._latest_pending())),
+                pending_decisions=tuple(map(as_decision, decisions.latest_pending(self._journal))),
                 imported=imports.rounds(),
             )
 
@@ -463,7 +439,7 @@ class Experiment:
 
         with self._journal.reading() as state:
             features = state.definition.features
-            return log_frame(self._log.rows(), state.actions, features.names if features else ())
+            return log_frame(self._log.after(0), state.actions, features.names if features else ())
 
     def rebuild(self) -> bool:
         """Work the state out again from the log, and store it.
@@ -485,41 +461,13 @@ class Experiment:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        each, address = self._journal, self._log.database.address
+        journal = self._journal
+        address = self._log.database.address
         where = address.path or address.url.render_as_string(hide_password=False)
-        return _reopen, (where, self.name, each.own_policy, each.own_scenario, self._log.database.timeout)
+        return _reopen, (where, self.name, journal.own_policy, journal.own_scenario, self._log.database.timeout)
 
     def __repr__(self) -> str:
         return f"<Experiment {self.name!r} in {self._log.database.address.label}>"
-
-    def _repeat(self, request: str | None, kind: str, count: int, wanted: int) -> list[Event]:
-        earlier = self._log.of_request(request, wanted) if request else []
-        if earlier and (earlier[0].kind, earlier[0].data.get("batch", 1)) != (kind, count):
-            raise ConflictError(f'The key "{request}" was used for a different request. Give each request its own key.')
-        return earlier
-
-    def _latest_pending(self) -> list[Event]:
-        return self._log.pending_asks(min(self._journal.counts.pending, _MOST_LISTED))
-
-    def _history(self, decision: int | None, or_last: bool) -> Record:
-        counts = self._journal.counts
-        if isinstance(decision, Decision):
-            decision = decision.id
-        elif decision is None and or_last and counts.asked and not counts.pending:
-            decision = counts.asked
-        elif decision is None:
-            ids = [ask.decision for ask in self._latest_pending()]
-            if len(ids) != 1 or or_last:
-                found = f"The pending ones are: {listing(ids)}" if ids else "None is pending"
-                raise InputError(f"Say which decision, by its id (the last was {counts.asked}). {found}.")
-            decision = ids[0]
-        if not counts.asked:
-            raise NotFoundError("No decision has been asked for yet. Ask first.")
-        try:
-            checked = whole(decision, "The decision's id", most=counts.asked)
-        except InputError as error:
-            raise NotFoundError(error) from None
-        return Record.of(self._journal.of_decision(checked))
 
 
 def definition_of(experiment: Experiment) -> Definition:
@@ -528,10 +476,17 @@ def definition_of(experiment: Experiment) -> Definition:
 
 
 def played_in(experiment: Experiment, decision: int) -> Name:
-    """By the decision's latest answer."""
+    """By the decision's latest answer, which it must have."""
     with experiment._journal.reading():
-        played: Name = experiment._history(decision, False).answers[-1].data["played"]
+        answer = decisions.find(experiment._journal, decision).answer
+        assert answer
+        played: Name = answer.data["played"]
         return played
+
+
+def whole_log(experiment: Experiment) -> list[Event]:
+    with experiment._journal.reading():
+        return list(experiment._log.after(0))
 
 
 @contextmanager
@@ -544,8 +499,8 @@ def together(experiment: Experiment) -> Iterator[Definition]:
 def events_of(experiment: Experiment, decision: int) -> list[Event]:
     """From its ask on, which has its latest date. Call it inside `together`."""
     experiment._log.flush()
-    ask, later = experiment._history(decision, False)
-    return [ask, *later]
+    found = decisions.find(experiment._journal, decision)
+    return [found.ask, *found.later]
 
 
 def decision_events(experiment: Experiment, decision: int) -> list[Event]:
@@ -554,9 +509,9 @@ def decision_events(experiment: Experiment, decision: int) -> list[Event]:
         return events_of(experiment, decision)
 
 
-def import_sheet(experiment: Experiment, sheet: Sheet) -> Imported:
+def import_sheet(experiment: Experiment, sheet: ImportedTable) -> Imported:
     with experiment._journal.writing():
-        return ledger.add(experiment._journal, sheet)
+        return importing.add(experiment._journal, sheet)
 
 
 @contextmanager
@@ -569,21 +524,7 @@ def _closing_on_error(journal: Journal) -> Iterator[None]:
         raise
 
 
-def _graph_data(graph: Graph | None, count: int, state: State) -> dict[str, Any]:
-    if graph and count * len(graph.seen) > MOST_LINKS:
-        raise InputError(
-            f"Each of the {count:,} decisions would store {len(graph.seen):,} links; the limit is {MOST_LINKS:,} in "
-            "all. Ask for fewer at a time."
-        )
-    return {"feedback": graph.edges(state.actions)} if graph else {}
-
-
-def _decisions(asks: list[Event]) -> list[Decision]:
-    return [Decision(ask.decision or 0, ask.data["action"]) for ask in asks]
-
-
 def _reopen(
     database: PathLike, name: str, policy: Policy | None, scenario: Scenario | None, timeout: float
 ) -> Experiment:
-    """Pickles name this function, so it stays here under this name."""
     return Experiment.open(database, name, policy=policy, scenario=scenario, timeout=timeout)

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sidebandit.errors import InputError
+import numpy as np
+
+from sidebandit.errors import ConflictError, InputError
 from sidebandit.learning import snapshot
 from sidebandit.learning.definition import Definition, from_document, policy_document
 from sidebandit.learning.state import State
@@ -16,8 +18,8 @@ from sidebandit.live.storage.log import Counts, Event, Log
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
 
-# An import's last event, undoings and ties are filed under this id, which no decision has, so that an index finds them.
-FILED = 0
+# An import's last event, undoings and duplicates are logged under this decision id, so that an index finds them.
+OF_IMPORTS = 0
 
 
 class Journal:
@@ -26,25 +28,31 @@ class Journal:
     state: State
 
     def __init__(self, log: Log, policy: Policy | None, scenario: Scenario | None) -> None:
-        self.log, self.own_policy, self.own_scenario = log, policy, scenario
-        self.counts, self._is_current, self._models = Counts(), False, models.Models(log)
+        self.log = log
+        self.own_policy = policy
+        self.own_scenario = scenario
+        self.counts = Counts()
+        self._is_current = False
+        self._models = models.Models(log)
         self._latest: Event | None = None  # the end of the log, if this journal wrote it
         self._is_writing = False
-        self._filed: list[Event] = []
-        self._filed_until = 0  # the event up to which that list is whole
+        self._import_events: list[Event] = []
+        self._import_events_until = 0  # the event up to which that list is whole
 
     def create(self, state: State) -> None:
         with self.log.transaction(write=True):
-            self.log.create(document := state.definition.document())
+            document = state.definition.document()
+            self.log.create(document)
             self._adopt(state)
-            self.note("create", None, {"definition": document})
+            self.append("create", None, {"definition": document})
             self._store()
 
     def open(self) -> None:
         """Look the experiment up. A policy other than the stored one takes over."""
         with self.log.transaction(write=False):
             self.log.find()
-            stored, wanted = self.log.definition()["policy"], self.own_policy
+            stored = self.log.definition()["policy"]
+            wanted = self.own_policy
             self.own_policy, self.own_scenario = self._definition(wanted).own_code()
         if wanted and policy_document(wanted) | {"version": 0} != stored | {"version": 0}:
             with self.log.transaction(write=True):
@@ -54,7 +62,7 @@ class Journal:
 
     @contextmanager
     def writing(self) -> Iterator[State]:
-        """Events that are noted inside are stored, with the state after them, or else nothing is.
+        """Events that are appended inside are stored, with the state after them, or else nothing is.
 
         One inside another is part of it, so an error inside must end the outer one too.
         """
@@ -83,39 +91,45 @@ class Journal:
             self._catch_up(lock=False)
             yield self.state
 
-    def note(
+    def append(
         self, kind: str, decision: int | None, data: dict[str, Any], request: str | None = None, batch: int = 1
     ) -> Event:
         """Log what the state has just taken in. An event with a key stands for a batch of so many."""
         data = data | {"batch": batch} if request and batch > 1 else data
-        self._latest = event = Event(self.counts.events + 1, kind, decision, data, time.time(), request)
-        self.counts, policy = events.counted(self.counts, event), self.state.definition.policy
-        self.log.append(event, (policy.name, policy.version) if kind == "ask" else (None, None))
-        if decision != FILED and self._filed_until == event.number - 1:
-            self._filed_until = event.number
+        policy = self.state.definition.policy
+        decided_by = (policy.name, policy.version) if kind == "ask" else (None, None)
+        event = Event(self.counts.events + 1, kind, decision, data, time.time(), request, *decided_by)
+        self.log.append(event)
+        self.counts = events.counts_after(self.counts, event)
+        self._latest = event
+        if decision != OF_IMPORTS and self._import_events_until == event.number - 1:
+            self._import_events_until = event.number
         if kind in events.RESTARTS and kind not in AMENDMENTS:
-            events.restart(self.state, event.number)
+            _restart(self.state, event.number)
         return event
 
     def redefine(self, kind: str, definition: Definition, **data: Any) -> None:
         """Change the actions or the policy. The evidence is gathered again from the log."""
         self._gather(definition)
-        self.note(kind, None, data | {"definition": (document := definition.document())})
+        document = definition.document()
+        self.append(kind, None, data | {"definition": document})
         self.log.redefine(document)
 
     def amend(self, first: int = 1) -> None:
-        """Follows the noting of amendments to events from number `first` on.
+        """Call it after appending amendments to events from number `first` on.
 
         A reading cannot be subtracted exactly, so all since the last checkpoint before it are gathered again.
         """
         self.log.flush()
         self._gather(self.state.definition, [each for each in self._models.checkpoints() if each.counts.events < first])
-        events.restart(self.state, self.counts.events)
+        _restart(self.state, self.counts.events)
 
     def rebuild(self) -> bool:
         """Replace the state by the one that follows from the log; true if they were the same."""
-        before, definition = self._all_that_is_kept(), self.state.definition
-        if again := events.play_again(definition, self.log.after(0), self.log.of_kinds(events.RESTARTS)):
+        before = self._all_that_is_kept()
+        definition = self.state.definition
+        again = _play_again(definition, self.log.after(0), self.log.of_kinds(events.RESTARTS))
+        if again:
             state, self.counts = again
             self._adopt(state)
             self._store()
@@ -124,30 +138,41 @@ class Journal:
         return self._all_that_is_kept() == before
 
     def of_decision(self, decision: int) -> list[Event]:
-        if (latest := self._latest) and (latest.kind, latest.decision) == ("ask", decision):
+        latest = self._latest
+        if latest and (latest.kind, latest.decision) == ("ask", decision):
             return [latest]
         return self.log.of_decision(decision)
 
-    def filed(self) -> list[Event]:
-        """The events under `FILED`. Every tell needs them, so only new ones are fetched."""
-        if self._filed_until < self.counts.events:
+    def of_request(self, request: str | None, kind: str, batch: int, most: int) -> list[Event]:
+        """The first events of the batch that was logged with this key; none if the key is new."""
+        earlier = self.log.of_request(request, most) if request else []
+        if earlier and (earlier[0].kind, earlier[0].data.get("batch", 1)) != (kind, batch):
+            raise ConflictError(f'The key "{request}" was used for a different request. Give each request its own key.')
+        return earlier
+
+    def import_events(self) -> list[Event]:
+        """The events under `OF_IMPORTS`. Every tell needs them, so only new ones are fetched."""
+        if self._import_events_until < self.counts.events:
             self.log.flush()
-            self._filed += self.log.of_decision(FILED, self._filed_until)
-            self._filed_until = self.counts.events
-        return self._filed
+            self._import_events += self.log.of_decision(OF_IMPORTS, self._import_events_until)
+            self._import_events_until = self.counts.events
+        return self._import_events
 
     def _catch_up(self, lock: bool) -> Counts:
         """Bring the state up to the stored one, or just its evidence if another release stored it."""
         stored, content = self.log.snapshot(lock)
         if not self._is_current or stored.events < self.counts.events:
-            self._filed = []
-            self._filed_until = 0
+            self._import_events = []
+            self._import_events_until = 0
         if not (self._is_current and stored == self.counts):
             # After a call that failed, even the definition in memory may be one that was never stored.
             if not (self._is_current and stored.defined_at == self.counts.defined_at):
                 self._adopt(State(self._definition(None)))
-            ours, (model_at, content) = self.counts, models.split(content)
-            self._is_current, self._latest, self.counts = False, None, stored
+            ours = self.counts
+            (model_at, content) = models.split(content)
+            self._is_current = False
+            self._latest = None
+            self.counts = stored
             fits = snapshot.fill_from_bytes(self.state, content)
             self._is_current = fits and self._models.catch_up(self.state, ours, model_at, stored)
             if not self._is_current:
@@ -160,20 +185,23 @@ class Journal:
         try:
             return from_document(stored, policy, self.own_scenario)
         except InputError as error:
-            raise self.log.database.refusal(f"Experiment {self.log.name!r}: {error}") from None
+            raise self.log.database.refusal(f"Experiment {self.log.name!r}: " + str(error)) from None
 
     def _gather(self, definition: Definition, earlier: Iterable[Checkpoint] = ()) -> None:
         """Read the log from the first of these checkpoints, or else from its start, and take new ones on the way."""
-        state, kept, end = State(definition), list(earlier), self.counts.events
+        state = State(definition)
+        kept = list(earlier)
+        end = self.counts.events
         if kept and not kept[0].fill(state):
-            state, kept = State(definition), []
+            state = State(definition)
+            kept = []
         counts = kept[0].counts if kept else Counts()
         amendments = Amendments(self.log.of_kinds(AMENDMENTS, counts.events))
-        for event in amendments.applied_to(self.log.after(counts.events)):
+        for event in amendments.in_effect(self.log.after(counts.events)):
             if checkpoints.age_class(event.number, end) < checkpoints.age_class(counts.events, end):
                 kept.insert(0, checkpoints.take(state, counts))
-            events.redo(state, event)
-            counts = events.counted(counts, event)
+            events.apply_event(state, event)
+            counts = events.counts_after(counts, event)
         self.counts = counts
         self._adopt(state, kept)
 
@@ -188,3 +216,26 @@ class Journal:
 
     def _store(self) -> None:
         self.log.store(self.counts, self._models.store(self.state, self.counts) + snapshot.to_bytes(self.state))
+
+
+def _restart(state: State, event_number: int) -> None:
+    state.restart(np.random.default_rng([state.definition.seed, event_number]))
+
+
+def _play_again(definition: Definition, log: Iterable[Event], restarts: list[Event]) -> tuple[State, Counts] | None:
+    """The state after the whole log. The policy decides again from its last restart on; None if otherwise."""
+    state = State(definition)
+    counts = Counts()
+    for event in Amendments(restarts).in_effect(log):
+        if event.kind == "ask" and event.number > restarts[-1].number:
+            mask = state.mask(event.data.get("available"))
+            context = state.reader.context(event.data.get("context"))
+            drawn = state.draw(mask, context, events.graph_of(event.data, state.names))
+            if state.actions[drawn.action] != event.data["action"]:
+                return None
+        else:
+            events.apply_event(state, event)
+        if event.number == restarts[-1].number:
+            _restart(state, event.number)
+        counts = events.counts_after(counts, event)
+    return state, counts

@@ -27,11 +27,12 @@ class Models:
 
     def forget(self, earlier: Iterable[Checkpoint] = ()) -> None:
         """Call it when the state in memory is replaced, with the checkpoints that hold for the new one."""
-        self._stored_at, self._unstored = None, list(earlier)
+        self._stored_at = None
+        self._unstored = list(earlier)
 
     def checkpoints(self) -> list[Checkpoint]:
         """The latest first."""
-        return checkpoints.from_bytes(self._log.model()) if self._stored_at else self._unstored
+        return checkpoints.from_bytes(self._log.checkpoints()) if self._stored_at else self._unstored
 
     def store(self, state: State, counts: Counts) -> bytes:
         """Store the model if it is due. Returns what goes before the snapshot."""
@@ -41,8 +42,10 @@ class Models:
             or counts.events - self._stored_at.events >= checkpoints.EVENTS_APART
         ):
             earlier = checkpoints.thinned(self.checkpoints(), counts.events)
-            self._log.store_model(checkpoints.to_bytes([checkpoints.take(state, counts), *earlier]))
-            self._stored_at, self._unstored, state.has_ended_block = counts, [], False
+            self._log.store_checkpoints(checkpoints.to_bytes([checkpoints.take(state, counts), *earlier]))
+            self._stored_at = counts
+            self._unstored = []
+            state.has_ended_block = False
         return _HEADER.pack(_MARK, *self._stored_at)
 
     def catch_up(self, state: State, ours: Counts, stored_at: Counts | None, end: Counts) -> bool:
@@ -52,7 +55,7 @@ class Models:
             state.watch_afresh()
             return not state.tracker
         if stored_at != self._stored_at:
-            found = checkpoints.from_bytes(self._log.model())
+            found = checkpoints.from_bytes(self._log.checkpoints())
             if not (found and snapshot.fill_model(state, found[0].model)):
                 return False
             ours = self._stored_at = stored_at

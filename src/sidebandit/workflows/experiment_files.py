@@ -8,10 +8,10 @@ from sidebandit.errors import InputError, refuse_unused
 from sidebandit.files.problems import load_problem
 from sidebandit.learning.definition import define
 from sidebandit.live.experiment import Experiment, definition_of, import_sheet
-from sidebandit.live.imports.exports import open_export
-from sidebandit.live.imports.rows import Sheet
+from sidebandit.live.export import open_export
+from sidebandit.live.imports.rows import ImportedTable
 from sidebandit.live.imports.sheets import SheetFile, read_sheet, sheet_of
-from sidebandit.live.status import Imported
+from sidebandit.live.imports.summaries import Imported
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.problem import Problem
 from sidebandit.scenarios import Scenario
@@ -86,7 +86,7 @@ def export_file(experiment: Experiment, path: Path) -> int:
     return len(log)
 
 
-def _add(experiment: Experiment, sheet: Sheet, notify: Notify) -> Imported:
+def _add(experiment: Experiment, sheet: ImportedTable, notify: Notify) -> Imported:
     imported = import_sheet(experiment, sheet)
     for note in imported.notes:
         notify(note)

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sidebandit.errors import InputError, refuse_unused
+from sidebandit.learning.status import Decision
 from sidebandit.live.days import checked_date
 from sidebandit.live.experiment import Experiment, definition_of, played_in, together
-from sidebandit.live.status import Decision
 from sidebandit.scenarios import Scenario
 
 

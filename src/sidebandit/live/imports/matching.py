@@ -1,17 +1,18 @@
 """Which rows of a sheet were imported before, and what had to be assumed to say so."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
 from sidebandit.errors import InputError, listing
 from sidebandit.live.days import shifted
-from sidebandit.live.imports.rows import Row, datings
-from sidebandit.live.imports.runs import find_runs
+from sidebandit.live.imports.rows import Row, in_each_date_order
+from sidebandit.messages import Message
 from sidebandit.words import counted
 
 Key = Callable[[Row], Hashable]  # None for a row that has none
 _IF_WRONG = "If that is wrong, undo the import"
 _FEWEST_TO_JUDGE = 4  # rounds whose values, by differing, show that they are other rounds
+_LEAST_DIFFERENCES = 3  # rows that would differ between unrelated sheets, below which a likeness may be chance
 
 
 class Matching:
@@ -23,7 +24,7 @@ class Matching:
         self._rows = rows
         self._taken: set[int] = set()
         self._is_export = any(row.origin for row in rows)
-        history = self._regrouped([row for row in logged if not row.asking])
+        history = self._regrouped([row for row in logged if not row.asked])
         if self._is_export:
             self._pair(logged, lambda row: row.origin)
         self._check_written([row for row in logged if row.date])
@@ -48,11 +49,14 @@ class Matching:
     def _check_written(self, dated: list[Row]) -> None:
         """A date's order must be named only where it decides which rounds are known."""
         days = {row.day for row in dated}
-        for rows in datings([row for row in self._rows if row.written]) if days and not self._is_export else []:
-            if clash := next((row for row in rows if row.day in days), None):
+        for rows in (
+            in_each_date_order([row for row in self._rows if row.written]) if days and not self._is_export else []
+        ):
+            clash = next((row for row in rows if row.day in days), None)
+            if clash:
                 raise InputError(
                     f"The date {clash.written!r} may be {clash.day}, which the experiment has already. "
-                    "Name the order with --date-order, so that each day counts once."
+                    + Message("Name the order with `date_order`, so that each day counts once.")
                 )
 
     def _dated_now(self, written: list[Row]) -> list[Row]:
@@ -66,8 +70,9 @@ class Matching:
             same = sum((row.date, row.group, row.content) in contents for row in rows)
             return same, sum((row.date, row.group) in places for row in rows)
 
-        best = max(datings(written), key=found, default=written)
-        if shared := [row for row in best if (row.date, row.group) in places]:
+        best = max(in_each_date_order(written), key=found, default=written)
+        shared = [row for row in best if (row.date, row.group) in places]
+        if shared:
             self.notes.append(f"Took the earlier date {shared[0].written!r} for {shared[0].day}. {_IF_WRONG}.")
         return best
 
@@ -130,7 +135,7 @@ class Matching:
                 )
 
     def _by_day(self, dated: list[Row]) -> None:
-        """Rounds that were imported with another --by, or that differ from these in having a time of day."""
+        """Rounds that were imported with other groups, or that differ from these in having a time of day."""
         forms = {_form(row) for row in self._rows if row.date}
         here = [row for _, row in self._unpaired() if row.date]
         days = {row.day for row in here}
@@ -151,8 +156,11 @@ class Matching:
             differing = [row for row in self._free(differing) if free[row.day] > 1]
         if differing:
             raise InputError(
-                f"Rounds of {_days(differing)} were imported with another --by, or differ in having a time of day, and "
-                "have other values than the rows here. Import both tables in the same form, so that each counts once."
+                Message(
+                    "Rounds of {days} were imported with another `by`, or differ in having a time of day, and have "
+                    "other values than the rows here. Import both tables in the same form, so that each counts once.",
+                    days=_days(differing),
+                )
             )
 
     def _by_order(self, history: list[Row]) -> None:
@@ -169,10 +177,11 @@ class Matching:
         before = len(self.earlier)
         for group in sorted(runs, key=bool):
             free = [place for place in places[group] if place not in self.earlier]
-            for index, row in find_runs([self._rows[place] for place in free], list(runs[group].values())).items():
+            for index, row in _find_runs([self._rows[place] for place in free], list(runs[group].values())).items():
                 self._take(free[index], row)
 
-        if found := len(self.earlier) - before:
+        found = len(self.earlier) - before
+        if found:
             self.notes.append(
                 f"{'Earlier rows have' if has_dates else 'The table has'} no dates, so {counted(found, 'row')} "
                 f"here, by their values and order, were taken for those imported before. {_IF_WRONG}, if it added "
@@ -180,7 +189,8 @@ class Matching:
             )
         if len(self.earlier) == len(self._rows) or self._is_export:
             return
-        if left := [row for row in self._free(history) if not (row.when and has_dates)]:
+        left = [row for row in self._free(history) if not (row.when and has_dates)]
+        if left:
             self.notes.append(
                 f"Without dates, {counted(len(left), 'earlier round')} could not be found in this table, so its rows "
                 f"were taken for further rounds. {_IF_WRONG}: they now count twice."
@@ -195,11 +205,13 @@ class Matching:
         sought = [(place, row) for place, row in self._unpaired() if is_sought(row)] if candidates else []
         waiting: dict[Hashable, deque[Row]] = defaultdict(deque)
         for row in self._free(candidates) if sought else ():
-            if (value := key(row)) is not None:
+            value = key(row)
+            if value is not None:
                 waiting[value].append(row)
         paired = []
         for place, row in sought if waiting else ():
-            if queue := waiting.get(key(row)):
+            queue = waiting.get(key(row))
+            if queue:
                 self._take(place, queue.popleft())
                 paired.append(place)
         return paired
@@ -216,12 +228,12 @@ class Matching:
 
 
 def relabelled(earlier: Row, row: Row) -> Row:
-    """An earlier round with this row's answer, and with the labels of whichever says more."""
+    """An earlier round with this row's answer, and with the labels of whichever is more precise."""
     if not row.when:
         return earlier._replace(answer=row.answer)
-    says_more = _has_fraction(row) > _has_fraction(earlier) or _is_zoned(row) > _is_zoned(earlier)
+    is_more_precise = _has_fraction(row) > _has_fraction(earlier) or _is_zoned(row) > _is_zoned(earlier)
     is_same_time = row.date == earlier.date or (row.moment and row.moment == earlier.moment)
-    if is_same_time and not says_more and not earlier.written:
+    if is_same_time and not is_more_precise and not earlier.written:
         row = row._replace(date=earlier.date, instant=earlier.instant)
     return row._replace(origin=earlier.origin, event=earlier.event, place=earlier.place)
 
@@ -255,3 +267,75 @@ def _form(row: Row) -> tuple[int, bool]:
 
 def _days(rows: list[Row]) -> str:
     return listing(dict.fromkeys(row.day or row.written for row in rows), 5)
+
+
+def _find_runs(rows: list[Row], runs: list[list[Row]]) -> dict[int, Row]:
+    """By place in `rows`, the earlier row that it repeats or corrects, where only values and order can tell.
+
+    Each run came from one file. Runs are sought one after another from the top, and then from the bottom, for a sheet
+    with the newest first.
+    """
+    values = [row.content for row in rows]
+    unused = [(run, [row.content for row in run]) for run in runs]
+    top = list(_leading(values, unused, grew_here=True))
+    reversed_runs = [(run[::-1], contents[::-1]) for run, contents in unused]
+    bottom = _leading(values[len(top) :][::-1], reversed_runs, grew_here=False)
+    found = dict(enumerate(top)) | {len(rows) - 1 - place: row for place, row in enumerate(bottom)}
+    return found or _rolled(values, unused)
+
+
+def overlap(earlier: Sequence[Hashable], later: Sequence[Hashable]) -> int:
+    """How many values both end `earlier` and begin `later`; 0 if so few may be chance. By Knuth, Morris and Pratt."""
+    size = min(len(earlier), len(later))
+    joined = [*later[:size], object(), *earlier[len(earlier) - size :]]
+    borders = [0] * len(joined)
+    for place in range(1, len(joined)):
+        length = borders[place - 1]
+        while length and joined[place] != joined[length]:
+            length = borders[length - 1]
+        borders[place] = length + (joined[place] == joined[length])
+    shared = later[: borders[-1]]
+    return len(shared) if shared and _is_alike(shared, shared) else 0
+
+
+def _rolled(values: list[Hashable], runs: list[tuple[list[Row], list[Hashable]]]) -> dict[int, Row]:
+    """For a sheet of the latest so many rounds, which begins where an earlier one ends."""
+    for run, contents in runs:
+        count = overlap(contents, values)
+        if count:
+            return dict(enumerate(run[-count:]))
+    return {}
+
+
+def _leading(values: list[Hashable], runs: list[tuple[list[Row], list[Hashable]]], grew_here: bool) -> Iterator[Row]:
+    """The earlier rows with which these values begin. Their runs are taken out of `runs`."""
+    start = 0
+    while start < len(values):
+        best = None
+        most = 0
+        for index, (run, contents) in enumerate(runs):
+            here = values[start : start + len(run)]
+            is_whole = len(here) == len(run) or (grew_here and run[len(here) - 1].ends_import)
+            is_repeated = (
+                (grew_here or start > 0) and is_whole and _is_undated_file(run) and here == contents[: len(here)]
+            )
+            if len(here) > most and (is_repeated or _is_alike(here, contents[: len(here)])):
+                best = index
+                most = len(here)
+        if best is None:
+            return
+        yield from runs.pop(best)[0][:most]
+        start += most
+
+
+def _is_undated_file(run: list[Row]) -> bool:
+    """Only such a run is taken to have grown, however short it is."""
+    return bool(run[0].sheet or run[0].written)
+
+
+def _is_alike(these: Sequence[Hashable], those: Sequence[Hashable]) -> bool:
+    """Whether they differ in at most a third as many places as they would if shuffled (Cohen's kappa of 2/3)."""
+    counts = Counter(those)
+    by_chance = len(these) - sum(counts[value] for value in these) / len(these)
+    differing = sum(this != that for this, that in zip(these, those, strict=True))
+    return by_chance >= _LEAST_DIFFERENCES and 3 * differing <= by_chance

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sidebandit.live.amendments import AMENDMENTS, Amendments
+from sidebandit.live.amendments import Amendments
 from sidebandit.live.days import day_of, days_between, stated_days
 from sidebandit.live.storage.log import Event
 
@@ -17,14 +17,14 @@ _ANSWER: tuple[str, ...] = ("played", "outcome", "readings", "shows", "context")
 _LABELS = ("date", "instant", "group", "sheet", "origin", "written")
 
 
-class Asking(NamedTuple):
+class DecisionDays(NamedTuple):
     """When a decision was asked for, and what day it is for."""
 
     decision: int
     event: int
     key: str
     days: tuple[str, ...]  # those that it may be for, in order
-    is_stated: bool  # by its date or its key; or else they run from its asking to its answer
+    is_stated: bool  # by its date or its key; or else they run from its ask to its answer
 
 
 class Row(NamedTuple):
@@ -40,7 +40,7 @@ class Row(NamedTuple):
     # Only in a log:
     event: int = 0
     place: int = 0  # the event at which it counts; earlier than its own if it was inserted
-    asking: Asking | None = None  # None for history
+    asked: DecisionDays | None = None  # None for history
     ends_import: bool = False
 
     @classmethod
@@ -71,7 +71,9 @@ class Row(NamedTuple):
         return _rounded(list(self.answer.values()))
 
 
-class Sheet(NamedTuple):
+class ImportedTable(NamedTuple):
+    """A table's checked rows, ready to be added to a log."""
+
     source: str  # in words, such as the file's name
     rows: list[Row]
     notes: list[str]
@@ -83,7 +85,7 @@ def date_labels(times: NDArray[np.datetime64]) -> list[str | None]:
     return [None if text == "NaT" else text.removesuffix("T00:00:00").replace("T", " ") for text in texts]
 
 
-def datings(rows: list[Row]) -> list[list[Row]]:
+def in_each_date_order(rows: list[Row]) -> list[list[Row]]:
     """Rows with `written` dates, as each order that fits them would date them."""
     if not rows:
         return []
@@ -97,51 +99,41 @@ def datings(rows: list[Row]) -> list[list[Row]]:
 
 def dated(rows: list[Row]) -> list[Row]:
     """Those with a date, and a copy for each reading of an unclear one."""
-    readings = datings([row for row in rows if row.written and not row.date])
+    readings = in_each_date_order([row for row in rows if row.written and not row.date])
     copies = {(row.event, row.date): row for each in readings for row in each}
     return [row for row in (*rows, *copies.values()) if row.date]
-
-
-def log_id(created: float) -> str:
-    """An experiment is told from others by the millisecond of its creation, which every export shows."""
-    return str(round(created * 1000))
 
 
 def told_row(ask: Event, tell: Event) -> Row:
     stated = stated_days(ask)
     days = stated or days_between(day_of(ask.time), day_of(tell.time))
-    asking = Asking(ask.decision or 0, ask.number, ask.key or "", days, bool(stated))
+    asked = DecisionDays(ask.decision or 0, ask.number, ask.key or "", days, bool(stated))
     date = stated[0] if len(stated) == 1 else None
-    return Row.of(tell, date=date, event=tell.number, place=tell.number, asking=asking)
+    return Row.of(tell, date=date, event=tell.number, place=tell.number, asked=asked)
 
 
 def rows_in(events: list[Event], log: str) -> tuple[list[Row], dict[int, int]]:
-    """The history and the answered decisions as they stand now, in order; and `Amendments.ties`."""
-    amendments = Amendments([each for each in events if each.kind in AMENDMENTS])
+    """The history and the answered decisions as they count now, in order; and `Amendments.duplicates`."""
+    amendments = Amendments(events)
     rows = []
     asks: dict[int | None, Event] = {}
-    tells = []
     sheet = None
     sheet_ends = 0
-    for logged in filter(lambda each: amendments.stands(each.number), events):
-        event = amendments.current(logged)
+    for event in amendments.current(events):
+        origin = f"{log}/{event.number}"
         if event.kind == "ask":
             asks[event.decision] = event
-        elif event.kind == "date":
-            asks[event.decision] = asks[event.decision]._replace(data=event.data)
         elif event.kind == "tell":
-            tells.append(event)
+            rows.append(told_row(asks[event.decision], event)._replace(origin=origin))
         elif event.kind in ("observe", "insert"):
-            origin = f"{log}/{event.number}"
             if event.key and UNLABELLED_IMPORT.fullmatch(event.key):
                 sheet = origin
-                sheet_ends = event.number + logged.data.get("batch", 1) - 1
-            row = Row.of(event, origin=origin, event=event.number, place=logged.data.get("before", event.number))
+                sheet_ends = event.number + event.data.get("batch", 1) - 1
+            row = Row.of(event, origin=origin, event=event.number, place=event.data.get("before", event.number))
             if event.number <= sheet_ends and "row" not in event.data:
                 row = row._replace(sheet=sheet)
-            rows.append(row._replace(ends_import="import" in logged.data or event.number == sheet_ends))
-    rows += [told_row(asks[tell.decision], tell)._replace(origin=f"{log}/{tell.number}") for tell in tells]
-    return sorted(rows, key=lambda row: (row.place, row.place == row.event, row.date or "")), amendments.ties
+            rows.append(row._replace(ends_import="import" in event.data or event.number == sheet_ends))
+    return sorted(rows, key=lambda row: (row.place, row.place == row.event, row.date or "")), amendments.duplicates
 
 
 def _rounded(value: Any) -> Hashable:

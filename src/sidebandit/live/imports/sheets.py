@@ -1,7 +1,9 @@
 """From a user's table to checked rows. Nothing here touches a database."""
 
+import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from datetime import timezone
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,24 +11,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sidebandit.errors import InputError, refuse_unused
+from sidebandit.errors import InputError, listing, refuse_unused, unknown
+from sidebandit.estimation.context.features import as_features
 from sidebandit.estimation.outcomes.foresight import check_rounds
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import check_comparable
-from sidebandit.live.events import data_of, graph_of, read_answer
-from sidebandit.live.imports.context_columns import read_contexts
-from sidebandit.live.imports.exports import exported_rows, open_export
-from sidebandit.live.imports.readings import read_readings
-from sidebandit.live.imports.rows import Row, Sheet, date_labels
+from sidebandit.live.events import data_of, feature_value, graph_of, read_answer
+from sidebandit.live.export import Spellings, open_export, read_export, refusing_damage
+from sidebandit.live.imports.rows import ImportedTable, Row, date_labels, rows_in
+from sidebandit.messages import Message
+from sidebandit.model.actions import Name
+from sidebandit.model.feedback import Feedback, matrix_of
+from sidebandit.model.history import History
 from sidebandit.model.round import as_history
-from sidebandit.scenarios import Scenario, Stock
+from sidebandit.scenarios import Scenario
 from sidebandit.tables.dates import in_each_order
-from sidebandit.tables.groups import By, plain_label
-from sidebandit.tables.history import History, Source
-from sidebandit.tables.history_file import HistoryFile
+from sidebandit.tables.groups import By, Grouping, plain_label
+from sidebandit.tables.history import HistoryFile, Source, history_of, read_history
 from sidebandit.tables.layout import folded
-from sidebandit.tables.table import Dialect
+from sidebandit.tables.table import Dialect, Table
 from sidebandit.words import printable
 
 _REGULAR = 0.8  # of the days
@@ -39,36 +43,32 @@ class SheetFile(NamedTuple):
     by: By = None
 
     def outcomes(self, scenario: Scenario) -> History:
-        refuse_unused("a scenario, which has --stocked", played=self.played)
-        return self.table.outcomes(scenario, self.by)
+        refuse_unused(Message("a scenario, which has `stocked`"), played=self.played)
+        return read_history(self.table, scenario, self.by)
 
 
-def read_sheet(file: SheetFile, definition: Definition) -> Sheet:
+def read_sheet(file: SheetFile, definition: Definition) -> ImportedTable:
     source, column, stocked, dialect, won, second = file.table
-    if export := open_export(source, dialect):
-        rows = exported_rows(export, definition)
-        answers = _checked_again(source, definition, [row.answer for row in rows])
+    export = open_export(source, dialect)
+    if export:
         has_options = any([column, stocked, won, second, file.played, file.by])
         notes = ["This is an exported log, so the options for columns were not used."] if has_options else []
-        return Sheet(_name(source), [row._replace(answer=each) for row, each in zip(rows, answers, strict=True)], notes)
+        return ImportedTable(
+            _name(source), _checked_again(source, definition, _exported_rows(export, definition)), notes
+        )
     if isinstance(definition.source, Scenario):
         return sheet_of(source, definition, file.outcomes(definition.source), dialect)
     refuse_unused("an experiment without a scenario", column=column, stocked=stocked, won=won, second=second)
-    history, played, readings = read_readings(source, definition.source, file.played or "action", file.by, dialect)
+    history, played, readings = _read_readings(source, definition.source, file.played or "action", file.by, dialect)
     contexts = _contexts(source, definition, history, dialect)
     return _sheet(source, definition, history, _checked(source, definition, history, played, readings, contexts))
 
 
-def sheet_of(source: Source, definition: Definition, history: History, dialect: Dialect) -> Sheet:
+def sheet_of(source: Source, definition: Definition, history: History, dialect: Dialect) -> ImportedTable:
     if definition.scenario and definition.scenario.reveals == "higher":
         history = history._replace(is_clipped=False)  # an outcome above its level is one that was seen
     levels, outcomes = history.as_answers()
-    if (
-        history.stocked is not None
-        and history.is_clipped
-        and definition.censorings
-        and np.isfinite(history.values).all()
-    ):
+    if history.stocked is not None and history.is_clipped and definition.censorings:
         levels = definition.censorings[0].levels_exceeded(history.stocked, history.values).tolist()
     contexts = _contexts(source, definition, history, dialect)
     return _sheet(source, definition, history, _checked(source, definition, history, levels, outcomes, contexts))
@@ -77,25 +77,32 @@ def sheet_of(source: Source, definition: Definition, history: History, dialect: 
 def _contexts(source: Source, definition: Definition, history: History, dialect: Dialect) -> list[Any] | None:
     if not definition.features:
         return None
-    if taken := [name for name in definition.features.names if folded(name) in map(folded, history.columns)]:
+    taken = [name for name in definition.features.names if folded(name) in map(folded, history.columns)]
+    if taken:
         raise InputError(
-            f"{_name(source)}: The column {taken[0]!r} would be both a feature and what was seen. Name the outcomes "
-            "with --column, or give the feature another name."
+            f"{_name(source)}: The column {taken[0]!r} would be both a feature and what was seen. "
+            + Message("Name the outcomes with `column`, or give the feature another name.")
         )
-    return read_contexts(source, definition.features.names, history, dialect)
+    return _read_contexts(source, definition.features.names, history, dialect)
 
 
-def _checked_again(source: Source, definition: Definition, answers: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Another experiment's answers, as this one would have logged them."""
-    reader, checked = Reader(definition), []
-    for place, answer in enumerate(answers):
-        try:
-            if graph := graph_of(answer, reader.names):
-                check_comparable(graph.seen, graph.sigma, definition.feedback)
-            checked.append(data_of(as_history(read_answer(answer, reader)), definition))
-        except InputError as error:
-            raise InputError(f"{_name(source)}: Answer {place + 1}: {error}") from None
-    return checked
+def _read_contexts(source: Source, names: Sequence[str], history: History, dialect: Dialect) -> list[dict[str, Any]]:
+    """A context for each of the history's rounds. An empty cell is a missing value, and loses no round."""
+    if isinstance(source, pd.DataFrame) and all(list(source.columns).count(name) == 1 for name in names):
+        return source[list(names)].iloc[history.rows - 1].to_dict("records")  # type: ignore[no-any-return]
+    table = Table(source, [*history.columns, *names], dialect)
+    table.read([], [*history.columns, *names])
+    columns = [_feature_column(table, name) for name in names]
+    by_row = dict(zip(table.rows.tolist(), zip(*columns, strict=True), strict=True))
+    return [dict(zip(names, by_row[row], strict=True)) for row in history.rows.tolist()]
+
+
+def _feature_column(table: Table, name: str) -> list[Any]:
+    if folded(name) in map(folded, table.number_titles()):
+        return table.numbers([name], may_be_blank=True)[:, 0].tolist()  # type: ignore[no-any-return]
+    texts, codes = table.labels(name)
+    values = list(map(feature_value, texts))
+    return [values[code] for code in codes.tolist()]
 
 
 def _checked(source: Source, definition: Definition, history: History, *columns: Any) -> list[dict[str, Any]]:
@@ -103,12 +110,15 @@ def _checked(source: Source, definition: Definition, history: History, *columns:
         rounds = Reader(definition).read_history(*columns)
         check_rounds(definition.censorings, rounds, definition.drift, history.times)
     except InputError as error:
-        raise InputError(f"{_name(source)}: {error}") from None
+        raise InputError(f"{_name(source)}: " + str(error)) from None
     return [data_of(each, definition) for each in rounds]
 
 
-def _sheet(source: Source, definition: Definition, history: History, answers: list[dict[str, Any]]) -> Sheet:
-    dates, written, groups, notes = _dates(history), _written(history), _groups(history), list(history.notes)
+def _sheet(source: Source, definition: Definition, history: History, answers: list[dict[str, Any]]) -> ImportedTable:
+    dates = _dates(history)
+    written = _written(history)
+    groups = _groups(history)
+    notes = list(history.notes)
     if len(history.groups) > 1:
         notes.append(
             f"All {len(history.groups):,} groups feed this one experiment, which gives one answer for them all. "
@@ -117,12 +127,12 @@ def _sheet(source: Source, definition: Definition, history: History, answers: li
     labelled = zip(answers, dates, _instants(history), groups, written, strict=True)
     rows = [Row(answer, date, instant, group, written=text) for answer, date, instant, group, text in labelled]
     if any(written):
-        notes.append(f"{history.date_fault} Until then, rows are known by their dates as written.")
+        notes.append((history.date_fault or "") + " Until then, rows are known by their dates as written.")
     elif history.date_fault:
-        notes.append(f"The dates were not used. {history.date_fault}")
-    if isinstance(definition.source, Stock):
+        notes.append("The dates were not used. " + history.date_fault)
+    if definition.scenario and definition.scenario.is_daily:
         notes = _repeated_dates(rows, _name(source)) + notes
-    return Sheet(_name(source), rows, notes, None if any(written) else history.date_fault)
+    return ImportedTable(_name(source), rows, notes, None if any(written) else history.date_fault)
 
 
 def _repeated_dates(rows: list[Row], name: str) -> list[str]:
@@ -137,17 +147,24 @@ def _repeated_dates(rows: list[Row], name: str) -> list[str]:
     day, count = counts.most_common(1)[0]
     fault = f"Dates repeat: {' '.join(filter(None, day))} has {count:,} rows"
     if is_regular or is_shifts:
-        return [f"{fault}, and each counts as a round. If they are shops or products, name those columns with --by."]
+        return [
+            fault
+            + Message(", and each counts as a round. If they are shops or products, name those columns with `by`.")
+        ]
     raise InputError(
-        f"{name}: {fault}, and each would count as a day's sales. If they are different shops or products, name those "
-        "columns with --by. If they are single sales, add up each day's rows. If one is a slip, correct it."
+        Message(
+            "{name}: {fault}, and each would count as a day's sales. If they are different shops or products, name "
+            "those columns with `by`. If they are single sales, add up each day's rows. If one is a slip, correct it.",
+            name=name,
+            fault=fault,
+        )
     )
 
 
 def _instants(history: History) -> list[str | None]:
-    if history.moments is None:
+    if history.clocks is None or history.utc_offsets is None:
         return [None] * len(history.rows)
-    moments = zip(history.moments.clock.tolist(), history.moments.offset.tolist(), strict=True)
+    moments = zip(history.clocks.tolist(), history.utc_offsets.tolist(), strict=True)
     return [
         clock and clock.replace(tzinfo=None if offset is None else timezone(offset)).isoformat(" ")
         for clock, offset in moments
@@ -177,3 +194,119 @@ def _groups(history: History) -> list[str | None]:
 
 def _name(source: Source) -> str:
     return "a DataFrame" if isinstance(source, pd.DataFrame) else printable(Path(str(source)).name)
+
+
+def _read_readings(
+    source: Source, feedback: Feedback, played: str, by: By, dialect: Dialect
+) -> tuple[History, list[Name], list[dict[Name, float]]]:
+    """Without a scenario: each row's played action, and its readings from the columns named after the actions."""
+    table = Table(source, [played], dialect)
+    seen = _with_columns(table, feedback.actions)
+    if not seen:
+        raise InputError(
+            f"{table.path}: No column is named after an action. Give one for each of: {listing(feedback.actions)}."
+        )
+    grouping = Grouping(table, by)
+    titles = list(map(str, seen))
+    table.read([played, *grouping.required], [*titles, *grouping.optional])
+    table.refuse_merged(titles)
+    values = table.numbers(titles, may_be_blank=True)
+    actions = []
+    answers = []
+    texts, codes = table.labels(played)
+    spellings = Spellings(feedback.actions, table.path)
+    for index, (text, row) in enumerate(zip([texts[code] for code in codes], values.tolist(), strict=True)):
+        position = matrix_of(feedback).names.find(spellings.meant_by(text))
+        if position is None:
+            raise InputError(f"{table.path}: {table.place(index, played)}. {unknown('action', text, feedback.actions)}")
+        actions.append(feedback.actions[position])
+        answers.append({name: value for name, value in zip(seen, row, strict=True) if not math.isnan(value)})
+        unseen = answers[-1].keys() - feedback.sees(actions[-1]).keys()
+        if unseen:
+            place = table.place(index, min(map(str, unseen)))
+            raise InputError(f"{table.path}: {place}, which {text!r} does not see. Leave it empty.")
+    return history_of(table, grouping, titles, values), actions, answers
+
+
+def _with_columns(table: Table, actions: Sequence[Name]) -> list[Name]:
+    """A title's case and spacing are ignored, unless they alone tell two actions apart."""
+    alike = Counter(folded(str(name)) for name in actions)
+    titles = set(table.header)
+    found = [name for name in actions if table.has(str(name))]
+    seen = [name for name in found if alike[folded(str(name))] == 1 or str(name) in titles]
+    claimed = Counter(folded(str(name)) for name in seen)
+    columns = Counter(map(folded, table.header))
+    unclear = [name for name in found if alike[folded(str(name))] > 1]
+    unclear = [name for name in unclear if columns[folded(str(name))] > claimed[folded(str(name))]]
+    if unclear:
+        raise InputError(
+            f"{table.path}: The titles do not tell the actions {listing(map(repr, unclear))} apart. Spell them "
+            "exactly, or add those rounds with observe_many, in Python."
+        )
+    return seen
+
+
+def _exported_rows(table: Table, definition: Definition) -> list[Row]:
+    """The rounds that count in another experiment's log. Their answers are not yet checked."""
+    events = read_export(table, definition.feedback.actions)
+    if events[0].kind != "create" or events[-1].number != len(events):
+        raise InputError(f"{table.path}: The exported log lacks some events. Export it again, and leave it whole.")
+    with refusing_damage(f"{table.path}: The exported log"):
+        created = events[0].data
+        _check_scenario(table, created["definition"], definition.document())
+        rows, duplicates = rows_in(events, created["log"])
+        _check_features_and_noise(table, created["definition"], rows, definition)
+        # A decision takes over the labels of the row that duplicates it, but for its own origin.
+        labels = {duplicates[row.event]: row.labels for row in rows if row.event in duplicates}
+        counting = []
+        for row in rows:
+            if row.event not in duplicates:
+                inherited = labels.get(row.asked.decision, {}) if row.asked else {}
+                counting.append(Row(row.answer, **(row.labels | inherited | {"origin": row.origin})))
+        return counting
+
+
+def _checked_again(source: Source, definition: Definition, rows: list[Row]) -> list[Row]:
+    """With another experiment's answers as this one would have logged them."""
+    reader = Reader(definition)
+    checked = []
+    for number, row in enumerate(rows, 1):
+        answer = {name: part for name, part in row.answer.items() if definition.features or name != "context"}
+        try:
+            graph = graph_of(answer, reader.names)
+            if graph:
+                check_comparable(graph.seen, graph.sigma, definition.feedback)
+            checked.append(row._replace(answer=data_of(as_history(read_answer(answer, reader)), definition)))
+        except InputError as error:
+            raise InputError(f"{_name(source)}: Answer {number}: " + str(error)) from None
+    return checked
+
+
+def _check_features_and_noise(table: Table, theirs: dict[str, Any], rows: list[Row], ours: Definition) -> None:
+    features = as_features(theirs.get("features"))
+    logged = features.names if features else ()
+    absent = [name for name in ours.features.names if name not in logged] if ours.features else []
+    if absent:
+        raise InputError(
+            f"{table.path}: The log lacks the features {listing(map(repr, absent))}. Import it into an experiment "
+            "without them, or import a table that has a column for each."
+        )
+    has_own_noise = any("shows" in row.answer for row in rows)
+    if has_own_noise and (theirs["feedback"]["sigma"] == "learn") != ours.feedback.learns_noise:
+        raise InputError(
+            f"{table.path}: Some rounds in the log have their own feedback, and only one of the two experiments "
+            "learns its noise. Import it into one that treats noise as it did."
+        )
+
+
+def _check_scenario(table: Table, theirs: dict[str, Any], ours: dict[str, Any]) -> None:
+    """The same numbers mean something else in another scenario."""
+    there, here = (
+        f"the {each['scenario']['kind'] or 'custom'} scenario" if "scenario" in each else "no scenario"
+        for each in (theirs, ours)
+    )
+    if there != here:
+        raise InputError(
+            f"{table.path}: The log is of an experiment with {there}, but this one has {here}. "
+            "Import it into one of its own kind."
+        )

@@ -66,7 +66,8 @@ def parse_address(database: PathLike) -> Address:
             return _file(make_url(text).database or "")
         if b"\0" in unquote(text).encode():
             raise ValueError
-        return _server(_url_options(found) if (found := _URL.fullmatch(text)) else _pair_options(text))
+        found = _URL.fullmatch(text)
+        return _server(_url_options(found) if found else _pair_options(text))
     except InputError:
         raise
     except (ArgumentError, ValueError):  # their messages may quote the password
@@ -92,7 +93,8 @@ def _url_options(url: re.Match[str]) -> dict[str, str]:
 
 def _hosts_and_ports(text: str) -> tuple[str, str]:
     """From "a:1,[::1]:2", libpq's two lists."""
-    hosts, ports = [], []
+    hosts = []
+    ports = []
     for each in text.split(","):
         found = re.fullmatch(r"(\[.*\]|[^:]*):(\d*)", each)
         hosts.append((found[1] if found else each).strip("[]"))
@@ -101,9 +103,11 @@ def _hosts_and_ports(text: str) -> tuple[str, str]:
 
 
 def _pair_options(text: str) -> dict[str, str]:
-    options, position = {}, 0
+    options = {}
+    position = 0
     while position < len(text):
-        if not (pair := _PAIR.match(text, position)):
+        pair = _PAIR.match(text, position)
+        if not pair:
             raise ValueError
         name, value = pair.groups()
         options[name], position = re.sub(r"\\(.)", r"\1", value[1:-1] if value[:1] == "'" else value), pair.end()

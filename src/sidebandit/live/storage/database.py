@@ -29,8 +29,10 @@ _MIGRATION_LOCK = 0x51DEBA4D
 
 class Database:
     def __init__(self, database: PathLike, timeout: float, create: bool = False) -> None:
-        self.address, self.timeout = parse_address(database), between(timeout, "timeout", high=2e6)
-        self._process, self._may_create = os.getpid(), create
+        self.address = parse_address(database)
+        self.timeout = between(timeout, "timeout", high=2e6)
+        self._process = os.getpid()
+        self._may_create = create
         self._connection: sa.Connection | None = None
         self._cursor: Any = None
         self._compiled: dict[sa.ClauseElement, str] = {}
@@ -78,7 +80,8 @@ class Database:
     def _transaction(self, write: bool) -> Iterator[sa.Connection]:
         with self.turn() as deadline:
             try:
-                connection, process = self._begin(write, deadline), os.getpid()
+                connection = self._begin(write, deadline)
+                process = os.getpid()
                 yield connection
                 if process != os.getpid():
                     raise StorageError(f"{self.address.label}: The call was forked. Only the parent stores it.")
@@ -99,7 +102,8 @@ class Database:
 
         Going straight to the driver halves the cost of a decision.
         """
-        if (text := self._compiled.get(statement)) is None:
+        text = self._compiled.get(statement)
+        if text is None:
             text = self._compiled[statement] = str(statement.compile(self._engine))
         if len(parameters) == 1:
             return self._cursor.execute(text, *parameters)
@@ -112,7 +116,7 @@ class Database:
             self._connection = self._cursor = None
 
     def refusal(self, message: str) -> InputError:
-        return InputError(f"{self.address.label}: {message}")
+        return InputError(f"{self.address.label}: " + message)
 
     def _close_if_idle(self) -> None:
         """No connection may cross a fork. Each process opens its own at its next call."""

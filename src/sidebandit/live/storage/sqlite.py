@@ -5,27 +5,74 @@ import sqlite3
 import time
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from sidebandit.errors import InputError, StorageError
 from sidebandit.live.storage.faults import DISPLACED
-from sidebandit.live.storage.files import Files
 from sidebandit.locks import fork_safe_lock
 
 _PAGE_BYTES = 4096  # SQLite's default
+_CHECKPOINT_BYTES = 1000 * 4096  # SQLite copies a write-ahead log into its file once it is this long
+_CHECKPOINT_SECONDS = 60  # and has finished so long after the last write
 _connections: dict["_Connection", tuple[int, Path]] = {}  # each open one's process and file
 _connections_lock = fork_safe_lock()
+
+
+class _Files(NamedTuple):
+    """A database file and its write-ahead log at one moment; None for one that is not there.
+
+    SQLite goes on writing to a file that was moved or deleted, where nobody will look for it.
+    """
+
+    main: os.stat_result | None
+    log: os.stat_result | None
+
+    @classmethod
+    def at(cls, path: Path, log: Path) -> "_Files":
+        return cls(_status(path), _status(log))
+
+    def has_lost_main(self, earlier: "_Files") -> bool:
+        return _is_other(earlier.main, self.main)
+
+    def has_lost_log(self, earlier: "_Files") -> bool:
+        return _is_other(earlier.log, self.log)
+
+    def was_overwritten(self, earlier: "_Files") -> bool:
+        """As by a copy onto it. While there is a log, only a checkpoint should write to the file."""
+        if not (self.main and self.log and earlier.main and earlier.log):
+            return False
+        if (self.main.st_mtime_ns, self.main.st_size) == (earlier.main.st_mtime_ns, earlier.main.st_size):
+            return False
+        is_due = self.log.st_size >= _CHECKPOINT_BYTES
+        follows_a_write = earlier.main.st_mtime <= self.main.st_mtime < self.log.st_mtime + _CHECKPOINT_SECONDS
+        return not (is_due and follows_a_write)
+
+    @property
+    def is_log_taken(self) -> bool:
+        """Whether the log was written since the file came here, so that it may be that file's own."""
+        return bool(self.main and self.log and self.log.st_mtime_ns > self.main.st_ctime_ns)
+
+
+def _status(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except OSError:
+        return None
+
+
+def _is_other(earlier: os.stat_result | None, now: os.stat_result | None) -> bool:
+    return earlier is not None and (now is None or not os.path.samestat(earlier, now))
 
 
 class _Connection(sqlite3.Connection):
     path: Path
     log_path: Path
-    files: Files  # as its last transaction left them
+    files: _Files  # as its last transaction left them
 
-    def files_now(self) -> Files:
-        return Files.at(self.path, self.log_path)
+    def files_now(self) -> _Files:
+        return _Files.at(self.path, self.log_path)
 
     def rescue(self) -> None:
         """The latest calls are only in the log. If the two were parted, copy them into the file, wherever it is.
@@ -49,12 +96,14 @@ class _Connection(sqlite3.Connection):
 
 class SQLite:
     def __init__(self, path: Path, label: str, may_create: bool) -> None:
-        self._path, self._label, self._may_create = path, label, may_create
+        self._path = path
+        self._label = label
+        self._may_create = may_create
         self._is_read_only = self._has_log = False
         self._wait = 0  # the connection's busy timeout, in milliseconds
         self._unlocked_at: tuple[int, int] | None = None  # the file's stamp, while it is read without locks
         self._check_file()
-        self._first = Files(None, None)  # as the first connection found them
+        self._first = _Files(None, None)  # as the first connection found them
 
     @property
     def is_reusable(self) -> bool:
@@ -89,32 +138,36 @@ class SQLite:
         cursor.connection.files = self._still_in_place(cursor.connection)
         self._may_create = self._may_create and not self._has_log
 
-    def _still_in_place(self, connection: _Connection) -> Files:
+    def _still_in_place(self, connection: _Connection) -> _Files:
         now = connection.files_now()
         if now.has_lost_main(connection.files) or now.has_lost_log(connection.files):
             raise StorageError(f"{self._label}: {DISPLACED}")
         return now
 
     def _wait_until(self, cursor: Any, deadline: float) -> None:
-        if (wait := max(0, round(1000 * (deadline - time.monotonic())))) != self._wait:
+        wait = max(0, round(1000 * (deadline - time.monotonic())))
+        if wait != self._wait:
             cursor.execute(f"PRAGMA busy_timeout = {wait}").fetchall()
             self._wait = wait
 
     def _connect(self) -> sqlite3.Connection:
         path = self._path
         log_path = Path(f"{path.resolve()}-wal")
-        if Files.at(path, log_path).has_lost_main(self._first):
+        if _Files.at(path, log_path).has_lost_main(self._first):
             raise StorageError(f"{self._label}: {DISPLACED}")
         self._is_read_only = os.access(path, os.R_OK) and not all(
             os.access(each, os.W_OK) for each in (path, path.resolve().parent)
         )
-        self._has_log, self._wait, self._unlocked_at = False, 0, None
+        self._has_log = False
+        self._wait = 0
+        self._unlocked_at = None
         mode = "ro" if self._is_read_only else "rwc" if self._may_create else "rw"
         if self._is_read_only:
             stamp = self._stamp()
             if not self._has_content_beside():
                 # To lock it, SQLite would make -wal and -shm files, which it cannot here, or could not remove.
-                mode, self._unlocked_at = "ro&immutable=1", stamp
+                mode = "ro&immutable=1"
+                self._unlocked_at = stamp
         with _connections_lock:
             self._close_inherited()
             for other, place in list(_connections.items()):
@@ -162,7 +215,8 @@ class SQLite:
         return False
 
     def _check_file(self) -> None:
-        path, cause = self._path, None
+        path = self._path
+        cause = None
         if not os.path.isfile(path):  # noqa: PTH113 - unlike Path.is_file, it never raises
             if not self._may_create or os.path.exists(path):  # noqa: PTH110
                 cause = "There is no such database file. Check the path, or create an experiment first."

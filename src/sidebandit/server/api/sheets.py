@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from sidebandit.live.experiment import Experiment
 from sidebandit.live.imports.sheets import SheetFile
-from sidebandit.live.status import Imported
+from sidebandit.live.imports.summaries import Imported
 from sidebandit.server import background
 from sidebandit.server.api import replies
 from sidebandit.server.api.bodies import NewExperiment, Undo

@@ -8,8 +8,8 @@ from markupsafe import Markup
 from pydantic import BaseModel
 
 from sidebandit.learning.status import Status
+from sidebandit.live.events import feature_value
 from sidebandit.live.experiment import Experiment, decision_events, definition_of
-from sidebandit.live.imports.contexts import value_of
 from sidebandit.model.feedback import Feedback
 from sidebandit.policies.catalog import BUILT_IN
 from sidebandit.report.account import MEANS
@@ -59,7 +59,7 @@ async def show(
 @router.post("/ask")
 async def ask(request: Request, name: str, body: TypedAsk) -> dict[str, Any]:
     """As the API's, but a context is text, and is read as in an imported table."""
-    context = {feature: value_of(text) for feature, text in body.context.items()}
+    context = {feature: feature_value(text) for feature, text in body.context.items()}
 
     def work(experiment: Experiment) -> dict[str, Any]:
         has_features = definition_of(experiment).features is not None

@@ -3,7 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision, down_revision = "1", None
+revision = "1"
+down_revision = None
 
 
 def upgrade() -> None:

@@ -3,7 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision, down_revision = "2", "1"
+revision = "2"
+down_revision = "1"
 
 
 def upgrade() -> None:

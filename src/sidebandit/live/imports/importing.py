@@ -1,4 +1,7 @@
-"""Imports in the log: adding one, and taking one back."""
+"""History in the log: adding rounds or a table's rows, and taking an import back.
+
+Call these inside a journal's `writing`.
+"""
 
 from bisect import bisect
 from collections.abc import Iterable
@@ -10,15 +13,15 @@ import numpy as np
 from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, whole
 from sidebandit.estimation.outcomes.foresight import check_rounds
 from sidebandit.learning.definition import Definition
-from sidebandit.live.events import read_rounds
+from sidebandit.learning.rounds.answers import check_cut_offs_marked
+from sidebandit.live.events import answer_words, data_of, log_id, read_rounds
+from sidebandit.live.imports.duplicates import Duplicates, by_order, whole_days
 from sidebandit.live.imports.matching import Matching, relabelled
-from sidebandit.live.imports.moves import day_of_move
-from sidebandit.live.imports.rows import Row, Sheet, dated, log_id, rows_in
-from sidebandit.live.imports.standing import Imports
-from sidebandit.live.imports.ties import Ties, by_order, whole_days
-from sidebandit.live.journal import FILED, Journal
-from sidebandit.live.status import Imported
-from sidebandit.live.wording import answer_words
+from sidebandit.live.imports.rows import ImportedTable, Row, dated, rows_in
+from sidebandit.live.imports.summaries import Imported, Imports, change_point
+from sidebandit.live.journal import OF_IMPORTS, Journal
+from sidebandit.messages import Message, by_front
+from sidebandit.model.round import Round
 from sidebandit.words import counted
 
 
@@ -30,64 +33,83 @@ class _Changes(NamedTuple):
     corrections: dict[int, str]  # by the events of revised rows whose answers differ, in words
 
 
-def add(journal: Journal, sheet: Sheet) -> Imported:
+def observe(journal: Journal, rounds: list[Round], request: str | None) -> bool:
+    """False if the request was made before."""
     definition = journal.state.definition
-    log, logged, earlier_ties = _read(journal)
+    check_cut_offs_marked(definition.scenario, rounds)
+    if journal.of_request(request, "observe", batch=len(rounds), most=1):
+        return False
+    check_rounds(definition.censorings, rounds, definition.drift)
+    for place, round_ in enumerate(rounds):
+        journal.state.apply(round_)
+        journal.append("observe", None, data_of(round_, definition), None if place else request, len(rounds))
+    return True
+
+
+def add(journal: Journal, sheet: ImportedTable) -> Imported:
+    definition = journal.state.definition
+    log, logged, before = _read(journal)
     matching = Matching(sheet.rows, logged)
     changes = _changes(journal, sheet.rows, matching.earlier, log)
     if sheet.date_fault and changes.added and any(row.when for row in logged):
-        raise InputError(f"{sheet.date_fault} Without its dates, days that the experiment has would count twice.")
+        raise InputError(sheet.date_fault + " Without its dates, days that the experiment has would count twice.")
     changes = changes._replace(added=_placed(changes.added, logged, journal.counts.events + 1, definition.drift))
 
-    told = [row for row in logged if row.asking]
-    earlier = [row for row in logged if not row.asking]
+    told = [row for row in logged if row.asked]
+    earlier = [row for row in logged if not row.asked]
     history = list({row.event: row for row in (*earlier, *changes.revised, *changes.added)}.values())
-    ties = _ties(history, told, earlier_ties)
-    ties.refuse_doubts()
+    duplicates = _find_duplicates(history, told, before)
+    duplicates.refuse_ambiguous()
     if changes.added and earlier and not any(row.origin for row in sheet.rows):
         _check_foresight(journal, history)
 
-    new = [row for row in changes.added if row.event not in ties.decisions]
+    new = [row for row in changes.added if row.event not in duplicates.decisions]
     changed = len(changes.corrections)
-    id = _write(journal, sheet.source, changes, _differences(earlier_ties, ties.decisions), len(new), history)
-    notes = [*sheet.notes, *matching.notes]
+    id = _write(journal, sheet.source, changes, _differences(before, duplicates.decisions), len(new), history)
+    notes = list(sheet.notes)
     if changed:
-        notes.insert(len(sheet.notes), f"Changed {listing(changes.corrections.values(), 5)}.")
-    notes += _on_ties(history, ties, ties.decisions.keys() - earlier_ties.keys() | changes.corrections.keys())
-    notes += _on_undated(new, logged, ties, definition)
+        notes.append(f"Changed {listing(changes.corrections.values(), 5)}.")
+    notes += matching.notes
+    touched = (duplicates.decisions.keys() - before.keys()) | changes.corrections.keys()
+    notes += _notes_on_duplicates(history, duplicates, touched)
+    notes += _notes_on_undated(new, logged, duplicates, definition)
     return _result(id, len(new), len(sheet.rows) - len(new) - changed, changed, notes)
 
 
 def undo(journal: Journal, id: int | None) -> Imported:
     imports = Imports(journal)
-    every = imports.numbered()
-    standing = imports.standing()
+    every = imports.by_id()
+    active = imports.active()
     if not every:
         raise InputError(f"Experiment {journal.log.name!r} has no import to undo.")
-    if id is None and len(every) not in standing:
-        remedy = f"To take back the one before, give its --id: {max(standing)}." if standing else "None is left."
-        raise ConflictError(f"The latest import was undone already, so there is no import to undo. {remedy}")
+    if id is None and len(every) not in active:
+        remedy = "None is left."
+        if active:
+            remedy = Message("To take back the one before, give its `id`: {id}.", id=max(active))
+        raise ConflictError("The latest import was undone already, so there is no import to undo. " + remedy)
     try:
         id = len(every) if id is None else whole(id, "The import's id", most=len(every))
     except InputError as error:
         raise NotFoundError(error) from None
     undone = every[id]
-    if id not in standing:
+    if id not in active:
         return _result(id, 0, 0, 0, [f"The import of {undone.source} was undone already."])
-    if id != max(standing):
+    if id != max(active):
         raise ConflictError(
             f"Later imports may have relied on the rows of import {id}. Undo them first, beginning with "
-            f"{max(standing)}, of {every[max(standing)].source}."
+            f"{max(active)}, of {every[max(active)].source}."
         )
 
-    before = imports.rounds()
-    journal.note("undo", FILED, {"first": undone.first, "last": undone.last})
-    _, logged, earlier_ties = _read(journal)
-    ties = _ties([row for row in logged if not row.asking], [row for row in logged if row.asking], earlier_ties)
-    if ties.decisions != earlier_ties:
-        journal.note("tie", FILED, {"rows": _differences(earlier_ties, ties.decisions)})
+    rounds = imports.rounds()
+    journal.append("undo", OF_IMPORTS, {"first": undone.first, "last": undone.last})
+    _, logged, before = _read(journal)
+    history = [row for row in logged if not row.asked]
+    told = [row for row in logged if row.asked]
+    duplicates = _find_duplicates(history, told, before)
+    if duplicates.decisions != before:
+        journal.append("tie", OF_IMPORTS, {"rows": _differences(before, duplicates.decisions)})
     journal.amend()
-    removed = max(before - Imports(journal).rounds(), 0)
+    removed = max(rounds - Imports(journal).rounds(), 0)
     restored = f", and {counted(undone.changed, 'change')} taken back" if undone.changed else ""
     note = f"Undid the import of {undone.source}: {counted(removed, 'round')} removed{restored}."
     if not removed and not undone.changed:
@@ -102,7 +124,7 @@ def _result(id: int | None, new: int, known: int, changed: int, notes: list[str]
 
 
 def _read(journal: Journal) -> tuple[str, list[Row], dict[int, int]]:
-    """The log's id, its rounds and their ties."""
+    """The log's id, its rounds and the duplicates among them."""
     journal.log.flush()
     events = list(journal.log.after(0))
     log = log_id(events[0].time)
@@ -118,7 +140,7 @@ def _changes(journal: Journal, rows: list[Row], known: dict[int, Row], log: str)
         earlier = known.get(place)
         if earlier is None:
             changes.added.append(row if row.when or row.origin else row._replace(sheet=files.get(row.group, file)))
-        elif not earlier.asking and not (row.origin or "").startswith(f"{log}/"):
+        elif not earlier.asked and not (row.origin or "").startswith(f"{log}/"):
             files[row.group] = earlier.sheet or file
             now = relabelled(earlier, row)
             if now.content != earlier.content:
@@ -134,24 +156,24 @@ def _placed(added: list[Row], logged: list[Row], first: int, has_drift: bool) ->
     """With their events. With drift the last rounds count most, so a row goes before the first that is later."""
     if not all(row.date for row in added):
         return [row._replace(event=event, place=event) for event, row in enumerate(added, first)]
-    rounds = [row for row in logged if row.date or row.asking] if has_drift else []
-    latest = list(accumulate((row.asking.days[0] if row.asking else row.date or "" for row in rounds), max))
+    rounds = [row for row in logged if row.date or row.asked] if has_drift else []
+    latest = list(accumulate((row.asked.days[0] if row.asked else row.date or "" for row in rounds), max))
     places = [*(row.place for row in rounds), 0]
     rows = [row._replace(place=places[bisect(latest, row.date or "")]) for row in added]
     rows.sort(key=lambda row: (row.place > 0, row.date))  # amendments come last
     return [row._replace(event=event, place=row.place or event) for event, row in enumerate(rows, first)]
 
 
-def _ties(history: list[Row], told: list[Row], earlier: dict[int, int]) -> Ties:
+def _find_duplicates(history: list[Row], told: list[Row], earlier: dict[int, int]) -> Duplicates:
     """All are found afresh, since new rows may show that a likeness was chance."""
-    ties = Ties(history, told, {})
-    ties.decisions |= by_order(history, _untied(told, ties), earlier)
-    return ties
+    duplicates = Duplicates(history, told, {})
+    duplicates.decisions |= by_order(history, _unmatched(told, duplicates), earlier)
+    return duplicates
 
 
-def _untied(rows: list[Row], ties: Ties) -> list[Row]:
-    tied = set(ties.decisions.values())
-    return [row for row in rows if row.asking and row.asking.decision not in tied]
+def _unmatched(rows: list[Row], duplicates: Duplicates) -> list[Row]:
+    matched = set(duplicates.decisions.values())
+    return [row for row in rows if row.asked and row.asked.decision not in matched]
 
 
 def _differences(before: dict[int, int], after: dict[int, int]) -> list[tuple[int, int | None]]:
@@ -169,7 +191,12 @@ def _check_foresight(journal: Journal, history: list[Row]) -> None:
 
 
 def _write(
-    journal: Journal, source: str, changes: _Changes, ties: list[tuple[int, int | None]], new: int, history: list[Row]
+    journal: Journal,
+    source: str,
+    changes: _Changes,
+    duplicates: list[tuple[int, int | None]],
+    new: int,
+    history: list[Row],
 ) -> int | None:
     """Returns the import's id, unless there was nothing to write."""
     events = [
@@ -177,8 +204,8 @@ def _write(
         for row in changes.added
     ]
     events += [("revise", _data(row) | {"of": row.event}) for row in changes.revised]
-    if ties:
-        events.append(("tie", {"rows": ties}))
+    if duplicates:
+        events.append(("tie", {"rows": duplicates}))
     if not events:
         return None
     rows = dated(changes.added + changes.revised)
@@ -192,24 +219,24 @@ def _write(
         "days": _span(row.day or "" for row in rows),
         "whole_days": _span(whole_days(rows)),
         "is_watched": True,
-        "moved": day_of_move(journal.state.definition, history),
+        "moved": change_point(journal.state.definition, history),
     }
     for kind, data in events:
-        journal.note(kind, FILED if data is last_data else None, data)
+        journal.append(kind, OF_IMPORTS if data is last_data else None, data)
     if last_kind == "observe":  # so there is no amendment
         for round_ in read_rounds((row.answer for row in changes.added), journal.state.reader):
             journal.state.apply(round_)
     else:
         journal.amend()
-    return max(Imports(journal).numbered())
+    return max(Imports(journal).by_id())
 
 
-def _on_ties(history: list[Row], ties: Ties, touched: set[int]) -> list[str]:
-    differing = set(ties.differing)
-    rows = [row for row in history if row.event in touched and row.event in ties.decisions]
+def _notes_on_duplicates(history: list[Row], duplicates: Duplicates, touched: set[int]) -> list[str]:
+    differing = set(duplicates.differing)
+    rows = [row for row in history if row.event in touched and row.event in duplicates.decisions]
 
     def named(rows: list[Row]) -> str:
-        return listing((f"{ties.decisions[row.event]} ({row.when or 'by its order'})" for row in rows), 5)
+        return listing((f"{duplicates.decisions[row.event]} ({row.when or 'by its order'})" for row in rows), 5)
 
     same = [row for row in rows if row.event not in differing]
     others = [row for row in rows if row.event in differing]
@@ -219,20 +246,21 @@ def _on_ties(history: list[Row], ties: Ties, touched: set[int]) -> list[str]:
     if others:
         notes.append(
             f"Left out {counted(len(others), 'row')} whose day was told with another outcome: decision "
-            f"{named(others)}. If the table is right, use tell --correct."
+            f"{named(others)}. If the table is right, "
+            + by_front("correct the answer.", command=Message("use tell `correct=True`."))
         )
     return notes
 
 
-def _on_undated(new: list[Row], logged: list[Row], ties: Ties, definition: Definition) -> list[str]:
+def _notes_on_undated(new: list[Row], logged: list[Row], duplicates: Duplicates, definition: Definition) -> list[str]:
     notes = []
-    untied = _untied(logged, ties)
-    if untied and any(row.sheet for row in new):
+    unmatched = _unmatched(logged, duplicates)
+    if unmatched and any(row.sheet for row in new):
         notes.append(
-            f"Without dates, the rows were taken for other rounds than the {counted(len(untied), 'decision')} told "
+            f"Without dates, the rows were taken for other rounds than the {counted(len(unmatched), 'decision')} told "
             "earlier. If the table holds those too, undo the import, and give it dates."
         )
-    if definition.drift and new and logged and not all(row.date or row.asking for row in new + logged):
+    if definition.drift and new and logged and not all(row.date or row.asked for row in new + logged):
         notes.append(
             "With drift, and without dates on both sides, these rows count as more recent than the "
             f"{counted(len(logged), 'round')} already there. If they are older, undo the import, and give them dates."

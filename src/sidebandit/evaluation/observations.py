@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.evaluation.forecasts import forecast
-from sidebandit.evaluation.log import Log, Offer
+from sidebandit.evaluation.log import DecisionLog, Offer
 from sidebandit.learning.exploring import observers_of
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.feedback import Feedback, matrix_of
@@ -18,7 +18,7 @@ _MOST_SKEW = 1.5  # a sample with more has already met its tail
 _LEAST_WEIGHT = 1e-6
 
 
-class Sightings(NamedTuple):
+class Observations(NamedTuple):
     """An entry for each round."""
 
     chances: Floats  # that the draw would show the rule's payoff, given the proposal
@@ -35,49 +35,61 @@ class Sightings(NamedTuple):
     earned: Floats  # by the action that was played; NaN if unknown
 
 
-def sightings_on_graph(log: Log, chosen: Integers, feedback: Feedback | None) -> Sightings:
+def observations_on_graph(log: DecisionLog, chosen: Integers, feedback: Feedback | None) -> Observations:
     """Links that the experiment has and `feedback` lacks are not used."""
-    ignored, size, count = _ignored_links(log, feedback), len(chosen), len(log.names.names)
+    ignored = _ignored_links(log, feedback)
+    size = len(chosen)
+    count = len(log.names.names)
 
-    def sighting(offer: Offer, proposed: int, asked: int, action: int) -> tuple[float, bool]:
+    def chance_and_draw(offer: Offer, proposed: int, asked: int, action: int) -> tuple[float, bool]:
         observers = observers_of(offer.links, action).tolist() if action < len(offer.available) else []
-        used, chances = [each for each in observers if each * count + action not in ignored], offer.chances(proposed)
+        used = [each for each in observers if each * count + action not in ignored]
+        chances = offer.chances(proposed)
         return sum(chances.get(each, 0.0) for each in used), asked in used
 
-    chances, due = log.each_round(chosen, sighting).T.astype(float)
+    chances, due = log.each_round(chosen, chance_and_draw).T.astype(float)
     rounds, seen, values = log.readings
-    players, earned = log.played[rounds].astype(np.int64), np.full(size, np.nan)
+    players = log.played[rounds].astype(np.int64)
+    earned = np.full(size, np.nan)
     earned[rounds[seen == players]] = values[seen == players]
     links = players * count + seen
     kept = ~np.isin(links, list(ignored))
-    rounds, seen, values, links = rounds[kept], seen[kept], values[kept], links[kept]
-    weights, is_due, is_overruled = _precisions(log, links), due > 0, log.is_answered & (log.played != log.asked)
+    rounds = rounds[kept]
+    seen = seen[kept]
+    values = values[kept]
+    links = links[kept]
+    weights = _precisions(log, links)
+    is_due = due > 0
+    is_overruled = log.is_answered & (log.played != log.asked)
     # An action with no readings, or all alike, may earn whatever another did.
     bounds = [each for each in log.definition.bounds or () if np.isfinite(each)]
     everything = np.r_[values, bounds] if len(values) else np.zeros(1)
-    payoffs, forecasts = np.full(size, np.nan), np.full(size, everything.mean())
-    lows, highs = np.full(size, everything.min()), np.full(size, everything.max())
+    payoffs = np.full(size, np.nan)
+    forecasts = np.full(size, everything.mean())
+    lows = np.full(size, everything.min())
+    highs = np.full(size, everything.max())
     rare = np.array([lows, highs])
     for action in np.intersect1d(chosen, seen):
-        own, wanted = seen == action, np.flatnonzero(chosen == action)
+        own = seen == action
+        wanted = np.flatnonzero(chosen == action)
         foreseen = np.union1d(wanted, rounds[own])
-        expected = forecast(log.basis, rounds[own], values[own], weights[own], foreseen)
+        expected = forecast(log.design, rounds[own], values[own], weights[own], foreseen)
         forecasts[wanted] = expected[np.searchsorted(foreseen, wanted)]
         if np.ptp(values[own]) > 0:
             lows[wanted], highs[wanted] = values[own].min(), values[own].max()
-            surprises = values[own] - expected[np.searchsorted(foreseen, rounds[own])]
-            rare[:, wanted] = _rare_payoffs(values[own], surprises, forecasts[wanted], chances[wanted], values)
+            residuals = values[own] - expected[np.searchsorted(foreseen, rounds[own])]
+            rare[:, wanted] = _rare_payoffs(values[own], residuals, forecasts[wanted], chances[wanted], values)
     is_chosen = seen == chosen[rounds]
     payoffs[rounds[is_chosen]] = values[is_chosen]
     is_lost = is_due & np.isnan(payoffs)
     lost = is_lost & ~is_overruled, is_lost & is_overruled
-    return Sightings(chances, is_due, payoffs, forecasts, forecasts, lows, highs, rare, is_due, *lost, earned)
+    return Observations(chances, is_due, payoffs, forecasts, forecasts, lows, highs, rare, is_due, *lost, earned)
 
 
-def _rare_payoffs(values: Floats, surprises: Floats, forecasts: Floats, chances: Floats, others: Floats) -> Floats:
+def _rare_payoffs(values: Floats, residuals: Floats, forecasts: Floats, chances: Floats, others: Floats) -> Floats:
     """For each round, a low and a high payoff of one action that its heavily weighted readings may well have missed.
 
-    `surprises` are its readings less their forecasts, and `others` the readings of all actions.
+    `residuals` are its readings less their forecasts, and `others` the readings of all actions.
     """
     weights = 1 / chances[chances > 0]
     heavy = weights.sum() ** 2 / np.sum(weights**3) if len(weights) else 1.0  # how many readings carry the variance
@@ -88,7 +100,7 @@ def _rare_payoffs(values: Floats, surprises: Floats, forecasts: Floats, chances:
     ends = []
     for sign in (-1, 1):
         highest = np.sort(sign * values)[-count:].mean()
-        above_forecasts = sign * forecasts + np.max(sign * surprises)
+        above_forecasts = sign * forecasts + np.max(sign * residuals)
         ends.append(sign * (np.minimum(highest, above_forecasts) + unseen * _unseen_tail(sign * values, sign * others)))
     return np.array(ends)
 
@@ -107,21 +119,24 @@ def _unseen_tail(values: Floats, everything: Floats) -> float:
     return float(_EXCESSES_PER_SKEW * np.clip(skew, 0, _MOST_SKEW) * np.mean(top[1:] - top[0]))
 
 
-def _ignored_links(log: Log, feedback: Feedback | None) -> set[int]:
+def _ignored_links(log: DecisionLog, feedback: Feedback | None) -> set[int]:
     """A link is known by played × the number of actions + seen."""
     if feedback is None:
         return set()
-    logged, given = matrix_of(log.definition.feedback), matrix_of(feedback)
-    positions, size = np.array([log.names.position(name) for name in feedback.actions]), len(log.names.names)
+    logged = matrix_of(log.definition.feedback)
+    given = matrix_of(feedback)
+    positions = np.array([log.names.position(name) for name in feedback.actions])
+    size = len(log.names.names)
     is_covered = np.isin(logged.played, positions) & np.isin(logged.seen, positions)
     is_kept = np.isin(logged.played * size + logged.seen, positions[given.played] * size + positions[given.seen])
     dropped = is_covered & ~is_kept
     return set((logged.played * size + logged.seen)[dropped].tolist())
 
 
-def _precisions(log: Log, wanted: Integers) -> Floats:
+def _precisions(log: DecisionLog, wanted: Integers) -> Floats:
     """Each reading's weight in the outcome model; 1 for one that the usual feedback has no link for."""
-    matrix, size = matrix_of(log.definition.feedback), len(log.names.names)
+    matrix = matrix_of(log.definition.feedback)
+    size = len(log.names.names)
     keys = matrix.played * size + matrix.seen
     links = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     return np.where(keys[links] == wanted, matrix.links.weights[links].clip(_LEAST_WEIGHT, 1.0), 1.0)
