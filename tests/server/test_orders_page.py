@@ -121,7 +121,7 @@ def test_a_bad_file_is_mended_and_tomorrow_is_one_drop_and_one_click(browser, tm
         page.get_by_label("Cost", exact=True).fill("1")
         page.get_by_label("Batch size").fill("7")
         get_orders(page)
-        expect(page.locator("#price-error")).to_contain_text("Write 2,500 as 2500 or as 2.5.")
+        expect(page.locator("#price-error")).to_contain_text("This is 2,500, which could be 2500 or 2.5.")
         expect(page.get_by_label("Price", exact=True)).to_be_focused()
         page.keyboard.press("ControlOrMeta+a")
         page.keyboard.type("2,50 €\n")

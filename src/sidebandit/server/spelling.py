@@ -47,7 +47,20 @@ def _in_words(value: object, choices: Mapping[str, str]) -> str:
 
 
 API = Front("api", _as_field)
-PAGE = page_front({})
+EXPERIMENT_LABELS = {  # of the form for an import, and of those that a note may name
+    "column": "Column of outcomes",
+    "stocked": "Column of levels",
+    "won": "Column of wins or sales",
+    "second": "Column of second bids",
+    "played": "Column of the action played",
+    "by": "Columns of groups",
+    "date_column": "Column of dates",
+    "date_order": "Order of dates",
+    "decimal": "Decimal mark",
+    "sheet": "Excel sheet",
+    "drift": "May drift",
+}
+PAGE = page_front(EXPERIMENT_LABELS)
 ORDER_LABELS = {name: option.label for name, option in OPTIONS.items()} | {"future": "Coming days"}
 ORDERS_PAGE = page_front(ORDER_LABELS, {name: option.choices for name, option in OPTIONS.items()})
 current_front = ContextVar("current_front", default=API)  # of the request in progress

@@ -1,6 +1,6 @@
 // The settings: filling them in, reading them, and pointing at the one that is wrong.
 
-import { numberOf, readCount, readNumber, readShare } from "../numbers.js";
+import { readNumbers } from "../numbers.js";
 import { Refusal, explained } from "../service.js";
 import { exclusions, fillExclusions } from "./exclusions.js";
 import { amount, byId, element } from "./parts.js";
@@ -86,23 +86,25 @@ function ignore(title) {
   form.requestSubmit();
 }
 
-function numberOrColumn(text, name) {
-  const isColumn = [...byId("number-columns").options].some((option) => option.value === text);
-  const number = isColumn ? NaN : numberOf(text, name);
-  return Number.isNaN(number) ? text : number;
+const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
+const kindOf = (name) => form.querySelector(`[name=${name}]`).closest("[data-kind]").dataset.kind;
+const NUMBERS = { amount: "number-or-name", count: "count", number: "number", share: "share" };
+
+function isNumber({ kind, text }) {
+  const isColumn = kind === "amount" && [...byId("number-columns").options].some((option) => option.value === text);
+  return kind in NUMBERS && !isColumn;
 }
 
-const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
-const READERS = { columns: quoted, amount: numberOrColumn, count: readCount, number: readNumber, share: readShare };
-const kindOf = (name) => form.querySelector(`[name=${name}]`).closest("[data-kind]").dataset.kind;
-
 /** The files and the fields that are filled in; with `names`, only those fields. */
-export function filledIn(files, names) {
+export async function filledIn(files, names) {
+  const typed = [...new FormData(form)]
+    .filter(([field, value]) => typeof value === "string" && value.trim() && (!names || names.includes(field)))
+    .map(([field, value]) => ({ field, text: value.trim(), kind: kindOf(field) }));
+  const numbers = typed.filter(isNumber);
+  const values = await readNumbers(numbers.map((each) => ({ ...each, kind: NUMBERS[each.kind] })));
+  numbers.forEach((each, place) => (each.text = values[place]));
   const body = new FormData();
-  for (const [name, value] of new FormData(form)) {
-    if (typeof value !== "string" || !value.trim() || (names && !names.includes(name))) continue;
-    body.append(name, READERS[kindOf(name)]?.(value.trim(), name) ?? value.trim());
-  }
+  for (const { field, text, kind } of typed) body.append(field, kind === "columns" ? quoted(text) : text);
   if (!names) {
     const unfinished = controls("[type=date]").find((each) => each.validity.badInput);
     if (unfinished) throw new Refusal("Finish the date, or clear it.", unfinished.name);

@@ -36,7 +36,7 @@ async function take(file, defaults) {
 
 async function preview(fields, defaults = {}) {
   const signal = startAfresh();
-  const body = filledIn({ file: files.file }, fields);
+  const body = await filledIn({ file: files.file }, fields);
   showFile(files.file.name);
   byId("go").hidden = byId("understood").hidden = true;
   if (!fields.length) byId("settings").hidden = true;
@@ -97,7 +97,8 @@ async function plan() {
   if (byId("go").hidden) return;
   const signal = startAfresh();
   for (const [field, file] of Object.entries(originals)) if (file) await checkUnchanged(file, field);
-  const body = filledIn(files);
+  const body = await filledIn(files);
+  signal.throwIfAborted();
   byId("stale").hidden = true;
   const { sheet, is_remembered } = await showing(byId("working"), "Working out the orders…", (bar) =>
     work(`orders/plan?${new URLSearchParams({ layout: held.key, marks: held.marks })}`, body, signal, bar),
