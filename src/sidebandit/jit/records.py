@@ -1,1 +1,0 @@
-from sidebandit.jit.internals import _RecordPointer as RecordPointer
