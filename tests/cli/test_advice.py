@@ -8,6 +8,7 @@ import pytest
 from support import ROOT
 
 import sidebandit as sb
+from sidebandit.model.history import History
 from sidebandit.tables import groups
 from sidebandit.workflows.levels import with_levels_for
 from sidebandit.workflows.replay import files
@@ -126,7 +127,7 @@ def test_mostly_zero(ask):
 @pytest.mark.parametrize("scale", [1, 40, 100_000])
 def test_levels_from_the_data_hold_the_critical_fractile_inside_them(scale, share):
     demand = np.random.default_rng(0).lognormal(1, 1.2, 1234) * scale // 1
-    stock = with_levels_for(sb.scenarios.Stock(price=1, cost=1 - share), demand, None)
+    stock = with_levels_for(sb.scenarios.Stock(price=1, cost=1 - share), History.of_values(demand))
     best = stock.levels[stock.payoffs(demand).mean(axis=0).argmax()]
     assert best == fractile(demand, share) < max(stock.levels)
     assert best == 0 or best > min(stock.levels)
@@ -137,7 +138,7 @@ def test_levels_from_the_data_hold_the_critical_fractile_inside_them(scale, shar
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
 def test_levels_from_the_data_find_the_best_cap_in_any_unit(unit):
     needs = np.random.default_rng(0).lognormal(0, 1, 300) * unit
-    cap = with_levels_for(sb.scenarios.Cap(price=1, cost=0.05 / unit), needs, None)
+    cap = with_levels_for(sb.scenarios.Cap(price=1, cost=0.05 / unit), History.of_values(needs))
     most = max((needs <= each).mean() - 0.05 * each / unit for each in needs)
     assert cap.payoffs(needs).mean(axis=0).max() == pytest.approx(most, abs=1e-3)
 

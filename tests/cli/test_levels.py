@@ -3,8 +3,8 @@
 import pytest
 
 from sidebandit.errors import InputError
+from sidebandit.files.numbers import parse_levels, parse_number
 from sidebandit.workflows.choices import ScenarioChoice, build_feedback
-from sidebandit.workflows.levels import parse_levels, parse_number
 
 
 @pytest.mark.parametrize(
@@ -12,7 +12,7 @@ from sidebandit.workflows.levels import parse_levels, parse_number
     [("0,45", 0.45), ("0,450", 0.45), ("2,50 €", 2.5), ("1.500", 1.5), ("1 200,5", 1200.5), ("1,200,000", 1_200_000)],
 )
 def test_a_number_is_read_as_meant(text, number):
-    assert parse_number(text, "--price") == number
+    assert parse_number(text, "The price") == number
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,14 @@ def test_a_number_is_read_as_meant(text, number):
 )
 def test_an_unclear_number_is_refused(text, words):
     with pytest.raises(InputError, match=words):
-        parse_number(text, "--price")
+        parse_number(text, "The price")
+
+
+@pytest.mark.parametrize(("text", "mark", "words"), [("1.200", ".", "1200 or 1.2."), ("1.234", ",", "1234 or 1.2340")])
+def test_a_point_is_unclear_where_it_may_part_thousands(text, mark, words):
+    with pytest.raises(InputError, match=words):
+        parse_number(text, "The price", mark)
+    assert parse_number(words.split()[-1].rstrip("."), "The price", mark) == float(text)
 
 
 @pytest.mark.parametrize(
@@ -74,5 +81,5 @@ def test_a_list_in_one_name_is_no_action():
 
 
 def test_a_percentage_is_no_share():
-    with pytest.raises(InputError, match=r"--cut-off is 5\. Give a share between 0 and 1, such as 0\.05"):
-        ScenarioChoice("cap", "1,2", cut_off=5.0).build()
+    with pytest.raises(InputError, match=r"`cut_off` is 5\. Give a share between 0 and 1, such as 0\.05"):
+        ScenarioChoice("cap", "1,2", {"cut_off": 5.0}).build()

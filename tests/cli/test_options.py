@@ -30,7 +30,7 @@ def texts(number):
         (["--sigma", "known"], "Choose from: learn, table"),
         (["--policy", "nothing"], "Unknown policy"),
         (["--policy", "gradient", "--scenario", "cap"], "needs the stock scenario"),
-        (["--levels", ""], "write FIRST:LAST:STEP"),
+        (["--levels", ""], "Write FIRST:LAST:STEP"),
         (["--levels", "-1,2"], "0 or more"),
         (["--scenario", ""], "Unknown scenario"),
         (["--column", ""], "--column is empty"),
@@ -51,7 +51,7 @@ def test_any_text_is_levels_or_refused():
     built = []
     for text in texts(3000):
         with suppress(sb.InputError):
-            built.append(ScenarioChoice("stock", text, 1, 0.4).build())
+            built.append(ScenarioChoice("stock", text, {"price": 1, "cost": 0.4}).build())
     assert built
     assert all(0 <= level <= 1e100 for stock in built for level in stock.levels)
 

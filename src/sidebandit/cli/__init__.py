@@ -11,6 +11,7 @@ from sidebandit.cli.analyze import analyze
 from sidebandit.cli.demo import demo
 from sidebandit.cli.evaluate import evaluate
 from sidebandit.cli.experiment import daily, files
+from sidebandit.cli.options import ScenarioCommand
 from sidebandit.cli.output import fit_console, warn
 from sidebandit.cli.planning import backtest, plan
 from sidebandit.cli.replay import replay
@@ -27,11 +28,11 @@ app = typer.Typer(
     **_STYLE,
 )
 for command in (demo, plan, backtest, analyze, simulate, replay, evaluate, sweep, serve):
-    app.command()(command)
+    app.command(cls=ScenarioCommand if command is replay else None)(command)
 
 live = typer.Typer(help="Run a live decision loop on a database.", **_STYLE)
 app.add_typer(live, name="experiment")
-live.command("create")(files.create)
+live.command("create", cls=ScenarioCommand)(files.create)
 live.command("ask")(daily.ask)
 live.command("tell")(daily.tell)
 live.command("status")(daily.status)

@@ -3,8 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sidebandit.cli import tables
-from sidebandit.cli.options import AsJson, ExperimentName, Report
+from sidebandit.cli.options import AsJson, Delimiter, Encoding, ExperimentName, Report, Sheet
 from sidebandit.cli.output import warn
 from sidebandit.cli.presenting import present
 
@@ -28,9 +27,9 @@ def evaluate(
     ] = False,
     as_json: AsJson = False,
     report: Report = None,
-    sheet: tables.Sheet = None,
-    encoding: tables.Encoding = None,
-    delimiter: tables.Delimiter = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
 ) -> None:
     """What would another rule have earned in an experiment?"""
     from sidebandit.tables.table import Dialect

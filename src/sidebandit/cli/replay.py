@@ -1,29 +1,38 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from sidebandit.cli import tables
-from sidebandit.cli.options import AsJson, Jobs, Plot, PolicyNames, Report, Seed, count
+from sidebandit.cli.options import (
+    AsJson,
+    Column,
+    DecimalMark,
+    Delimiter,
+    Encoding,
+    FeedbackFile,
+    Jobs,
+    Minimize,
+    Plot,
+    PolicyNames,
+    Report,
+    Second,
+    Seed,
+    Sheet,
+    Stocked,
+    Won,
+    count,
+)
 from sidebandit.cli.output import progress_bar, warn
 from sidebandit.cli.presenting import present
 
 
 def replay(
+    context: Context,
     history: Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet file with a row per round.")],
-    scenario: tables.Kind = None,
-    column: tables.Column = None,
-    levels: tables.Levels = None,
-    price: tables.Price = None,
-    cost: tables.Cost = None,
-    salvage: tables.Salvage = None,
-    value: tables.Value = None,
-    cut_off: Annotated[
-        float | None, Option(metavar="P", help="For a cap, in place of prices: the largest share of jobs to cut off.")
-    ] = None,
-    stocked: tables.Stocked = None,
-    won: tables.Won = None,
-    second: tables.Second = None,
+    column: Column = None,
+    stocked: Stocked = None,
+    won: Won = None,
+    second: Second = None,
     by: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="An answer per group: weekday, month or a column. For several: store,product."),
@@ -38,8 +47,8 @@ def replay(
     drift: Annotated[
         bool, Option("--drift", help="Play the rows in order, and see whether it pays to forget.")
     ] = False,
-    feedback: tables.FeedbackFile = None,
-    minimize: tables.Minimize = False,
+    feedback: FeedbackFile = None,
+    minimize: Minimize = False,
     sigma: Annotated[
         str, Option(metavar="SOURCE", help="The noise levels: learn, table (from all rows) or known (from --feedback).")
     ] = "learn",
@@ -56,30 +65,28 @@ def replay(
     as_json: AsJson = False,
     plot: Plot = None,
     report: Report = None,
-    sheet: tables.Sheet = None,
-    encoding: tables.Encoding = None,
-    delimiter: tables.Delimiter = None,
-    decimal: tables.DecimalMark = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: DecimalMark = None,
     date_column: Annotated[str | None, Option(metavar="NAME", help="The column of dates, if unclear.")] = None,
     date_order: Annotated[str | None, Option(metavar="ORDER", help="If unclear: dmy, mdy or ymd.")] = None,
 ) -> None:
     """Find the best level in your own history, and compare policies on it."""
     from sidebandit.errors import refuse_unused
-    from sidebandit.tables.history_file import HistoryFile
+    from sidebandit.tables.history import HistoryFile
     from sidebandit.tables.table import Dialect
-    from sidebandit.workflows.choices import ScenarioChoice
     from sidebandit.workflows.replay.files import replay_file
 
     if by and (features or drift):
         refuse_unused("--by together with --features or --drift", plot=plot)
     dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)
     file = HistoryFile(history, column, stocked, dialect, won, second)
-    choice = ScenarioChoice(scenario, levels, price, cost, salvage, value, cut_off)
     options = {"horizon": horizon, "runs": runs, "seed": seed, "jobs": jobs, "sigma": sigma, "minimize": minimize}
     with progress_bar("Replaying") as progress:
         answer = replay_file(
             file,
-            choice,
+            context.obj,
             feedback=feedback,
             by=by,
             policies=policy,

@@ -26,7 +26,8 @@ MOST_DOCUMENT_BYTES = 100_000_000
 def as_path(path: Any) -> Path:
     """`path`, if the operating system could be asked for it."""
     try:
-        if b"\0" not in os.fsencode(checked := Path(path)):
+        checked = Path(path)
+        if b"\0" not in os.fsencode(checked):
             return checked
     except TypeError:
         raise InputError(f"{shown(path)} is not a path. Give a file's name, as a string or a Path.") from None
@@ -42,7 +43,7 @@ def naming(path: PathLike) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: " + str(error)) from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}. Check the path and its permissions.") from None
 
@@ -99,7 +100,8 @@ def read_document(
         raise InputError(f"The file is not valid {kind}: {error}. {remedy}") from None
     if not isinstance(document, dict):
         raise InputError(f"The file must hold an object with keys such as: {', '.join(schema.model_fields)}.")
-    if isinstance(found := document.get("version"), int) and found > version:
+    found = document.get("version")
+    if isinstance(found, int) and found > version:
         raise InputError(
             f"The file has format version {shown(found)}; this release reads up to {version}. Upgrade sidebandit."
         )

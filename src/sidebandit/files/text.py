@@ -7,6 +7,7 @@ import rs_chardet
 import webencodings
 
 from sidebandit.errors import InputError
+from sidebandit.messages import about
 
 _KINDS = {
     "pdf": "a PDF",
@@ -30,9 +31,11 @@ def decode(content: bytes, encoding: str | None = None) -> str:
         text, used = webencodings.decode(content, rs_chardet.detect_rs_enc_name(content), "strict")
     except UnicodeDecodeError as error:
         row = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"Row {row} is not in {encoding or 'the encoding of the other rows'}. {_REMEDY}") from None
+        fault = f"Row {row} is not in {encoding or 'the encoding of the other rows'}. {_REMEDY}"
+        raise InputError(about("encoding", fault) if encoding else fault) from None
     except (LookupError, ValueError) as error:
-        raise InputError(f"The file cannot be read as {encoding or 'text'} ({error}). Save it as UTF-8.") from None
+        fault = f"The file cannot be read as {encoding or 'text'} ({error}). Save it as UTF-8."
+        raise InputError(about("encoding", fault) if encoding else fault) from None
     if not used.name.startswith("utf"):
         _refuse_mixture(content)
     return str(text)

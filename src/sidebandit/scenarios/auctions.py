@@ -36,8 +36,7 @@ class Bid(_Auction):
     [[8.0, 4.0], [0.0, 4.0], [0.0, 0.0]]
     """
 
-    name = "bid"
-    kind = name
+    kind = "bid"
     parameters = (Parameter("value", "Value", "What winning is worth.", example=100),)
     wording = Wording("A bid", level="bid", payoff="mean profit")
     answers = Answers(
@@ -80,8 +79,7 @@ class Reserve(_Auction):
     [[4.0, 6.0], [2.0, 0.0]]
     """
 
-    name = "reserve"
-    kind = name
+    kind = "reserve"
     wording = Wording("A reserve price", level="reserve", payoff="mean revenue")
     answers = Answers(
         "Highest bid",

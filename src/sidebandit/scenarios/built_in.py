@@ -22,7 +22,7 @@ class BuiltIn(Scenario, ABC):
     all that is stored of it. Its entry in `catalog.py` then puts it wherever a scenario can be named.
     """
 
-    name: ClassVar[str]  # in options, files and stored data, so it never changes
+    kind: ClassVar[str]  # in options, files and stored data, so it never changes
     parameters: ClassVar[tuple[Parameter, ...]] = ()
     columns = Columns(may_be_negative=False)
 

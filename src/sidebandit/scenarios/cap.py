@@ -35,8 +35,7 @@ class Cap(BuiltIn):
     [7.5, 12.5, 12.5]
     """
 
-    name = "cap"
-    kind = name
+    kind = "cap"
     parameters = (
         Parameter("price", "Price", "What a job that finishes is worth.", example=1),
         Parameter("cost", "Cost", "What each unit of the cap costs.", example=0.001),

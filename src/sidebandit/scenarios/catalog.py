@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeGuard
 
-from sidebandit.errors import InputError, one_of, refuse_unused
+from sidebandit.errors import InputError, one_of
 from sidebandit.messages import Message, joined, mention
 from sidebandit.scenarios.auctions import Bid, Reserve
 from sidebandit.scenarios.built_in import BuiltIn
@@ -12,34 +12,36 @@ from sidebandit.scenarios.description import Parameter
 from sidebandit.scenarios.scenario import Scenario, with_levels
 from sidebandit.scenarios.stock import Stock
 
-BUILT_IN: dict[str, type[BuiltIn]] = {scenario.name: scenario for scenario in (Stock, Cap, Bid, Reserve)}
-DEFAULT = Stock.name
+BUILT_IN: dict[str, type[BuiltIn]] = {scenario.kind: scenario for scenario in (Stock, Cap, Bid, Reserve)}
+DEFAULT = Stock.kind
 
 
 def built_in(name: str, levels: Iterable[Any] | None, parameters: Mapping[str, Any]) -> BuiltIn:
-    kind = BUILT_IN[one_of(name, "scenario", list(BUILT_IN))]
-    known = {parameter.name for parameter in kind.parameters}
-    refuse_unused(f"the {name} scenario", **{key: value for key, value in parameters.items() if key not in known})
-    _check_required(kind, parameters)
-    return kind(levels, **parameters)
+    cls = BUILT_IN[one_of(name, "scenario", list(BUILT_IN))]
+    known = {parameter.name for parameter in cls.parameters}
+    for key in parameters:
+        if key not in known:
+            raise InputError(mention(key) + f" has no use with the {name} scenario. Leave it out.")
+    _check_required(cls, parameters)
+    return cls(levels, **parameters)
 
 
-def _check_required(kind: type[BuiltIn], given: Mapping[str, Any]) -> None:
-    replaced = {name for each in kind.parameters if each.name in given for name in each.replaces}
-    missing = [each for each in kind.parameters if each.example is not None and each.name not in {*given, *replaced}]
+def _check_required(cls: type[BuiltIn], given: Mapping[str, Any]) -> None:
+    replaced = {name for each in cls.parameters if each.name in given for name in each.replaces}
+    missing = [each for each in cls.parameters if each.is_required and each.name not in {*given, *replaced}]
     if not missing:
         return
     names = joined((mention(each.name) for each in missing), " and ")
     examples = " and ".join(f"{each.example:g}" for each in missing)
-    others = [Message(" Or give {name} instead.", name=mention(each.name)) for each in kind.parameters if each.replaces]
-    raise InputError(joined([f"The {kind.name} scenario needs ", names, f", such as {examples}.", *others], ""))
+    others = [Message(" Or give {name} instead.", name=mention(each.name)) for each in cls.parameters if each.replaces]
+    raise InputError(joined([f"The {cls.kind} scenario needs ", names, f", such as {examples}.", *others], ""))
 
 
 def parameter_help() -> dict[str, str]:
     """For a front that offers all scenarios at once: what each parameter means, in each that has it."""
     meanings: dict[str, list[str]] = {}
-    for name, kind in BUILT_IN.items():
-        for parameter in kind.parameters:
+    for name, cls in BUILT_IN.items():
+        for parameter in cls.parameters:
             meanings.setdefault(parameter.name, []).append(f"For {name}: {parameter.help}")
     return {name: " ".join(texts) for name, texts in meanings.items()}
 
@@ -59,7 +61,7 @@ def scenario_document(scenario: Scenario) -> dict[str, Any]:
     """All that is stored of a scenario besides its levels. Code never is."""
     if not is_built_in(scenario):
         return {"kind": None, "reveals": scenario.reveals}
-    return {"kind": scenario.name, "parameters": {each.name: value for each, value in parameters_of(scenario).items()}}
+    return {"kind": scenario.kind, "parameters": {each.name: value for each, value in parameters_of(scenario).items()}}
 
 
 def from_scenario_document(stored: Mapping[str, Any], levels: Iterable[Any], own: Scenario | None) -> Scenario:

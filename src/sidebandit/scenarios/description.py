@@ -14,6 +14,10 @@ class Parameter(NamedTuple):
     kind: Literal["amount", "number", "share"] = "amount"  # of these only a number may be negative
     replaces: tuple[str, ...] = ()  # the parameters that need not be given if this one is
 
+    @property
+    def is_required(self) -> bool:
+        return self.example is not None
+
 
 class Wording(NamedTuple):
     title: str = "A level"  # what is chosen each time

@@ -33,8 +33,7 @@ class Stock(BuiltIn):
     [[20.0, 25.0]]
     """
 
-    name = "stock"
-    kind = name
+    kind = "stock"
     parameters = (
         Parameter("price", "Price", "What a unit sells for.", example=1),
         Parameter("cost", "Cost", "What a unit costs you.", example=0.4),

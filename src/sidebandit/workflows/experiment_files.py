@@ -12,15 +12,17 @@ from sidebandit.live.export import open_export
 from sidebandit.live.imports.rows import ImportedTable
 from sidebandit.live.imports.sheets import SheetFile, read_sheet, sheet_of
 from sidebandit.live.imports.summaries import Imported
+from sidebandit.messages import Message, by_front, mention
 from sidebandit.model.feedback import Feedback
+from sidebandit.model.history import History
 from sidebandit.model.problem import Problem
 from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.problem import ScenarioProblem
+from sidebandit.scenarios.scenario import check_prices
 from sidebandit.tables.writing import write_table
 from sidebandit.workflows.answer import Notify
 from sidebandit.workflows.choices import ScenarioChoice, parse_policies
 from sidebandit.workflows.levels import with_levels_for
-from sidebandit.workflows.replay.cautions import doubts
-from sidebandit.workflows.replay.refusals import check_prices
 
 
 class Created(NamedTuple):
@@ -47,32 +49,44 @@ def create_experiment(
 ) -> Created:
     """`feedback`, a problem or its file, stands for a scenario. History is checked before anything is created."""
     source: Scenario | Feedback
-    past, bounds = None, None
+    past = None
+    bounds = None
     if feedback is not None:
-        refuse_unused("--feedback", **choice._asdict())
+        refuse_unused(mention("feedback"), **choice.given)
         problem = feedback if isinstance(feedback, Problem) else load_problem(feedback)
-        source, bounds = problem.feedback, problem.bounds
-    elif choice.levels is not None:
-        source = choice.build()
-    elif history and not open_export(history.table.path, history.table.dialect):
-        source = choice.build()
-        check_prices(source)
-        past = history.outcomes(source)
-        source = with_levels_for(source, past.values, past.stocked)
+        source = problem.scenario if isinstance(problem, ScenarioProblem) else problem.feedback
+        bounds = None if isinstance(problem, ScenarioProblem) else problem.bounds
     else:
-        raise InputError("Give --levels, such as 4:48:4, or a sheet of --history from which to choose them.")
-    check_prices(source)
-    chosen, sheet = parse_policies([policy])[policy], None
+        source, past = _scenario(choice, history)
+    chosen = parse_policies([policy])[policy]
     names = [each.strip() for text in features for each in text.split(",")]
     options: dict[str, Any] = {"minimize": minimize, "features": names, "drift": drift, "explore": explore}
+    sheet = None
     if history:
-        definition, table = define(source, chosen, horizon, bounds, seed, **options), history.table
+        definition = define(source, chosen, horizon, bounds, seed, **options)
+        table = history.table
         sheet = sheet_of(table.path, definition, past, table.dialect) if past else read_sheet(history, definition)
     with Experiment.create(database, name, source, chosen, horizon, bounds, seed, **options) as experiment:
         rows = _add(experiment, sheet, notify).new if sheet else 0
-    for doubt in doubts(source) if isinstance(source, Scenario) else ():
-        notify(doubt)
-    return Created(name, source.actions if isinstance(source, Feedback) else source.levels, rows)
+    if isinstance(source, Feedback):
+        return Created(name, source.actions, rows)
+    if source.price_warning:
+        notify(source.price_warning)
+    return Created(name, source.levels, rows)
+
+
+def _scenario(choice: ScenarioChoice, history: SheetFile | None) -> tuple[Scenario, History | None]:
+    """With the history from which its levels were chosen, if they were."""
+    if choice.levels is None and (history is None or open_export(history.table.path, history.table.dialect)):
+        uploaded = Message("Give `levels`, such as 4:48:4, or a `file` of history from which to choose them.")
+        named = Message("Give `levels`, such as 4:48:4, or a sheet of `history` from which to choose them.")
+        raise InputError(by_front(uploaded, command=named))
+    scenario = choice.build()
+    check_prices(scenario)
+    if scenario.levels or history is None:
+        return scenario, None
+    past = history.outcomes(scenario)
+    return with_levels_for(scenario, past), past
 
 
 def import_file(experiment: Experiment, file: SheetFile, notify: Notify) -> Imported:

@@ -9,7 +9,9 @@ from sidebandit.errors import InputError, refuse_unused
 from sidebandit.learning.status import Decision
 from sidebandit.live.days import checked_date
 from sidebandit.live.experiment import Experiment, definition_of, played_in, together
+from sidebandit.messages import Message, mention
 from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.description import Answers
 
 
 class Happened(NamedTuple):
@@ -30,35 +32,37 @@ class Happened(NamedTuple):
     @property
     def answers(self) -> int:
         """How many of the ways to answer were given."""
-        return sum(
-            map(bool, [self.outcome is not None, self.cut_off, self.won, self.lost, self.readings, self.nothing])
-        )
+        ways = [self.outcome is not None, self.cut_off, self.won, self.lost, bool(self.readings), self.nothing]
+        return sum(ways)
 
     def check(self) -> None:
         ways = self.answers + self.expire + self.withdraw
         if ways > 1 or not (ways or self.date is not None):
             raise InputError(
-                "Give one of --sold, --outcome, --cut-off, --won, --lost, --reading, --nothing, --expire "
-                "and --withdraw."
+                Message(
+                    "Give one of `sold`, `outcome`, `cut_off`, `won`, `lost`, `reading`, `nothing`, `expire` "
+                    "and `withdraw`."
+                )
             )
         if self.sigma and not self.readings:
-            raise InputError("--sigma is the noise of a --reading. Give one, or leave it out.")
+            raise InputError(Message("`sigma` is the noise of a `reading`. Give one, or leave it out."))
         if self.second is not None and self.outcome is None and not self.won:
-            raise InputError("--second goes with the highest bid, as --outcome, or with --won.")
+            raise InputError(Message("`second` goes with an `outcome`, or with `won`."))
 
     def answer(self, scenario: Scenario | None) -> Any:
-        kind = getattr(scenario, "kind", None)
-        if self.second is not None and kind != "reserve":
-            raise InputError("--second is for the reserve scenario. Leave it out.")
+        answers = scenario.answers if scenario else Answers()
+        if self.second is not None and not answers.second:
+            raise InputError(Message("`second` is for an outcome of two numbers, as for a reserve. Leave it out."))
         if self.won or self.lost:
-            if kind not in ("bid", "reserve"):
-                raise InputError("--won and --lost are for the bid and reserve scenarios. Give --outcome or --reading.")
-            # A bid wins when the rival's price is low; a lot sells when the highest bid is high.
-            outcome = math.inf if self.won == (kind == "reserve") else -math.inf
+            if not answers.is_won_or_lost:
+                raise InputError(
+                    Message("`won` and `lost` are for a scenario such as a bid or a reserve. Give what was seen.")
+                )
+            outcome = answers.outcomes["won" if self.won else "lost"]
         elif self.cut_off:
             outcome = -math.inf if scenario and scenario.reveals == "higher" else math.inf
         elif self.outcome is None:
-            return _by_action(self.readings, "--reading")
+            return _by_action(self.readings, "reading")
         else:
             outcome = self.outcome
         return outcome if self.second is None else (outcome, self.second)
@@ -67,9 +71,9 @@ class Happened(NamedTuple):
         if len(self.sigma) == 1:
             with suppress(ValueError):
                 return float(self.sigma[0])
-        return _by_action(self.sigma, "--sigma") or None
+        return _by_action(self.sigma, "sigma") or None
 
-    def in_words(self) -> str:
+    def in_words(self, scenario: Scenario | None) -> str:
         if self.expire:
             return "expired"
         if self.withdraw:
@@ -82,37 +86,46 @@ class Happened(NamedTuple):
             told = "won" if self.won else "lost"
         else:
             told = "cut off" if self.cut_off else ", ".join(self.readings or ["nothing"])
-        return f"recorded {told}" if self.second is None else f"recorded {told}, second bid {self.second:.12g}"
+        if scenario and scenario.answers.second and self.second is not None:
+            told += f", {scenario.answers.second.lower()} {self.second:.12g}"
+        return f"recorded {told}"
 
 
 def tell_decision(
     experiment: Experiment, decision: int | None, happened: Happened, played: str | None, correct: bool
-) -> tuple[Decision, object]:
-    """The decision, and what is now on record as played."""
-    if not happened.answers:
+) -> tuple[Decision, str]:
+    """The decision, and a sentence on what is now on record."""
+    scenario = definition_of(experiment).scenario
+    if happened.answers:
+        answer = happened.answer(scenario)
+        sigma = happened.noise()
+        done = experiment.tell(decision, answer, played=played, correct=correct, sigma=sigma, date=happened.date)
+        level = played_in(experiment, done.id)
+    else:
         refuse_unused("no answer", played=played)
         with together(experiment):
             done = _without_answer(experiment, decision, happened)
-        return done, done.action
-    answer = happened.answer(definition_of(experiment).scenario)
-    done = experiment.tell(decision, answer, played=played, correct=correct, sigma=happened.noise(), date=happened.date)
-    level = played_in(experiment, done.id)
-    if level == done.action:
-        return done, done.action
-    return done, repr(level).removesuffix(".0") if isinstance(level, float) else level
+        level = done.action
+    action = done.action
+    if level != action:
+        action = repr(level).removesuffix(".0") if isinstance(level, float) else level
+    return done, f"Decision {done.id} ({action}): {happened.in_words(scenario)}."
 
 
 def _without_answer(experiment: Experiment, decision: int | None, happened: Happened) -> Decision:
     if happened.withdraw:
         if decision is None:
-            raise InputError("Say whose answer to withdraw, with --id.")
+            raise InputError(Message("Say whose answer to withdraw, with `id`."))
         done = experiment.withdraw(decision)
     elif happened.expire:
         expired = experiment.expire(decision)
         if not expired:
             raise InputError(
-                f"Decision {decision} is not pending, so it cannot expire. To change its answer, use --correct or "
-                "--withdraw."
+                Message(
+                    "Decision {id} is not pending, so it cannot expire. To change its answer, use `correct` or "
+                    "`withdraw`.",
+                    id=decision,
+                )
             )
         done = expired[0]
     else:
@@ -127,7 +140,7 @@ def _by_action(texts: Sequence[str], option: str) -> dict[str, float]:
         try:
             readings[name] = float(value)
         except ValueError:
-            raise InputError(f"{option} {text}: write the action and a number, such as north=0.7.") from None
+            raise InputError(mention(option) + f" {text}: write the action and a number, such as north=0.7.") from None
     if len(readings) < len(texts):
-        raise InputError(f"{option} names an action twice. Give each once.")
+        raise InputError(mention(option) + " names an action twice. Give each once.")
     return readings

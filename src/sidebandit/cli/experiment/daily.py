@@ -93,11 +93,11 @@ def tell(
     happened = Happened(outcome, cut_off, won, lost, second, reading or [], blind, expire, sigma or [], withdraw, date)
     happened.check()
     with open_experiment(database, name) as experiment:
-        done, level = tell_decision(experiment, decision, happened, played, correct)
+        done, sentence = tell_decision(experiment, decision, happened, played, correct)
     if as_json:
         show_json(done._asdict())
     else:
-        say_lines(f"Decision {done.id} ({level}): {happened.in_words()}.")
+        say_lines(sentence)
 
 
 def status(

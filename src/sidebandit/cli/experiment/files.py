@@ -3,12 +3,27 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from sidebandit.cli import tables
-from sidebandit.cli.options import AsJson, Database, Seed, count, output_path
+from sidebandit.cli.options import (
+    AsJson,
+    Column,
+    Database,
+    DecimalMark,
+    Delimiter,
+    Encoding,
+    Minimize,
+    Second,
+    Seed,
+    Sheet,
+    Stocked,
+    Won,
+    count,
+    output_path,
+)
 from sidebandit.cli.output import say, show_json, warn
 from sidebandit.errors import InputError, refuse_unused
+from sidebandit.messages import mention
 from sidebandit.words import counted
 
 Played = Annotated[
@@ -23,26 +38,18 @@ DateOrder = Annotated[str | None, Option(metavar="ORDER", help="If unclear: dmy,
 
 
 def create(
+    context: Context,
     database: Database,
     name: Annotated[str, Argument(help="A name for the new experiment.")],
-    scenario: tables.Kind = None,
-    levels: tables.Levels = None,
-    price: tables.Price = None,
-    cost: tables.Cost = None,
-    salvage: tables.Salvage = None,
-    value: tables.Value = None,
-    cut_off: Annotated[
-        float | None, Option(metavar="P", help="For a cap, in place of prices: the largest share of jobs to cut off.")
-    ] = None,
     history: Annotated[Path | None, Option(metavar="FILE", help="Past outcomes to start from.")] = None,
-    column: tables.Column = None,
-    stocked: tables.Stocked = None,
-    won: tables.Won = None,
-    second: tables.Second = None,
+    column: Column = None,
+    stocked: Stocked = None,
+    won: Won = None,
+    second: Second = None,
     played: Played = None,
     by: By = None,
     feedback: Annotated[Path | None, Option(metavar="FILE", help="In place of a scenario: a problem file.")] = None,
-    minimize: tables.Minimize = False,
+    minimize: Minimize = False,
     policy: Annotated[str, Option(metavar="NAME", help="With parameters: ids:anytime=true.")] = "ids",
     horizon: Annotated[int | None, Option(parser=count, metavar="T", help="How many decisions there will be.")] = None,
     seed: Seed = 0,
@@ -54,29 +61,34 @@ def create(
         float, Option(metavar="P", help="The share of decisions left to chance, so that the log can judge other rules.")
     ] = 0.0,
     as_json: AsJson = False,
-    sheet: tables.Sheet = None,
-    encoding: tables.Encoding = None,
-    delimiter: tables.Delimiter = None,
-    decimal: tables.DecimalMark = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: DecimalMark = None,
     date_column: DateColumn = None,
     date_order: DateOrder = None,
 ) -> None:
     """Start an experiment, from earlier history if you have any."""
     from sidebandit.live.imports.sheets import SheetFile
-    from sidebandit.tables.history_file import HistoryFile
+    from sidebandit.tables.history import HistoryFile
     from sidebandit.tables.table import Dialect
-    from sidebandit.workflows.choices import ScenarioChoice
     from sidebandit.workflows.experiment_files import create_experiment
 
     dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)
     if not history:
         refuse_unused(
-            "no --history", column=column, stocked=stocked, won=won, second=second, played=played, by=by or None
+            "no " + mention("history"),
+            column=column,
+            stocked=stocked,
+            won=won,
+            second=second,
+            played=played,
+            by=by or None,
         )
     created = create_experiment(
         database,
         name,
-        ScenarioChoice(scenario, levels, price, cost, salvage, value, cut_off),
+        context.obj,
         history=SheetFile(HistoryFile(history, column, stocked, dialect, won, second), played, by) if history else None,
         feedback=feedback,
         policy=policy,
@@ -101,25 +113,25 @@ def import_history(
     history: Annotated[
         Path | None, Argument(help="A CSV, TSV, Excel or Parquet file with a row per round, or an exported log.")
     ] = None,
-    column: tables.Column = None,
-    stocked: tables.Stocked = None,
-    won: tables.Won = None,
-    second: tables.Second = None,
+    column: Column = None,
+    stocked: Stocked = None,
+    won: Won = None,
+    second: Second = None,
     played: Played = None,
     by: By = None,
     undo: Annotated[bool, Option("--undo", help="In place of a file: take back the latest import.")] = False,
     import_id: Annotated[int | None, Option("--id", metavar="N", help="With --undo: the import to take back.")] = None,
     as_json: AsJson = False,
-    sheet: tables.Sheet = None,
-    encoding: tables.Encoding = None,
-    delimiter: tables.Delimiter = None,
-    decimal: tables.DecimalMark = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: DecimalMark = None,
     date_column: DateColumn = None,
     date_order: DateOrder = None,
 ) -> None:
     """Add earlier history. A row that was imported before counts once, as it is now."""
     from sidebandit.live.imports.sheets import SheetFile
-    from sidebandit.tables.history_file import HistoryFile
+    from sidebandit.tables.history import HistoryFile
     from sidebandit.tables.table import Dialect
     from sidebandit.workflows.experiment_files import import_file
     from sidebandit.workflows.experiments import open_experiment

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator, create_model
 from pydantic_core import PydanticCustomError
 
 from sidebandit.files.documents import Items
 from sidebandit.files.problems import ProblemFile
+from sidebandit.scenarios.catalog import BUILT_IN, DEFAULT, parameter_help
 
 MOST_IN_BATCH = 10_000
 
@@ -40,23 +41,22 @@ class Body(BaseModel, extra="forbid", strict=True, use_attribute_docstrings=True
     pass
 
 
-class NewExperiment(Body):
+_ScenarioName: Any = Literal[tuple(BUILT_IN)]
+_SCENARIO_FIELDS: dict[str, Any] = {
+    name: (float | None, Field(None, description=text)) for name, text in parameter_help().items()
+}
+ScenarioParameters: Any = create_model("ScenarioParameters", __base__=Body, **_SCENARIO_FIELDS)
+
+
+class NewExperiment(ScenarioParameters, Body):  # type: ignore[misc]
     """The options of `sidebandit experiment create`: a scenario with `levels`, `actions`, or a `feedback`."""
 
     name: str
-    scenario: Literal["stock", "cap", "bid", "reserve"] | None = None
-    """By default, stock."""
+    scenario: _ScenarioName | None = Field(None, description=f"By default, {DEFAULT}.")
     levels: (
         Annotated[str | Items[int | float], _either('Give a list of numbers, or a range such as "4:48:4"')] | None
     ) = None
     """A list, or FIRST:LAST:STEP."""
-    price: float | None = None
-    cost: float | None = None
-    salvage: float | None = None
-    value: float | None = None
-    """For a bid: what winning is worth."""
-    cut_off: float | None = None
-    """For a cap, in place of prices: the largest share of jobs to cut off."""
     actions: Items[Action] | None = None
     """In place of a scenario: the actions' names. Their noise is learnt."""
     feedback: Annotated[ProblemFile | Shape, WrapValidator(_problem_or_shape)] | None = None

@@ -12,7 +12,9 @@ from sidebandit.files.problems import problem_of
 from sidebandit.learning.definition import Definition
 from sidebandit.live.experiment import Experiment, events_of, together
 from sidebandit.live.storage.log import Event
+from sidebandit.messages import Message, mention
 from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.description import split_outcome
 from sidebandit.server.api import bodies
 from sidebandit.server.api.groups import Groups
 from sidebandit.server.api.replies import AllRecorded, Decision, Decisions, Recorded
@@ -53,10 +55,12 @@ async def ask_batch(request: Request, name: ExperimentName, body: bodies.Asks) -
     if body.asks is None:
         decisions = await experiments_of(request).call(name, lambda experiment: _ask(experiment, body, body.count))
         return Decisions(decisions=decisions)
-    if others := sorted(body.model_fields_set - {"asks"}):
-        raise InputError(f"`{others[0]}` has no use beside `asks`. Give it in each entry.")
+    others = sorted(body.model_fields_set - {"asks"})
+    if others:
+        raise InputError(mention(others[0]) + Message(" has no use beside `asks`. Give it in each entry."))
     asks = body.asks
-    if (count := sum(each.count for each in asks)) > bodies.MOST_IN_BATCH:
+    count = sum(each.count for each in asks)
+    if count > bodies.MOST_IN_BATCH:
         raise InputError(f"That is {count:,} decisions; the limit is {bodies.MOST_IN_BATCH:,}. Ask for fewer at once.")
 
     def work(experiment: Experiment) -> Decisions:
@@ -102,7 +106,7 @@ def _naming(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"`{place}`: {error}") from None
+        raise type(error)(mention(place) + ": " + str(error)) from None
 
 
 def _ask(experiment: Experiment, body: bodies.Ask, count: int) -> list[Decision]:
@@ -126,12 +130,14 @@ def _tell(
     answers = sum([body.readings is not None, has_outcome, body.won, body.lost])
     ways = answers + body.expire + withdraw
     if ways > 1 or not (ways or body.date is not None):
-        raise InputError("Give one of `readings`, `outcome`, `cut_off`, `won`, `lost`, `expire` and `withdraw`.")
+        raise InputError(
+            Message("Give one of `readings`, `outcome`, `cut_off`, `won`, `lost`, `expire` and `withdraw`.")
+        )
     if answers:
         answer = _answer(body, scenario)
         experiment.tell(id, answer, played=body.played, correct=correct, sigma=body.sigma, date=body.date)
     else:
-        instead = "--expire" if body.expire else "no answer"
+        instead = mention("expire") if body.expire else "no answer"
         refuse_unused(instead, second=body.second, sigma=body.sigma, played=body.played, correct=correct)
         if body.expire:
             experiment.expire(id)
@@ -141,11 +147,18 @@ def _tell(
             experiment.set_date(id, body.date)
     events = events_of(experiment, id)
     if body.expire and events[-1].kind not in _UNANSWERED:
-        raise ConflictError(f"Decision {id} has an answer, so it cannot expire. Use `correct`, or `withdraw`.")
-    if body.cut_off and body.outcome not in (None, played := events[-1].data.get("played")):
+        raise ConflictError(
+            Message("Decision {id} has an answer, so it cannot expire. Use `correct`, or `withdraw`.", id=id)
+        )
+    played = events[-1].data.get("played")
+    if body.cut_off and body.outcome not in (None, played):
         raise InputError(
-            f"What is cut off shows only its level, {played}, not {body.outcome:g}. Leave out `outcome` or `cut_off`, "
-            "or give the real level as `played`."
+            Message(
+                "What is cut off shows only its level, {played}, not {outcome:g}. Leave out `outcome` or `cut_off`, "
+                "or give the real level as `played`.",
+                played=played,
+                outcome=body.outcome,
+            )
         )
     ask = events[0].data
     return Recorded(id=id, action=ask["action"], date=ask.get("date"), **_as_told(events[-1], scenario))
@@ -154,10 +167,14 @@ def _tell(
 def _answer(body: bodies.Answer, scenario: Scenario | None) -> Any:
     if scenario is None:
         if body.readings is None or body.second is not None:
-            raise InputError('This experiment has no scenario. Give just the `readings` by action: {"north": 0.7}.')
+            raise InputError(
+                Message('This experiment has no scenario. Give just the `readings` by action: {{"north": 0.7}}.')
+            )
         return body.readings
     if body.readings is not None:
-        raise InputError("In a scenario, the readings follow from the outcome. Give `outcome`, such as the sales.")
+        raise InputError(
+            Message("In a scenario, the readings follow from the outcome. Give `outcome`, such as the sales.")
+        )
     happened = Happened(None if body.cut_off else body.outcome, body.cut_off, body.won, body.lost, body.second)
     happened.check()
     return happened.answer(scenario)
@@ -173,12 +190,7 @@ def _as_told(event: Event, scenario: Scenario | None) -> dict[str, Any]:
     told = {"played": int(played) if scenario and played % 1 == 0 else played}
     if scenario is None:
         return told | {"readings": {str(action): value for action, value in event.data["readings"]}}
-    outcome = event.data["outcome"]
-    if isinstance(outcome, list):
-        outcome, second = outcome
-        told["second"] = second if 0 < second < math.inf else None  # one that was not told is stored as 0
-    if math.isfinite(outcome):
-        return told | {"outcome": outcome}
-    if (kind := getattr(scenario, "kind", None)) in ("bid", "reserve"):
-        return told | {"won" if (outcome > 0) == (kind == "reserve") else "lost": True}
-    return told | {"cut_off": True}
+    outcome, others = split_outcome(event.data["outcome"])
+    if others:
+        told["second"] = others[0]
+    return told | ({"outcome": outcome} if math.isfinite(outcome) else {scenario.answers.way_of(outcome).field: True})

@@ -9,11 +9,11 @@ from sidebandit.errors import ConflictError, InputError, refuse_unused
 from sidebandit.files.problems import ProblemFile, problem_of
 from sidebandit.live.experiment import Experiment
 from sidebandit.live.imports.sheets import SheetFile
+from sidebandit.messages import Message, about, mention
 from sidebandit.model.problem import Problem
 from sidebandit.server.api import replies
-from sidebandit.server.api.bodies import NewExperiment, Question
+from sidebandit.server.api.bodies import NewExperiment, Question, ScenarioParameters
 from sidebandit.server.api.routing import EXPERIMENTS, ExperimentName, JsonRoute, experiments_of
-from sidebandit.server.errors import for_api
 from sidebandit.workflows.choices import ScenarioChoice, build_feedback
 from sidebandit.workflows.experiment_files import create_experiment
 from sidebandit.workflows.experiments import check_database, context_of, experiment_status
@@ -53,13 +53,15 @@ async def status(request: Request, name: ExperimentName, query: Annotated[Questi
 
 def create_from(database: str, body: NewExperiment, history: SheetFile | None = None) -> replies.Created:
     if body.name in (".", ".."):
-        raise InputError(f"The name {body.name!r} cannot stand in an address. Choose another.")
+        raise InputError(about("name", f"The name {body.name!r} cannot stand in an address. Choose another."))
     levels = "; ".join(map(str, body.levels)) if isinstance(body.levels, list) else body.levels
-    choice = ScenarioChoice(body.scenario, levels, body.price, body.cost, body.salvage, body.value, body.cut_off)
+    parameters = {name: getattr(body, name) for name in ScenarioParameters.model_fields}
+    choice = ScenarioChoice(body.scenario, levels, parameters)
     check_database(database)
-    problem, notes = _problem(body, choice), list[str]()
+    problem = _problem(body, choice)
+    notes: list[str] = []
     if problem is None and levels is None and history is None:
-        raise InputError('Give a scenario\'s `levels`, such as "4:48:4", or `actions`, or a `feedback`.')
+        raise InputError(Message('Give a scenario\'s `levels`, such as "4:48:4", or `actions`, or a `feedback`.'))
     options = body.model_dump(include={"policy", "horizon", "seed", "minimize", "features", "drift", "explore"})
     try:
         created = create_experiment(
@@ -67,23 +69,30 @@ def create_from(database: str, body: NewExperiment, history: SheetFile | None = 
         )
     except InputError:
         if body.name in Experiment.names(database):
-            raise ConflictError(f"The experiment {body.name!r} exists. Use it, or choose another name.") from None
+            fault = f"The experiment {body.name!r} exists. Use it, or choose another name."
+            raise ConflictError(about("name", fault)) from None
         raise
-    return replies.Created(**created._asdict(), notes=[for_api(note) for note in notes])
+    return replies.Created(**created._asdict(), notes=notes)
 
 
 def _problem(body: NewExperiment, choice: ScenarioChoice) -> Problem | None:
     if isinstance(body.feedback, ProblemFile):
-        refuse_unused("a problem as --feedback", actions=body.actions)
+        refuse_unused(Message("a problem as `feedback`"), actions=body.actions)
         return problem_of(body.feedback)
     if body.actions is not None:
-        refuse_unused("--actions", **choice._asdict())
+        refuse_unused(mention("actions"), **choice.given)
         if body.feedback not in (None, "bandit") and len(body.actions) > _MOST_LINKED_ACTIONS:
             raise InputError(
-                f"The feedback {body.feedback!r} takes at most {_MOST_LINKED_ACTIONS:,} `actions` here. Use fewer, or "
-                "create the experiment from Python."
+                Message(
+                    "The feedback {shape!r} takes at most {most:,} `actions` here. Use fewer, or "
+                    "create the experiment from Python.",
+                    shape=body.feedback,
+                    most=_MOST_LINKED_ACTIONS,
+                )
             )
         return Problem(None, build_feedback(body.feedback or "bandit", body.actions))
     if body.feedback:
-        raise InputError(f"The feedback {body.feedback!r} needs the actions' names. Give them as `actions`.")
+        raise InputError(
+            Message("The feedback {shape!r} needs the actions' names. Give them as `actions`.", shape=body.feedback)
+        )
     return None

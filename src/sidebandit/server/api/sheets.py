@@ -18,14 +18,14 @@ from sidebandit.server.api.bodies import NewExperiment, Undo
 from sidebandit.server.api.experiments import create_from
 from sidebandit.server.api.routing import EXPERIMENTS, ExperimentName, JsonRoute, experiments_of, parse_json
 from sidebandit.server.transfers import download
-from sidebandit.tables.history_file import HistoryFile
+from sidebandit.tables.history import HistoryFile
 from sidebandit.tables.table import Dialect
 from sidebandit.workflows.experiment_files import export_file, import_file
 
 router = APIRouter(prefix=EXPERIMENTS)
 
 
-class History(BaseModel, extra="forbid", use_attribute_docstrings=True):
+class HistoryForm(BaseModel, extra="forbid", use_attribute_docstrings=True):
     """A file, and the options of `sidebandit experiment import`. One that is empty is not given."""
 
     file: UploadFile
@@ -54,7 +54,7 @@ class History(BaseModel, extra="forbid", use_attribute_docstrings=True):
         return SheetFile(table, self.played or None, [each for each in self.by if each] or None)
 
 
-class NewWithHistory(History):
+class NewWithHistory(HistoryForm):
     experiment: str = Field(description="The body of POST /api/experiments, as JSON text.")
 
 
@@ -74,7 +74,7 @@ async def create_from_history(
 
 @router.post("/{name}/imports")
 async def import_history(
-    request: Request, name: ExperimentName, form: Annotated[History, Form(media_type="multipart/form-data")]
+    request: Request, name: ExperimentName, form: Annotated[HistoryForm, Form(media_type="multipart/form-data")]
 ) -> replies.Imported:
     """Add earlier history, all or nothing. A row that was imported before counts once, as it is now."""
     database = await _database_with(request, name)
@@ -129,5 +129,6 @@ def _undo(database: str, name: str, id: int | None) -> Imported:
 
 def _export(database: str, name: str, ending: str) -> bytes:
     with Experiment.open(database, name) as experiment, TemporaryDirectory() as folder:
-        export_file(experiment, path := Path(folder, f"log.{ending}"))
+        path = Path(folder, f"log.{ending}")
+        export_file(experiment, path)
         return path.read_bytes()

@@ -11,14 +11,16 @@ from sidebandit.learning.status import Status
 from sidebandit.live.events import feature_value
 from sidebandit.live.experiment import Experiment, decision_events, definition_of
 from sidebandit.model.feedback import Feedback
-from sidebandit.policies.catalog import BUILT_IN
+from sidebandit.policies import catalog as policy_catalog
 from sidebandit.report.account import MEANS
 from sidebandit.report.page import figure
-from sidebandit.report.status import status_account
+from sidebandit.report.status import illustrated, status_account
+from sidebandit.scenarios import catalog as scenario_catalog
 from sidebandit.server import background
 from sidebandit.server.api.routing import EXPERIMENTS, experiments_of
-from sidebandit.server.pages.experiments_view import WORDING, DecisionView, for_page, summary, view_of
+from sidebandit.server.pages.experiments_view import DecisionView, for_page, summary, view_of, ways_to_answer
 from sidebandit.server.pages.layout import templates
+from sidebandit.server.spelling import EXPERIMENT_LABELS
 from sidebandit.workflows.experiments import context_of, experiment_status
 
 router = APIRouter(prefix="/experiments", include_in_schema=False)
@@ -31,13 +33,15 @@ class Judging:
     def __init__(
         self, tolerance: float = 0.0, confidence: float = 0.95, context: Annotated[list[str] | None, Query()] = None
     ) -> None:
-        self.tolerance, self.confidence, self.context = tolerance, confidence, context
+        self.tolerance = tolerance
+        self.confidence = confidence
+        self.context = context
 
 
 class TypedAsk(BaseModel):
     key: str
     date: str | None = None
-    context: dict[str, str]
+    context: dict[str, str | int | float]
 
 
 @router.get("")
@@ -50,7 +54,11 @@ async def show(
 ) -> Response:
     """All experiments, or one. Its form for answers is for `decision`, or else the latest that is pending."""
     if name is None:
-        listed = {"names": await experiments_of(request).names(), "policies": [(each, each) for each in BUILT_IN]}
+        listed = {
+            "names": await experiments_of(request).names(),
+            "policies": [(each, each) for each in policy_catalog.BUILT_IN],
+            "scenarios": scenario_catalog.BUILT_IN,
+        }
         return templates.TemplateResponse(request, "experiments/list.html", listed)
     shown = await experiments_of(request).call(name, lambda each: _standing(each, judging, decision, played))
     return templates.TemplateResponse(request, "experiments/experiment.html", shown)
@@ -59,7 +67,7 @@ async def show(
 @router.post("/ask")
 async def ask(request: Request, name: str, body: TypedAsk) -> dict[str, Any]:
     """As the API's, but a context is text, and is read as in an imported table."""
-    context = {feature: feature_value(text) for feature, text in body.context.items()}
+    context = {feature: feature_value(str(typed)) for feature, typed in body.context.items()}
 
     def work(experiment: Experiment) -> dict[str, Any]:
         has_features = definition_of(experiment).features is not None
@@ -81,8 +89,6 @@ async def figures(request: Request, name: str, judging: Annotated[Judging, Depen
 
 
 def draw(status: Status, feedback: Feedback) -> list[tuple[str, Markup]]:
-    from sidebandit.report.status_charts import illustrated
-
     sections = illustrated(status_account(status, ""), status, feedback).sections
     if status.best is None:
         sections = [each for each in sections if each.title != MEANS]
@@ -90,7 +96,9 @@ def draw(status: Status, feedback: Feedback) -> list[tuple[str, Markup]]:
 
 
 def _standing(experiment: Experiment, judging: Judging, decision: int | None, played: str | None) -> dict[str, Any]:
-    definition, context = definition_of(experiment), context_of(experiment, judging.context)
+    definition = definition_of(experiment)
+    scenario = definition.scenario
+    context = context_of(experiment, judging.context)
     account = experiment_status(experiment, judging.tolerance, judging.confidence, context).account
     pending = [each["id"] for each in account.document["pending_decisions"]]
     listed = {*range(account.document["asked"], 0, -1)[:_MOST_LISTED], *sorted(pending)[-_MOST_LISTED:]}
@@ -105,8 +113,9 @@ def _standing(experiment: Experiment, judging: Judging, decision: int | None, pl
         "api": f"{EXPERIMENTS.removeprefix('/')}/{quote(experiment.name, safe='')}",
         "account": for_page(account, definition),
         "summary": summary(definition),
-        "kind": (kind := getattr(definition.scenario, "kind", "")),
-        "wording": WORDING.get(kind),
+        "labels": EXPERIMENT_LABELS,
+        "scenario": scenario,
+        "ways": ways_to_answer(scenario.answers) if scenario else {},
         "features": definition.features.names if definition.features else (),
         "actions": [(str(action), action) for action in definition.feedback.actions],
         "decisions": [view(id) for id in sorted(listed, reverse=True)],

@@ -1,39 +1,20 @@
 """An experiment and its decisions in the page's words."""
 
 import math
-import re
 from typing import Any, NamedTuple
 
-from sidebandit.learning.definition import SCENARIOS, Definition
+from sidebandit.learning.definition import Definition
 from sidebandit.live.events import graph_of
 from sidebandit.live.export import name_text
 from sidebandit.live.storage.log import Event
+from sidebandit.messages import spelled
 from sidebandit.model.feedback import matrix_of
 from sidebandit.report.account import Account
+from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.catalog import is_built_in, parameters_of
+from sidebandit.scenarios.description import Answers, split_outcome
+from sidebandit.server.spelling import PAGE
 from sidebandit.words import counted
-from sidebandit.workflows.replay.cautions import doubts
-
-
-class Wording(NamedTuple):
-    title: str
-    outcome: str
-    ways: dict[str, str]  # to answer, by the API's field
-
-
-WORDING = {
-    "stock": Wording("How much to stock", "Units sold", {"outcome": "Some were left", "cut_off": "It sold out"}),
-    "cap": Wording("A cap", "What the job needed", {"outcome": "The job finished", "cut_off": "The job hit its cap"}),
-    "bid": Wording(
-        "A bid",
-        "Best rival's price",
-        {"outcome": "A price was shown", "won": "Won, with no price shown", "lost": "Lost, with no price shown"},
-    ),
-    "reserve": Wording(
-        "A reserve price",
-        "Highest bid",
-        {"outcome": "The highest bid was shown", "won": "Sold, with the highest bid hidden", "lost": "Did not sell"},
-    ),
-}
 
 
 class DecisionView(NamedTuple):
@@ -54,16 +35,11 @@ class DecisionView(NamedTuple):
 
 
 def summary(definition: Definition) -> str:
-    size, parts = len(definition.feedback), []
-    if scenario := definition.scenario:
-        kind, levels = getattr(scenario, "kind", ""), scenario.levels
-        parts.append(f"{WORDING[kind].title}: {counted(size, 'level')}, {_text(min(levels))} to {_text(max(levels))}")
-        given = {name.replace("_", " "): getattr(scenario, name, None) for name in SCENARIOS[kind][1]}
-        if target := given.pop("cut off", None):
-            parts.append(f"at most {100 * target:g}% cut off")
-        parts += [f"{name} {_text(value)}" for name, value in given.items() if value]
+    if definition.scenario:
+        parts = _scenario_summary(definition.scenario)
     else:
-        parts += [counted(size, "action"), f"{'lower' if definition.sense.minimize else 'higher'} is better"]
+        better = "lower" if definition.sense.minimize else "higher"
+        parts = [counted(len(definition.feedback), "action"), f"{better} is better"]
     if definition.features:
         parts.append(counted(len(definition.features.names), "feature"))
     if definition.drift:
@@ -71,18 +47,34 @@ def summary(definition: Definition) -> str:
     return " · ".join([*parts, f"policy {definition.policy.name}"])
 
 
+def _scenario_summary(scenario: Scenario) -> list[str]:
+    levels = scenario.levels
+    parts = [f"{scenario.wording.title}: {counted(len(levels), 'level')}, {_text(min(levels))} to {_text(max(levels))}"]
+    values = parameters_of(scenario) if is_built_in(scenario) else {}
+    for parameter, value in values.items():
+        if value:
+            text = f"{100 * value:g}%" if parameter.kind == "share" else _text(value)
+            parts.append(f"{parameter.label.lower()} {text}")
+    return parts
+
+
+def ways_to_answer(answers: Answers) -> dict[str, str]:
+    """The label of each, by the API's field. A win is listed before a loss."""
+    hidden = sorted(answers.hidden.values(), key=lambda way: way.field == "lost")
+    return {"outcome": answers.seen} | {way.field: way.label for way in hidden}
+
+
 def for_page(account: Account, definition: Definition) -> Account:
-    """A status with the doubts that the command line gives at creation, and without its options."""
-    means, *others = account.sections
-    text = [each.replace("; --json lists all", "; the link under Export lists all") for each in means.text]
-    answer = [re.sub(r"drift=True \(--drift[^)]*\)", "“May drift”", each) for each in account.answer]
-    answer += doubts(definition.scenario) if definition.scenario else []
-    return account._replace(answer=answer, sections=[means._replace(text=text), *others])
+    """A status, with the warning that the command gives at creation."""
+    if definition.scenario and definition.scenario.price_warning:
+        account = account._replace(answer=[*account.answer, definition.scenario.price_warning])
+    return spelled(account, PAGE)
 
 
 def view_of(events: list[Event], definition: Definition, played: str | None = None) -> DecisionView:
     """From a decision's events. `played` is an action that the user is about to put on record."""
-    ask, last = events[0].data, events[-1].data
+    ask = events[0].data
+    last = events[-1].data
     context = ", ".join(f"{name} {_text(value) or 'unknown'}" for name, value in ask.get("context", {}).items())
     level = last.get("played", ask["action"]) if played is None else played
     shows = [] if definition.scenario else _shown_by(level, ask, definition)
@@ -90,8 +82,8 @@ def view_of(events: list[Event], definition: Definition, played: str | None = No
     standing = {"ask": "Pending", "withdraw": "Withdrawn"}.get(events[-1].kind, "Expired")
     id = events[0].decision or 0
     view = DecisionView(id, text(ask["action"]), text(level), context, ask.get("date", ""), standing, shows)
-    if "outcome" in last:
-        return _with_outcome(view, last["outcome"], getattr(definition.scenario, "kind", ""))
+    if definition.scenario and "outcome" in last:
+        return _with_outcome(view, last["outcome"], definition.scenario.answers)
     if "readings" in last:
         readings = {str(action): _text(value) for action, value in last["readings"]}
         answer = ", ".join(f"{action}: {value}" for action, value in readings.items())
@@ -100,21 +92,25 @@ def view_of(events: list[Event], definition: Definition, played: str | None = No
 
 
 def _shown_by(action: Any, ask: dict[str, Any], definition: Definition) -> list[str]:
-    feedback, names = definition.feedback, matrix_of(definition.feedback).names
-    if graph := graph_of(ask, names):
+    feedback = definition.feedback
+    names = matrix_of(feedback).names
+    graph = graph_of(ask, names)
+    if graph:
         return [str(feedback.actions[seen]) for seen in graph.shows(names.position(action))]
     return list(map(str, feedback.sees(action)))
 
 
-def _with_outcome(view: DecisionView, outcome: Any, kind: str) -> DecisionView:
-    outcome, second = outcome if isinstance(outcome, list) else (outcome, 0.0)
-    wording, second = WORDING[kind], _text(second) if second else ""
-    if math.isfinite(outcome):
-        view = view._replace(outcome=_text(outcome), answer=f"{wording.outcome}: {_text(outcome)}")
+def _with_outcome(view: DecisionView, outcome: Any, answers: Answers) -> DecisionView:
+    first, others = split_outcome(outcome)
+    if math.isfinite(first):
+        view = view._replace(outcome=_text(first), answer=f"{answers.outcome}: {_text(first)}")
     else:
-        way = "cut_off" if "cut_off" in wording.ways else "won" if (outcome > 0) == (kind == "reserve") else "lost"
-        view = view._replace(way=way, answer=wording.ways[way])
-    return view._replace(second=second, answer=f"{view.answer}; second bid: {second}") if second else view
+        way = answers.way_of(first)
+        view = view._replace(way=way.field, answer=way.label)
+    if others and answers.second:
+        second = _text(others[0])
+        view = view._replace(second=second, answer=f"{view.answer}; {answers.second.lower()}: {second}")
+    return view
 
 
 def _text(value: Any) -> str:

@@ -70,8 +70,8 @@ def reader_of(options: PlanOptions) -> Reader:
 
 
 def stock_of(options: PlanOptions) -> Stock:
+    from sidebandit.files.numbers import parse_levels
     from sidebandit.scenarios import Stock
-    from sidebandit.workflows.levels import parse_levels
 
     share = options.service_level
     if share is not None and not 0 < share < 1:
@@ -130,7 +130,7 @@ def _values_by_column(name: str, texts: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _number_or_column(name: str, given: str | float) -> str | float:
-    from sidebandit.workflows.levels import parse_number
+    from sidebandit.files.numbers import parse_number
 
     is_number = isinstance(given, str) and _LIKE_A_NUMBER.fullmatch(given)
     return parse_number(str(given), mention(name)) if is_number else given

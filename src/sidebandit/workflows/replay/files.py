@@ -79,7 +79,7 @@ def replay_file(
         past, noun = file.outcomes(source, by, features), choice.scenario or "stock"
     else:
         columns = {"stocked": file.stocked, "column": file.column, "won": file.won, "second": file.second}
-        refuse_unused("--feedback", **columns, **choice._asdict())
+        refuse_unused("--feedback", **columns, **choice.given)
         (past, source), noun = _payoffs(file, feedback, by, features, chosen, options), "action"
     title = f"What {Path(file.path).name} says"
     if past.features or drift:

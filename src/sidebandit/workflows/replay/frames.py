@@ -183,7 +183,7 @@ def _levelled(scenario: Any, history: Any, stocked: Any) -> Any:
     if not len(outcomes := checked_outcomes(scenario, history)):
         raise InputError("history is empty. Give an outcome for each round, and at least one.")
     limits = None if stocked is None else per_round(stocked, len(outcomes))
-    return with_levels_for(scenario, as_floats(history, "history"), limits)
+    return with_levels_for(scenario, History.of_values(as_floats(history, "history"), limits))
 
 
 def _as_frame(history: Any) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from sidebandit.workflows.levels import with_levels_for
 
 def source_for(source: Scenario | Feedback, past: History, rows: slice | Integers) -> Scenario | Feedback:
     """A scenario without levels gets them from these rows."""
-    return with_levels_for(source, past.values[rows], past.stocked_in(rows)) if isinstance(source, Scenario) else source
+    return with_levels_for(source, past.take(np.arange(len(past.values))[rows])) if isinstance(source, Scenario) else source
 
 
 def in_time(past: History, rows: Integers) -> Integers:

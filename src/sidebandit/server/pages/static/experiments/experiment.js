@@ -2,7 +2,7 @@
 
 import { copied, droppedFile, hasFiles } from "../files.js";
 import { Refusal, explained, request } from "../service.js";
-import { attempt, featureIn, fieldsOf, onSubmit, send, showWhatApplies, valuesOf, withLabels } from "./forms.js";
+import { attempt, fieldsOf, onSubmit, send, showWhatApplies, valuesOf } from "./forms.js";
 
 const byId = (id) => document.getElementById(id);
 const api = byId("api").getAttribute("href");
@@ -57,8 +57,8 @@ byId("ask").addEventListener("input", renewKey);
 
 onSubmit("ask", async (form) => {
   clearTimeout(keyTimer);
-  const context = valuesOf(form, "context");
-  const { id, action } = await send("POST", `experiments/ask?${new URLSearchParams({ name })}`, { key, context, ...valuesOf(form) });
+  const asked = { key, context: await valuesOf(form, "context"), ...(await valuesOf(form)) };
+  const { id, action } = await send("POST", `experiments/ask?${new URLSearchParams({ name })}`, asked);
   const page = await refresh({ decision: id });
   byId("asked").textContent = `Decision ${id}: choose ${action}.`;
   byId("told").textContent = "";
@@ -66,11 +66,11 @@ onSubmit("ask", async (form) => {
   keyTimer = setTimeout(renewKey, 1000);
 });
 
-function answerIn(form) {
-  const answer = { ...valuesOf(form), correct: "correct" in form.dataset };
+async function answerIn(form) {
+  const answer = { ...(await valuesOf(form)), correct: "correct" in form.dataset };
   const way = form.querySelector("[data-switch]:checked")?.value;
   if (way) return way === "outcome" ? answer : { ...answer, [way]: true };
-  const readings = valuesOf(form, "readings");
+  const readings = await valuesOf(form, "readings");
   const nothing = byId("saw-nothing");
   if (nothing && nothing.checked === Object.keys(readings).length > 0) {
     throw new Refusal("Either give a result, or tick that none was seen.", fieldsOf(form)[0]);
@@ -81,8 +81,8 @@ function answerIn(form) {
 onSubmit("tell", async (form, button) => {
   const id = form.dataset.decision;
   const way = button?.name; // "expire" or "withdraw", in place of an answer
-  await send("PUT", `${api}/decisions/${id}`, way ? { [way]: true } : answerIn(form)).catch(async (refusal) => {
-    if (refusal.status !== 409 || /^The date|`date`/.test(refusal.message)) throw refusal;
+  await send("PUT", `${api}/decisions/${id}`, way ? { [way]: true } : await answerIn(form)).catch(async (refusal) => {
+    if (refusal.status !== 409 || refusal.parts?.some((part) => part.field === "date")) throw refusal;
     await refresh({ decision: id });
     throw new Refusal(`Decision ${id} got another answer meanwhile. To replace that, correct it in the table below.`, null);
   });
@@ -101,7 +101,7 @@ async function choose(decision) {
   takeTellForm(await fetchPage({ decision }));
   byId("told").textContent = "";
 }
-onSubmit("find", (form) => choose(valuesOf(form).decision));
+onSubmit("find", async (form) => choose((await valuesOf(form)).decision));
 
 // Another action shows other results.
 document.addEventListener("change", ({ target }) => {
@@ -117,8 +117,9 @@ document.addEventListener("change", ({ target }) => {
 
 onSubmit("judge", async (form) => {
   const features = fieldsOf(form).filter((each) => each.dataset.group);
-  const context = features.some((each) => each.value.trim()) ? features.map((each) => ["context", `${each.dataset.name}=${featureIn(each)}`]) : [];
-  const wanted = [...Object.entries(valuesOf(form)), ...context];
+  const known = new Map(Object.entries(await valuesOf(form, "context")));
+  const context = known.size ? features.map(({ dataset }) => ["context", `${dataset.name}=${known.get(dataset.name) ?? ""}`]) : [];
+  const wanted = [...Object.entries(await valuesOf(form)), ...context];
   await request(`${api}?${new URLSearchParams(wanted)}`);
   judging = wanted;
   await refresh();
@@ -128,14 +129,14 @@ onSubmit("judge", async (form) => {
 
 async function showImport(lines) {
   await refresh();
-  byId("imported").textContent = withLabels(byId("import"), lines.join("\n")).message;
+  byId("imported").textContent = lines.join("\n");
   draw();
 }
 
 onSubmit("import", async (form) => {
   byId("imported").textContent = "";
   const body = new FormData();
-  const { file, ...options } = valuesOf(form);
+  const { file, ...options } = await valuesOf(form);
   body.append("file", await copied(file, byId("import-file")));
   for (const [field, value] of Object.entries(options)) for (const each of [value].flat()) body.append(field, each);
   const done = await send("POST", `${api}/imports`, body);

@@ -1,6 +1,6 @@
 // Forms that call the service. Nothing reloads them, so they keep their values, and a refusal stands beside its field.
 
-import { readCount, readNumber, readShare } from "../numbers.js";
+import { readNumbers } from "../numbers.js";
 import { Refusal, explained, request } from "../service.js";
 
 export async function send(method, url, body) {
@@ -10,12 +10,11 @@ export async function send(method, url, body) {
 
 export const fieldsOf = (form) => [...form.querySelectorAll("[data-kind]")].filter((each) => !each.closest("[hidden]"));
 
-const numberIn = (field) => readNumber(field.value, field);
+const NUMBER_KINDS = { number: "number", amount: "number", count: "count", share: "share" };
 
 /** A feature may be a word or a number, and the service knows no decimal comma. */
-export function featureIn(field) {
-  const text = field.value.trim();
-  return /^[-+−]?[\d.]*\d,\d+$/.test(text) ? String(readNumber(text, field)) : text;
+function numberKindOf({ dataset, value }) {
+  return dataset.kind === "feature" && /^[-+−]?[\d.]*\d,\d+$/.test(value.trim()) ? "number" : NUMBER_KINDS[dataset.kind];
 }
 
 /** One on each line, or all on one. */
@@ -32,11 +31,7 @@ function namesIn(field) {
 const parts = (text, separator) => text.split(separator).map((each) => each.trim()).filter(Boolean);
 const READERS = {
   text: (field) => (field.options ? field.value : field.value.trim()),
-  number: numberIn,
-  amount: numberIn,
-  count: (field) => readCount(field.value, field),
-  share: (field) => readShare(field.value, field),
-  feature: featureIn,
+  feature: (field) => field.value.trim(),
   date: (field) => field.value,
   flag: () => true,
   list: (field) => parts(field.value, ","),
@@ -45,36 +40,42 @@ const READERS = {
 };
 
 // The filled fields of a group, by name. Those in no group are the form's own.
-export function valuesOf(form, group) {
+export async function valuesOf(form, group) {
   const fields = fieldsOf(form).filter((each) => each.dataset.group === group);
   const lacking = fields.find((each) => each.required && !each.value.trim());
   const unfinished = fields.find((each) => each.validity.badInput);
   if (unfinished) throw new Refusal("Finish the date, or clear it.", unfinished);
   if (lacking) throw new Refusal(lacking.type === "file" ? "Choose a file." : "Fill this in.", lacking);
   const filled = fields.filter((each) => each.value.trim());
-  return Object.fromEntries(filled.map((each) => [each.dataset.name, READERS[each.dataset.kind](each)]));
+  const numeric = filled.filter(numberKindOf);
+  const numbers = await readNumbers(numeric.map((field) => ({ text: field.value, kind: numberKindOf(field), field })));
+  const valueOf = (field) => (numeric.includes(field) ? numbers[numeric.indexOf(field)] : READERS[field.dataset.kind](field));
+  return Object.fromEntries(filled.map((each) => [each.dataset.name, valueOf(each)]));
 }
 
-const ownFields = (form) => fieldsOf(form).filter((each) => !each.dataset.group);
+const fieldNamed = (form, name) => fieldsOf(form).find((each) => !each.dataset.group && each.dataset.name === name);
 
-// The service names a field in backticks, or before "is" at a message's start. The page names it by its label.
-export function withLabels(form, text) {
-  const named = [];
-  const message = text.replace(/`(\w+)`|^([a-z_]+)(?= is )/g, (whole, quoted, first) => {
-    const field = ownFields(form).find((each) => each.dataset.name === (quoted ?? first));
-    if (field) named.push(field);
-    return field ? `“${field.labels[0].textContent}”` : whole;
-  });
-  return { message, named };
+/** A part of a message: text, or a field, which goes by its label. */
+function inWords(form, part) {
+  if (typeof part === "string") return part;
+  if (!part.is_shown) return "";
+  const field = fieldNamed(form, part.field);
+  const label = `“${field?.labels[0].textContent ?? part.field.replaceAll("_", " ")}”`;
+  if (part.value === null || part.value === true) return label;
+  const option = [...(field?.options ?? [])].find((each) => each.value === part.value);
+  return `${label} to “${option?.textContent ?? part.value}”`;
 }
 
-// If no field is named, the one whose pattern comes first in the message is meant.
+function fieldAtFault(form, refusal) {
+  if (refusal.field !== undefined) return refusal.field;
+  const feature = fieldsOf(form).find((each) => each.dataset.group === "context" && refusal.message.includes(`feature '${each.dataset.name}'`));
+  const named = (refusal.parts ?? []).map((part) => fieldNamed(form, part.field)).filter(Boolean);
+  return feature ?? named.find((each) => !each.value) ?? named[0] ?? fieldsOf(form).find((each) => "fallback" in each.dataset);
+}
+
 function show(form, refusal) {
-  const { message, named } = withLabels(form, refusal.message);
-  const place = (field) => (field.dataset.about ? message.search(new RegExp(field.dataset.about)) : -1);
-  const matching = ownFields(form).filter((each) => place(each) >= 0).sort((a, b) => place(a) - place(b));
-  const feature = fieldsOf(form).find((each) => each.dataset.group === "context" && message.includes(`feature '${each.dataset.name}'`));
-  const field = refusal.field === undefined ? (feature ?? named.find((each) => !each.value) ?? named[0] ?? matching[0]) : refusal.field;
+  const message = refusal.parts?.map((part) => inWords(form, part)).join("") ?? refusal.message;
+  const field = fieldAtFault(form, refusal);
   (field?.parentElement.querySelector(".error") ?? form.querySelector(".general")).textContent = message;
   if (!field) return;
   field.closest("details")?.setAttribute("open", "");
