@@ -70,10 +70,6 @@ def public_message(error: Exception, settings: Settings) -> str:
     return re.sub(r" \(.*\)", "", message) if isinstance(error, StorageError) else message
 
 
-def for_api(message: str) -> str:
-    return message
-
-
 async def answer(request: Request, error: Exception) -> Response:
     cause = error.__cause__ if isinstance(error, HTTPException) else error  # FastAPI wraps what stops a body
     if isinstance(cause, ClientDisconnect):

@@ -1,1 +1,0 @@
-from sidebandit.report.status import illustrated as illustrated
