@@ -133,21 +133,8 @@ def describe_experiment(database, kind, policy):
         return {"rows": len(log), "estimates": estimates, "next": go_on(experiment, kind, range(12, 24))}
 
 
-def write_objects(path):
-    stock, problem = sb.scenarios.Stock([2, 4, 6], 1, 0.5), sb.Problem([0, 0.5, 1], sb.Feedback.bandit(3), (0, 1))
-    results = {
-        "simulated": sb.simulate(problem, "greedy", horizon=20, runs=2),
-        "replayed": sb.replay([3, 4, 4, 4], stock, "greedy", runs=2, stocked=[4] * 4),
-        "costs": sb.replay([[1, 2], [2, 4], [1, 3]], sb.Feedback.full(2), "greedy", runs=2, minimize=True),
-    }
-    with_means = {name: (each, each.to_frame("means").to_dict("list")) for name, each in results.items()}
-    objects = {"stock": stock, "cap": sb.scenarios.Cap([1, 2], 1, 0.1), "problem": problem, "results": with_means}
-    path.write_bytes(pickle.dumps(objects, 4))
-
-
 def write(folder):
     (folder / "learners").mkdir(parents=True)
-    write_objects(folder / "objects.pickle")
     (folder / "dense.json").write_text(
         '{"version": 1, "sigma": [[1, null], [0, 2]], "exact": true, "means": [0.25, 0.5], "bounds": [0, 1]}\n'
     )

@@ -10,7 +10,7 @@ import pytest
 from support import POLICIES, EpsilonGreedy, draw, play
 
 import sidebandit as sb
-from sidebandit.learning.snapshot import arrays_of
+from sidebandit.learning import snapshot
 
 FEEDBACK = sb.Feedback([[1, 2, None], [None, 1, None], [None, 0, 1]], ["tea", "coffee", 24], exact=True)
 EASY = sb.Problem([0.2, 0.7, 0.4], sb.Feedback.one_sided(["a", "b", "c"], 0.1), (0, 1))
@@ -22,7 +22,7 @@ def easy_learner(policy, **options):
 
 
 def state_of(learner):
-    return repr(arrays_of(learner._state))
+    return snapshot.take(learner._state).to_bytes()
 
 
 def test_readings_are_weighted_by_precision_and_an_exact_one_settles_it():

@@ -9,6 +9,7 @@ import pytest
 from support import POLICIES, ROOT, SMALL, STEAK, STOCK, EpsilonGreedy, play
 
 import sidebandit as sb
+from sidebandit.learning.container import Container, split
 from sidebandit.model.feedback import with_noise
 
 
@@ -79,7 +80,7 @@ def test_a_file_cut_short_at_any_byte_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda file: file.update(version=7), "format version 7; this release reads up to 4"),
+        (lambda file: file.update(version=7), "format version 7; this release reads up to 5"),
         (lambda file: file["learner"]["definition"].update(seed=5), "changed or damaged"),
         (lambda file: file.pop("learner"), "did not save it"),
     ],
@@ -90,6 +91,51 @@ def test_a_newer_or_damaged_file_is_refused(change, message, tmp_path):
     path.write_text(json.dumps(file))
     with pytest.raises(sb.InputError, match=message):
         sb.Learner.load(path)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_a_pickle_is_loaded_as_data_and_none_of_its_code_runs(tmp_path):
+    policy = Counting()
+    policy.trap = Trap(tmp_path / "sprung")
+    learner = sb.Learner(STOCK, policy)
+    list(sell(learner, STEAK[:10]))
+    path = tmp_path / "learner.pickle"
+    whole = pickle.dumps(learner)
+    path.write_bytes(whole)
+    assert sb.Learner.load(path, policy=Counting()).ask_many(20) == learner.ask_many(20)
+    for content in (whole[:1], whole[:-40], pickle.dumps(policy.trap), pickle.dumps([learner]), pickle.dumps(STOCK)):
+        path.write_bytes(content)
+        with pytest.raises(sb.InputError, match="cut short, or holds something other"):
+            sb.Learner.load(path)
+    assert not (tmp_path / "sprung").exists()
+
+
+def test_a_container_keeps_types_shapes_and_orders_and_notices_damage():
+    arrays = {
+        "columns": np.asfortranarray(np.arange(6.0).reshape(2, 3)),
+        "strided": np.arange(10, dtype=np.int16)[::3],
+        "empty": np.zeros((0, 5)),
+        "scalar": np.array(True),
+    }
+    stored = Container({"counts": [1, 2]}, arrays)
+    content = stored.to_bytes()
+    document = json.loads(json.dumps(stored.to_document()))
+    for found in (Container.from_bytes(content), Container.from_document(document)):
+        assert found.values == stored.values
+        assert np.isfortran(found.arrays["columns"])
+        for name, array in arrays.items():
+            np.testing.assert_array_equal(found.arrays[name], array, strict=True)
+    assert list(split(2 * content + content[:-1])) == [content, content]
+    for damaged in (content[:5], content[:-1], content[:-1] + b"\0"):
+        with pytest.raises(ValueError, match=r"cut short|damaged"):
+            Container.from_bytes(damaged)
 
 
 def test_code_of_ones_own_must_be_given_again(tmp_path):

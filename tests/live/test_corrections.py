@@ -10,7 +10,7 @@ import pytest
 from recording import use_recorder
 
 import sidebandit as sb
-from sidebandit.learning import snapshot
+from sidebandit.learning import container, snapshot
 from sidebandit.live import checkpoints, events
 from sidebandit.live.experiment import together
 
@@ -51,9 +51,9 @@ def grown(database, decisions):
     return experiment
 
 
-def model_of(experiment):
+def state_of(experiment):
     with experiment._journal.reading() as state:
-        return snapshot.model_to_bytes(state)
+        return snapshot.take(state).to_bytes()
 
 
 @pytest.mark.parametrize(("name", "drift"), [*((name, False) for name in SOURCES), ("stated", True)])
@@ -73,9 +73,9 @@ def test_random_corrections_equal_a_rebuild(name, drift, tmp_path, monkeypatch):
                 told.append(decision)
             if rng.random() < 0.5:
                 corrector.tell(told[-min(len(told), rng.geometric(0.15))], **answer(source, rng), correct=True)
-        watched = model_of(first)
+        watched = state_of(first)
         assert first.rebuild()
-        assert model_of(first) == watched
+        assert state_of(first) == watched
 
 
 def test_a_correction_reads_in_proportion_to_the_answer_s_age(database, redone):
@@ -136,4 +136,4 @@ def test_large_states_keep_fewer_checkpoints(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "MOST_BYTES", 0)
     experiment = grown(tmp_path / "x.db", 20)
     with experiment._journal.reading():
-        assert len(checkpoints.from_bytes(experiment._log.checkpoints())) == 1
+        assert len(list(container.split(experiment._log.checkpoints()))) == 1

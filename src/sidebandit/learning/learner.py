@@ -65,8 +65,6 @@ class Learner:
     'coffee'
     """
 
-    __module__ = "sidebandit"  # pickles name this, so that the class is free to move
-
     _state: State
     _keys: set[str]
     _outcomes: Counter[Outcome]  # a scenario's answers, by which a level that is added later is judged
@@ -337,7 +335,7 @@ class Learner:
         """Go on from a saved file. It holds no code, so a policy or a scenario of your own must be given again.
 
         Args:
-            path: What `save` wrote.
+            path: What `save` wrote, or a learner's pickle from any release. None of a pickle's code is run.
             policy: Your own policy; or another one, which starts afresh from the evidence.
             scenario: Your own scenario.
 

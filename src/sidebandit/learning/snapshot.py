@@ -1,202 +1,61 @@
-"""The one serialiser of a state: named arrays and the generator, as text for a file or as bytes for a database.
+"""A state in a container. The estimator names its own arrays; the policy's and the generator are added here.
 
-The names and their order are part of both formats. They are frozen, whatever the code calls the arrays.
+Stored names never follow a rename in the code.
 """
 
-import hashlib
-import io
 import json
-import sys
-import zipfile
 from collections.abc import Mapping
-from functools import lru_cache
-from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sidebandit.errors import InputError
-from sidebandit.estimation.context.upgrade import upgraded
-from sidebandit.estimation.outcomes.life_table import LifeTable
-from sidebandit.estimation.outcomes.tally import Tally
-from sidebandit.estimation.pending import Backlog, blank_backlog
+from sidebandit.learning.container import Arrays, Container
 from sidebandit.learning.state import State
-from sidebandit.model.arrays import from_text, to_text
 from sidebandit.policies.contract import CompiledPolicy
 
-Arrays = dict[str, NDArray[Any]]
+MODEL = "model."  # begins the names of the estimator's model, which may take megabytes
 
 
-def to_document(state: State) -> dict[str, Any]:
-    return {
-        "arrays": {name: to_text(array) for name, array in arrays_of(state).items()},
-        "rng": _rng_text(state, True),
-        "model": {name: _entry(array) for name, array in state.model.arrays().items()},
-    }
+def take(state: State, *, with_model: bool = True) -> Container:
+    """Its arrays are the state's own, not copies."""
+    policy = state.definition.policy
+    # The generator is text, since its 128-bit integers would not survive every JSON tool.
+    values = {"policy": [policy.name, policy.version], "rng": json.dumps(state.rng.bit_generator.state)}
+    arrays = _seam(state).arrays() | _policy_arrays(state)
+    if with_model:
+        arrays |= {MODEL + name: array for name, array in _seam(state).estimator.model_arrays().items()}
+    return Container(values, arrays)
 
 
-def has_life_table(document: dict[str, Any]) -> bool:
-    """Version 1 of the saved learner has none."""
-    return "life.events" in document["arrays"]
+def restore(state: State, container: Container) -> bool:
+    """Go on from what `take` gave, but for the model. True if the policy goes on too.
 
-
-def fill_from_document(state: State, document: dict[str, Any], is_same_policy: bool) -> None:
-    """Another policy, or another version of it, starts afresh from the evidence."""
-
-    def fill(arrays: Arrays) -> None:
-        for name, array in arrays.items():
-            if array.size == 0 or (
-                name.startswith(("life.", "audit.", "view.last", "backlog.")) and name not in document["arrays"]
-            ):
-                continue
-            values = from_text(document["arrays"].get(name, ""), array.dtype)
-            if values.size != array.size:
-                raise InputError(f"The saved {name} does not fit this policy. Load it with the policy that saved it.")
-            array[...] = values.reshape(array.shape)
-
-    state.rng.bit_generator.state = json.loads(document["rng"])
-    fill(_evidence_arrays(state) | _audits(state)[-1] | _backlog_arrays(state.backlog))
-    if model := document.get("model", {}).items():  # before version 3 there is none, and the watch starts from here
-        state.model.restore(upgraded({name: _array(entry) for name, entry in model}))
-    state.restart(state.rng)
-    if is_same_policy:
-        fill(arrays_of(state))
-        state.offers_all = False
-
-
-def to_bytes(state: State, has_backlog: bool = True) -> bytes:
-    """The arrays' bytes, behind a digest of their layout and of the policy that wrote them. Without the model."""
-    arrays = arrays_of(state, has_backlog)
-    parts = [_layout(state, arrays), *map(np.ndarray.tobytes, arrays.values())]
-    for tally in state.distribution.tallies() if state.distribution else ():
-        parts += [
-            np.array([tally.exact.size, tally.limits.size], np.int64).tobytes(),
-            tally.exact.tobytes(),
-            tally.limits.tobytes(),
-        ]
-    return b"".join([*parts, _rng_text(state, False).encode()])
-
-
-def fill_from_bytes(state: State, content: bytes) -> bool:
-    """False, with nothing changed, if the bytes are in another layout."""
-    others, audits = _evidence_arrays(state) | _policy_arrays(state), _audits(state)
-    for backlog, audit in product((_backlog_arrays(state.backlog), {}), (audits[1], audits[2], audits[0])):
-        if content.startswith(layout := _layout(state, arrays := others | audit | backlog)):
-            break
-    else:
+    Another policy, or another version of it, starts afresh from the evidence. Arrays that do not fit raise KeyError or
+    ValueError, and the state is then of no use.
+    """
+    _seam(state).restore(container.arrays)
+    state.rng.bit_generator.state = json.loads(container.values["rng"])
+    policy = state.definition.policy
+    if container.values["policy"] != [policy.name, policy.version]:
+        state.restart(state.rng)
         return False
-    if not backlog:  # up to release 0.2 there was none, and it starts from here
-        for array, blank in zip(state.backlog, blank_backlog(len(state.actions)), strict=True):
-            array[...] = blank
-    stream, has_misses = io.BytesIO(content[len(layout) :]), state.view.evidence.audit.misses.any()
-    for array in audits[2 if has_misses else 1].values():
-        array[...] = 0
-
-    def take(dtype: Any, size: int) -> NDArray[Any]:
-        return np.frombuffer(stream.read(size * np.dtype(dtype).itemsize), dtype)
-
-    for array in arrays.values():
-        array[...] = take(array.dtype, array.size).reshape(array.shape)
-    if state.distribution:
-        tallies = [Tally() for _ in state.distribution.parts]
-        for tally in tallies:
-            exact, limits = (take(np.float64, size) for size in take(np.int64, 2))
-            tally.exact, tally.limits = exact.reshape(-1, 2), limits.reshape(-1, 5)
-        state.distribution.restore(tallies)
-    state.rng.bit_generator.state, state.offers_all = json.load(stream), False
+    for name, array in _policy_arrays(state).items():
+        stored = container.arrays[name]
+        if stored.shape != array.shape or (stored.dtype != array.dtype and stored.dtype.str != array.dtype.str):
+            raise ValueError(name)
+        array[...] = stored.view(array.dtype)  # the fields of a structured type are not stored
+    state.offers_all = False
     return True
 
 
-def model_to_bytes(state: State) -> bytes:
-    """NumPy's own archive, since a model's arrays change their shapes."""
-    arrays: dict[str, Any] = state.model.arrays()
-    np.savez(stream := io.BytesIO(), **arrays)
-    return stream.getvalue()
-
-
-def fill_model(state: State, content: bytes) -> bool:
-    """False if the bytes are damaged, or of another model. The state is then of no use."""
-    try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
-            state.model.restore(dict(arrays))
-    except (zipfile.BadZipFile, EOFError, KeyError, ValueError):
-        return False
-    return True
-
-
-def arrays_of(state: State, has_backlog: bool = True) -> Arrays:
-    audit = _audits(state)[2 if state.view.evidence.audit.misses.any() else 1]
-    backlog = _backlog_arrays(state.backlog) if has_backlog else {}
-    return _evidence_arrays(state) | _policy_arrays(state) | audit | backlog
-
-
-def _entry(array: NDArray[Any]) -> dict[str, Any]:
-    """With its order in memory, on which the rounding of matrix products depends."""
-    order = "F" if np.isfortran(array) else "C"
-    return {"type": array.dtype.name, "shape": list(array.shape), "order": order, "values": to_text(array)}
-
-
-def _array(entry: dict[str, Any]) -> NDArray[Any]:
-    return np.asarray(from_text(entry["values"], entry["type"]).reshape(entry["shape"]), order=entry["order"])
-
-
-def _audits(state: State) -> tuple[Arrays, Arrays, Arrays]:
-    """The audit as release 0.1 stored it; while no reading has gone missing; and whole, with a number per link."""
-    audit = state.view.evidence.audit
-    noise = {"audit.squares": audit.squares, "audit.freedom": audit.freedom} if len(audit.squares) else {}
-    return {}, noise, noise | {"audit.missed": audit.missed, "audit.misses": audit.misses}
-
-
-def _evidence_arrays(state: State) -> Arrays:
-    view, evidence = state.view, state.view.evidence
-    last_round = {"view.last_played": view.last_played} if len(view.last_played) else {}
-    return (
-        {
-            "retired": state.retired,
-            "view.pending": view.pending,
-            "view.looks": view.looks,
-            "view.available": view.available,
-            "view.clock": view.clock,
-            "evidence.plays": evidence.plays,
-            "evidence.estimates": evidence.estimates,
-            "evidence.errors": evidence.errors,
-            "evidence.counts": evidence.counts,
-            "evidence.noise": evidence.noise,
-            "evidence.unread": evidence.unread,
-            "evidence.latest": evidence.latest,
-            "spread.scatter": evidence.learnt.sum_of_squares,
-            "spread.spans": evidence.learnt.spans,
-            "spread.extent": evidence.learnt.extent,
-            "pairs.counts": evidence.pairs.counts,
-            "pairs.means": evidence.pairs.means,
-            "pairs.scatter": evidence.pairs.sum_of_squares,
-        }
-        | last_round
-        | (_life_arrays(evidence.life) if state.distribution else {})
-    )
-
-
-def _backlog_arrays(backlog: Backlog) -> Arrays:
-    return {"backlog.answers": backlog.answers, "backlog.floors": backlog.floors, "backlog.extent": backlog.extent}
-
-
-def _life_arrays(life: LifeTable) -> Arrays:
-    return {
-        "life.in_use": life.in_use,
-        "life.is_ahead": life.is_ahead,
-        "life.at_risk": life.at_risk,
-        "life.events": life.events,
-        "life.sums": life.sums,
-        "life.tried": life.tried,
-        "life.passed": life.passed,
-        "life.hidden": life.hidden,
-    }
+def restore_model(state: State, container: Container) -> None:
+    model = {name.removeprefix(MODEL): array for name, array in container.arrays.items() if name.startswith(MODEL)}
+    _seam(state).estimator.restore_model(model)
 
 
 def _policy_arrays(state: State) -> Arrays:
     """What is nested more deeply in a policy's state is scratch space, and is not kept."""
-    block, own = state.block, state.policy_state
+    block = state.block
+    own = state.policy_state
     members = own if isinstance(own, Mapping) else own._asdict() if hasattr(own, "_asdict") else {}
     kept = {name: value for name, value in members.items() if isinstance(value, np.ndarray)}
     if isinstance(state.policy, CompiledPolicy) and type(own).__module__.startswith("sidebandit."):
@@ -210,17 +69,57 @@ def _policy_arrays(state: State) -> Arrays:
     } | {f"policy.{name}": array for name, array in kept.items()}
 
 
-def _rng_text(state: State, is_sorted: bool) -> str:
-    """As text, since the generator's 128-bit integers would not survive every JSON tool."""
-    return json.dumps(state.rng.bit_generator.state, sort_keys=is_sorted)
+# TEMPORARY, until State has these methods itself: then delete from here on, and write `state` for `_seam(state)`.
+class _seam:
+    def __init__(self, state):
+        self.state = state
+        self.estimator = self
+        self.model_arrays = state.model.arrays
+        self.restore_model = state.model.restore
+        self.is_stationary = not state.tracker
 
+    is_model_due = property(lambda s: s.state.has_ended_block, lambda s, v: setattr(s.state, "has_ended_block", v))
 
-def _layout(state: State, arrays: Arrays) -> bytes:
-    policy = state.definition.policy
-    return _digest(policy.name, policy.version, tuple((name, each.dtype, each.shape) for name, each in arrays.items()))
+    def catch_up(self, answers, rounds):
+        for _ in range(answers if self.state.watch else 0):
+            self.state.watch.tick()
+        for round_ in rounds if self.state.tracker else ():
+            self.state.track(round_)
 
+    def arrays(self):
+        state = self.state
+        view = state.view
+        evidence = view.evidence
+        arrays = {"retired": state.retired}
+        for prefix, record, names in (
+            ("view", view, "pending looks available clock last_played"),
+            ("evidence", evidence, "plays estimates errors counts noise unread latest"),
+            ("spread", evidence.learnt, "spans extent"),
+            ("pairs", evidence.pairs, "counts means"),
+            ("audit", evidence.audit, "squares freedom" + " missed misses" * int(evidence.audit.misses.any())),
+            ("backlog", state.backlog, "answers floors extent"),
+            (
+                "life",
+                evidence.life,
+                "in_use is_ahead at_risk events sums tried passed hidden" * bool(state.distribution),
+            ),
+        ):
+            arrays |= {f"{prefix}.{name}": getattr(record, name) for name in names.split()}
+        arrays |= {"spread.scatter": evidence.learnt.sum_of_squares, "pairs.scatter": evidence.pairs.sum_of_squares}
+        arrays = {name: array for name, array in arrays.items() if array.size}
+        for part, tally in enumerate(state.distribution.tallies() if state.distribution else ()):
+            arrays |= {f"tally{part}.exact": tally.exact, f"tally{part}.limits": tally.limits}
+        return arrays
 
-@lru_cache(maxsize=256)
-def _digest(policy: str, version: int, arrays: tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]) -> bytes:
-    shapes = [(name, dtype.name, shape) for name, dtype, shape in arrays]
-    return hashlib.sha256(json.dumps([policy, version, sys.byteorder, shapes]).encode()).digest()[:16]
+    def restore(self, arrays):
+        audit = self.state.view.evidence.audit
+        audit.missed[:] = 0
+        audit.misses[:] = arrays.get("audit.misses", 0)
+        for name, array in self.arrays().items():
+            if not name.startswith("tally"):
+                array[...] = arrays[name]
+        if self.state.distribution:
+            tallies = self.state.distribution.tallies()
+            for part, tally in enumerate(tallies):
+                tally.exact, tally.limits = arrays[f"tally{part}.exact"], arrays[f"tally{part}.limits"]
+            self.state.distribution.restore(tallies)

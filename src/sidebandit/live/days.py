@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from sidebandit.errors import InputError, shown
 from sidebandit.live.storage.log import Event
+from sidebandit.messages import about
 
 _YEAR_FIRST = re.compile(
     r"(?<!\d)(\d{4})[-/._](\d\d?)[-/._](\d\d?)(?!\d)"
@@ -27,9 +28,11 @@ def checked_date(given: object) -> str | None:
         return None
     days = _readings(str(given))
     if len(days) > 1:
-        raise InputError(f"The date {shown(given)} could be {days[0]} or {days[1]}. Give it in that form.")
+        raise InputError(
+            about("date", f"The date {shown(given)} could be {days[0]} or {days[1]}. Give it in that form.")
+        )
     if not days:
-        raise InputError(f"The date is {shown(given)}. Give a day, such as 2024-12-31.")
+        raise InputError(about("date", f"The date is {shown(given)}. Give a day, such as 2024-12-31."))
     return days[0]
 
 

@@ -17,7 +17,7 @@ from sidebandit.live.imports.rows import told_row
 from sidebandit.live.imports.summaries import Imports
 from sidebandit.live.journal import OF_IMPORTS, Journal
 from sidebandit.live.storage.log import Event
-from sidebandit.messages import Message
+from sidebandit.messages import Message, about
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.round import NO_ACTION, Round, unanswered
@@ -101,10 +101,8 @@ def ask(
     earlier = journal.of_request(request, "ask", batch=count, most=count)
     if earlier:
         if any(earlier[0].data.get(part) != given.get(part) for part in ("context", "feedback", "date")):
-            raise ConflictError(
-                f'The key "{request}" was used with another context or feedback, or for another date. '
-                "Give each request its own key."
-            )
+            fault = f'The key "{request}" was used with another context or feedback, or for another date.'
+            raise ConflictError(about("key", f"{fault} Give each request its own key."))
         return earlier
 
     row = state.reader.context(values)

@@ -37,6 +37,7 @@ from sidebandit.learning.rounds.graphs import Graph, from_edges
 from sidebandit.learning.state import State
 from sidebandit.live.amendments import AMENDMENTS
 from sidebandit.live.storage.log import Counts, Event
+from sidebandit.messages import about
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.keys import key_text
 from sidebandit.model.round import NO_ACTION, Round, as_history, unanswered
@@ -160,13 +161,15 @@ def log_id(created: float) -> str:
 
 
 def as_request(key: object) -> str | None:
-    return None if key is None else checked_text(key_text(key), "The key")
+    return None if key is None else checked_text(key_text(key), "key")
 
 
-def checked_text(text: object, what: str) -> str:
+def checked_text(text: object, field: str) -> str:
     if isinstance(text, str) and 0 < len(text) <= LONGEST_TEXT and text.isprintable():
         return text
-    raise InputError(f"{what} is {text!r:.60}. Give text of 1 to {LONGEST_TEXT} printable characters.")
+    raise InputError(
+        about(field, f"The {field} is {text!r:.60}. Give text of 1 to {LONGEST_TEXT} printable characters.")
+    )
 
 
 def apply_event(state: State, event: Event) -> None:

@@ -88,7 +88,7 @@ class Experiment:
         """
         definition = define(feedback, policy, horizon, bounds, seed, minimize, features, drift, explore)
         state = State(definition)
-        name = checked_text(name, "The name")
+        name = checked_text(name, "name")
         new = Journal(Log(Database(database, timeout, create=True), name), *definition.own_code())
         with _closing_on_error(new):
             new.create(state)
@@ -117,7 +117,7 @@ class Experiment:
             The experiment.
         """
         chosen = None if policy is None else as_policy(policy)
-        found = Journal(Log(Database(database, timeout), checked_text(name, "The name")), chosen, scenario)
+        found = Journal(Log(Database(database, timeout), checked_text(name, "name")), chosen, scenario)
         with _closing_on_error(found):
             found.open()
         return cls(found)

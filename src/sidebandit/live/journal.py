@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from sidebandit.errors import ConflictError, InputError
-from sidebandit.learning import snapshot
+from sidebandit.learning import snapshot, upgrade
+from sidebandit.learning.container import Container
 from sidebandit.learning.definition import Definition, from_document, policy_document
+from sidebandit.learning.snapshot import _seam
 from sidebandit.learning.state import State
-from sidebandit.live import checkpoints, events, models
+from sidebandit.live import events
 from sidebandit.live.amendments import AMENDMENTS, Amendments
-from sidebandit.live.checkpoints import Checkpoint
+from sidebandit.live.checkpoints import Checkpoint, StateStore, age_class
 from sidebandit.live.storage.log import Counts, Event, Log
+from sidebandit.messages import about
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
 
@@ -33,7 +36,7 @@ class Journal:
         self.own_scenario = scenario
         self.counts = Counts()
         self._is_current = False
-        self._models = models.Models(log)
+        self._stored = StateStore(log)
         self._latest: Event | None = None  # the end of the log, if this journal wrote it
         self._is_writing = False
         self._import_events: list[Event] = []
@@ -45,7 +48,7 @@ class Journal:
             self.log.create(document)
             self._adopt(state)
             self.append("create", None, {"definition": document})
-            self._store()
+            self._stored.store(self.state, self.counts)
 
     def open(self) -> None:
         """Look the experiment up. A policy other than the stored one takes over."""
@@ -58,7 +61,7 @@ class Journal:
             with self.log.transaction(write=True):
                 self.counts, _ = self.log.snapshot(lock=True)
                 self.redefine("policy", self._definition(wanted))
-                self._store()
+                self._stored.store(self.state, self.counts)
 
     @contextmanager
     def writing(self) -> Iterator[State]:
@@ -82,7 +85,7 @@ class Journal:
                 finally:
                     self._is_writing = False
                 if self.counts != stored:
-                    self._store()
+                    self._stored.store(self.state, self.counts)
             self._is_current = True
 
     @contextmanager
@@ -121,21 +124,21 @@ class Journal:
         A reading cannot be subtracted exactly, so all since the last checkpoint before it are gathered again.
         """
         self.log.flush()
-        self._gather(self.state.definition, [each for each in self._models.checkpoints() if each.counts.events < first])
+        self._gather(self.state.definition, [each for each in self._stored.checkpoints() if each.counts.events < first])
         _restart(self.state, self.counts.events)
 
     def rebuild(self) -> bool:
         """Replace the state by the one that follows from the log; true if they were the same."""
-        before = self._all_that_is_kept()
+        before = self._fingerprint()
         definition = self.state.definition
         again = _play_again(definition, self.log.after(0), self.log.of_kinds(events.RESTARTS))
         if again:
             state, self.counts = again
             self._adopt(state)
-            self._store()
+            self._stored.store(self.state, self.counts)
         else:
             self.redefine("policy", definition)
-        return self._all_that_is_kept() == before
+        return self._fingerprint() == before
 
     def of_decision(self, decision: int) -> list[Event]:
         latest = self._latest
@@ -147,7 +150,9 @@ class Journal:
         """The first events of the batch that was logged with this key; none if the key is new."""
         earlier = self.log.of_request(request, most) if request else []
         if earlier and (earlier[0].kind, earlier[0].data.get("batch", 1)) != (kind, batch):
-            raise ConflictError(f'The key "{request}" was used for a different request. Give each request its own key.')
+            raise ConflictError(
+                about("key", f'The key "{request}" was used for a different request. Give each request its own key.')
+            )
         return earlier
 
     def import_events(self) -> list[Event]:
@@ -159,24 +164,23 @@ class Journal:
         return self._import_events
 
     def _catch_up(self, lock: bool) -> Counts:
-        """Bring the state up to the stored one, or just its evidence if another release stored it."""
+        """Bring the state up to the stored one. If that cannot be used, gather the evidence from the log."""
         stored, content = self.log.snapshot(lock)
         if not self._is_current or stored.events < self.counts.events:
             self._import_events = []
             self._import_events_until = 0
-        if not (self._is_current and stored == self.counts):
-            # After a call that failed, even the definition in memory may be one that was never stored.
-            if not (self._is_current and stored.defined_at == self.counts.defined_at):
-                self._adopt(State(self._definition(None)))
-            ours = self.counts
-            (model_at, content) = models.split(content)
-            self._is_current = False
-            self._latest = None
-            self.counts = stored
-            fits = snapshot.fill_from_bytes(self.state, content)
-            self._is_current = fits and self._models.catch_up(self.state, ours, model_at, stored)
-            if not self._is_current:
-                self._gather(self.state.definition)
+        if self._is_current and stored == self.counts:
+            return stored
+        # After a call that failed, even the definition in memory may be one that was never stored.
+        if not self._is_current or stored.defined_at != self.counts.defined_at:
+            self._adopt(State(self._definition(None)))
+        start = self.counts
+        self.counts = stored
+        self._latest = None
+        self._is_current = False  # and stays so if loading raises
+        self._is_current = self._stored.load(self.state, content, start, stored)
+        if not self._is_current:
+            self._gather(self.state.definition)
         return stored
 
     def _definition(self, policy: Policy | None) -> Definition:
@@ -192,14 +196,14 @@ class Journal:
         state = State(definition)
         kept = list(earlier)
         end = self.counts.events
-        if kept and not kept[0].fill(state):
+        if kept and not kept[0].restore(state):
             state = State(definition)
             kept = []
         counts = kept[0].counts if kept else Counts()
         amendments = Amendments(self.log.of_kinds(AMENDMENTS, counts.events))
         for event in amendments.in_effect(self.log.after(counts.events)):
-            if checkpoints.age_class(event.number, end) < checkpoints.age_class(counts.events, end):
-                kept.insert(0, checkpoints.take(state, counts))
+            if age_class(event.number, end) < age_class(counts.events, end):
+                kept.insert(0, Checkpoint.take(state, counts))
             events.apply_event(state, event)
             counts = events.counts_after(counts, event)
         self.counts = counts
@@ -207,15 +211,13 @@ class Journal:
 
     def _adopt(self, state: State, earlier: Iterable[Checkpoint] = ()) -> None:
         self.state = state
-        self._models.forget(earlier)
+        self._stored.reset(earlier)
 
-    def _all_that_is_kept(self) -> tuple[object, ...]:
-        """But for the watch and the backlog, which older releases did not keep."""
-        model = self.state.tracker and snapshot.model_to_bytes(self.state)
-        return self.counts, snapshot.to_bytes(self.state, has_backlog=False), model
-
-    def _store(self) -> None:
-        self.log.store(self.counts, self._models.store(self.state, self.counts) + snapshot.to_bytes(self.state))
+    def _fingerprint(self) -> tuple[Counts, bytes]:
+        """Equal for states that decide alike. A stationary estimator's model serves only the drift warning."""
+        values, arrays = snapshot.take(self.state, with_model=not _seam(self.state).estimator.is_stationary)
+        compared = {name: array for name, array in arrays.items() if not name.startswith(upgrade.NOT_IN_ALL_FORMS)}
+        return self.counts, Container(values, compared).to_bytes()
 
 
 def _restart(state: State, event_number: int) -> None:

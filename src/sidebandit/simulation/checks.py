@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sidebandit.learning import snapshot
+from sidebandit.learning.container import Container
 from sidebandit.learning.definition import define
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import Integers
@@ -97,7 +98,8 @@ def survives_saving(policy: Policy) -> None:
     state, rng = _state(policy), np.random.default_rng(1)
     for _ in range(40):
         _answer(state, state.ask(), rng)
-        snapshot.fill_from_document(loaded := _state(policy), snapshot.to_document(state), is_same_policy=True)
+        loaded = _state(policy)
+        snapshot.restore(loaded, Container.from_bytes(snapshot.take(state).to_bytes()))
         if not isinstance(policy, CompiledPolicy):  # those have scratch space
             _require(_contents(loaded.policy_state) == _contents(state.policy_state), "a saved state came back changed")
         _require(loaded.ask() == (action := state.ask()), "it played otherwise after saving")
