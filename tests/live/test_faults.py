@@ -21,7 +21,7 @@ from postgres import PASSWORD
 from support import STEAK, STOCK
 
 import sidebandit as sb
-from sidebandit.live.storage.address import without_secrets
+from sidebandit.live.storage.address import parse_address, without_secrets
 from sidebandit.live.storage.schema import REVISIONS, VERSION_TABLE, metadata
 
 
@@ -156,6 +156,24 @@ def test_a_password_is_never_shown(server, url):
         sb.Experiment.open(url := url.format(password=PASSWORD, port=server.port), "x")
     assert PASSWORD not in without_secrets(url) + without_secrets(f"--database={url}")
     assert PASSWORD not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("postgresql://u:a/b?c@h/d", {"user": "u", "password": "a/b?c", "host": "h", "dbname": "d"}),
+        ("postgresql://[::1]:1,b/d", {"host": "::1,b", "port": "1,", "dbname": "d"}),
+        ("postgresql://:1?host=::1", {"host": "::1", "port": "1"}),
+        ("host=h prepare_threshold=none dbname='a b'", {"host": "h", "dbname": "a b", "prepare_threshold": "none"}),
+    ],
+)
+def test_an_address_becomes_libpq_s_options(text, options):
+    assert parse_address(text).url.query == options
+
+
+def test_a_misspelt_option_is_named():
+    with pytest.raises(sb.InputError, match='no such option "sslmod"'):
+        parse_address("postgresql://h/d?sslmod=require")
 
 
 @pytest.mark.parametrize("text", ["a@b.db", "C:\\a@b.db", "--seed=3", "ids:anytime=true", "postgresql://a@b:1,c:2/d"])

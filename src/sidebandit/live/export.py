@@ -17,10 +17,9 @@ from sidebandit.live.events import KINDS, log_id
 from sidebandit.live.storage.log import Event
 from sidebandit.model.actions import Name
 from sidebandit.tables.cells import as_label
-from sidebandit.tables.groups import plain_label
-from sidebandit.tables.history import Source
+from sidebandit.tables.labels import plain_label
 from sidebandit.tables.layout import folded
-from sidebandit.tables.table import Dialect, Table
+from sidebandit.tables.table import Dialect, Source, Table
 
 VERSION = 2  # in the first row's details. Version 1 has no such mark, and no exact names
 _COLUMNS = [
@@ -242,10 +241,7 @@ def _read_lines(table: Table) -> list[_Line]:
 
 
 def _texts(table: Table, name: str) -> list[str]:
-    if not table.has(name):
-        return [""] * len(table.rows)
-    texts, codes = table.labels(name)
-    return [texts[code] for code in codes.tolist()]
+    return table.texts(name) if table.has(name) else [""] * len(table.rows)
 
 
 def _numbers(table: Table, name: str) -> list[float | None]:

@@ -39,7 +39,7 @@ class Matching:
         groups = {row.group for row in self._rows if row.group}
         if not groups:
             return history
-        from sidebandit.tables.groups import plain_label  # only now, so that opening an experiment needs no pandas
+        from sidebandit.tables.labels import plain_label  # only now, so that opening an experiment needs no pandas
 
         spellings = {group.casefold(): group for group in sorted(groups)}
         earlier = {row.group for row in history if row.group and not row.instant} - groups

@@ -27,10 +27,12 @@ from sidebandit.model.history import History
 from sidebandit.model.round import as_history
 from sidebandit.scenarios import Scenario
 from sidebandit.tables.dates import in_each_order
-from sidebandit.tables.groups import By, Grouping, plain_label
-from sidebandit.tables.history import HistoryFile, Source, history_of, read_history
+from sidebandit.tables.features import read_feature
+from sidebandit.tables.groups import By, Grouping
+from sidebandit.tables.history import HistoryFile, history_of, read_history
+from sidebandit.tables.labels import plain_label
 from sidebandit.tables.layout import folded
-from sidebandit.tables.table import Dialect, Table
+from sidebandit.tables.table import Dialect, Source, Table
 from sidebandit.words import printable
 
 _REGULAR = 0.8  # of the days
@@ -92,17 +94,9 @@ def _read_contexts(source: Source, names: Sequence[str], history: History, diale
         return source[list(names)].iloc[history.rows - 1].to_dict("records")  # type: ignore[no-any-return]
     table = Table(source, [*history.columns, *names], dialect)
     table.read([], [*history.columns, *names])
-    columns = [_feature_column(table, name) for name in names]
+    columns = [read_feature(table, name).values(feature_value) for name in names]
     by_row = dict(zip(table.rows.tolist(), zip(*columns, strict=True), strict=True))
     return [dict(zip(names, by_row[row], strict=True)) for row in history.rows.tolist()]
-
-
-def _feature_column(table: Table, name: str) -> list[Any]:
-    if folded(name) in map(folded, table.number_titles()):
-        return table.numbers([name], may_be_blank=True)[:, 0].tolist()  # type: ignore[no-any-return]
-    texts, codes = table.labels(name)
-    values = list(map(feature_value, texts))
-    return [values[code] for code in codes.tolist()]
 
 
 def _checked(source: Source, definition: Definition, history: History, *columns: Any) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -23,7 +23,7 @@ _URL = re.compile(
     rf"(?P<hosts>{_HOST}(?:,{_HOST})*)(?:/(?P<dbname>[^?@]*))?(?:\?(?P<query>\w+=.*)?)?"
 )
 _QUOTED = r"'(?:\\.|[^\\'])*'"
-_PAIR = re.compile(rf"\s*+(\w++)\s*=\s*+({_QUOTED}|(?!')(?:\\.|[^\\\s])*+)\s*+")
+_OUR_OPTION = re.compile(r"(?<!\S)prepare_threshold\s*=\s*'?([^\s']*)'?")  # psycopg's, which libpq does not know
 _PLACE = r"(?:host|hostaddr|port|dbname|service)\s*="
 _SECRET = r"(?:password|passwd|pwd|secret|scram_\w+_key)\s*="
 # An unquoted secret runs up to the next well-known key, since it may hold a space or an & by mistake.
@@ -66,8 +66,7 @@ def parse_address(database: PathLike) -> Address:
             return _file(make_url(text).database or "")
         if b"\0" in unquote(text).encode():
             raise ValueError
-        found = _URL.fullmatch(text)
-        return _server(_url_options(found) if found else _pair_options(text))
+        return _server(_server_options(text))
     except InputError:
         raise
     except (ArgumentError, ValueError):  # their messages may quote the password
@@ -82,36 +81,48 @@ def _is_path(text: str) -> bool:
     return without_secrets(text) == text and not re.match(rf"(?s)\s*(?:\w+\s*=.*\s)?{_PLACE}", text)
 
 
+def _server_options(text: str) -> dict[str, str]:
+    url = _URL.fullmatch(text)
+    if url:
+        return _url_options(url)
+    if re.match(r"[\w+]+://", text):  # libpq would take the end of a password with an @ for the host
+        raise ValueError
+    threshold = _OUR_OPTION.search(text)
+    ours = {"prepare_threshold": threshold[1]} if threshold else {}
+    return _parse_with_libpq(_OUR_OPTION.sub("", text), {}) | ours
+
+
 def _url_options(url: re.Match[str]) -> dict[str, str]:
-    options = {name: unquote(url[name]) for name in ("user", "password", "dbname") if url[name]}
+    """Unlike libpq, this takes a password with a bare / or ?, and SQLAlchemy's ?host=a:1&host=b:2."""
     query = parse_qsl(url["query"] or "")
-    hosts = ",".join(value for name, value in query if name == "host") or unquote(url["hosts"])
-    options["host"], options["port"] = _hosts_and_ports(hosts)
-    options["port"] = options["port"] or _hosts_and_ports(url["hosts"])[1]
-    return options | {name: value for name, value in query if name != "host"}
+    given = {name: unquote(url[name]) for name in ("user", "password", "dbname") if url[name]} | dict(query)
+    hosts = [value for name, value in query if name == "host"]
+    places = url["hosts"]
+    if any(re.fullmatch(r"(\[.*\]|[^:]*):\d+", each) for host in hosts for each in host.split(",")):
+        places = quote(",".join(hosts), safe=":,[]")
+        del given["host"]
+    elif hosts:
+        given["host"] = ",".join(hosts)
+    ours = {"prepare_threshold": given.pop("prepare_threshold")} if "prepare_threshold" in given else {}
+    return _parse_with_libpq(f"postgresql://{places}", given) | ours
 
 
-def _hosts_and_ports(text: str) -> tuple[str, str]:
-    """From "a:1,[::1]:2", libpq's two lists."""
-    hosts = []
-    ports = []
-    for each in text.split(","):
-        found = re.fullmatch(r"(\[.*\]|[^:]*):(\d*)", each)
-        hosts.append((found[1] if found else each).strip("[]"))
-        ports.append(found[2] if found else "")
-    return ",".join(hosts), ",".join(ports) if any(ports) else ""
-
-
-def _pair_options(text: str) -> dict[str, str]:
-    options = {}
-    position = 0
-    while position < len(text):
-        pair = _PAIR.match(text, position)
-        if not pair:
-            raise ValueError
-        name, value = pair.groups()
-        options[name], position = re.sub(r"\\(.)", r"\1", value[1:-1] if value[:1] == "'" else value), pair.end()
-    return options
+def _parse_with_libpq(conninfo: str, more: dict[str, str]) -> dict[str, str]:
+    try:
+        from psycopg import ProgrammingError
+        from psycopg.conninfo import conninfo_to_dict, make_conninfo
+    except ImportError:
+        raise InputError("PostgreSQL needs a driver. Install it: pip install 'psycopg[binary]'") from None
+    try:
+        options = conninfo_to_dict(make_conninfo(conninfo, **more))
+    except (ProgrammingError, TypeError) as error:
+        unknown = re.search(r'invalid connection option ("\w+")', str(error))
+        if unknown is None:
+            raise ValueError from None
+        has_secret = re.search(_SECRET, "=".join([conninfo, *more, ""]))  # the option may be the rest of it
+        name = "" if has_secret else f" {unknown[1]}"
+        raise InputError(f"PostgreSQL has no such option{name}. Check the spelling and the quoting.") from None
+    return {name: str(value) for name, value in options.items()}
 
 
 def _server(options: dict[str, str]) -> Address:
@@ -126,7 +137,7 @@ def _server(options: dict[str, str]) -> Address:
         ports *= len(hosts)
     if len(ports) != len(hosts):
         raise InputError("The database's ports do not match its hosts. Give one port, or one for each host.")
-    options = options | {"port": ",".join(ports) if port else ""}
+    options = options | {"port": ",".join(ports) if any(ports) else ""}
     query = {key: value for key, value in options.items() if value}
     shown = [f"[{each}]" if ":" in each else each.replace("/", "%2F") for each in hosts]
     places = ",".join(f"{each}:{number}" if number else each for each, number in zip(shown, ports, strict=True))

@@ -134,7 +134,8 @@ class Database:
                 if not self._is_lost(error):
                     raise
                 self.close()  # the server went away while we were idle; nothing has been sent, so try afresh
-        self._connection, self._process = self._engine.connect(), os.getpid()
+        self._connection = self._engine.connect()
+        self._process = os.getpid()
         self._release = weakref.finalize(self, _release, self._connection, self._process)
         self._cursor = self._connection.connection.cursor()
         self._backend.prepare(self._cursor, deadline)

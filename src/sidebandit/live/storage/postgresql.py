@@ -23,12 +23,8 @@ class PostgreSQL:
 
     def engine(self, **options: Any) -> sa.Engine:
         url = self._address.url.difference_update_query(["prepare_threshold"])
-        try:
-            self._check_options(url)
-            arguments = {**url.query, **self._driver_options()}
-            return sa.create_engine(url.set(query={}), connect_args=arguments, use_native_hstore=False, **options)
-        except ImportError:
-            raise InputError("PostgreSQL needs a driver. Install it: pip install 'psycopg[binary]'") from None
+        arguments = {**url.query, **self._driver_options()}
+        return sa.create_engine(url.set(query={}), connect_args=arguments, use_native_hstore=False, **options)
 
     def prepare(self, cursor: Any, deadline: float) -> None:
         """Nothing is set on the connection, which a pooler may lend to others."""
@@ -51,18 +47,8 @@ class PostgreSQL:
         if "prepare_threshold" in given:
             threshold = given["prepare_threshold"][-1].lower()
             if threshold != "none" and not threshold.isdecimal():
-                raise self._refusal("Its prepare_threshold is not understood. Give a whole number, or none.")
+                raise InputError(
+                    f"{self._address.label}: Its prepare_threshold is not understood. Give a whole number, or none."
+                )
             options["prepare_threshold"] = None if threshold == "none" else int(threshold)
         return options
-
-    def _check_options(self, url: sa.URL) -> None:
-        from psycopg import pq
-
-        known = {option.keyword.decode() for option in pq.Conninfo.get_defaults()}
-        for name in url.query:
-            if name not in known:
-                shown = "" if "password" in url.query else f" {name!r}"  # it may be the rest of the password
-                raise self._refusal(f"PostgreSQL has no such option{shown}. Check the spelling and the quoting.")
-
-    def _refusal(self, message: str) -> InputError:
-        return InputError(f"{self._address.label}: {message}")
