@@ -103,8 +103,8 @@ def whole(value: object, what: str, least: int = 1, most: float = LONGEST_HORIZO
     """`value` as an int; a float such as 1e6 will do."""
     if isinstance(value, Real) and not isinstance(value, bool):
         with suppress(OverflowError, ValueError):  # from infinity and NaN
-            candidate = int(value)
-            if least <= candidate <= most and candidate == value:  # type: ignore[call-overload]
+            candidate = int(value)  # type: ignore[call-overload]
+            if least <= candidate <= most and candidate == value:
                 return int(candidate)
     is_most_moot = most >= LONGEST_HORIZON and not (isinstance(value, Real) and value > most)  # type: ignore[operator]
     limits = f"of {least} or more" if is_most_moot else f"from {least} to {most:,}"

@@ -24,45 +24,46 @@ _GUARANTEES = {
 }
 
 
-def hardness_account(found: Analysis, title: str) -> Account:
-    identification = _identification(found)
-    answer = [*_best(found), _difficulty(found), *_exploration(found), *identification.answer, *found.notes]
-    sections = [_structure(found), _lower_bounds(found), _plays(found), *identification.sections, _guarantees(found)]
+def hardness_account(analysis: Analysis, title: str) -> Account:
+    identification = _identification(analysis)
+    answer = [*_best(analysis), _difficulty(analysis), *_exploration(analysis), *identification.answer, *analysis.notes]
+    possible = [
+        _structure(analysis),
+        _lower_bounds(analysis),
+        _plays(analysis),
+        *identification.sections,
+        _guarantees(analysis),
+    ]
+    sections = [section for section in possible if section]
     assumptions = ["Readings are independent and Gaussian, with the given noise levels, and the means do not change."]
-    return Account(
-        title,
-        answer,
-        [section for section in sections if section],
-        assumptions,
-        _document(found) | identification.document,
-    )
+    return Account(title, answer, sections, assumptions, _document(analysis) | identification.document)
 
 
-def illustrated(account: Account, found: Analysis) -> Account:
+def illustrated(account: Account, analysis: Analysis) -> Account:
     from sidebandit.report import charts  # Matplotlib is slow to load
 
-    problem = found.problem
-    actions = found.problem.feedback.actions
+    problem = analysis.problem
+    actions = analysis.problem.feedback.actions
     if problem.means is not None:
         best = actions[int(np.argmax(problem.means))]
         account = account.adding(MEANS, charts.means_chart(actions, problem.means, None, None, best), first=True)
-    demand = charts.demand_of(found)
-    if demand:
-        account = account.adding(PLAYS_NEEDED, charts.plays_chart(actions, {}, demand))
+    required = charts.demand_of(analysis)
+    if required:
+        account = account.adding(PLAYS_NEEDED, charts.plays_chart(actions, {}, required))
     return account.adding(FEEDBACK, charts.feedback_chart(problem.feedback))
 
 
-def _best(found: Analysis) -> list[str]:
-    if found.problem.means is None:
+def _best(analysis: Analysis) -> list[str]:
+    if analysis.problem.means is None:
         return []
-    best = [found.problem.feedback.actions[j] for j in np.flatnonzero(found.problem.gaps == 0)]
+    best = [analysis.problem.feedback.actions[j] for j in np.flatnonzero(analysis.problem.gaps == 0)]
     return [f"The best action is {best[0]}." if len(best) == 1 else f"Actions {listing(best)} tie for best."]
 
 
-def _difficulty(found: Analysis) -> str:
-    if len(found.problem.feedback) == 1:
+def _difficulty(analysis: Analysis) -> str:
+    if len(analysis.problem.feedback) == 1:
         return "With one action there is nothing to learn."
-    weak = found.structure.weak_actions
+    weak = analysis.structure.weak_actions
     if weak:
         text = (
             f"The feedback is weak: to learn about {listing(weak, 6)}, a learner may have to play actions that it "
@@ -70,19 +71,19 @@ def _difficulty(found: Analysis) -> str:
         )
     else:
         text = "The feedback is strong: regret need grow no faster than √T, whatever the means."
-    if found.minimax and found.minimax.value > 0:
+    if analysis.minimax and analysis.minimax.value > 0:
         text += (
-            f" Over {counted(found.horizon, 'round')}, every algorithm loses at least {rounded(found.minimax.value)} "
-            "on some means within the bounds."
+            f" Over {counted(analysis.horizon, 'round')}, every algorithm loses at least "
+            f"{rounded(analysis.minimax.value)} on some means within the bounds."
         )
     return text
 
 
-def _exploration(found: Analysis) -> list[str]:
-    if not found.asymptotic or not found.bandit or len(found.problem.feedback) == 1:
+def _exploration(analysis: Analysis) -> list[str]:
+    if not analysis.asymptotic or not analysis.bandit or len(analysis.problem.feedback) == 1:
         return []
-    ours = found.asymptotic.value
-    plain = found.bandit.value
+    ours = analysis.asymptotic.value
+    plain = analysis.bandit.value
     cost = f"In the long run, learning these means costs {rounded(ours)} × log T."
     if ours == 0:
         cost = "In the long run, learning these means costs nothing more: regret can stay bounded."
@@ -94,145 +95,151 @@ def _exploration(found: Analysis) -> list[str]:
     else:
         cost += ": here, actions that cannot see themselves make learning dearer."
     scouts = "No action is worth playing only for what it shows of others."
-    if found.scouts:
-        scouts = f"Worth playing only for what they show of others: {listing(found.scouts)}."
+    if analysis.scouts:
+        scouts = f"Worth playing only for what they show of others: {listing(analysis.scouts)}."
     return [cost, scouts]
 
 
-def _structure(found: Analysis) -> Section:
-    shape = found.structure
-    low, high = shape.independence_range
-    text = [f"{low:,} of the {len(found.problem.feedback):,} actions can be picked so that none sees another: "]
-    text[0] += f"{listing(shape.independent_set)}." + (" That is the independence number." if low == high else "")
-    if shape.weak_actions:
-        low, high = shape.weak_domination_range
+def _structure(analysis: Analysis) -> Section:
+    structure = analysis.structure
+    low, high = structure.independence_range
+    name = " That is the independence number." if low == high else ""
+    text = [
+        f"{low:,} of the {len(analysis.problem.feedback):,} actions can be picked so that none sees another: "
+        f"{listing(structure.independent_set)}.{name}"
+    ]
+    if structure.weak_actions:
+        low, high = structure.weak_domination_range
+        name = " That is the weak domination number." if low == high else ""
         text.append(
-            f"It takes {counted(high, 'action')} to see all {len(shape.weak_actions):,} weakly observable ones: "
-            f"{listing(shape.dominating_set)}." + (" That is the weak domination number." if low == high else "")
+            f"It takes {counted(high, 'action')} to see all {len(structure.weak_actions):,} weakly observable ones: "
+            f"{listing(structure.dominating_set)}.{name}"
         )
-    return Section(FEEDBACK, [*text, *shape.notes])
+    return Section(FEEDBACK, [*text, *structure.notes])
 
 
-def _lower_bounds(found: Analysis) -> Section | None:
+def _lower_bounds(analysis: Analysis) -> Section | None:
     text = []
     rows = []
-    if found.relaxed and found.budget:
+    if analysis.relaxed and analysis.budget:
         text.append(
             "An algorithm that always played this problem's best action would lose nothing here and much elsewhere. "
-            f"So the bounds on these means hold for algorithms with a worst case of at most {rounded(found.budget)}, "
-            "the budget."
+            f"So the bounds on these means hold for algorithms with a worst case of at most "
+            f"{rounded(analysis.budget)}, the budget."
         )
-        if found.budget_factor == math.inf:
+        if analysis.budget_factor == math.inf:
             text[0] += Message(" It was set to allow one worst play of each action; `budget` sets another.")
-        elif found.budget_factor:
+        elif analysis.budget_factor:
             text[0] += Message(
                 " It was set to {factor:.3g} times the least possible worst case that could be certified, which "
                 "leaves room for a good algorithm; `budget` sets another.",
-                factor=found.budget_factor,
+                factor=analysis.budget_factor,
             )
     for label, bound in (
-        ("On these means, within the budget (Theorem 1)", found.general),
-        ("The same, relaxed (Corollary 3)", found.relaxed),
-        ("Per log T, in the limit only (equation 1)", found.asymptotic),
-        ("On the worst means (certified by Theorem 1)", found.minimax),
+        ("On these means, within the budget (Theorem 1)", analysis.general),
+        ("The same, relaxed (Corollary 3)", analysis.relaxed),
+        ("Per log T, in the limit only (equation 1)", analysis.asymptotic),
+        ("On the worst means (certified by Theorem 1)", analysis.minimax),
     ):
         if bound:
             rows.append([label, rounded(bound.value, 4)])
             text += bound.notes
-    if found.minimax and found.minimax.paper:
-        rows.append(["The same, as in the paper (Remark 5)", rounded(found.minimax.paper, 4)])
+    if analysis.minimax and analysis.minimax.paper:
+        rows.append(["The same, as in the paper (Remark 5)", rounded(analysis.minimax.paper, 4)])
     table = Table(["Lower bound", "Regret"], rows)
     return Section("What no algorithm avoids", list(dict.fromkeys(text)), table) if rows else None
 
 
-def _plays(found: Analysis) -> Section | None:
-    means = found.problem.means
-    finite = found.finite_time
+def _plays(analysis: Analysis) -> Section | None:
+    means = analysis.problem.means
+    finite = analysis.finite_time
     columns = {
-        f"Plays in {found.horizon:,} rounds": finite.allocation if finite else None,
-        "Plays per log T": found.asymptotic.allocation if found.asymptotic else None,
+        f"Plays in {analysis.horizon:,} rounds": finite.allocation if finite else None,
+        "Plays per log T": analysis.asymptotic.allocation if analysis.asymptotic else None,
     }
     shown = {title: plays for title, plays in columns.items() if plays is not None}
     if means is None or not shown:
         return None
     order = np.sort(np.argsort(-next(iter(shown.values())), kind="stable")[:MOST_ROWS])
-    actions = found.problem.feedback.actions
+    actions = analysis.problem.feedback.actions
     rows = [[str(actions[j]), rounded(means[j], 4), *(rounded(plays[j]) for plays in shown.values())] for j in order]
     text = [_ONLY_MOST_PLAYED] if len(means) > MOST_ROWS else []
     return Section(PLAYS_NEEDED, text, Table(["Action", "Mean", *shown], rows))
 
 
-def _guarantees(found: Analysis) -> Section | None:
-    rows = [[_GUARANTEES[key], rounded(each.value)] for key, each in found.guarantees.items() if each.value is not None]
-    text = list(dict.fromkeys(note for each in found.guarantees.values() for note in each.notes))
+def _guarantees(analysis: Analysis) -> Section | None:
+    rows = [
+        [_GUARANTEES[key], rounded(each.value)] for key, each in analysis.guarantees.items() if each.value is not None
+    ]
+    text = list(dict.fromkeys(note for each in analysis.guarantees.values() for note in each.notes))
     table = Table(["Upper bound", "Regret"], rows) if rows else None
     return Section("What the paper's algorithms are proved to lose at most", text, table) if text or rows else None
 
 
-def _identification(found: Analysis) -> Account:
+def _identification(analysis: Analysis) -> Account:
     """How long it takes to name the best action, for one who wants an answer and not low regret."""
-    bound = found.identification
+    bound = analysis.identification
     document: dict[str, Any] = {"identification_bound": bound and asdict(bound), "identification": None}
-    if not found.separation or len(found.problem.feedback) == 1:
+    if not analysis.separation or len(analysis.problem.feedback) == 1:
         return Account("", [], [], [], document)
-    with extremes_refused(found.problem, tolerance=found.tolerance):
-        plays = expected_plays(found.problem, found.separation, found.confidence)
+    with extremes_refused(analysis.problem, tolerance=analysis.tolerance):
+        plays = expected_plays(analysis.problem, analysis.separation, analysis.confidence)
     rounds = round(plays.sum())
-    fewest = _fewest_rounds(found)
+    fewest = _fewest_rounds(analysis)
     document["identification"] = {
-        "confidence": found.confidence,
-        "tolerance": found.tolerance,
+        "confidence": analysis.confidence,
+        "tolerance": analysis.tolerance,
         "rounds": rounds,
         "plays": plays,
         "fewest_rounds": fewest,
     }
-    goal = f"an action within {found.tolerance:g} of the best" if found.tolerance else "the best action"
+    goal = f"an action within {analysis.tolerance:g} of the best" if analysis.tolerance else "the best action"
     about = counted(int(float(f"{rounds:.2g}")), "round")
-    text = f"Naming {goal} with {100 * found.confidence:.10g}% confidence takes track-and-stop about {about}."
+    text = f"Naming {goal} with {100 * analysis.confidence:.10g}% confidence takes track-and-stop about {about}."
     if fewest and fewest >= 2:
         text += f" No method can average fewer than {rounded(fewest)}."
-    return Account("", [text], [_plays_to_identify(found, plays)], [], document)
+    return Account("", [text], [_plays_to_identify(analysis, plays)], [], document)
 
 
-def _fewest_rounds(found: Analysis) -> float | None:
+def _fewest_rounds(analysis: Analysis) -> float | None:
     """T* kl(δ, 1 − δ). A tolerance admits several answers, which the bound does not cover."""
-    risk = 1 - found.confidence
-    if found.tolerance or not found.identification or risk >= 0.5:
+    risk = 1 - analysis.confidence
+    if analysis.tolerance or not analysis.identification or risk >= 0.5:
         return None
-    return found.identification.value * (1 - 2 * risk) * math.log(found.confidence / risk)
+    return analysis.identification.value * (1 - 2 * risk) * math.log(analysis.confidence / risk)
 
 
-def _plays_to_identify(found: Analysis, plays: Floats) -> Section:
+def _plays_to_identify(analysis: Analysis, plays: Floats) -> Section:
     text = [
         "This is a forecast for plays that disregard regret, with the noise known. sidebandit.identify measures it."
     ]
-    if found.identification:
-        value = rounded(found.identification.value, 4)
+    if analysis.identification:
+        value = rounded(analysis.identification.value, 4)
         text.append(f"As the risk δ of an error goes to 0, naming the best action takes {value} × log(1/δ) rounds.")
-        text += found.identification.notes
+        text += analysis.identification.notes
     most_played = np.argsort(-plays, kind="stable")[: np.count_nonzero(plays >= 0.5)]
     if len(most_played) > MOST_ROWS:
         text.append(_ONLY_MOST_PLAYED)
     rows = [
-        [str(found.problem.feedback.actions[j]), f"{plays[j]:,.0f}", f"{plays[j] / plays.sum():.1%}"]
+        [str(analysis.problem.feedback.actions[j]), f"{plays[j]:,.0f}", f"{plays[j] / plays.sum():.1%}"]
         for j in np.sort(most_played[:MOST_ROWS])
     ]
     return Section("How long an answer takes", text, Table(["Action", "Plays", "Share"], rows))
 
 
-def _document(found: Analysis) -> dict[str, Any]:
-    minimax = found.minimax
-    general = found.general
+def _document(analysis: Analysis) -> dict[str, Any]:
+    minimax = analysis.minimax
+    general = analysis.general
     return {
-        "actions": found.problem.feedback.actions,
-        "means": found.problem.means,
-        "horizon": found.horizon,
-        "budget": found.budget,
-        "structure": asdict(found.structure),
-        "asymptotic_bound": found.asymptotic and asdict(found.asymptotic),
-        "bandit_asymptotic_bound": found.bandit and asdict(found.bandit),
-        "played_only_to_see": found.scouts,
-        "relaxed_bound": found.relaxed and asdict(found.relaxed),
+        "actions": analysis.problem.feedback.actions,
+        "means": analysis.problem.means,
+        "horizon": analysis.horizon,
+        "budget": analysis.budget,
+        "structure": asdict(analysis.structure),
+        "asymptotic_bound": analysis.asymptotic and asdict(analysis.asymptotic),
+        "bandit_asymptotic_bound": analysis.bandit and asdict(analysis.bandit),
+        "played_only_to_see": analysis.scouts,
+        "relaxed_bound": analysis.relaxed and asdict(analysis.relaxed),
         "general_bound": general and asdict(general) | {"cuts": [cut._asdict() for cut in general.cuts]},
         "minimax_bound": minimax
         and {
@@ -242,6 +249,6 @@ def _document(found: Analysis) -> dict[str, Any]:
             "paper_means": minimax.paper_problem and minimax.paper_problem.means,
             "notes": minimax.notes,
         },
-        "guarantees": {key: asdict(each) for key, each in found.guarantees.items()},
-        "notes": found.notes,
+        "guarantees": {key: asdict(each) for key, each in analysis.guarantees.items()},
+        "notes": analysis.notes,
     }

@@ -21,14 +21,14 @@ class RequiredPlays(NamedTuple):
     meaning: str
 
 
-def demand_of(found: Analysis) -> RequiredPlays | None:
-    finite = found.finite_time
+def demand_of(analysis: Analysis) -> RequiredPlays | None:
+    finite = analysis.finite_time
     if finite and finite.allocation is not None:
         meaning = "Grey is the cheapest way to gather what the finite-time bound demands; other ways cost more."
         return RequiredPlays(finite.allocation, meaning)
-    if found.asymptotic and 0 < found.asymptotic.value < math.inf:
+    if analysis.asymptotic and 0 < analysis.asymptotic.value < math.inf:
         meaning = "Grey is the exploration that the limit asks for, times log T. It promises nothing at this horizon."
-        return RequiredPlays(found.asymptotic.allocation * math.log(found.horizon), meaning)
+        return RequiredPlays(analysis.asymptotic.allocation * math.log(analysis.horizon), meaning)
     return None
 
 
@@ -46,6 +46,6 @@ def means_chart(actions: Sequence[Name], means: Any, low: Any, high: Any, best: 
     return Chart(caption, partial(figures.plot_means, actions, means, low, high, best))
 
 
-def plays_chart(actions: Sequence[Name], plays: Mapping[str, Floats], demand: RequiredPlays | None = None) -> Chart:
-    caption = "The plays of each action, on a logarithmic scale." + (f" {demand.meaning}" if demand else "")
-    return Chart(caption, partial(figures.plot_plays, actions, plays, demand.plays if demand else None))
+def plays_chart(actions: Sequence[Name], plays: Mapping[str, Floats], required: RequiredPlays | None = None) -> Chart:
+    caption = "The plays of each action, on a logarithmic scale." + (f" {required.meaning}" if required else "")
+    return Chart(caption, partial(figures.plot_plays, actions, plays, required.plays if required else None))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, refuse_unused
@@ -56,8 +55,9 @@ def evaluate_log(
     rules: dict[str, Rule] = {f"always {action}": action for action in given.actions}
     rules |= {str(path): _rule_table(path, dialect, notify) for path in given.files}
     rules |= {f"column {column}": _rule_column(Path(source), column, dialect) for column in given.columns}
+    choices = {label: choices_of(rule, log) for label, rule in rules.items()}  # a faulty rule refuses the call
     found: dict[str, Evaluation | InputError] = {}
-    for label, chosen in [(label, choices_of(rule, log)) for label, rule in rules.items()]:
+    for label, chosen in choices.items():
         try:
             found[label] = evaluation_of(log, None, chosen, confidence, skip_unavailable, notes_on(rules[label], log))
         except InputError as refusal:
@@ -87,5 +87,4 @@ def _rule_column(path: Path, column: str, dialect: Dialect) -> pd.DataFrame:
 
 
 def _texts(table: Table, names: list[str]) -> pd.DataFrame:
-    columns = zip(names, map(table.labels, names), strict=True)
-    return pd.DataFrame({name: np.array(texts, object)[codes] for name, (texts, codes) in columns})
+    return pd.DataFrame({name: table.texts(name) for name in names})
