@@ -1,15 +1,30 @@
 """Small sheets of sales whose right orders are plain, and a way to plan from them."""
 
+import re
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
+import pytest
 from pandas.testing import assert_frame_equal
 from support import ROOT
 
-from sidebandit.workflows.planning.options import PlanOptions
+from sidebandit import InputError
+from sidebandit.cli.output import COMMAND
+from sidebandit.messages import spelled
+from sidebandit.workflows.planning.options import parse_options
 from sidebandit.workflows.planning.order_sheet import plan_file
 
 CASES = ROOT / "tests" / "cases"
 MONDAY = pd.Timestamp("2024-01-01")
+
+
+@contextmanager
+def refused(pattern):
+    """With a message that fits the pattern, as the command prints it."""
+    with pytest.raises(InputError) as raised:
+        yield
+    assert re.search(pattern, spelled(str(raised.value), COMMAND))
 
 
 def day(number):
@@ -37,7 +52,7 @@ def lines_of(daily, seed=0):
 
 def unaided(sales, days=1, future=None, **options):
     """The orders and the notes, with no column named unless the options do."""
-    plan = plan_file(sales, PlanOptions(**{"price": 1, "cost": 0.4} | options, days=days), future)
+    plan = plan_file(sales, parse_options(**{"price": 1, "cost": 0.4} | options, days=days), future)
     return plan.orders, " ".join(plan.notes)
 
 
@@ -49,7 +64,9 @@ def assert_same_orders(found, expected):
 def planned(sales, days=1, future=None, **options):
     """The orders, and the notes as one text."""
     usual = {"column": "sold", "price": 1, "cost": 0.4, "by": [name for name in ("shop", "item") if name in sales]}
-    plan = plan_file(sales, PlanOptions(**usual | options, days=days), None if future is None else pd.DataFrame(future))
+    plan = plan_file(
+        sales, parse_options(**usual | options, days=days), None if future is None else pd.DataFrame(future)
+    )
     return plan.orders, " ".join(plan.notes)
 
 

@@ -144,6 +144,6 @@ def test_products_that_are_gone_are_set_aside_and_come_back_as_they_were():
     sales.loc[sales["item"] == 1, "sold"] += 200
     planner = sb.Planner(STOCK, "sold", by="item")
     planner.observe(sales)
-    assert len(planner._ledger.chain.model.series) < 15
+    assert len(planner._engine.state.model.series) < 15
     again = planner.plan(pd.DataFrame({"date": [day(200)], "item": 1}))
     assert again["expected_demand"][0] == pytest.approx(220, rel=0.2)

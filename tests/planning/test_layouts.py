@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sheets import CASES, assert_same_orders, day, lines_of, noisy, planned, steady, unaided
+from sheets import CASES, assert_same_orders, day, lines_of, noisy, planned, refused, steady, unaided
 
 import sidebandit as sb
 
@@ -79,7 +79,7 @@ def test_a_bad_cell_of_a_wide_sheet_is_named_where_it_stands():
 
 def test_two_unknown_titles_that_behave_like_sales_and_stock_are_no_products():
     sales = noisy(21)
-    with pytest.raises(sb.InputError, match="--column"):
+    with refused("--column"):
         unaided(pd.DataFrame({"date": sales["date"], "myyty": sales["sold"].clip(upper=20), "leivottu": 20}))
 
 
@@ -152,7 +152,7 @@ def test_a_stock_that_sales_often_pass_is_not_the_days():
     ],
 )
 def test_a_doubtful_column_of_stock_is_asked_about(more, options, message):
-    with pytest.raises(sb.InputError, match=message):
+    with refused(message):
         planned(ONE_SHOP.assign(**more), **options)
 
 

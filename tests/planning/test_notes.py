@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 from sheets import day, planned, steady
 
 import sidebandit as sb
-from sidebandit.planning.ledger import Plan
+from sidebandit.planning.engine import Plan
 from sidebandit.report.planning.orders import first_tables, footnote
 
 STOCK = sb.scenarios.Stock(price=1, cost=0.4)
@@ -94,7 +94,7 @@ def test_labels_in_an_index_keep_their_type():
 
 
 def test_an_option_that_python_lacks_comes_with_another_remedy():
-    with pytest.raises(sb.InputError, match="In Python, give a DataFrame of real dates"):
+    with pytest.raises(sb.InputError, match="Give a DataFrame of real dates"):
         planner_after(steady()).plan(pd.DataFrame({"date": ["01/03/2024"]}))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sheets import lines_of, steady, unaided
 
-from sidebandit.workflows.planning.options import PlanOptions
+from sidebandit.workflows.planning.options import parse_options, reader_of
 
 SEEDS = range(6)
 
@@ -65,7 +65,7 @@ def test_every_row_is_used_or_accounted_for(seed, tmp_path):
         sheet.loc[row, list(cells)] = list(cells.values())
     sheet.loc[rows[5]] = sheet.columns
     sheet.to_csv(tmp_path / "sales.csv", index=False)
-    sales = PlanOptions(price=1, cost=0.4, exclude=["kind=tip"]).reader().read(tmp_path / "sales.csv")
+    sales = reader_of(parse_options(price=1, cost=0.4, exclude=["kind=tip"])).read(tmp_path / "sales.csv")
     named = {int(row) for note in sales.notes for row in re.findall(r"\d+", note.partition("): row")[2])}
     assert named == set(rows + 2)
     assert sales.rows.numbers["sold"].sum() == len(sheet) - len(rows)

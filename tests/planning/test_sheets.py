@@ -8,7 +8,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from scipy.stats import poisson
-from sheets import CASES, day, levels, noisy, planned, steady
+from sheets import CASES, day, levels, noisy, planned, refused, steady
 
 import sidebandit as sb
 
@@ -49,7 +49,7 @@ def test_the_sales_have_no_second_use(option):
 
 
 def test_a_repeated_date_is_refused_with_the_columns_that_would_help():
-    with pytest.raises(sb.InputError, match=r"2024-01-01 is repeated for North.*--by shop,item\..*--lines"):
+    with refused(r"2024-01-01 is repeated for North.*--by, such as shop,item\..*--lines"):
         planned(steady(shop=SHOPS, item=ITEMS), by=["shop"])
 
 
@@ -80,7 +80,7 @@ def test_till_lines_with_refunds_and_closed_days_equal_the_daily_sheet(by):
 
 
 def test_refunds_call_for_lines():
-    with pytest.raises(sb.InputError, match="with refunds, add --lines"):
+    with refused("with refunds, set --lines"):
         planned(steady(3, sold=[4, -1, 5]))
 
 

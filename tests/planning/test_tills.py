@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sheets import CASES, assert_same_orders, day, lines_of, noisy, planned, unaided
+from sheets import CASES, assert_same_orders, day, lines_of, noisy, planned, refused, unaided
 
 import sidebandit as sb
 
@@ -136,7 +136,7 @@ def test_each_shop_has_its_own_night():
     "sales", [in_utc("America/Chicago"), DAILY.assign(date=DAILY["date"].dt.tz_localize("CET").dt.tz_convert("UTC"))]
 )
 def test_times_in_utc_that_hide_the_date_need_a_zone(sales):
-    with pytest.raises(sb.InputError, match="Give its --timezone"):
+    with refused("Give its --timezone"):
         unaided(sales)
 
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 from openpyxl.styles import Font
+from sheets import refused
 
 import sidebandit as sb
 from sidebandit.tables import columns
@@ -128,7 +129,7 @@ def test_a_gap_in_an_optional_column_keeps_its_row(table):
 
 def test_points_that_may_group_thousands_need_the_mark_unless_commas_divide_the_columns(table):
     content = "d\tn\na\t1.234\nb\t2.150\n"
-    with pytest.raises(sb.InputError, match="--decimal"):
+    with refused("--decimal"):
         numbers(table(content, ["n"]))
     assert numbers(table(content, ["n"], decimal=",")) == [1234, 2150]
     assert numbers(table(content.replace("\t", ","), ["n"])) == [1.234, 2.15]
@@ -194,7 +195,7 @@ def test_a_title_tells_a_count_of_time_from_an_amount(table):
 @pytest.mark.parametrize(("order", "day"), [("ymd", date(2024, 1, 5)), ("dmy", date(2005, 1, 24))])
 def test_the_order_holds_for_a_spelt_month(table, order, day):
     assert table("d\n24-Jan-05\n", ["d"], date_order=order).times("d")[0] == np.datetime64(day)
-    with pytest.raises(sb.InputError, match="--date-order"):
+    with refused("--date-order"):
         table("d\n24-Jan-05\n", ["d"]).times("d")
 
 

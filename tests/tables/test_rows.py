@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from sheets import refused
 
 import sidebandit as sb
 from sidebandit.tables.table import Dialect, Table
@@ -160,7 +161,7 @@ def test_points_that_may_group_thousands_between_commas(tmp_path, cells, is_clea
     if is_clear:
         assert table.numbers(["sold", "stock"])[:, 0].tolist() == list(map(float, cells))
     else:
-        with pytest.raises(sb.InputError, match=r"Row 2.*--decimal"):
+        with refused(r"Row 2.*--decimal"):
             table.numbers(["sold", "stock"])
 
 

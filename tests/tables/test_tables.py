@@ -5,11 +5,12 @@ from datetime import date, timedelta
 import openpyxl
 import pandas as pd
 import pytest
+from sheets import refused
 
 import sidebandit as sb
 from sidebandit.tables import cells
 from sidebandit.tables.formats import sheets
-from sidebandit.tables.history import read_outcomes
+from sidebandit.tables.history import HistoryFile, read_history
 from sidebandit.tables.table import Dialect
 
 DAYS = [date(2024, 1, 1) + timedelta(day) for day in range(21)]
@@ -31,7 +32,8 @@ def workbook(**frames):
 
 def read(tmp_path, content, column="köfte sold", by=None, stocked=None, **dialect):
     (tmp_path / "sales").write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_outcomes(tmp_path / "sales", column, stocked, by, Dialect(**dialect))
+    file = HistoryFile(tmp_path / "sales", column, stocked, Dialect(**dialect))
+    return read_history(file, sb.scenarios.Stock(price=1, cost=0.4), by)
 
 
 VARIANTS = {
@@ -99,7 +101,7 @@ def test_skipped_rows_are_counted(tmp_path):
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(content, by, message, option, expected, tmp_path):
-    with pytest.raises(sb.InputError, match=message):
+    with refused(message):
         read(tmp_path, content, "n", by)
     assert read(tmp_path, content, "n", by, **option).values.tolist() == expected
 

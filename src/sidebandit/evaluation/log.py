@@ -24,8 +24,7 @@ from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.links import Links
 from sidebandit.scenarios import Scenario
-from sidebandit.tables.history import Source
-from sidebandit.tables.table import Dialect, Table
+from sidebandit.tables.table import Dialect, Source, Table
 from sidebandit.words import counted
 
 _WHAT_TO_GIVE = " Give an experiment's to_frame(), or a file from `sidebandit experiment export`."

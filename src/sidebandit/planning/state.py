@@ -21,9 +21,10 @@ from sidebandit.planning.demand.model import SETTLED, DemandModel, weekday_of
 from sidebandit.planning.demand.outlook import Outlook
 from sidebandit.planning.ordering import PRICES, Ordering
 from sidebandit.planning.public_holidays import Holidays
-from sidebandit.planning.sheets.rows import Rows, date_of
+from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.shop_totals import ShopTotals
+from sidebandit.tables.dates import date_of
 
 _BUSY = 10.0  # a shop that expects to sell so many units, and sells none, was shut
 _FAR, _TIMES = 6.0, 3.0  # an outlier lies so many standard deviations above its forecast, and so many times as high

@@ -12,9 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sidebandit.errors import InputError
-from sidebandit.model.arrays import Floats
+from sidebandit.messages import Message
+from sidebandit.model.arrays import Floats, Mask
 from sidebandit.tables import dates
-from sidebandit.tables.columns import Column, Mask
+from sidebandit.tables.columns import Column
+from sidebandit.tables.formats.sheets import dialect_advice
 
 REMEDY = "Give a number, or leave the cell empty to skip the row."
 FLAGS = {
@@ -51,6 +53,14 @@ def is_number(cell: object) -> bool:
     return isinstance(cell, int | float | np.number | timedelta) and not isinstance(cell, bool)
 
 
+def are_words(column: Column) -> Mask:
+    """The rows whose cell is filled, and no number."""
+    is_word = ~np.asarray(pc.match_substring_regex(column.texts, r"^-?\d+([.,]\d+)?$"))  # spares most the slow test
+    is_word[is_word] = [not is_number(text) for text in column.texts.filter(is_word).to_pylist()]
+    are_dates = [np.full(len(values), values.dtype.kind == "M") for values in column.typed]
+    return column.where(np.concatenate([is_word, *are_dates]))
+
+
 def is_date(cell: object) -> bool:
     return dates.is_date(cell) if isinstance(cell, str) else isinstance(cell, date | np.datetime64)
 
@@ -64,13 +74,13 @@ def is_gap(cell: object) -> bool:
 
 
 def gaps(column: Column, may_be_all: bool) -> Mask:
-    """The rows with N/A or its kin among numbers or dates. Among names, NA is a name."""
+    """The rows with N/A or the like among numbers or dates. Among names, NA is a name."""
     marked = pc.is_in(pc.ascii_lower(column.texts), _GAPS_IN_ARROW)
     if marked.true_count:
         others = [text for text in column.texts[:_GLANCE].to_pylist() if not is_gap(text)]
         values = sum(is_number(text) or is_date(text) for text in others)
         if column.typed or (2 * values >= len(others) if others else may_be_all):
-            return column.where_text(marked.to_numpy(zero_copy_only=False))
+            return column.where(marked.to_numpy(zero_copy_only=False))
     return np.zeros(len(column.codes), bool)
 
 
@@ -137,7 +147,7 @@ def _typed_moments(values: Any) -> dates.Moments:
 
 
 def read_numbers(texts: Any, place: dates.Place, decimal: str | None, delimiter: str) -> Floats:
-    """The numbers in a chunked Arrow array of texts. Without `decimal`, they must leave no doubt of the mark."""
+    """The numbers in a chunked Arrow array of texts. Without `decimal`, they must allow only one mark."""
     readings = {}
     for mark in decimal or ".,":
         if not np.isnan(with_mark(texts[:_GLANCE], mark)).any():
@@ -159,13 +169,13 @@ def read_numbers(texts: Any, place: dates.Place, decimal: str | None, delimiter:
         odd = int(differ.argmax())
         raise InputError(
             f"{place(odd)}, which could be {fitting[0][odd]:g} or {fitting[1][odd]:g}. "
-            "Name the decimal mark: --decimal . or --decimal ,"
+            + dialect_advice(Message("Name the decimal mark: set `decimal='.'` or `decimal=','`"))
         )
     return fitting[0]
 
 
 def _may_group_thousands(texts: Any, values: Floats) -> Mask:
-    """The columns in which points are in doubt all the same, as in 1.200 beside 20, or 1.234 beside 987.
+    """The columns in which points are ambiguous all the same, as in 1.200 beside 20, or 1.234 beside 987.
 
     A program writes decimals to a fixed length, or without their last zeros. Each chunk is a column.
     """

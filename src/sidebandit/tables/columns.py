@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sidebandit.model.arrays import Integers
+from sidebandit.model.arrays import Integers, Mask
 
-Mask = NDArray[np.bool_]
 _NO_TEXTS = pa.array([], pa.string())
-_SAMPLED, _MOSTLY_DISTINCT = 10_000, 0.97  # so a column with under about 150,000 distinct cells is encoded
+_SAMPLED = 10_000
+_MOSTLY_DISTINCT = 0.97  # of the sample; so a column with under about 150,000 distinct cells is encoded
 
 
 class Column(NamedTuple):
@@ -43,17 +43,17 @@ class Column(NamedTuple):
 
     def spread(self, by_entry: NDArray[Any], empty: Any) -> NDArray[Any]:
         """A value for each row from a value for each entry."""
-        return np.append(by_entry, np.array([empty], by_entry.dtype))[self.codes]
+        return np.append(by_entry, np.array([empty], by_entry.dtype)).take(self.codes)
 
-    def where_text(self, by_text: Any) -> Mask:
-        """The rows whose text is one of those marked."""
+    def where(self, by_entry: Any) -> Mask:
+        """The rows whose entry is marked. Marks for the texts alone will do."""
         marked = np.zeros(self._count() + 1, bool)
-        marked[: len(self.texts)] = by_text
-        return marked[self.codes] if marked.any() else np.zeros(len(self.codes), bool)
+        marked[: len(by_entry)] = by_entry
+        return marked.take(self.codes) if marked.any() else np.zeros(len(self.codes), bool)
 
     def matching(self, pattern: str) -> Mask:
         """The rows whose text has this pattern."""
-        return self.where_text(np.asarray(pc.match_substring_regex(self.texts, pattern)))
+        return self.where(np.asarray(pc.match_substring_regex(self.texts, pattern)))
 
     def emptied(self, rows: Mask) -> "Column":
         return self._with_codes(np.where(rows, -1, self.codes))
@@ -99,9 +99,13 @@ def from_cells(cells: Sequence[Any]) -> Column:
     kinds = np.array(list(map(_kind, map(type, cells))), "U1")
     objects = np.fromiter(cells, object, len(cells))
     kinds[pd.isna(objects)] = ""
-    texts, typed, codes, count = _NO_TEXTS, [], np.full(len(cells), -1, np.int32), 0
+    texts = _NO_TEXTS
+    typed = []
+    codes = np.full(len(cells), -1, np.int32)
+    count = 0  # of the entries so far
     for kind, convert in _CONVERSIONS.items():
-        if (rows := kinds == kind).any():
+        rows = kinds == kind
+        if rows.any():
             part = from_arrow(convert(objects[rows].tolist()))
             codes[rows] = np.where(part.codes < 0, -1, part.codes + count)
             texts = part.texts if kind == "U" else texts
@@ -111,6 +115,16 @@ def from_cells(cells: Sequence[Any]) -> Column:
     dated = kinds == "M"
     offsets[dated] = [cell.utcoffset() if isinstance(cell, datetime) else None for cell in objects[dated]]
     return Column(texts, typed, codes, None if np.isnat(offsets).all() else offsets)
+
+
+def concatenated(columns: Sequence[Column]) -> Column:
+    """One below the other."""
+    entries: list[Any] = []
+    codes = []
+    for column in columns:
+        codes.append(np.where(column.codes < 0, -1, column.codes + len(entries)))
+        entries += column.entries()
+    return from_cells([*entries, None]).filtered(np.concatenate(codes))
 
 
 def period_starts(ordinals: Any, frequency: str) -> Any:
@@ -148,7 +162,8 @@ def _plain(array: Any) -> Any:
 def _encoded(array: Any) -> tuple[Any, NDArray[np.int32]]:
     """Where few cells repeat, finding those that do costs more than it saves, so each row keeps its own entry."""
     if len(array) > 10 * _SAMPLED and not array.null_count:
-        array = pa.chunked_array([whole := array.combine_chunks()])
+        whole = array.combine_chunks()
+        array = pa.chunked_array([whole])
         sample = whole.take(np.random.default_rng(0).choice(len(whole), _SAMPLED, replace=False))
         if len(sample.unique()) > _MOSTLY_DISTINCT * _SAMPLED:
             return whole, np.arange(len(whole), dtype=np.int32)

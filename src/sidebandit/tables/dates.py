@@ -1,5 +1,9 @@
-"""Dates and times as people write them. A whole column is read in one order, and never by a guess."""
+"""Dates and times as people write them. A whole column is read in one order, and never by a guess.
 
+A *day* is a date as a number, counted from 1 January 1970.
+"""
+
+import calendar
 import re
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -12,14 +16,14 @@ from numpy.typing import NDArray
 
 from sidebandit.errors import InputError
 from sidebandit.model.arrays import Floats
-from sidebandit.tables import days
+from sidebandit.tables import date_texts
 from sidebandit.tables.clocks import Durations, split_clocks, without_clock
 
-Place = days.Place
+Place = date_texts.Place
 Times = NDArray[np.datetime64]
-REMEDY = days.REMEDY
+REMEDY = date_texts.REMEDY
 _TWO_NUMBERS = re.compile(r"\D*\d+\D+\d")
-_DAY = 86_400
+DAY = 86_400  # seconds
 _SERIAL_OF_1970 = 25_569
 # Beyond these lie only slips and stand-ins for "never", such as 9999-12-31. pandas holds little more.
 _EARLIEST = np.datetime64("1700-01-01")
@@ -38,8 +42,23 @@ class Moments(NamedTuple):
         return np.where(np.isnat(self.offset), self.clock, self.clock - self.offset)
 
 
+def day_numbers(dates: Any) -> Any:
+    """The day of a date or a time, or of each in an array."""
+    return np.asarray(dates, "datetime64[D]").astype(np.int64)[()]
+
+
+def date_of(day: Any) -> Any:
+    """The date of a day, or of each in an array."""
+    return np.asarray(day).astype("datetime64[D]")[()]
+
+
+def weekday_of(day: Any) -> Any:
+    """From 0 for Monday."""
+    return (day + calendar.THURSDAY) % 7
+
+
 def is_date(text: str) -> bool:
-    return bool(_TWO_NUMBERS.match(text)) and days.is_day(without_clock(text))
+    return bool(_TWO_NUMBERS.match(text)) and date_texts.is_day(without_clock(text))
 
 
 def from_texts(texts: Any, place: Place, order: str | None) -> Moments:
@@ -54,7 +73,7 @@ def from_texts(texts: Any, place: Place, order: str | None) -> Moments:
         bare, since_midnight, offset[written] = split_clocks(texts.take(written))
         distinct = bare.dictionary_encode()
         codes = distinct.indices.to_numpy()
-        read = days.read_days(
+        read = date_texts.read_days(
             distinct.dictionary.to_pylist(), lambda code: place(written[(codes == code).argmax()]), order
         )
         clock[written] = from_times(np.array(read, "datetime64[D]")).clock[codes] + since_midnight
@@ -72,7 +91,7 @@ def from_times(times: Times) -> Moments:
 def in_each_order(texts: list[str]) -> dict[str, Times]:
     """The times under each order that fits all the texts, to the second."""
     fitting = {}
-    for order in days.ORDERS:
+    for order in date_texts.ORDERS:
         with suppress(InputError):
             fitting[order] = from_texts(pa.array(texts, pa.string()), str, order).clock.astype("datetime64[s]")
     return fitting
@@ -86,7 +105,7 @@ def from_numbers(values: Floats) -> Moments:
     serials = values[is_serial]
     # Eight decimals of a day cannot tell milliseconds: 0.8333333 is 20:00.
     step = np.where(np.round(serials, 8) == serials, 1e6, 1e3)
-    microseconds[is_serial] = np.round((serials - _SERIAL_OF_1970) * _DAY * 1e6 / step) * step
+    microseconds[is_serial] = np.round((serials - _SERIAL_OF_1970) * DAY * 1e6 / step) * step
     for per_second in (1, 1e3, 1e6, 1e9):
         since_1970 = (values >= 1e8 * per_second) & (values < 5e9 * per_second)
         microseconds[since_1970] = np.round(values[since_1970] * (1e6 / per_second))

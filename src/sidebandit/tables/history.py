@@ -1,26 +1,21 @@
 """From a table of past rounds to a `History`: outcomes for a scenario, or a column of payoffs per action."""
 
 from itertools import compress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from sidebandit.errors import InputError, listing, refuse_unused
-from sidebandit.files.documents import PathLike
 from sidebandit.messages import Message, mention
 from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.history import History as History
 from sidebandit.scenarios import Scenario
-from sidebandit.tables.groups import By, Grouping, date_columns
+from sidebandit.tables.groups import By, Grouping
 from sidebandit.tables.guessing import labels_rows
 from sidebandit.tables.history_outcomes import OutcomeColumns, read_amounts, read_auctions
-from sidebandit.tables.history_outcomes import refuse_rows as refuse_rows
 from sidebandit.tables.layout import folded
-from sidebandit.tables.table import Dialect, Table
-
-Source: TypeAlias = PathLike | pd.DataFrame
+from sidebandit.tables.table import Dialect, Source, Table
 
 
 class HistoryFile(NamedTuple):
@@ -75,7 +70,7 @@ def history_of(
     )
     if dates.times is None:
         return history
-    moments = table.moments(date_columns(table)[0])
+    moments = table.moments(grouping.date_titles[0])
     return history._replace(clocks=moments.clock, utc_offsets=moments.offset)
 
 

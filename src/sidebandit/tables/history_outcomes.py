@@ -12,7 +12,7 @@ from sidebandit.errors import InputError
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.scenarios import Scenario
-from sidebandit.scenarios.description import Answers
+from sidebandit.scenarios.description import AnswerForm
 from sidebandit.tables.cells import FLAGS
 from sidebandit.tables.groups import Grouping
 from sidebandit.tables.guessing import confirm_guess, guess_column
@@ -66,7 +66,7 @@ def read_amounts(table: Table, grouping: Grouping, named: OutcomeColumns, scenar
         confirm_guess(table, title, outcomes)
     if not scenario.columns.may_be_negative:
         for each, amounts in zip(titles, values.T, strict=True):
-            refuse_rows(table, amounts < 0, each, _NO_AMOUNT)
+            table.refuse(amounts < 0, each, _NO_AMOUNT)
     if not may_exceed:
         if levels is None:
             _refuse_unnamed_stock(table, title, outcomes, grouped)
@@ -81,7 +81,7 @@ def _skip_blank_outcomes(table: Table, title: str, stocked: str) -> None:
     is_blank = np.isnan(outcomes)
     if not (np.isinf(outcomes) | (outcomes >= levels)).any():
         remedy = "If the round was cut off, write inf there. If it was only not measured, delete the row."
-        refuse_rows(table, is_blank, title, f", and no row shows a cut-off. {remedy}")
+        table.refuse(is_blank, title, f", and no row shows a cut-off. {remedy}")
     table.skip(is_blank, f"no value for {title}")
 
 
@@ -92,7 +92,7 @@ def _refuse_oversold(table: Table, title: str, sales: Floats, stocks: Floats) ->
         "demand.",
         stock=stocks[is_oversold.argmax()],
     )
-    refuse_rows(table, is_oversold, title, fault)
+    table.refuse(is_oversold, title, fault)
 
 
 def _refuse_unnamed_stock(table: Table, title: str, sales: Floats, used: Sequence[str]) -> None:
@@ -132,7 +132,7 @@ def read_auctions(table: Table, grouping: Grouping, named: OutcomeColumns, scena
         confirm_guess(table, price, prices)
 
     if level:
-        refuse_rows(table, np.isinf(levels), level, _NO_AMOUNT)
+        table.refuse(np.isinf(levels), level, _NO_AMOUNT)
         if won:
             is_below = _wins(table, won) == scenario.answers.wins_below
         else:
@@ -144,7 +144,7 @@ def read_auctions(table: Table, grouping: Grouping, named: OutcomeColumns, scena
             ", and a hidden price cannot be left out. Name the column of the {level} in force with `stocked`.",
             level=scenario.wording.level,
         )
-        refuse_rows(table, ~np.isfinite(prices), price, fault)
+        table.refuse(~np.isfinite(prices), price, fault)
     if second:
         prices = np.c_[prices, _second_bids(table, second, seconds, prices, has_reserves=bool(level))]
     return ReadOutcomes(titles, prices, levels if level else None)
@@ -155,7 +155,7 @@ def _amounts(table: Table, titles: list[str | None]) -> list[Floats]:
     given = [title for title in titles if title]
     found = dict(zip(given, table.numbers(given, may_be_blank=True, may_be_infinite=True).T, strict=True))
     for title, values in found.items():
-        refuse_rows(table, np.isfinite(values) & (values < 0), title, _NO_AMOUNT)
+        table.refuse(np.isfinite(values) & (values < 0), title, _NO_AMOUNT)
     return [found[title] if title else np.full(len(table.rows), np.nan) for title in titles]
 
 
@@ -163,11 +163,11 @@ def _wins(table: Table, title: str) -> Mask:
     texts, codes = table.labels(title)
     meanings = [_RESULTS.get(text.casefold()) for text in texts]
     is_unknown = np.array([meaning is None for meaning in meanings])[codes]
-    refuse_rows(table, is_unknown, title, ". Write won or lost, yes or no, or 1 or 0, in every row.")
+    table.refuse(is_unknown, title, ". Write won or lost, yes or no, or 1 or 0, in every row.")
     return np.array(meanings, bool)[codes]
 
 
-def _sides(table: Table, title: str, prices: Floats, levels: Floats, answers: Answers) -> Mask:
+def _sides(table: Table, title: str, prices: Floats, levels: Floats, answers: AnswerForm) -> Mask:
     """Without a column of results: whether each price lay below its level. Empty ones lie where no shown one does."""
     is_empty = np.isnan(prices)
     is_below = prices < levels
@@ -175,7 +175,7 @@ def _sides(table: Table, title: str, prices: Floats, levels: Floats, answers: An
     if not is_empty.any():
         if answers.wins_below and not is_below.any():
             fault = ", as is the bid, and no row shows a win. That may be a tie, or the price paid for a win. "
-            refuse_rows(table, prices == levels, title, fault + remedy)
+            table.refuse(prices == levels, title, fault + remedy)
         return is_below
 
     shown_below = is_below[~is_empty]
@@ -183,7 +183,7 @@ def _sides(table: Table, title: str, prices: Floats, levels: Floats, answers: An
     may_be_prices_paid = answers.wins_below and (prices[~is_empty] == levels[~is_empty]).all()
     if not is_one_sided or may_be_prices_paid:
         won, lost = (answers.way_of(answers.outcomes[field]).words for field in ("won", "lost"))
-        refuse_rows(table, is_empty, title, f", which could mean {won} or {lost}. " + remedy)
+        table.refuse(is_empty, title, f", which could mean {won} or {lost}. " + remedy)
     hidden = np.inf if shown_below.any() else -np.inf
     taken = f"as {answers.way_of(hidden).words}, since all others were {answers.way_of(-hidden).words}"
     table.notes.append(
@@ -206,20 +206,14 @@ def _with_hidden(
     if title:
         rule = scenario.columns.winning_rule
         fault = f", which does not fit that row's result. {rule}. Leave a price that was not shown empty."
-        refuse_rows(table, ~is_hidden & ((prices < levels) != is_below), title, fault)
+        table.refuse(~is_hidden & ((prices < levels) != is_below), title, fault)
     return np.where(is_hidden, np.where(is_below, -np.inf, np.inf), prices)
 
 
 def _second_bids(table: Table, title: str, seconds: Floats, highest: Floats, has_reserves: bool) -> Floats:
-    refuse_rows(table, (seconds > highest) | (seconds == np.inf), title, ", above the highest bid. Correct the row.")
+    table.refuse((seconds > highest) | (seconds == np.inf), title, ", above the highest bid. Correct the row.")
     is_empty = np.isnan(seconds)
     if is_empty.any():
         meaning = "a second bid below the reserve" if has_reserves else "a single bidder"
         table.notes.append(f"Took the rows with no {title!r} ({is_empty.sum():,}) to have had {meaning}.")
     return np.where(is_empty, -np.inf if has_reserves else 0.0, seconds)
-
-
-def refuse_rows(table: Table, is_bad: Mask, name: str, fault: str) -> None:
-    """`fault` follows the place and the content of the first bad cell."""
-    if is_bad.any():
-        raise InputError(f"{table.path}: {table.place(int(is_bad.argmax()), name)}" + fault)

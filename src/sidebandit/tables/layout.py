@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from sidebandit.errors import InputError, unknown
+from sidebandit.messages import Message
+from sidebandit.model.arrays import Mask
 from sidebandit.tables.cells import as_label, holds, is_date, is_number, is_unit
-from sidebandit.tables.columns import Mask
-from sidebandit.tables.formats.sheets import Body, check_size
+from sidebandit.tables.formats.sheets import Body, check_size, dialect_advice
 from sidebandit.tables.totals import total_rows
 
 HEAD = 100  # rows among which the header must be
@@ -37,11 +38,12 @@ def folded(name: str) -> str:
     return "".join(name.split()).replace("_", "").strip("'\"").casefold()
 
 
-class Titles:
+class TitleIndex:
     """Finds a header's columns by name, in a time that does not depend on their number."""
 
     def __init__(self, header: Sequence[str]) -> None:
-        self._header, self._places = header, dict[str, list[int]]()
+        self._header = header
+        self._places: dict[str, list[int]] = {}
         for place, title in enumerate(header):
             if title:
                 self._places.setdefault(folded(title), []).append(place)
@@ -60,7 +62,9 @@ class Titles:
         if any(map(is_number, self._header)):
             raise InputError(f"{error} The first row holds numbers: add a header row that names the columns.")
         if not "".join(self._header).isascii():
-            raise InputError(f"{error} If those names look garbled, name the file's --encoding.")
+            raise InputError(
+                f"{error} Do those names look garbled? " + dialect_advice(Message("Then name the `encoding`."))
+            )
         raise error
 
 
@@ -72,27 +76,29 @@ def find_layout(rows: Iterable[Row], names: Sequence[str]) -> Layout | None:
         head.append([cell.strip() if isinstance(cell, str) else cell for cell in row])
         if len(head) >= 5 and len(head) * len(row) > _HEAD_CELLS:
             break
-    filled = {place: cells for place, row in enumerate(head) if (cells := [cell for cell in row if cell != ""])}
+    cells_by_row = ([cell for cell in row if cell != ""] for row in head)
+    filled = {place: cells for place, cells in enumerate(cells_by_row) if cells}
     if not filled:
         return None
     wanted = set(map(folded, names))
     having = [place for place, cells in filled.items() if wanted and wanted <= set(map(folded, map(as_label, cells)))]
-    if having:
-        place = max(having, key=lambda place: len(filled[place]))
-    else:
-        width = Counter(map(len, reversed(filled.values()))).most_common(1)[0][0]
-        wide = [
-            place
-            for place, cells in filled.items()
-            # A lone cell is a title above the table, unless it follows the empty title of pandas' index.
-            if len(cells) >= max(1 if head[place][0] == "" else min(2, width), width - 1)
-        ]
-        data = next((place for place in wide if any(map(is_number, filled[place]))), None)
-        if data is None:
-            data = next((place for place in wide if any(map(is_date, filled[place]))), 0)
-        undated = (place for place in wide if place < data and not any(map(is_date, filled[place])))
-        place = max(undated, default=wide[0])
+    place = max(having, key=lambda place: len(filled[place])) if having else _above_the_data(head, filled)
     return Layout(list(map(as_label, head[place])), place + 1, head[place + 1 :])
+
+
+def _above_the_data(head: list[Row], filled: dict[int, list[Any]]) -> int:
+    """The place of the last row of about the usual width, and without a date, above the first with a value."""
+    width = Counter(map(len, reversed(filled.values()))).most_common(1)[0][0]
+    wide = []
+    for place, cells in filled.items():
+        # A lone cell is a title above the table, unless it follows the empty title of pandas' index.
+        fewest = 1 if head[place][0] == "" else min(2, width)
+        if len(cells) >= max(fewest, width - 1):
+            wide.append(place)
+    with_numbers = (place for place in wide if any(map(is_number, filled[place])))
+    dated = [place for place in wide if any(map(is_date, filled[place]))]
+    first_data = next(with_numbers, dated[0] if dated else 0)
+    return max((place for place in wide if place < first_data and place not in dated), default=wide[0])
 
 
 def leading_cell(row: Row) -> str:
@@ -110,7 +116,7 @@ def rows_without_data(body: Body, header: Sequence[str], places: Sequence[int]) 
     leading = body.leading
     empty = leading.codes < 0
     first_title = next(filter(None, header), "").lower()
-    repeated = leading.where_text(np.asarray(pc.equal(pc.utf8_lower(leading.texts), first_title)))
+    repeated = leading.where(np.asarray(pc.equal(pc.utf8_lower(leading.texts), first_title)))
     ruled = leading.matching(_RULE)
     for column, place in zip(body.columns, places, strict=True):
         empty &= column.codes < 0

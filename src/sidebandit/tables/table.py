@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,21 +13,23 @@ import pyarrow as pa
 
 from sidebandit.errors import LARGEST, InputError, listing, unknown
 from sidebandit.files.documents import PathLike, naming
-from sidebandit.model.arrays import Floats, Integers
+from sidebandit.messages import about
+from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.tables import cells, dates
-from sidebandit.tables.columns import Column, Mask, from_cells
+from sidebandit.tables.columns import Column, concatenated, from_cells
 from sidebandit.tables.formats.frames import Frame
 from sidebandit.tables.formats.opening import open_sheet
-from sidebandit.tables.formats.sheets import Sheet, check_size
-from sidebandit.tables.layout import Titles, rows_without_data
+from sidebandit.tables.formats.sheets import Grid, check_size
+from sidebandit.tables.layout import TitleIndex, rows_without_data
 
+Source: TypeAlias = PathLike | pd.DataFrame
 _DAY_TITLE = re.compile(r"(?i)(?<![a-z])(date|day|datum|tag|fecha)(?![a-z])")
 _TIME_TITLE = re.compile(r"(?i)time|stamp|epoch|created|zeit|^ts$|_at$")
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """What a user may settle where a file is ambiguous. Each is a command-line option."""
+    """What a user may settle where a file is ambiguous."""
 
     sheet: str | None = None
     encoding: str | None = None
@@ -38,9 +40,9 @@ class Dialect:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise unknown("decimal mark", self.decimal, ["'.'", "','"])
+            raise InputError(about("decimal", str(unknown("decimal mark", self.decimal, ["'.'", "','"]))))
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
-            raise unknown("date order", self.date_order, ["dmy", "mdy", "ymd"])
+            raise InputError(about("date_order", str(unknown("date order", self.date_order, ["dmy", "mdy", "ymd"]))))
 
 
 class Table:
@@ -54,20 +56,22 @@ class Table:
 
     rows: Integers  # the number in the file of each row that was kept
 
-    def __init__(self, source: PathLike | pd.DataFrame, names: Sequence[str], dialect: Dialect) -> None:
+    def __init__(self, source: Source, names: Sequence[str], dialect: Dialect) -> None:
         is_frame = isinstance(source, pd.DataFrame)
         self.path: PathLike = "The DataFrame" if is_frame else source
-        self.dialect, self.notes = dialect, list[str]()
+        self.dialect = dialect
+        self.notes: list[str] = []
         self._columns: dict[str, Column] = {}
         self._merged: dict[int, int] = {}  # by a column's place, its first row with a merged cell
         self._stacked: dict[str, tuple[dict[str, str], str]] = {}  # the file's title for each label; the labels' column
         with naming(self.path):
-            self._sheet: Sheet = (
+            self._grid: Grid = (
                 Frame(source)
                 if is_frame
                 else open_sheet(source, names, dialect.sheet, dialect.encoding, dialect.delimiter)
             )
-            self.header, self._titles = self._sheet.header, Titles(self._sheet.header)
+            self.header = self._grid.header
+            self._titles = TitleIndex(self.header)
             for name in names:
                 self._titles.place_of(name)
 
@@ -76,12 +80,12 @@ class Table:
 
     def sample(self, place: int) -> list[Any]:
         """The filled cells among the first of a column."""
-        return [cell for cell in self._sheet.sample(place) if not cells.is_gap(cell)]
+        return [cell for cell in self._grid.sample(place) if not cells.is_gap(cell)]
 
     def retitle(self, place: int, title: str) -> None:
         """Give a column a title, before the table is read."""
         self.header = [*self.header[:place], title, *self.header[place + 1 :]]
-        self._titles = Titles(self.header)
+        self._titles = TitleIndex(self.header)
         vars(self).pop("_kinds", None)
 
     def number_titles(self) -> list[str]:
@@ -108,15 +112,16 @@ class Table:
         with naming(self.path):
             names = list(dict.fromkeys([*required, *optional]))
             places = [self._titles.place_of(name) for name in names]
-            body = self._sheet.body(places)
+            body = self._grid.body(places)
             self.notes += body.notes
             self._merged |= body.merged
-            self.rows = np.arange(len(body.leading.codes)) + self._sheet.header_row + 1
+            self.rows = np.arange(len(body.leading.codes)) + self._grid.header_row + 1
             kept = np.ones(len(self.rows), bool)
             for reason, skipped in rows_without_data(body, self.header, places).items():
                 if has_totals or reason != "totals":
                     kept &= ~self.note(skipped, "Skipped", reason)
-            self._columns, needed = dict(zip(names, body.columns, strict=True)), set(required)
+            self._columns = dict(zip(names, body.columns, strict=True))
+            needed = set(required)
             for name, column in self._columns.items():
                 gaps = np.zeros_like(kept) if name in names_in else kept & cells.gaps(column, name not in needed)
                 if gaps.any():
@@ -150,32 +155,51 @@ class Table:
             for title in filter(self.has, titles):
                 row = self._merged.get(self._titles.place_of(title))
                 if row:
-                    raise InputError(
-                        f"{self.path}: Row {row}, column {title!r} is merged with the rows below, so it could be "
-                        "each row's amount or their sum. Unmerge it, and give each row its own."
+                    raise self.error(
+                        f"Row {row}, column {title!r} is merged with the rows below, so it could be each row's amount "
+                        "or their sum. Unmerge it, and give each row its own."
                     )
+
+    def error(self, text: str) -> InputError:
+        return InputError(f"{self.path}: " + text)
+
+    def refuse(self, is_bad: Mask, name: str, fault: str) -> None:
+        """Raise if any row is bad. `fault` follows the place and the content of the first one's cell."""
+        if is_bad.any():
+            raise self.error(self.place(int(is_bad.argmax()), name) + fault)
 
     def is_empty(self, name: str) -> Mask:
         return self._columns[name].codes < 0
 
+    def matching(self, name: str, pattern: str) -> Mask:
+        """The rows whose text has this pattern, in Arrow's syntax."""
+        return self._columns[name].matching(pattern)
+
     def skip(self, marked: Mask, reason: str) -> None:
         """Leave these rows out, and count them in `notes`."""
         if marked.all():
-            raise InputError(f"{self.path}: Every row would be skipped ({reason}). Check the columns and the options.")
+            raise self.error("Every row would be skipped (" + reason + "). Check the columns and the options.")
         if marked.any():
             self._take(~self.note(marked, "Skipped", reason))
 
     def note(self, marked: Mask, action: str, reason: str) -> Mask:
         """Say in `notes` what was done with the marked rows, if there are any. Returns the marks."""
-        if rows := np.unique(self.rows[marked]).tolist():
+        if marked.any():
+            rows = np.unique(self.rows[marked]).tolist()
             noun = "row" if len(rows) == 1 else "rows"
-            self.notes.append(f"{action} {len(rows):,} {noun} ({reason}): {noun} {listing(rows, 5)}.")
+            self.notes.append(f"{action} {len(rows):,} {noun} (" + reason + f"): {noun} {listing(rows, 5)}.")
         return marked
 
     def fill_down(self, name: str) -> None:
-        """Give each empty cell the content of the nearest one above it."""
-        above = np.maximum.accumulate(np.arange(len(self.rows)) * ~self.is_empty(name))
-        self._columns[name] = self._columns[name].filtered(above)
+        """If a date or a name is written only on the first row of its block, as under merged cells, give it to all."""
+        is_empty = self.is_empty(name)
+        if is_empty[0] or is_empty.mean() < 0.2:
+            return
+        codes = self.labels(name)[1]
+        is_repeated = (codes[1:] == codes[:-1]) & ~is_empty[1:]
+        if is_repeated.sum() <= 0.02 * (~is_empty).sum():
+            above = np.maximum.accumulate(np.arange(len(self.rows)) * ~is_empty)
+            self._columns[name] = self._columns[name].filtered(above)
 
     def stack(self, groups: Mapping[str, Sequence[str]], key: str, labels: Sequence[str]) -> None:
         """From wide to long: a row for each row and label.
@@ -189,7 +213,10 @@ class Table:
         with naming(self.path):
             check_size(count * len(labels), 1)
         nothing = from_cells([None] * count)
-        long = {name: _joined([self._columns.get(each, nothing) for each in titles]) for name, titles in groups.items()}
+        long = {
+            name: concatenated([self._columns.get(title, nothing) for title in titles])
+            for name, titles in groups.items()
+        }
         long[key] = from_cells(labels).filtered(np.repeat(np.arange(len(labels)), count))
         used = {title for titles in groups.values() for title in titles}
         self._columns = {name: column for name, column in self._columns.items() if name not in used}
@@ -209,29 +236,43 @@ class Table:
         values = np.empty((len(names), len(self.rows)))
         with naming(self.path):
             texts = pa.chunked_array([column.texts for column in columns], pa.string())
-            written = cells.read_numbers(texts, place, self.dialect.decimal, self._sheet.delimiter)
-            for which, column in enumerate(columns):
-                parts = [written[starts[which] : starts[which + 1]], *map(cells.typed_numbers, column.typed)]
-                by_entry = np.concatenate(parts)
-                values[which] = column.spread(by_entry, np.nan)
-                fine = np.abs(by_entry) <= LARGEST
-                if may_be_infinite:
-                    fine |= np.isinf(by_entry)
-                self._require(column.spread(fine, may_be_blank), names[which], cells.REMEDY)
+            written = cells.read_numbers(texts, place, self.dialect.decimal, self._grid.delimiter)
+        for which, column in enumerate(columns):
+            parts = [written[starts[which] : starts[which + 1]], *map(cells.typed_numbers, column.typed)]
+            by_entry = np.concatenate(parts)
+            values[which] = column.spread(by_entry, np.nan)
+            is_fine = (np.abs(by_entry) <= LARGEST) | (np.isinf(by_entry) & may_be_infinite)
+            is_bad = column.where(~is_fine)
+            self.refuse(is_bad if may_be_blank else is_bad | (column.codes < 0), names[which], f". {cells.REMEDY}")
         return values.T
 
-    def words(self, name: str) -> Mask:
-        """The rows whose cell is a text, and no number."""
-        column = self._columns[name]
-        return column.where_text([not cells.is_number(text) for text in column.texts.to_pylist()])
+    def numbers_if_any(self, name: str) -> Floats | None:
+        """For a column that the user did not name, and that need not be readable."""
+        with suppress(InputError):
+            return self.numbers([name], may_be_blank=True, may_be_infinite=True)[:, 0]
+        return None
 
-    def numbers_beside(self, name: str, words: Mask) -> Floats:
+    def numbers_beside(self, name: str, skipped: Mask) -> Floats:
         """A column's numbers, with NaN for those rows and for an empty cell."""
         whole = self._columns[name]
-        self.note(words, "Took a cell as a category in", f"a text among the numbers of {name}")
-        self._columns[name] = whole.emptied(words)
-        numbers, self._columns[name] = self.numbers([name], may_be_blank=True)[:, 0], whole
+        self._columns[name] = whole.emptied(skipped)
+        numbers = self.numbers([name], may_be_blank=True)[:, 0]
+        self._columns[name] = whole
         return numbers
+
+    def words(self, name: str) -> Mask:
+        """The rows whose cell is filled, and no number."""
+        return cells.are_words(self._columns[name])
+
+    def distinct(self, name: str) -> list[str]:
+        """A column's different texts, as in `labels`."""
+        texts = list(map(cells.as_label, self._columns[name].entries()))
+        return list(dict.fromkeys([*texts, ""] if self.is_empty(name).any() else texts))
+
+    def texts(self, name: str) -> list[str]:
+        """Each row's text."""
+        texts, codes = self.labels(name)
+        return [texts[code] for code in codes.tolist()]
 
     def labels(self, name: str) -> tuple[list[str], Integers]:
         """A column's different texts, and each row's index among them."""
@@ -250,16 +291,18 @@ class Table:
         column = self._columns[name]
         with naming(self.path):
             moments = cells.read_moments(column, lambda code: self._place_of_entry(code, name), self.dialect.date_order)
-            self._require(~np.isnat(moments.clock) | (column.codes < 0), name, dates.REMEDY)
+        self.refuse(np.isnat(moments.clock) & (column.codes >= 0), name, f". {dates.REMEDY}")
         return moments
+
+    def holds_flags(self, name: str) -> bool:
+        return all(text.casefold() in cells.FLAGS for text in self.distinct(name))
 
     def flags(self, name: str) -> Mask:
         """Each row's yes or no: 1 or 0, true or false, x or nothing."""
         texts, codes = self.labels(name)
         meanings = [cells.FLAGS.get(text.casefold()) for text in texts]
-        with naming(self.path):
-            known = np.array([meaning is not None for meaning in meanings])
-            self._require(known[codes], name, "Give 1 or 0, true or false, yes or no, or x or nothing.")
+        is_unknown = np.array([meaning is None for meaning in meanings])
+        self.refuse(is_unknown[codes], name, ". Give 1 or 0, true or false, yes or no, or x or nothing.")
         return np.array(meanings, bool)[codes]
 
     def place(self, index: int, name: str) -> str:
@@ -284,7 +327,7 @@ class Table:
                     kinds.append((title, "date"))
             elif _counts_time(title, numbers):
                 kinds.append((title, "date"))
-            elif place not in self._sheet.index and not title.startswith("Unnamed: "):
+            elif place not in self._grid.index and not title.startswith("Unnamed: "):
                 kinds.append((title, "number"))
         return kinds
 
@@ -295,10 +338,10 @@ class Table:
 
     def _load(self, names: Sequence[str]) -> None:
         if names:
-            body = self._sheet.body([self._titles.place_of(name) for name in names])
+            body = self._grid.body([self._titles.place_of(name) for name in names])
             self._merged |= body.merged
             for name, whole in zip(names, body.columns, strict=True):
-                column = whole.filtered(self.rows - self._sheet.header_row - 1)
+                column = whole.filtered(self.rows - self._grid.header_row - 1)
                 self._columns[name] = column.emptied(cells.gaps(column, True))
 
     def _take(self, chosen: Any) -> None:
@@ -308,19 +351,6 @@ class Table:
     def _place_of_entry(self, code: int, name: str) -> str:
         column: Column = self._columns[name]
         return self.place(int((column.codes == code).argmax()), name)
-
-    def _require(self, fine: Mask, name: str, remedy: str) -> None:
-        if not fine.all():
-            raise InputError(f"{self.place(int(fine.argmin()), name)}. {remedy}")
-
-
-def _joined(columns: Sequence[Column]) -> Column:
-    """One below the other."""
-    entries = [column.entries() for column in columns]
-    starts = np.cumsum([0, *map(len, entries)])
-    distinct = from_cells([*(entry for each in entries for entry in each), None])
-    codes = [np.where(each.codes < 0, -1, each.codes + start) for each, start in zip(columns, starts, strict=False)]
-    return distinct.filtered(np.concatenate(codes))
 
 
 def _counts_time(title: str, numbers: list[Any]) -> bool:

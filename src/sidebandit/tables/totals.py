@@ -1,20 +1,22 @@
-"""The rows that add up other rows. A product may be called Colgate Total, so a label in doubt must fit the sums."""
+"""The rows that add up other rows. A product may be called Colgate Total, so an ambiguous label must fit the sums."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from sidebandit.model.arrays import Floats, Integers
+from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.tables import cells
-from sidebandit.tables.columns import Column, Mask
+from sidebandit.tables.columns import Column
 from sidebandit.tables.formats.sheets import Body
 
-_WORDS = (
-    r"(grand |sub-? ?|sous-)?(totals?|total[ei]|totaal|sum)|total g[eé]n[eé]ral|totalt|i alt|yhteensä|toplam"
-    r"|(gesamt|zwischen|tages|wochen|monats)?summe|gesamt(ergebnis)?|insgesamt|razem|celkem|összesen|итого|всего"
-    r"|[合小総总][計计]|합계|average|mean|durchschnitt|mittelwert|moyenne"
+_SUMS = (
+    r"((grand|sub|sous|daily|day|weekly|week)[-_ ]?)?(totals?|total[ei]|totaal|sum|summe|gesamt(ergebnis)?)"
+    r"|total g[eé]n[eé]ral|totalt|i alt|yhteensä|toplam|(gesamt|zwischen|tages|wochen|monats)[-_ ]?summe|insgesamt"
+    r"|razem|celkem|összesen|итого|всего|[合小总総][計计]|합계"
 )
+_WORDS = rf"{_SUMS}|average|mean|durchschnitt|mittelwert|moyenne"
+SUM_LABEL = rf"(?i)^[^\pL\pN]*({_SUMS})[^\pL\pN]*$"  # Average, though, may be a product's size
 _ALONE = rf"(?i)^({_WORDS})[^\pL\pN]*$"
 _AMONG_WORDS = rf"(?i)(^|[^\pL])({_WORDS}|ergebnis|summa|suma|somme)($|[^\pL])"
 _PERHAPS = rf"{_AMONG_WORDS}|^alle?($|[^\pL])"

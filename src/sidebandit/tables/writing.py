@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from sidebandit.errors import InputError
 from sidebandit.files.documents import write_atomically
 
-_MOST_SHEET_ROWS, _LONGEST_CELL = 1_048_575, 32_767
+_MOST_SHEET_ROWS = 1_048_575
+_LONGEST_CELL = 32_767
 _FORMULA = r"^(?![-+]?\d+(\.\d+)?$)(?=\s*[-=+@]|[\t\r'])"
 _FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -32,7 +33,8 @@ class Worksheet(NamedTuple):
 
 def write_table(frame: Any, path: Path) -> None:
     """The format follows the ending: .csv, .tsv, .xlsx or .parquet."""
-    ending, texts = path.suffix.lower(), frame.select_dtypes(["object", "string"]).columns
+    ending = path.suffix.lower()
+    texts = frame.select_dtypes(["object", "string"]).columns
     if ending == ".parquet":
         content = frame.to_parquet(index=False)
     elif ending == ".xlsx":
@@ -55,12 +57,15 @@ def write_workbook(sheets: Sequence[Worksheet], path: Path) -> None:
 
     book = Workbook(write_only=True)
     for title, frame, looks in sheets:
-        rows, sheet = _rows(frame), book.create_sheet(title)
+        rows = _rows(frame)
+        sheet = book.create_sheet(title)
         for place, look in enumerate(looks, 1):
             sheet.column_dimensions[get_column_letter(place)].width = look.width
-        sheet.freeze_panes, sheet.print_title_rows = "A2", "1:1"
+        sheet.freeze_panes = "A2"
+        sheet.print_title_rows = "1:1"
         sheet.auto_filter.ref = f"A1:{get_column_letter(len(looks))}{len(frame) + 1}"
-        sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "landscape", 0
+        sheet.page_setup.orientation = "landscape"
+        sheet.page_setup.fitToHeight = 0
         sheet.sheet_properties.pageSetUpPr.fitToPage = True
         sheet.oddFooter.center.text = "&P / &N"
         sheet.append([_styled(_cell(sheet, look.title), look, is_header=True) for look in looks])
@@ -77,7 +82,8 @@ def _workbook(frame: Any) -> bytes:
     from openpyxl import Workbook
     from openpyxl.utils import get_column_letter
 
-    rows, book = _rows(frame), Workbook(write_only=True)
+    rows = _rows(frame)
+    book = Workbook(write_only=True)
     sheet = book.create_sheet()
     for place, name in enumerate(frame.columns, 1):
         if frame[name].dtype.kind in "Mm" or isinstance(next(iter(frame[name]), None), date):
@@ -101,7 +107,8 @@ def _cell(sheet: Any, value: Any) -> Any:
     is_finite = isinstance(value, int | float) and abs(value) < float("inf")
     if value is None or is_finite or isinstance(value, date | timedelta):
         return WriteOnlyCell(sheet, value)
-    if len(text := _FORBIDDEN_IN_XML.sub(lambda odd: repr(odd[0])[1:-1], str(value))) > _LONGEST_CELL:
+    text = _FORBIDDEN_IN_XML.sub(lambda odd: repr(odd[0])[1:-1], str(value))
+    if len(text) > _LONGEST_CELL:
         raise InputError("A cell is longer than Excel can hold. Write .csv instead.")
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"
@@ -133,5 +140,6 @@ def _named_style(book: Any, name: str, look: Look) -> str:
 
 
 def _saved(book: Any) -> bytes:
-    book.save(content := io.BytesIO())
+    content = io.BytesIO()
+    book.save(content)
     return content.getvalue()

@@ -94,7 +94,7 @@ class Matching:
         """By the instant; by the clock where one side names no zone; by the second where one side has no more."""
 
         def and_rest(time: Key) -> Key:
-            return lambda row: (when := time(row)) and (when, rest(row))
+            return lambda row: time(row) and (time(row), rest(row))
 
         zoned = [row for row in dated if _is_zoned(row)]
         return [

@@ -207,9 +207,8 @@ def _read_readings(
     values = table.numbers(titles, may_be_blank=True)
     actions = []
     answers = []
-    texts, codes = table.labels(played)
     spellings = Spellings(feedback.actions, table.path)
-    for index, (text, row) in enumerate(zip([texts[code] for code in codes], values.tolist(), strict=True)):
+    for index, (text, row) in enumerate(zip(table.texts(played), values.tolist(), strict=True)):
         position = matrix_of(feedback).names.find(spellings.meant_by(text))
         if position is None:
             raise InputError(f"{table.path}: {table.place(index, played)}. {unknown('action', text, feedback.actions)}")

@@ -1,49 +1,40 @@
 """Would the planner have helped? It goes through a history in date order, and sees only what its own stock would."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, whole
+from sidebandit.messages import Message, mention
 from sidebandit.model.arrays import Floats
+from sidebandit.planning.arguments import from_arguments, takes_plan_options
 from sidebandit.planning.backtesting.outcomes import FIGURES, Backtest
 from sidebandit.planning.backtesting.rule import SpreadsheetRule
 from sidebandit.planning.demand.model import weekday_of
-from sidebandit.planning.ledger import Reader
+from sidebandit.planning.engine import SalesReader
 from sidebandit.planning.ordering import PRICES, resolutions, tally
-from sidebandit.planning.planner import Excluded, Names, as_columns, in_python, own_labels
-from sidebandit.planning.sheets.rows import date_of
+from sidebandit.planning.planner import own_labels, warn
 from sidebandit.planning.state import Day, PlannerState, on_one_thread
 from sidebandit.scenarios import Stock
-from sidebandit.tables.history import Source
-from sidebandit.tables.table import Dialect
+from sidebandit.tables.dates import date_of
+from sidebandit.tables.table import Source
 
 _OWN_COLUMNS = ("sold", "sold_out", "level", "rule", "stocked", "method", "days", *PRICES, *FIGURES)
 _OFTEN = 0.1  # of the rows
 LONGEST_WARM_UP = 100_000
 
 
+@takes_plan_options
 def backtest(
     table: Source,
     stock: Stock,
-    column: Names = None,
+    column: str | Sequence[str] | None = None,
     *,
-    stocked: str | None = None,
-    left_over: str | None = None,
-    sold_out: str | None = None,
-    date_column: str | None = None,
-    by: Names = None,
-    features: Names = None,
-    lines: bool = False,
-    holidays: str | None = None,
-    exclude: Excluded = None,
-    ignore: Names = None,
-    day_ends: str | None = None,
-    timezone: str | None = None,
     last_day: object = None,
     warm_up: int = 28,
+    **options: Any,
 ) -> Backtest:
     """Order for each day of a history from the days before it, beside a spreadsheet rule and the shop's own stock.
 
@@ -54,20 +45,9 @@ def backtest(
         table: A DataFrame, or the path of a CSV, Excel or Parquet file.
         stock: As in `Planner`. With only a service level s, profits are at a price of 1 and a cost of 1 − s.
         column: As in `Planner`.
-        stocked: As in `Planner`.
-        left_over: As in `Planner`.
-        sold_out: As in `Planner`.
-        date_column: As in `Planner`.
-        by: As in `Planner`.
-        features: As in `Planner`.
-        lines: As in `Planner`.
-        holidays: As in `Planner`.
-        exclude: As in `Planner`.
-        ignore: As in `Planner`.
-        day_ends: As in `Planner`.
-        timezone: As in `Planner`.
         last_day: As in `Planner.observe`.
         warm_up: The calendar days at the start that are only learnt from.
+        **options: The rest.
 
     Returns:
         The orders and their results; see its `to_frame`.
@@ -77,23 +57,19 @@ def backtest(
     >>> found[["method", "days"]].to_numpy().tolist()
     [['planner', 42], ['rule', 42]]
     """
-    columns = as_columns(column, stocked, left_over, sold_out, by, features, lines, exclude, ignore, day_ends, timezone)
-    with in_python() as notes:
-        found = run_backtest(
-            table, Reader(stock, columns, holidays, Dialect(date_column=date_column)), last_day, warm_up
-        )
-        notes += found.notes
+    found = run_backtest(table, SalesReader(stock, from_arguments(column=column, **options)), last_day, warm_up)
+    warn(found.notes)
     return found
 
 
 def run_backtest(
-    source: Source, reader: Reader, last_day: object, warm_up: int, progress: Callable[[float], None] | None = None
+    source: Source, reader: SalesReader, last_day: object, warm_up: int, progress: Callable[[float], None] | None = None
 ) -> Backtest:
-    warm_up = whole(warm_up, "warm_up", most=LONGEST_WARM_UP)
+    warm_up = whole(warm_up, mention("warm_up"), most=LONGEST_WARM_UP)
     rows, notes, _ = reader.read(source, last_day)
     setup, by = reader.setup, reader.setup.series.by
     if taken := [name for name in by if name in _OWN_COLUMNS]:
-        raise InputError(f"A backtest has its own column {taken[0]!r}. Rename the one in --by.")
+        raise InputError(Message("A backtest has its own column {name!r}. Rename the one in `by`.", name=taken[0]))
     first, last = int(rows.days[0]), int(rows.days[-1])
     contest = _Contest(PlannerState(setup, resolutions(tally(rows, len(setup.series)))), first + warm_up)
     with on_one_thread():

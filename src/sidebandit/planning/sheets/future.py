@@ -1,6 +1,6 @@
 """What is known of the days to come: features, prices, closures and pre-orders."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,22 +8,27 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.errors import InputError, listing
-from sidebandit.planning.sheets import titles
-from sidebandit.planning.sheets.columns import Columns, holds_flags, read_amounts, read_features, read_keys
-from sidebandit.planning.sheets.days import date_column
-from sidebandit.planning.sheets.omissions import fill_in
+from sidebandit.messages import Message
+from sidebandit.planning.options import PlanOptions
+from sidebandit.planning.sheets.amounts import encode_features, read_amounts
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows
-from sidebandit.planning.sheets.series import Key, Series, nearest_label, shop_column
-from sidebandit.planning.sheets.titles import Title
-from sidebandit.tables.groups import date_columns, plain_label
-from sidebandit.tables.history import Source, refuse_rows
+from sidebandit.planning.sheets.series import Series, nearest_label, shop_column
+from sidebandit.planning.sheets.typos import mistakable_for
+from sidebandit.tables import titles
+from sidebandit.tables.dates import date_of, day_numbers
+from sidebandit.tables.guessing import date_columns, guess_date
+from sidebandit.tables.labels import Key, combinations, plain_label
 from sidebandit.tables.layout import folded
-from sidebandit.tables.table import Dialect, Table
+from sidebandit.tables.table import Dialect, Source, Table
+from sidebandit.tables.titles import Keywords
 
+Fault = tuple[int, str]  # a row's number, and what is wrong with it
+_MOST_FAULTS = 5
+_END_OF_PERIOD = Keywords(r"\b(to|until|end|bis|ende)\b")
 _EFFECTS = {
-    "closed": Title(r"^(is )?(closed|closure|shut|geschlossen|ruhetag|fermée?|fermeture|cerrado|chiuso|gesloten)$"),
-    "open": Title(r"^(is )?(open|geöffnet|offen|ouverte?|abierto|aperto|geopend)$"),
-    "preorders": Title(r"^(pre ?order(s|ed)?|vorbestell\w*|précommandes?|encargos?|prenotazioni)$"),
+    "closed": Keywords(r"^(is )?(closed|closure|shut|geschlossen|ruhetag|fermée?|fermeture|cerrado|chiuso|gesloten)$"),
+    "open": Keywords(r"^(is )?(open|geöffnet|offen|ouverte?|abierto|aperto|geopend)$"),
+    "preorders": Keywords(r"^(pre ?order(s|ed)?|vorbestell\w*|précommandes?|encargos?|prenotazioni)$"),
 }
 
 
@@ -35,48 +40,39 @@ class Future(NamedTuple):
 
 
 def read_future(
-    source: Source,
-    columns: Columns,
-    prices: dict[str, str],
-    dialect: Dialect,
-    series: Series,
-    constants: Mapping[str, str],
+    source: Source, options: PlanOptions, prices: dict[str, str], series: Series, constants: set[str]
 ) -> Future:
-    """Only the dates are needed. `constants` are the shops or products that all the sales have, by title."""
-    known = [*series.by, *columns.features, *prices.values(), *_EFFECTS]
-    table = _headed_by_any(source, ["date", *known], dialect)
+    """Only the dates are needed. `constants` are the shops or products that all the sales have."""
+    known = [*series.by, *options.features, *prices.values(), *_EFFECTS]
+    table = _headed_by_any(source, ["date", *known], replace(options.dialect, sheet=None, delimiter=None))
     if not any(map(table.sample, range(len(table.header)))):
         return Future(str(table.path), NO_ROWS, [], [])
-    date, unused = _loaded(table, [*known, *columns.ignore])
-    fill_in(table, date)
+    date, unused = _loaded(table, [*known, *options.ignore])
+    table.fill_down(date)
     unused = [name for name in table.include(unused) if not table.is_empty(name).all()]
     by = _columns_of_series(table, series, unused)
     effects = _effects(table)
     unused = [name for name in unused if name not in by and name not in effects.values()]
     _refuse_misnamed(table, unused, [name for name in known if not table.has(name) and name not in effects], constants)
-    features = [name for name in columns.features if table.has(name)]
+    features = [name for name in options.features if table.has(name)]
     used = table.include([*filter(None, by), *effects.values(), *features, *filter(table.has, prices.values())])
-    says_something = np.any([~table.is_empty(name) for name in used], axis=0) if used else False
-    refuse_rows(table, table.is_empty(date) & says_something, date, ". Give the row its date.")
+    for name in used:
+        table.refuse(table.is_empty(date) & ~table.is_empty(name), date, ". Give the row its date.")
     table.skip(table.is_empty(date), f"no value for {date}")
-    for name in [] if set(used) - set(by) else unused:
-        if name in table.number_titles() or holds_flags(table, name):
-            raise InputError(
-                f"{table.path}: Its column {name!r} would have no effect. Title it 'closed', 'open' or 'preorders', "
-                f"or like a column of --features or a price; or add --ignore {name!r}."
-            )
+    if set(used) <= set(by):
+        _refuse_without_effect(table, unused)
     if unused:
         table.notes.append(f"These columns are not used: {listing(unused)}.")
-    return _future(table, date, by, columns, prices)
+    return _future(table, date, by, options, prices)
 
 
-def read_asked(source: Source, columns: Columns, prices: dict[str, str], dialect: Dialect, series: Series) -> Future:
+def read_asked(source: Source, options: PlanOptions, prices: dict[str, str], series: Series) -> Future:
     """Rows that are asked for must each name their series. Other columns are the user's own."""
-    table = Table(source, series.by, dialect)
+    table = Table(source, series.by, options.dialect)
     date, _ = _loaded(table, series.by)
     for name in [date, *series.by]:
-        refuse_rows(table, table.is_empty(name), name, ". Each row to plan needs its date and its series.")
-    return _future(table, date, list(series.by), columns, prices)
+        table.refuse(table.is_empty(name), name, ". Each row to plan needs its date and its series.")
+    return _future(table, date, list(series.by), options, prices)
 
 
 def _headed_by_any(source: Source, names: list[str], dialect: Dialect) -> Table:
@@ -93,13 +89,13 @@ def _loaded(table: Table, known: list[str]) -> tuple[str, list[str]]:
         table.dialect = replace(table.dialect, date_column=None)
     dated = date_columns(table)
     if not dated:
-        raise InputError(f"{table.path}: No column of dates was found. Title one 'date'.")
+        raise table.error("No column of dates was found. Title one 'date'.")
     present = [name for name in known if table.has(name)]
     table.read([], [*dated, *present], names_in=[name for name in present if titles.names_a_series(name)])
-    if len(dated) > 1 and any(Title(r"\b(to|until|end|bis|ende)\b").fits(name) for name in dated):
-        raise InputError(f"{table.path}: {listing(dated)} look like a period. Give a row for each of its days.")
+    if len(dated) > 1 and _END_OF_PERIOD.among(dated):
+        raise table.error(f"{listing(dated)} look like a period. Give a row for each of its days.")
     taken = set(map(folded, [*dated, *known]))
-    return date_column(table, dated), [name for name in table.header if name and folded(name) not in taken]
+    return guess_date(table, dated), [name for name in table.header if name and folded(name) not in taken]
 
 
 def _effects(table: Table) -> dict[str, str]:
@@ -107,23 +103,25 @@ def _effects(table: Table) -> dict[str, str]:
     return {role: name for role, kind in _EFFECTS.items() for name in kind.among(table.header)[:1]}
 
 
-def _future(table: Table, date: str, by: list[str | None], columns: Columns, prices: dict[str, str]) -> Future:
+def _future(table: Table, date: str, by: list[str | None], options: PlanOptions, prices: dict[str, str]) -> Future:
     effects = _effects(table)
     amounts = {role: name for role, name in prices.items() if table.has(name)}
     if "preorders" in effects:
         amounts["preorders"] = effects.pop("preorders")
-    features = {name: name for name in columns.features if table.has(name)}
+    features = list(filter(table.has, options.features))
     table.include([*amounts.values(), *effects.values(), *features])
     numbers = read_amounts(table, amounts) | {"row": table.rows.astype(float)}
     for role, name in effects.items():
-        is_word = np.array([_EFFECTS[role].fits(text) for text in table.labels(name)[0]])[table.labels(name)[1]]
+        texts, codes = table.labels(name)
+        is_word = np.array(list(map(_EFFECTS[role].fits, texts)))[codes]  # as in "closed" under Closed
         is_yes = is_word if (is_word | table.is_empty(name)).all() else table.flags(name)
         numbers[role] = np.where(table.is_empty(name), np.nan, is_yes)
     if "open" in numbers:
         numbers["closed"] = np.fmax(numbers.get("closed", np.nan), 1 - numbers["open"])
-    keys, codes = read_keys(table, by)
-    days = table.times(date).astype("datetime64[D]").astype(np.int64)
-    return Future(str(table.path), Rows(days, codes, numbers, read_features(table, features)), keys, table.notes)
+    any_label = [""], np.zeros(len(table.rows), np.int64)
+    keys, codes = combinations([table.labels(name) if name else any_label for name in by], len(table.rows))
+    rows = Rows(day_numbers(table.times(date)), codes, numbers, encode_features(table, features))
+    return Future(str(table.path), rows, keys, table.notes)
 
 
 def _columns_of_series(table: Table, series: Series, unused: list[str]) -> list[str | None]:
@@ -136,7 +134,7 @@ def _columns_of_series(table: Table, series: Series, unused: list[str]) -> list[
             each
             for each in free
             if (titles.names_a_series(each) or each not in table.number_titles())
-            and labels & set(map(plain_label, table.labels(each)[0]))
+            and labels & set(map(plain_label, table.distinct(each)))
         ]
         if place == shop_column(series.by):
             fitting += titles.SHOP.among(free)
@@ -146,19 +144,138 @@ def _columns_of_series(table: Table, series: Series, unused: list[str]) -> list[
     return found
 
 
-def _refuse_misnamed(table: Table, unused: list[str], missing: list[str], constants: Mapping[str, str]) -> None:
-    """Columns that would narrow a row to one shop or product, or that nearly have the title of one that counts."""
+def _refuse_misnamed(table: Table, unused: list[str], missing: list[str], constants: set[str]) -> None:
+    """PlanOptions that would narrow a row to one shop or product, or that nearly have the title of one that counts."""
     for name in unused:
-        labels = set(map(plain_label, table.labels(name)[0])) - {""}
-        if (titles.SHOP.fits(name) or titles.PRODUCT_NAMES[0].fits(name)) and not labels <= set(constants.values()):
-            raise InputError(
-                f"{table.path}: Its column {name!r} names shops or products that the sales are not split by, so each "
-                f"row would count for all. Add that column of the sales to --by, or add --ignore {name!r}."
+        labels = set(map(plain_label, table.distinct(name))) - {""}
+        if (titles.SHOP.fits(name) or titles.PRODUCT_NAMES[0].fits(name)) and not labels <= constants:
+            raise table.error(
+                f"Its column {name!r} names shops or products that the sales are not split by, so each "
+                + Message(
+                    "row would count for all. Add that column of the sales to `by`, or set `ignore={name}`.", name=name
+                )
             )
-        meant = nearest_label(name, missing) or next(
-            (each for each in missing if len(name) > 3 and folded(name)[:5] == folded(each)[:5]), None
-        )
+        begin_alike = (each for each in missing if len(name) > 3 and folded(name)[:5] == folded(each)[:5])
+        meant = nearest_label(name, missing) or next(begin_alike, None)
         if meant:
-            raise InputError(f"{table.path}: Its column {name!r} is not known. Did you mean {meant!r}? Retitle it.")
+            raise table.error(f"Its column {name!r} is not known. Did you mean {meant!r}? Retitle it.")
         if any(_EFFECTS["closed"].fits(label) for label in labels) and "closed" in missing:
-            raise InputError(f"{table.path}: Its column {name!r} speaks of closures. Mark them in one titled 'closed'.")
+            raise table.error(f"Its column {name!r} speaks of closures. Mark them in one titled 'closed'.")
+
+
+def _refuse_without_effect(table: Table, unused: list[str]) -> None:
+    """For a table in which no column has an effect, although one seems meant to."""
+    for name in unused:
+        if name in table.number_titles() or table.holds_flags(name):
+            raise table.error(
+                f"Its column {name!r} would have no effect. Title it 'closed', 'open' or 'preorders', "
+                + Message("or like a column of `features` or a price; or set `ignore={name}`.", name=name)
+            )
+
+
+def refuse_faults(future: Future, faults: list[Fault]) -> None:
+    if faults:
+        more = f" {len(faults) - _MOST_FAULTS:,} more rows are like these." if len(faults) > _MOST_FAULTS else ""
+        listed = " ".join(f"Row {row} {words}" for row, words in sorted(faults)[:_MOST_FAULTS])
+        raise InputError(f"{future.path}: {listed}{more}")
+
+
+def unknown_names(future: Future, series: Series) -> list[Fault]:
+    """A row may launch a product. It may not close one, nor nearly name a known one without saying `open`."""
+    rows = future.rows
+    faults = []
+    is_opened = rows.number("open") == 1
+    is_closed = rows.number("closed") == 1
+    is_launched = set(rows.series[~is_closed].tolist())
+    for code, key in enumerate(future.keys):
+        if len(series.matching(key)):
+            continue
+        own = rows.series == code
+        nearest = _nearest_known(key, series)
+        hint = f" Did you mean {nearest!r}?" if nearest else ""
+        is_new = all(key) and code in is_launched
+        if not is_new or (hint and not is_opened[own].any()):
+            remedy = "If it is new, say yes in a column 'open'." if is_new else "Correct it, or remove the row."
+            name = " / ".join(filter(None, key))
+            faults.append((int(rows.numbers["row"][own][0]), f"names {name}, which the sales do not.{hint} {remedy}"))
+    return faults
+
+
+def _nearest_known(key: Key, series: Series) -> str | None:
+    """The label that was perhaps meant by one that no series has."""
+    for place, label in enumerate(key):
+        known = series.labels(place)
+        if label and plain_label(label) not in map(plain_label, known):
+            nearest = nearest_label(label, known)
+            if nearest:
+                return nearest
+    return None
+
+
+def unknown_words(future: Future, known: Collection[str]) -> list[Fault]:
+    """Words of a feature that the sales never had, but nearly. `known` has "feature: word" for each."""
+    faults = []
+    for name, values in future.rows.features.items():
+        feature, _, word = name.partition(": ")
+        others = [each.partition(": ")[2] for each in known if each.startswith(f"{feature}: ")]
+        nearest = nearest_label(word, others, with_endings=True) if word and name not in known else None
+        if nearest:
+            row = int(future.rows.numbers["row"][(values == 1).argmax()])
+            faults.append((row, f"has {word!r} for {feature!r}, which the sales never had. Did you mean {nearest!r}?"))
+    return faults
+
+
+def past_rows(future: Future, series: Series, history: Mapping[int, Rows], planned: range) -> list[Fault]:
+    """A calendar may keep its old rows. Those that the sales contradict, or that nearly fit the plan, are typos."""
+    rows = future.rows
+    faults = []
+    last = max(history)
+    preorders = np.nan_to_num(rows.number("preorders"))
+    is_closed = rows.number("closed") == 1
+    for place in np.flatnonzero((rows.days <= last) & ((preorders > 0) | is_closed)).tolist():
+        day = int(rows.days[place])
+        key = future.keys[rows.series[place]]
+        sales = history.get(day, NO_ROWS)
+        sold = sales.number("sold")[np.isin(sales.series, series.matching(key))].sum()
+        meant = next((each for each in mistakable_for(day) if each in planned), None)
+        if is_closed[place]:
+            is_typo = sold > 0
+        else:
+            is_typo = sold < preorders[place] or meant is not None or rows.days.max() <= last
+        if is_typo:
+            what = "a closure" if is_closed[place] else f"a pre-order of {preorders[place]:g}"
+            hint = "" if meant is None else f" Did you mean {date_of(meant)}?"
+            words = f"has {what} on {date_of(day)}, which is past and sold {sold:g}.{hint}"
+            faults.append((int(rows.numbers["row"][place]), f"{words} Correct the date, or remove the row."))
+    return faults
+
+
+def for_each_series(future: Future, series: Series) -> Rows:
+    """From rows that may each speak of many series, to one for each day and series.
+
+    Where rows overlap, the narrower one counts, but pre-orders add up. A key without an empty label may name a new
+    series, and sets the number `named` to 1.
+    """
+    series.numbers([key for key in future.keys if all(key)])
+    members = [series.matching(key) for key in future.keys]
+    widths = np.array([key.count("") for key in future.keys])
+    rows = future.rows.take(np.argsort(-widths[future.rows.series], kind="stable"))
+    rows.numbers["named"] = (widths[rows.series] == 0).astype(float)
+    chosen = [members[place] for place in rows.series.tolist()]
+    counts = np.array(list(map(len, chosen)))
+    vague = rows.numbers["row"][(rows.number("preorders") > 0) & (counts > 1)]
+    remedy = f"Give its {listing(series.by)}."
+    refuse_faults(future, [(int(row), f"has a pre-order that fits several series. {remedy}") for row in vague])
+    rows = rows.take(np.repeat(np.arange(len(chosen)), counts))._replace(series=np.concatenate(chosen))
+    _, first, places = np.unique(rows.days * len(series) + rows.series, return_index=True, return_inverse=True)
+    merged = rows.take(first)
+    for part, target in [(rows.numbers, merged.numbers), (rows.features, merged.features)]:
+        for name, values in part.items():
+            is_given = ~np.isnan(values)
+            target[name][places[is_given]] = values[is_given]
+    if "preorders" in rows.numbers:
+        merged.numbers["preorders"] = np.bincount(places, np.nan_to_num(rows.numbers["preorders"])).astype(float)
+    lost = rows.numbers["row"][(rows.number("preorders") > 0) & (merged.number("closed")[places] == 1)]
+    words = "has a pre-order for a day that is marked closed. Move it, or give the row a no under 'closed'."
+    refuse_faults(future, [(int(row), words) for row in lost])
+    return merged

@@ -8,11 +8,11 @@ import numpy as np
 
 from sidebandit.errors import InputError
 from sidebandit.model.arrays import Integers, Mask
-from sidebandit.planning.sheets.titles import SHOP, names_a_product
-from sidebandit.tables.groups import plain_label
+from sidebandit.tables.labels import Key, plain_label
+from sidebandit.tables.titles import SHOP, names_a_product
 
-MOST_SERIES, MOST_BY = 50_000, 4
-Key = tuple[str, ...]
+MOST_SERIES = 50_000
+MOST_BY = 4
 _ALIKE = 0.75  # by difflib's ratio: one letter in four may differ
 
 
@@ -22,7 +22,8 @@ class Series:
     def __init__(self, by: Sequence[str]) -> None:
         if len(by) > MOST_BY:
             raise InputError(f"{len(by)} columns name a series; the limit is {MOST_BY}. Join some into one.")
-        self.by, self.keys = list(by), list[Key]()
+        self.by = list(by)
+        self.keys: list[Key] = []
         self._numbers: dict[Key, int] = {}
         self._group_numbers: dict[tuple[int, str], int] = {}
         self._labels = np.zeros((len(by), 0), np.int64)  # by column and series: the label's group, from 1
@@ -45,6 +46,10 @@ class Series:
     def name(self, series: int) -> str:
         return " / ".join(self.keys[series]) or "the series"
 
+    def for_name(self, series: int) -> str:
+        """For a message: " for North / Rye", or nothing if the sheet names no series."""
+        return f" for {self.name(series)}" if self.by else ""
+
     def shop_name(self, series: int) -> str:
         return "the shop" if self._shop_column is None else self.keys[series][self._shop_column]
 
@@ -59,28 +64,29 @@ class Series:
     def keep_first(self, size: int) -> None:
         """Forget the series that were added since there were so many."""
         if size < len(self):
-            self.keys, self._labels = self.keys[:size], self._labels[:, :size]
+            self.keys = self.keys[:size]
+            self._labels = self._labels[:, :size]
             self._numbers = {key: number for key, number in self._numbers.items() if number < size}
             last = self._labels.max(initial=0)
             self._group_numbers = {label: number for label, number in self._group_numbers.items() if number <= last}
 
     def numbers(self, keys: Sequence[Key]) -> Integers:
         """New series are added."""
-        folded = [tuple(map(plain_label, key)) for key in keys]
-        new = {fold: key for fold, key in zip(folded[::-1], keys[::-1], strict=True) if fold not in self._numbers}
+        plain_keys = [tuple(map(plain_label, key)) for key in keys]
+        pairs = zip(plain_keys[::-1], keys[::-1], strict=True)  # backwards, so that the first spelling stays
+        new = {plain: key for plain, key in pairs if plain not in self._numbers}
         if len(self) + len(new) > MOST_SERIES:
             raise InputError(
                 f"There are {len(self) + len(new):,} series; the limit is {MOST_SERIES:,}. Split the sheet."
             )
+        groups = self._group_numbers
         labels = []
-        for fold, key in reversed(new.items()):
-            self._numbers[fold] = len(self.keys)
+        for plain, key in reversed(new.items()):
+            self._numbers[plain] = len(self.keys)
             self.keys.append(key)
-            labels.append(
-                [self._group_numbers.setdefault(each, len(self._group_numbers) + 1) for each in enumerate(fold)]
-            )
+            labels.append([groups.setdefault(label, len(groups) + 1) for label in enumerate(plain)])
         self._labels = np.c_[self._labels, np.array(labels, np.int64).reshape(len(labels), len(self.by)).T]
-        return np.array([self._numbers[fold] for fold in folded], np.int64)
+        return np.array([self._numbers[plain] for plain in plain_keys], np.int64)
 
     def matching(self, key: Key) -> Integers:
         """The series that have these labels, where an empty one stands for any."""
@@ -99,7 +105,7 @@ def shop_column(by: Sequence[str]) -> int | None:
 
 
 def nearest_label(label: str, known: Iterable[str], with_endings: bool = False) -> str | None:
-    """The known label of which this one may be a slip of the pen. Store 12 is none of Store 13.
+    """The known label of which this one may be a typo. Store 12 is none of Store 13.
 
     >>> [nearest_label(label, ["North", "Rye", "Store 13"]) for label in ("Nort", "Rey", "Store 12", "Pie")]
     ['North', 'Rye', None, None]

@@ -3,31 +3,32 @@
 import numpy as np
 import pandas as pd
 
-from sidebandit.errors import InputError
+from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Integers, Mask
-from sidebandit.planning.sheets import titles
-from sidebandit.planning.sheets.columns import holds_flags, numbers_if_any
-from sidebandit.planning.sheets.rows import Rows, date_of
-from sidebandit.planning.sheets.titles import Title
-from sidebandit.tables.guessing import words_of
-from sidebandit.tables.history import refuse_rows
+from sidebandit.planning.sheets.rows import Rows
+from sidebandit.tables import titles
+from sidebandit.tables.dates import date_of
 from sidebandit.tables.table import Table
+from sidebandit.tables.titles import Keywords
 
 # A refund is a line of its own, which takes back an earlier one. A void is a sale that did not happen.
 _NOT = r"\b(no|not|non|nicht|keine?|partial|partially)\b"
-_REFUND = Title(
+_REFUND = Keywords(
     r"\b(refunds?|returns?|credit note|retoure|rückgabe|rücknahme|(rück)?erstattung|gutschrift|remboursement|retour"
     r"|avoir|devolución|reembolso|reso|rimborso|terugbetaling|zwrot|reversal|возврат|返品)\b",
     unless=_NOT,
 )
-_VOID = Title(
+_VOID = Keywords(
     r"\b(void|voids|voided|cancell?ed|cancell?ation|cancel|deleted|refunded|returned|storno|storniert|stornierung"
     r"|erstattet|annulée?|annulation|remboursée?|anulad[oa]|cancelad[oa]|annullato|geannuleerd|anulowan[yae])\b",
     unless=_NOT,
 )
+_COUNTED = Keywords(r"\b(qty|quantity|units|items|menge|anzahl)\b")
 _LONGEST_MARK = 3  # words; a longer text is a remark
 _FEWEST_COPIES = 6  # different lines of a day, all doubled, that chance does not explain
-_MISSED_SHARE, _MISSED_LINES = 0.1, 5  # what usually comes after the last line, if the day is to count as unfinished
+# A day is unfinished if this share of the lines, and so many, usually come after its last one.
+_MISSED_SHARE = 0.1
+_MISSED_LINES = 5
 
 
 def net_units(table: Table, units: Floats, series: Integers, unused: list[str]) -> Floats:
@@ -36,9 +37,10 @@ def net_units(table: Table, units: Floats, series: Integers, unused: list[str]) 
     numbers = [name for name in table.number_titles() if name in unused]
     is_negative, is_discount = _negative_amounts(table, units, series, numbers)
     is_negative |= units < 0
-    is_refund, is_void = is_negative & ~is_discount, np.zeros(len(units), bool)
+    is_refund = is_negative & ~is_discount
+    is_void = np.zeros(len(units), bool)
     for name in unused:
-        if name in numbers and not holds_flags(table, name):
+        if name in numbers and not table.holds_flags(name):
             units = units - _units_given_back(table, name, units)
         elif not titles.PEOPLE.fits(name):
             refunds, voids = _marks(table, name)
@@ -50,22 +52,23 @@ def net_units(table: Table, units: Floats, series: Integers, unused: list[str]) 
 
 def _negative_amounts(table: Table, units: Floats, series: Integers, numbers: list[str]) -> tuple[Mask, Mask]:
     """The lines with a negative sum of money, and among them the discounts, which are well below a unit's price."""
-    is_negative, is_discount = np.zeros((2, len(units)), bool)
+    is_negative = np.zeros(len(units), bool)
+    is_discount = np.zeros(len(units), bool)
     for name in numbers:
-        amounts = numbers_if_any(table, name)
+        amounts = table.numbers_if_any(name)
         if amounts is None or not 0 < (amounts < 0).sum() < (amounts > 0).sum():
             continue
         is_new = (amounts < 0) & (units > 0) & ~is_negative
         if titles.MONEY.fits(name) and not titles.COST.fits(name):
-            each = np.minimum(1.0, np.abs(units))
-            least = pd.Series(np.where(amounts > 0, amounts / np.maximum(1.0, units), np.nan)).groupby(series)
-            is_small = -amounts < each * least.transform("quantile", 0.1).to_numpy() / 2
+            unit_prices = pd.Series(np.where(amounts > 0, amounts / np.maximum(1.0, units), np.nan))
+            low_price = unit_prices.groupby(series).transform("quantile", 0.1).to_numpy()
+            is_small = -amounts < np.minimum(1.0, np.abs(units)) * low_price / 2
             is_discount |= table.note(is_new & is_small, "Left out", f"a discount, by {name}")
             table.note(is_new & ~is_small, "Took off", f"a refund, by the negative {name}")
             is_negative |= amounts < 0
         elif not titles.INCIDENTAL.fits(name) and _mirror_sales(amounts, series) and not (units < 0).any():
-            remedy = f"If such lines are refunds, title the column 'Amount'. If not, add --ignore {name!r}."
-            refuse_rows(table, is_new, name, f", the negative of other lines. {remedy}")
+            remedy = Message("If they are refunds, title the column 'Amount'. If not, set `ignore={name}`.", name=name)
+            table.refuse(is_new, name, ", the negative of other lines. " + remedy)
     return is_negative, is_discount
 
 
@@ -77,14 +80,15 @@ def _mirror_sales(amounts: Floats, series: Integers) -> bool:
 
 def _units_given_back(table: Table, name: str, units: Floats) -> Floats:
     """From a column such as "Qty refunded", on lines whose own units do not show it."""
-    is_counted = Title(r"\b(qty|quantity|units|items|menge|anzahl)\b").fits(name)
-    back = numbers_if_any(table, name) if _REFUND.fits(name) or _VOID.fits(name) else None
+    back = table.numbers_if_any(name) if _REFUND.fits(name) or _VOID.fits(name) else None
     if back is None or not (np.abs(back) > 0).any():
         return np.zeros(len(units))
     is_marked = (np.abs(back) > 0) & (units > 0)
-    if not is_counted:
-        remedy = f"If it counts units, title it 'Qty refunded'. If the sales allow for it, add --ignore {name!r}."
-        refuse_rows(table, is_marked, name, f", but how many units came back is unclear. {remedy}")
+    if not _COUNTED.fits(name):
+        remedy = Message(
+            "If it counts units, title it 'Qty refunded'. If the sales allow for it, set `ignore={name}`.", name=name
+        )
+        table.refuse(is_marked, name, ", but how many units came back is unclear. " + remedy)
     table.note(is_marked, "Took units off in", f"refunded, by {name}")
     return np.where(is_marked, np.abs(back), 0.0)
 
@@ -92,7 +96,7 @@ def _units_given_back(table: Table, name: str, units: Floats) -> Floats:
 def _marks(table: Table, name: str) -> tuple[Mask, Mask]:
     """The refunds and the voids, by a column of yes and no with such a title, or by such words in its cells."""
     texts, codes = table.labels(name)
-    if holds_flags(table, name):
+    if table.holds_flags(name):
         is_set = table.flags(name)
         return is_set & _REFUND.fits(name), is_set & _VOID.fits(name)
     if titles.names_a_series(name) or len(texts) > 1000:
@@ -100,23 +104,23 @@ def _marks(table: Table, name: str) -> tuple[Mask, Mask]:
     if table.is_empty(name).mean() > 0.5 and (_VOID.fits(name) or _REFUND.fits(name)):  # a reason, or a time
         is_set = ~table.is_empty(name)
         return is_set & _REFUND.fits(name), is_set & _VOID.fits(name)
-    is_short = np.array([len(words_of(text).split()) <= _LONGEST_MARK for text in texts])
+    is_short = np.array([len(titles.words_in(text).split()) <= _LONGEST_MARK for text in texts])
     refunds = (is_short & [_REFUND.fits(text) for text in texts])[codes]
     voids = (is_short & [_VOID.fits(text) for text in texts])[codes]
     if refunds.mean() >= 0.5:
-        remedy = f"Leave those lines out with --exclude, or add --ignore {name!r} if they are sales."
-        refuse_rows(table, refunds, name, f", which reads like a refund, but so do most lines. {remedy}")
+        remedy = Message("Leave those lines out with `exclude`. If they are sales, set `ignore={name}`.", name=name)
+        table.refuse(refunds, name, ", which reads like a refund, but so do most lines. " + remedy)
     return refunds & ~voids, voids
 
 
-def refuse_copies(table: Table, lines: Rows, marks: list[Integers]) -> None:
+def refuse_copies(table: Table, lines: Rows, stamps: list[Integers]) -> None:
     """Two exports that overlap, pasted together, have each line of some days twice.
 
-    `marks` tell lines apart, as a time or a receipt's number does.
+    `stamps` tell lines apart, as a time or a receipt's number does.
     """
-    if not marks:
+    if not stamps:
         return
-    keys = pd.DataFrame(dict(enumerate([lines.days, lines.series, lines.numbers["sold"], *marks])))
+    keys = pd.DataFrame(dict(enumerate([lines.days, lines.series, lines.numbers["sold"], *stamps])))
     copies = keys.groupby(list(keys.columns), dropna=False).size()
     by_day = (copies % 2 == 0).groupby(level=0).agg(["all", "size"])
     doubled = by_day.index[by_day["all"] & (by_day["size"] >= _FEWEST_COPIES)]
@@ -124,8 +128,8 @@ def refuse_copies(table: Table, lines: Rows, marks: list[Integers]) -> None:
         second = int((keys.duplicated() & (keys[0] == doubled[0])).to_numpy().argmax())
         first = int((keys == keys.iloc[second]).all(axis=1).to_numpy().argmax())
         rows = lines.numbers["row"]
-        raise InputError(
-            f"{table.path}: Each line of {date_of(doubled[0])} is there twice, as in rows {rows[first]:.0f} and "
+        raise table.error(
+            f"Each line of {date_of(doubled[0])} is there twice, as in rows {rows[first]:.0f} and "
             f"{rows[second]:.0f}. Were two exports pasted together? Remove the copies."
         )
 
@@ -140,11 +144,12 @@ def is_unfinished(days: Integers, seconds: Floats, shops: Integers) -> Mask:
     usual = np.bincount(shops, is_alike)
     later = np.bincount(shops, is_alike & (seconds > latest))
     earlier_days = max(1, len(np.unique(days[is_alike])))
-    return np.asarray(is_last & ((later > _MISSED_SHARE * usual) & (later >= _MISSED_LINES * earlier_days))[shops])
+    ends_early = (later > _MISSED_SHARE * usual) & (later >= _MISSED_LINES * earlier_days)
+    return np.asarray(is_last & ends_early[shops])
 
 
 def added_up(lines: Rows, starts: Integers) -> Rows:
     """Refunds are taken off. What a line says of its whole day, such as the stock, is taken once."""
     sold = np.add.reduceat(lines.numbers["sold"], starts).round(9).clip(0)
-    numbers, features = ({name: np.fmax.reduceat(each, starts) for name, each in part.items()} for part in lines[2:])
+    numbers, features = lines.each(lambda values: np.fmax.reduceat(values, starts))
     return Rows(lines.days[starts], lines.series[starts], numbers | {"sold": sold}, features)

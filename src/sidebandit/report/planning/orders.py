@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from sidebandit.messages import Message
-from sidebandit.planning.ledger import Plan
+from sidebandit.planning.engine import Plan
 from sidebandit.report.account import Table
 from sidebandit.tables.writing import Look, Worksheet
 from sidebandit.words import counted

@@ -18,9 +18,8 @@ from pydantic import ValidationError
 from sidebandit.errors import InputError, StorageError, shown
 from sidebandit.live.storage.remembered import recall, remember
 from sidebandit.messages import mention, mentions, spelled
-from sidebandit.planning.ledger import Ledger
+from sidebandit.planning.engine import PlanningEngine
 from sidebandit.planning.options import OPTIONS, Kind, PlanOptions
-from sidebandit.planning.sheets.rows import date_of
 from sidebandit.report.page import fragment
 from sidebandit.report.planning import orders
 from sidebandit.server import background
@@ -29,10 +28,11 @@ from sidebandit.server.background import Upload
 from sidebandit.server.errors import log, public_message
 from sidebandit.server.pages.layout import templates
 from sidebandit.server.spelling import ORDER_LABELS, ORDERS_PAGE
+from sidebandit.tables.dates import date_of
 from sidebandit.tables.table import Dialect
 from sidebandit.workflows.answer import Progress
 from sidebandit.workflows.planning.options import is_repeatable
-from sidebandit.workflows.planning.order_sheet import backtest_file, plan_and_ledger
+from sidebandit.workflows.planning.order_sheet import backtest_file, plan_and_engine
 from sidebandit.workflows.planning.preview import preview_file
 
 router = APIRouter(include_in_schema=False)
@@ -166,17 +166,17 @@ def preview_json(sales: Upload, dialect: Dialect, remembered: dict[str, dict[str
 
 
 def orders_json(sales: Upload, options: PlanOptions, future: Upload | None, progress: Progress) -> str:
-    plan, ledger = plan_and_ledger(sales, options, future, progress)
+    plan, engine = plan_and_engine(sales, options, future, progress)
     notes = spelled(plan.notes, ORDERS_PAGE)
     if len(plan.orders) > MOST_ORDERS:
         notes.append(f"This page shows the first {MOST_ORDERS:,} orders. The download has all.")
     table = orders.plain(plan._replace(orders=plan.orders.head(MOST_ORDERS)))
-    series_numbers = {key: number for number, key in enumerate(ledger.setup.series.keys)}
+    series_numbers = {key: number for number, key in enumerate(engine.setup.series.keys)}
     rows = table.drop(columns=plan.by).to_dict("records")
     for row, labels in zip(rows, table[plan.by].to_numpy().tolist(), strict=True):
         row.update(labels=labels, series=series_numbers.get(tuple(labels)))  # a new product has no history
     sheet = {"headline": orders.headline(plan), "notes": notes, "by": plan.by, "orders": rows}
-    return json.dumps(sheet | {"history": _recent_sales(ledger)}, allow_nan=False)
+    return json.dumps(sheet | {"history": _recent_sales(engine)}, allow_nan=False)
 
 
 def backtest_json(sales: Upload, options: PlanOptions, progress: Progress) -> str:
@@ -184,10 +184,10 @@ def backtest_json(sales: Upload, options: PlanOptions, progress: Progress) -> st
     return json.dumps({"verdict": account.answer, "details": fragment(account._replace(answer=[]))})
 
 
-def _recent_sales(ledger: Ledger) -> dict[str, Any]:
+def _recent_sales(engine: PlanningEngine) -> dict[str, Any]:
     """For each series, the last days' sales, with None for no row, and the days among them that sold out."""
-    rows = ledger.last_days(CHARTED_DAYS)
-    shape = (len(ledger.setup.series), np.ptp(rows.days) + 1)
+    rows = engine.last_days(CHARTED_DAYS)
+    shape = (len(engine.setup.series), np.ptp(rows.days) + 1)
     places = (rows.series, rows.days - rows.days[0])
     sold = np.full(shape, None)
     sold[places] = rows.numbers["sold"]

@@ -8,15 +8,15 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sidebandit.errors import InputError
+from sidebandit.messages import Message, mention
 from sidebandit.tables.columns import Column, from_arrow
-from sidebandit.tables.formats.sheets import Body, check_size, failing_as
+from sidebandit.tables.formats.sheets import Body, check_size, dialect_advice, failing_as
 from sidebandit.tables.layout import find_layout
 
 _NO_DELIMITER = "\x1f"
@@ -34,7 +34,7 @@ class Delimited:
         self._whole: Body | None = None
         self.delimiter = self._sniff() if delimiter is None else {"tab": "\t", r"\t": "\t"}.get(delimiter, delimiter)
         if len(self.delimiter) > 1 or self.delimiter in ('"', "\n", "\r"):
-            raise InputError(f"--delimiter is {delimiter!r}. Give one character, such as ';', or 'tab'.")
+            raise InputError(mention("delimiter") + f" is {delimiter!r}. Give one character, such as ';', or 'tab'.")
         layout = find_layout(self._rows(), names)
         if layout is None:
             raise InputError("The file holds no table. Check that it was saved.")
@@ -114,7 +114,8 @@ class Delimited:
             count = max(count for count, rows in filled.items() if rows[row])
             raise InputError(
                 f"Row {self.header_row + row + 1} has {count} cells, but the header has {width}. Quote a cell that "
-                "holds the delimiter. If the commas are decimal marks, add --delimiter ';'."
+                "holds the delimiter. Or the commas are decimal marks. "
+                + dialect_advice(Message("If so, set `delimiter=';'`."))
             )
         return columns[:width]
 
@@ -142,7 +143,10 @@ class Delimited:
         declared = re.match(r'"?sep=(.)"?[\r\n]', sample)  # Excel's own hint
         if declared:
             return declared[1]
-        with failing_as("The character between the columns is unclear. Name it with --delimiter."):
+        import clevercsv  # only now, since that takes a quarter of a second
+
+        remedy = dialect_advice(Message("Name it with `delimiter`."))
+        with failing_as("The character between the columns is unclear. " + remedy):
             return str(clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"]).delimiter)
 
 

@@ -25,7 +25,9 @@ class Typed:
 
     header: list[str]
     index: Sequence[int]
-    header_row, delimiter, row_count = 0, "", 0
+    header_row = 0
+    delimiter = ""
+    row_count = 0
 
     def column(self, place: int, head_only: bool) -> Column:
         raise NotImplementedError
@@ -56,7 +58,8 @@ class Parquet(Typed):
     def __init__(self, content: bytes) -> None:
         with failing_as(_DAMAGED):
             self._file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
-            self.row_count, schema = self._file.metadata.num_rows, self._file.schema_arrow
+            self.row_count = self._file.metadata.num_rows
+            schema = self._file.schema_arrow
             check_size(self.row_count, 1)
             check_size(1, len(schema))
             index = {name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)}
@@ -88,7 +91,8 @@ class Frame(Typed):
     def __init__(self, frame: pd.DataFrame) -> None:
         check_size(len(frame), 1)
         check_size(1, len(frame.columns))
-        self._frame, self.row_count = frame, len(frame)
+        self._frame = frame
+        self.row_count = len(frame)
         self.header = [as_label(title).strip() for title in frame.columns]
         self._levels = []
         for level in map(frame.index.get_level_values, range(frame.index.nlevels)):

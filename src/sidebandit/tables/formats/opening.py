@@ -16,7 +16,10 @@ from sidebandit.tables.formats.delimited import Delimited
 from sidebandit.tables.formats.frames import Parquet
 from sidebandit.tables.formats.workbooks import choose_worksheet
 
-_ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+_ZIP = b"PK\x03\x04"
+_GZIP = b"\x1f\x8b"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_PARQUET = b"PAR1\x15"
 _TEXT_KINDS = {  # what some tills export, even under a name that ends in .xls
     "a web page (HTML)": r"(?is)\s*(?=<).*<(!doctype html|html|table)\b",
     "XML": r"\s*<\?xml",
@@ -27,7 +30,7 @@ _TEXT_KINDS = {  # what some tills export, even under a name that ends in .xls
 
 def open_sheet(
     path: PathLike, names: Sequence[str], sheet: str | None, encoding: str | None, delimiter: str | None
-) -> sheets.Sheet:
+) -> sheets.Grid:
     content = read_bytes(path, sheets.MOST_BYTES)
     with sheets.failing_as("The workbook or archive is damaged, or locked with a password. Save it again."):
         content = _unpacked(content)

@@ -5,10 +5,14 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 from sidebandit.errors import InputError
+from sidebandit.messages import by_front
 from sidebandit.tables.columns import Column
 
-MOST_BYTES, MOST_UNPACKED_BYTES = 300_000_000, 2_000_000_000
-MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 5_000_000, 100_000, 50_000_000
+MOST_BYTES = 300_000_000
+MOST_UNPACKED_BYTES = 2_000_000_000
+MOST_ROWS = 5_000_000
+MOST_COLUMNS = 100_000
+MOST_CELLS = 50_000_000
 
 
 class Body(NamedTuple):
@@ -20,7 +24,9 @@ class Body(NamedTuple):
     merged: Mapping[int, int] = {}  # by a column's place, the first row whose number spans several: perhaps their sum
 
 
-class Sheet(Protocol):
+class Grid(Protocol):
+    """A table in some format, whose header has been found."""
+
     header: list[str]
     header_row: int  # from 1, or 0 if the titles are in no row
     delimiter: str  # empty unless it is text with several columns
@@ -31,6 +37,11 @@ class Sheet(Protocol):
 
     def body(self, places: Sequence[int]) -> Body:
         """All the cells of these columns."""
+
+
+def dialect_advice(advice: str) -> str:
+    """`advice` names a field of `Dialect` that Python's functions do not take."""
+    return by_front(advice, python="To settle that, read the file with pandas, and give the DataFrame.")
 
 
 def check_size(rows: int, columns: int) -> None:

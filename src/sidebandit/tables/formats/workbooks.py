@@ -8,17 +8,18 @@ from typing import Any
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from sidebandit.errors import InputError, listing, unknown
+from sidebandit.messages import Message, about
 from sidebandit.tables.cells import is_date, is_number
 from sidebandit.tables.columns import from_cells
-from sidebandit.tables.formats.sheets import Body, check_size, failing_as
+from sidebandit.tables.formats.sheets import Body, check_size, dialect_advice, failing_as
 from sidebandit.tables.formats.xlsx import Errors, survey
-from sidebandit.tables.layout import HEAD, Layout, Titles, find_layout, folded, leading_cell
+from sidebandit.tables.layout import HEAD, Layout, TitleIndex, find_layout, folded, leading_cell
 
 _DAMAGED = "The workbook is damaged, or locked with a password. Save it again as .xlsx or CSV."
 _BAD_CELL = "A cell cannot be read, such as a date that shows as #####. Correct it, or save the sheet as CSV."
 
 
-class Worksheet:
+class WorkbookSheet:
     delimiter = ""
     index: Sequence[int] = ()
 
@@ -56,7 +57,7 @@ class Worksheet:
         return Body(columns, from_cells(list(map(leading_cell, rows))), notes, merged)
 
 
-def choose_worksheet(content: bytes, names: Sequence[str], chosen: str | None) -> Worksheet:
+def choose_worksheet(content: bytes, names: Sequence[str], chosen: str | None) -> WorkbookSheet:
     """The sheet so named, or else the only one that fits. A hidden one is the last resort."""
     with failing_as(_DAMAGED):
         errors = survey(zipfile.ZipFile(io.BytesIO(content))) if content.startswith(b"PK") else {}
@@ -66,24 +67,25 @@ def choose_worksheet(content: bytes, names: Sequence[str], chosen: str | None) -
     if chosen is not None:
         titles = [chosen] if chosen in visibility else [each for each in visibility if folded(each) == folded(chosen)]
         if not titles:
-            raise unknown("sheet", chosen, visibility)
+            raise InputError(about("sheet", str(unknown("sheet", chosen, visibility))))
     found = {}
     for title in titles:
         with failing_as(_DAMAGED):
             sheet = book.get_sheet_by_name(title)
-        if layout := find_layout(_head(sheet), names):
-            known = Titles(layout.header)
+        layout = find_layout(_head(sheet), names)
+        if layout:
+            known = TitleIndex(layout.header)
             has_numbers = any(is_number(cell) for row in layout.below for cell in row)
             rank = all(name in known for name in names), has_numbers, visibility[title] == SheetVisibleEnum.Visible
-            found[title] = rank, Worksheet(sheet, layout, errors.get(title, []))
+            found[title] = rank, WorkbookSheet(sheet, layout, errors.get(title, []))
     if not found:
         raise InputError("The file holds no table. Check that it was saved.")
     best = max(rank for rank, _ in found.values())
     fitting = [title for title, (rank, _) in found.items() if rank == best]
     if len(fitting) > 1 and best[0]:
         raise InputError(
-            f"Several sheets could hold the table: {listing(fitting)}. Name one with --sheet or, if each holds a part, "
-            "copy their rows onto one."
+            f"Several sheets could hold the table: {listing(fitting)}. If each holds a part, copy their rows onto one. "
+            + dialect_advice(Message("Otherwise name one with `sheet`."))
         )
     worksheet = found.pop(fitting[0])[1]
     alike = [title for title, (rank, other) in found.items() if rank[1] and other.header == worksheet.header]

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from sidebandit.errors import InputError, refuse_unused
 from sidebandit.messages import Mention, Message, mention
-from sidebandit.planning.options import DEFAULTS, OPTIONS, Kind
-from sidebandit.planning.options import PlanOptions as _PlanOptions
+from sidebandit.planning.options import DEFAULTS, OPTIONS, Kind, PlanOptions
 
 if TYPE_CHECKING:
-    from sidebandit.planning.ledger import Reader
+    from sidebandit.planning.engine import SalesReader
     from sidebandit.scenarios import Stock
 
 _TYPES: dict[Kind, Any] = {
@@ -43,7 +42,7 @@ def type_and_default(name: str) -> tuple[Any, Any]:
 def parse_options(**given: Any) -> PlanOptions:
     """What is None was not given."""
     parsed = {name: _parsed(name, value) for name, value in given.items() if value is not None}
-    return _PlanOptions(**parsed)
+    return PlanOptions(**parsed)
 
 
 def advised_value(field: Mention) -> Any:
@@ -61,12 +60,10 @@ def advised_value(field: Mention) -> Any:
     return _as_row([value]) if _splits_at_commas(field.name) else value
 
 
-def reader_of(options: PlanOptions) -> Reader:
-    from sidebandit.planning.ledger import Reader
-    from sidebandit.planning.sheets.columns import Columns
+def reader_of(options: PlanOptions) -> SalesReader:
+    from sidebandit.planning.engine import SalesReader
 
-    columns = Columns(**{name: getattr(options, name) for name in Columns._fields})
-    return Reader(stock_of(options), columns, options.holidays, options.dialect)
+    return SalesReader(stock_of(options), options)
 
 
 def stock_of(options: PlanOptions) -> Stock:
@@ -134,6 +131,3 @@ def _number_or_column(name: str, given: str | float) -> str | float:
 
     is_number = isinstance(given, str) and _LIKE_A_NUMBER.fullmatch(given)
     return parse_number(str(given), mention(name)) if is_number else given
-
-
-PlanOptions: Any = parse_options

@@ -7,12 +7,12 @@ from sidebandit.errors import InputError, whole
 from sidebandit.files.documents import PathLike
 from sidebandit.messages import Message, mention
 from sidebandit.planning.backtesting.run import run_backtest
-from sidebandit.planning.ledger import MOST_DAYS, Ledger, Plan
+from sidebandit.planning.engine import MOST_DAYS, Plan, PlanningEngine
 from sidebandit.planning.options import PlanOptions
 from sidebandit.report.account import Account
 from sidebandit.report.planning import orders
 from sidebandit.report.planning.backtest import Scores, Terms, backtest_account
-from sidebandit.tables.history import Source
+from sidebandit.tables.table import Source
 from sidebandit.tables.writing import write_table, write_workbook
 from sidebandit.workflows.answer import Answer, Progress
 from sidebandit.workflows.planning.options import reader_of
@@ -24,19 +24,19 @@ _SALES_AS_DEMAND = Message(
 
 
 def plan_file(source: Source, options: PlanOptions, future: Source | None = None) -> Plan:
-    return plan_and_ledger(source, options, future)[0]
+    return plan_and_engine(source, options, future)[0]
 
 
-def plan_and_ledger(
+def plan_and_engine(
     source: Source, options: PlanOptions, future: Source | None, progress: Progress | None = None
-) -> tuple[Plan, Ledger]:
+) -> tuple[Plan, PlanningEngine]:
     whole(options.days, mention("days"), most=MOST_DAYS)
-    ledger = Ledger(reader_of(options))
-    notes = ledger.observe(source, options.last_day, progress)
-    if not ledger.reader.shows_sell_outs:
+    engine = PlanningEngine(reader_of(options))
+    notes = engine.observe(source, options.last_day, progress)
+    if not engine.reader.shows_sell_outs:
         notes.append(_SALES_AS_DEMAND)
-    found = ledger.plan_next(options.days, future, options.start)
-    return found._replace(notes=[*notes, *found.notes]), ledger
+    found = engine.plan_next(options.days, future, options.start)
+    return found._replace(notes=[*notes, *found.notes]), engine
 
 
 def save_orders(plan: Plan, path: Path) -> None:

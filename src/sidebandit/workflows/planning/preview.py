@@ -19,9 +19,9 @@ from sidebandit.errors import InputError
 from sidebandit.files.documents import PathLike
 from sidebandit.model.arrays import Integers
 from sidebandit.planning.sheets.layout import guess_options
-from sidebandit.planning.sheets.titles import SHOP
 from sidebandit.planning.sheets.wide import dates_in_header, title_the_corner
 from sidebandit.tables.table import Dialect, Table
+from sidebandit.tables.titles import SHOP
 
 FIRST_ROWS = 5
 MOST_COLUMNS = 500  # besides those of a sheet with one for each date

@@ -1,0 +1,331 @@
+"""A sheet's days so far, and the plans that follow from them. `Planner` and the workflows both work through this."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sidebandit.errors import InputError, listing, whole
+from sidebandit.messages import Message, about, mention
+from sidebandit.model.arrays import Floats
+from sidebandit.planning import notes
+from sidebandit.planning.demand.arrays import widened
+from sidebandit.planning.demand.recurring import has_recurred
+from sidebandit.planning.options import PlanOptions
+from sidebandit.planning.ordering import Ordering, resolutions, tally
+from sidebandit.planning.orders import COLUMNS, orders_for, paths_for
+from sidebandit.planning.public_holidays import Holidays
+from sidebandit.planning.schedule import open_rows
+from sidebandit.planning.sheets import future
+from sidebandit.planning.sheets.business_days import check_clock_options, parse_day
+from sidebandit.planning.sheets.layout import SalesTable, constant_names, lay_out
+from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
+from sidebandit.planning.sheets.sales import Sales, read_sales
+from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.state import Outlier, PlannerState, Setup, on_one_thread
+from sidebandit.scenarios import Stock
+from sidebandit.tables.dates import date_of
+from sidebandit.tables.labels import natural_order
+from sidebandit.tables.table import Source
+
+MOST_DAYS = 366
+MOST_ORDERS = 2_000_000
+_LONGEST_WAIT = 731  # days from the last sales to the start of a plan
+_SEASON = 60  # days without a row, which are more than a vacation
+_MOST_OUTLIERS = 40  # that are looked into
+_MOST_DRAWS = 50_000_000
+_LATE = 7  # days after a plan, for which a past row of the future may still have been meant
+
+
+class Plan(NamedTuple):
+    orders: pd.DataFrame  # `date`, the columns of `by` as text, and `orders.COLUMNS`
+    notes: list[str]
+
+    @property
+    def by(self) -> list[str]:
+        return list(self.orders.columns[1 : -len(COLUMNS)])
+
+
+class SalesReader:
+    """Reads the tables of one business. The first settles which columns name its series."""
+
+    def __init__(self, stock: Stock, options: PlanOptions) -> None:
+        check_clock_options(options)
+        holidays = None if options.holidays is None else Holidays(options.holidays)
+        self.setup = Setup(_series(options.by), Ordering(stock), holidays, options.lines)
+        self.options = options
+        self.constants: set[str] = set()  # see `constant_names`
+        self.shows_sell_outs = False
+
+    def read(self, source: Source, last_day: object = None) -> Sales:
+        last = None if last_day is None else parse_day(last_day, "last_day", self.options.date_order)
+        sheet = lay_out(source, self.options, self.setup.ordering.columns)
+        if len(self.setup.series):
+            self._refuse_other_series(sheet)
+            sales = read_sales(sheet, self.setup.ordering, self.setup.series, last)
+        else:
+            series = _series(sheet.options.by)
+            sales = read_sales(sheet, self.setup.ordering, series, last)
+            self.setup = self.setup._replace(series=series, fills_zeros=sheet.options.lines)
+            self.options = self.options._replace(by=sheet.by_in_sheet, lines=sheet.options.lines)
+            self.constants = constant_names(sheet)
+        self.shows_sell_outs |= bool(sheet.options.sell_out_columns)
+        return sales
+
+    def _refuse_other_series(self, sheet: SalesTable) -> None:
+        by = list(sheet.options.by)
+        earlier = self.setup.series.by
+        if by != earlier:
+            raise sheet.table.error(
+                f"Its series are named by {listing(by) or 'nothing'}, and those of the earlier sales by "
+                f"{listing(earlier) or 'nothing'}. " + Message("Name the columns with `by`, from the first table on.")
+            )
+
+
+def _series(by: Sequence[str]) -> Series:
+    for name in by:
+        if name in ("date", *COLUMNS):
+            raise InputError(Message("An order sheet has its own column {name!r}. Rename the one in `by`.", name=name))
+    return Series(by)
+
+
+def _off_season(days: Collection[int], first: int) -> str | None:
+    """The long closure, in words, that had begun a year ago, or began within a week."""
+    before = max((day for day in days if day < first - 365 + 7), default=first)
+    after = min((day for day in days if day > before), default=before)
+    is_off = after - before > _SEASON and after > first - 365 + _SEASON / 2
+    return f"between {date_of(before)} and {date_of(after)}" if is_off else None
+
+
+class PlanningEngine:
+    """Days after the last cost the same however many came before. A change to an earlier one starts again."""
+
+    def __init__(self, reader: SalesReader) -> None:
+        self.reader = reader
+        self._days: dict[int, Rows] = {}
+        self._last: int | None = None
+        self._features: set[str] = set()  # with one for each label
+        self._tallies = np.zeros((3, 0))  # see `ordering.tally`
+        self.state = PlannerState(reader.setup, np.zeros(0))
+        # The last day's rows may come in parts, so the state before it is kept too.
+        self._before_last = self.state
+
+    @property
+    def setup(self) -> Setup:
+        return self.reader.setup
+
+    def observe(
+        self, source: Source, last_day: object = None, progress: Callable[[float], None] | None = None
+    ) -> list[str]:
+        """Returns notes on the table. After the first, it may be empty, as a closed day's is."""
+        if self._days and isinstance(source, pd.DataFrame) and source.empty:
+            return []
+        with self._provisional_series():
+            sales = self.reader.read(source, last_day)
+            if sales.cut_day in self._days:
+                raise InputError(
+                    f"The table begins after midnight, within the business day {date_of(sales.cut_day)}, whose evening "
+                    + Message(
+                        "was observed before. Give all of a night's lines in one table, or set `day_ends='00:00'`."
+                    )
+                )
+            return [*sales.notes, *self._learn(sales.rows, progress)]
+
+    def plan_next(self, days: int, ahead: Source | None, start: object = None) -> Plan:
+        """For the open series on so many days, from the next on which any is open, or the first from `start` on.
+
+        `ahead` is a table of what is known about those days.
+        """
+        first = self._first_day(start)
+        days = whole(days, mention("days"), most=MOST_DAYS)
+        if days * len(self.setup.series) > MOST_ORDERS:
+            fault = f"That would be over {MOST_ORDERS:,} orders, which is the limit. Plan fewer days."
+            raise InputError(about("days", fault))
+        with self._provisional_series():
+            known, found = self._read_future(ahead, range(first, first + days + _LATE))
+            off_season = None if start else _off_season(self._days, first)
+            coming = known.days[known.days >= first]
+            if off_season and len(coming):
+                first = int(coming.min())
+            elif off_season:
+                remedy = Message("To plan for a later day, give `start`.")
+                found.append(f"A year ago there were no sales {off_season}. " + remedy)
+            state = self._scratch_state()
+            rows, closures = open_rows(state, first, days, known)
+            if not len(rows.days):
+                raise InputError(" ".join(["Nothing is left to order: no series is open and still sold.", *closures]))
+            orders = self._order_sheet(state, rows)
+        if ahead is not None:
+            found += notes.on_coverage(known, rows, first, self.reader.options.features)
+        found += [*closures, *notes.on_history(self.state, self._last_day()), *self._on_features(rows)]
+        return Plan(orders, found)
+
+    def plan_rows(self, source: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """The figures for just these rows, whether they are usually open or not; and notes."""
+        with self._provisional_series():
+            state, rows, found = self._read_asked(source)
+            return orders_for(state, rows), found
+
+    def paths(self, source: pd.DataFrame, count: int, seed: int) -> tuple[Floats, list[str]]:
+        """For each of these rows, its demand on so many joint paths; and notes."""
+        count = whole(count, "count")
+        rng = np.random.default_rng(whole(seed, "seed", least=0, most=math.inf))
+        with self._provisional_series():
+            state, rows, found = self._read_asked(source)
+            days = len(np.unique(rows.days))
+            if days > MOST_DAYS or len(self.setup.series) * days * max(count, days) > _MOST_DRAWS:
+                raise InputError(
+                    f"Series × days × paths is over {_MOST_DRAWS:,}, or there are over {MOST_DAYS} days. Ask for fewer."
+                )
+            return paths_for(state, rows, count, rng), found
+
+    def last_days(self, days: int) -> Rows:
+        """What was observed in so many calendar days, up to the last."""
+        return concatenated([self._days[day] for day in sorted(self._days) if day > self._last_day() - days])
+
+    def _learn(self, rows: Rows, progress: Callable[[float], None] | None) -> list[str]:
+        changed = self._changed_days(rows)
+        if not changed:
+            return []
+        size = len(self.setup.series)
+        tallies = widened(self._tallies, size) + sum(tally(new, size) for new in changed.values())
+        tallies -= sum(tally(self._days[day], size) for day in changed if day in self._days)
+
+        state, waiting = self._to_go_on_from(changed, resolutions(tallies))
+        *earlier, last = sorted(waiting)
+        for done, day in enumerate(earlier, 1):
+            state.step(day, waiting[day])
+            if progress:
+                progress(done / len(waiting))
+        before_last = state.copy()
+        state.step(last, waiting[last], may_be_unfinished=True)
+
+        # Only now is anything kept, so that a refusal above changes no order.
+        self._days |= changed
+        self._features |= rows.features.keys()
+        self._before_last = before_last
+        self.state = state
+        self._last = last
+        self._tallies = tallies
+        return self._on_outliers(changed)
+
+    def _changed_days(self, rows: Rows) -> dict[int, Rows]:
+        """All the rows of each day that these add or change."""
+        changed = {}
+        for day, new in rows.by_day():
+            old = self._days.get(day)
+            merged = new if old is None else new.over(old)
+            if old is None or not merged.is_like(old):
+                changed[day] = merged
+        return changed
+
+    def _to_go_on_from(self, changed: dict[int, Rows], resolutions: Floats) -> tuple[PlannerState, dict[int, Rows]]:
+        """The latest state that these changes leave standing, and the days that it has yet to learn."""
+        earlier = self.state.resolutions
+        if self._last is None or min(changed) < self._last or (resolutions[: len(earlier)] != earlier).any():
+            return PlannerState(self.setup, resolutions), self._days | changed
+        is_last_final = min(changed) > self._last and not self.state.unfinished
+        state = (self.state if is_last_final else self._before_last).copy()
+        state.resolutions = resolutions
+        return state, changed if is_last_final else {self._last: self._days[self._last]} | changed
+
+    def _on_outliers(self, days: Collection[int]) -> list[str]:
+        """Notes on those of these days that neither lasted nor recur. Each is reported once."""
+        outliers = sorted((each for each in self.state.outliers if each.day in days), key=Outlier.closeness)
+        self.state.outliers = []
+        self._before_last.outliers = []
+        outliers = [each for each in outliers[:_MOST_OUTLIERS] if not self._has_lasted(each)]
+        outliers = [each for each in outliers if not has_recurred(each.day, self.state.model.history, each.series)]
+        return notes.on_outliers(outliers, self.setup.series)
+
+    def _has_lasted(self, outlier: Outlier) -> bool:
+        """Whether the next week went on like it, as when a season starts."""
+        week = [self._days[day] for day in range(outlier.day + 1, outlier.day + 8) if day in self._days]
+        sold = [each for rows in week for each in rows.numbers["sold"][rows.series == outlier.series]]
+        return len(sold) > 2 and bool(np.median(sold) > max(outlier.sold / 4, 2 * outlier.usual))
+
+    def _first_day(self, start: object) -> int:
+        last = self._last_day()
+        first = last + 1 if start is None else parse_day(start, "start", self.reader.options.date_order)
+        place = Message("`start` is {date}", date=date_of(first))
+        if first <= last:
+            remedy = Message("Give a later day; or, to plan as on an earlier evening, give that as `last_day`.")
+            raise InputError(place + f", but the sales reach {date_of(last)}. " + remedy)
+        if first > last + _LONGEST_WAIT:
+            raise InputError(place + ", over two years after the last sales. Check the year.")
+        return first
+
+    def _read_future(self, source: Source | None, planned: range) -> tuple[Rows, list[str]]:
+        """A row for each day and series that it speaks of; and notes."""
+        if source is None:
+            return NO_ROWS, []
+        series = self.setup.series
+        try:
+            read = future.read_future(
+                source, self.reader.options, self.setup.ordering.columns, series, self.reader.constants
+            )
+            if not read.keys:
+                return NO_ROWS, []
+            faults = future.unknown_names(read, series) + future.unknown_words(read, self._features)
+            faults += future.past_rows(read, series, self._days, planned)
+            future.refuse_faults(read, faults)
+            return future.for_each_series(read, series), ["In the future: " + note for note in read.notes]
+        except InputError as error:
+            raise InputError(about("future", str(error))) from None
+
+    def _read_asked(self, source: pd.DataFrame) -> tuple[PlannerState, Rows, list[str]]:
+        """A state to change, the rows of the table, and notes on them."""
+        self._last_day()
+        series = self.setup.series
+        asked = future.read_asked(source, self.reader.options, self.setup.ordering.columns, series)
+        if len(asked.rows.days) < len(source):
+            raise InputError(f"Each row to plan needs its date and its series. {' '.join(asked.notes)}")
+        future.refuse_faults(asked, future.unknown_words(asked, self._features))
+        rows = asked.rows._replace(series=series.numbers(asked.keys)[asked.rows.series])
+        state = self._scratch_state()
+        return state, self._familiar(rows), [*asked.notes, *notes.on_hindsight(state, rows), *self._on_features(rows)]
+
+    def _order_sheet(self, state: PlannerState, rows: Rows) -> pd.DataFrame:
+        """By day, and then by name."""
+        series = self.setup.series
+        by_name = sorted(range(len(series)), key=lambda number: list(map(natural_order, series.keys[number])))
+        rows = rows.take(np.lexsort((np.argsort(by_name)[rows.series], rows.days)))
+        keys = [series.keys[number] for number in rows.series.tolist()]
+        labels = {name: [key[place] for key in keys] for place, name in enumerate(series.by)}
+        orders = pd.DataFrame({"date": date_of(rows.days).astype("datetime64[s]"), **labels})
+        return orders.join(orders_for(state, self._familiar(rows)))
+
+    @contextmanager
+    def _provisional_series(self) -> Iterator[None]:
+        """Series that only a plan or a refused table names are forgotten afterwards."""
+        try:
+            with on_one_thread():
+                yield
+        finally:
+            self.setup.series.keep_first(len(self.state.activity.is_known))
+
+    def _familiar(self, rows: Rows) -> Rows:
+        """Without the labels that the sales never had, and with only 0 or 1 where they had nothing else."""
+        features = {name: each for name, each in rows.features.items() if name in self._features}
+        flags = {name: features[name].clip(0, 1).round() for name in self._flags() & features.keys()}
+        return rows._replace(features=features | flags)
+
+    def _on_features(self, planned: Rows) -> list[str]:
+        return notes.on_features(planned, self.reader.options.features, self._features, self._flags())
+
+    def _flags(self) -> set[str]:
+        terms = self.state.model.features.terms
+        return {name for name, kind in terms if kind == "flag" and (name, "number") not in terms}
+
+    def _scratch_state(self) -> PlannerState:
+        state = self.state.copy()
+        state.grow()
+        return state
+
+    def _last_day(self) -> int:
+        if self._last is None:
+            raise InputError("There are no sales to plan from. Call observe first.")
+        return self._last
