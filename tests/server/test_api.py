@@ -61,7 +61,7 @@ def test_a_retry_counts_once_and_a_contradiction_is_a_conflict(client, database)
     assert first == again
     for _ in range(2):
         assert ok(client.put(f"{PAIR}/decisions/1", json={"readings": {"a": 1}}))["readings"] == {"a": 1}
-    assert '"correct": true' in refused(client.put(f"{PAIR}/decisions/1", json={"readings": {"a": 2}}), 409)
+    assert "`correct=true`" in refused(client.put(f"{PAIR}/decisions/1", json={"readings": {"a": 2}}), 409)
     refused(client.put(f"{PAIR}/decisions/1", json={"expire": True}), 409)
     refused(client.post(f"{PAIR}/asks", json={"key": "x", "count": 2}), 409)
     assert "exists" in refused(client.post(ALL, json={"name": "steak", **STOCK}), 409)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tomllib
 import uuid
@@ -13,7 +14,6 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, Field, ValidationError
 
 from sidebandit.errors import InputError, shown, unknown
-from sidebandit.files.screening import TOO_DEEP, screen
 from sidebandit.files.text import decode, other_kind
 
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -21,6 +21,19 @@ Item = TypeVar("Item")
 Items = Annotated[list[Item], Field(fail_fast=True)]  # a report on each bad entry could fill the memory
 PathLike = str | os.PathLike[str]
 MOST_DOCUMENT_BYTES = 100_000_000
+MOST_KEYS = 500_000  # five for each cell of the largest sweep
+LONGEST_NUMBER = 1_000
+_TOO_DEEP = "The file nests keys, lists or tables too deeply. No field needs more than three levels."
+
+# Closing quotes are optional, so that an unclosed string is read once. JSON's strings are among TOML's.
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]++|\\.)*+"?'''
+    r"""|'''(?:[^']++|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*+""",
+    re.DOTALL,
+)
+_DEEP_KEY = re.compile(r"\.(?:[ \t]*+[\w-]++[ \t]*+\.){2}")
+_LONG_WORD = re.compile(rf"\b\w{{{LONGEST_NUMBER + 1}}}")
+_TABLE_HEADER = re.compile(r"^[ \t]*+\[\[?+[^,\[\]\n]++\]", re.MULTILINE)
 
 
 def as_path(path: Any) -> Path:
@@ -90,12 +103,12 @@ def read_document(
     text = decode(content)
     try:
         if not is_ours:
-            screen(text, is_toml=kind == "TOML")
+            _screen(text, is_toml=kind == "TOML")
         document = tomllib.loads(text) if kind == "TOML" else json.loads(text, object_pairs_hook=no_repeats)
     except InputError:
         raise
     except RecursionError:
-        raise InputError(TOO_DEEP) from None
+        raise InputError(_TOO_DEEP) from None
     except ValueError as error:
         raise InputError(f"The file is not valid {kind}: {error}. {remedy}") from None
     if not isinstance(document, dict):
@@ -109,6 +122,21 @@ def read_document(
         return schema.model_validate(document)
     except ValidationError as error:
         raise (InputError(f"The file lacks parts. {remedy}") if is_ours else _explained(error, schema)) from None
+
+
+def _screen(text: str, is_toml: bool) -> None:
+    """Refuse, in linear time, the JSON and TOML on which a parser would spend far more time or memory."""
+    bare = _STRING_OR_COMMENT.sub("_", text)
+    if is_toml and _DEEP_KEY.search(bare):
+        raise InputError(_TOO_DEEP)
+    found = _LONG_WORD.search(bare)
+    if found:
+        raise InputError(
+            f"The number or key {found[0][:12]}… has over {LONGEST_NUMBER:,} characters, the limit. Shorten it."
+        )
+    headers = _TABLE_HEADER.subn("", bare)[1] if is_toml else 0
+    if headers + sum(map(bare.count, "=:{")) > MOST_KEYS:
+        raise InputError(f"The file has over {MOST_KEYS:,} keys and tables, which is the limit. Split it.")
 
 
 def no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -29,7 +29,8 @@ class OwnCode:
             raise InputError(f'{shown(reference)} names no code. Write module:name, as in "mine:Rule" for mine.py.')
         if module_name not in self._loaded:
             self._load(module_name)
-        if not hasattr(module := sys.modules[module_name], name):
+        module = sys.modules[module_name]
+        if not hasattr(module, name):
             raise InputError(f"The module {module_name!r} has no {name!r}. Check the spelling.")
         return getattr(module, name)
 
@@ -49,7 +50,8 @@ class OwnCode:
             ) from error
         finally:
             sys.path.remove(str(self.folder))
-        file, expected = _file_of(module), self.folder.joinpath(*name.split(".")).with_suffix(".py")
+        file = _file_of(module)
+        expected = self.folder.joinpath(*name.split(".")).with_suffix(".py")
         if expected.is_file() and file != expected.resolve():
             raise InputError(
                 f"Another module is imported as {name!r} already: {file or 'a built-in one'}. Rename yours."

@@ -88,18 +88,6 @@ class History(NamedTuple):
     def stocked_in(self, rounds: Any) -> Floats | None:
         return None if self.stocked is None else self.stocked[rounds]
 
-    @property
-    def moments(self) -> Any:
-        from types import SimpleNamespace
-
-        return None if self.clocks is None else SimpleNamespace(clock=self.clocks, offset=self.utc_offsets)
-
-    @staticmethod
-    def of(*arguments: Any) -> "History":
-        from importlib import import_module
-
-        return import_module("sidebandit.tables.history").history_of(*arguments)  # type: ignore[no-any-return]
-
 
 def payoff_columns(history: Any, feedback: Feedback, what: str) -> Floats:
     """A frame's columns are found by name, unless the actions are only counted."""

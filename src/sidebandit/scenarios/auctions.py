@@ -9,7 +9,7 @@ from sidebandit.errors import InputError, between
 from sidebandit.messages import mention
 from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.scenarios.built_in import BuiltIn
-from sidebandit.scenarios.description import Answers, Columns, Hidden, Parameter, Wording
+from sidebandit.scenarios.description import AnswerForm, HiddenOutcome, HistoryColumns, Parameter, Wording
 from sidebandit.scenarios.scenario import Scenario
 
 
@@ -39,13 +39,13 @@ class Bid(_Auction):
     kind = "bid"
     parameters = (Parameter("value", "Value", "What winning is worth.", example=100),)
     wording = Wording("A bid", level="bid", payoff="mean profit")
-    answers = Answers(
+    answers = AnswerForm(
         "Best rival's price",
         seen="A price was shown",
-        below=Hidden("won", "Won, with no price shown", "won"),
-        above=Hidden("lost", "Lost, with no price shown", "lost"),
+        below=HiddenOutcome("won", "Won, with no price shown", "won"),
+        above=HiddenOutcome("lost", "Lost, with no price shown", "lost"),
     )
-    columns = Columns(may_be_negative=False, winning_rule="A bid wins if it is above the price")
+    columns = HistoryColumns(may_be_negative=False, winning_rule="A bid wins if it is above the price")
     is_profit = True
 
     def __init__(self, levels: Iterable[float] | None = None, value: float | None = None) -> None:
@@ -81,14 +81,14 @@ class Reserve(_Auction):
 
     kind = "reserve"
     wording = Wording("A reserve price", level="reserve", payoff="mean revenue")
-    answers = Answers(
+    answers = AnswerForm(
         "Highest bid",
         seen="The highest bid was shown",
-        above=Hidden("won", "Sold, with the highest bid hidden", "sold"),
-        below=Hidden("lost", "Did not sell", "not sold"),
+        above=HiddenOutcome("won", "Sold, with the highest bid hidden", "sold"),
+        below=HiddenOutcome("lost", "Did not sell", "not sold"),
         second="Second bid",
     )
-    columns = Columns(may_be_negative=False, winning_rule="It sells if the highest bid reaches the reserve")
+    columns = HistoryColumns(may_be_negative=False, winning_rule="It sells if the highest bid reaches the reserve")
 
     def __init__(self, levels: Iterable[float] | None = None) -> None:
         super().__init__(levels)

@@ -11,7 +11,7 @@ from sidebandit.errors import InputError, number
 from sidebandit.messages import Message, about, mention
 from sidebandit.model.arrays import Floats
 from sidebandit.model.sense import Sense
-from sidebandit.scenarios.description import Columns, Parameter
+from sidebandit.scenarios.description import HistoryColumns, Parameter
 from sidebandit.scenarios.scenario import Scenario
 
 
@@ -24,7 +24,7 @@ class BuiltIn(Scenario, ABC):
 
     kind: ClassVar[str]  # in options, files and stored data, so it never changes
     parameters: ClassVar[tuple[Parameter, ...]] = ()
-    columns = Columns(may_be_negative=False)
+    columns = HistoryColumns(may_be_negative=False)
 
     def __init__(self, levels: Iterable[float] | None, reveals: str = "lower", *, concave: bool = False) -> None:
         super().__init__(levels, self._earnings, reveals, concave=concave)  # type: ignore[arg-type]

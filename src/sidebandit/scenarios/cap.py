@@ -8,7 +8,7 @@ from sidebandit.errors import InputError, number
 from sidebandit.messages import Message, about, mention
 from sidebandit.model.arrays import Floats
 from sidebandit.scenarios.built_in import BuiltIn, checked_prices
-from sidebandit.scenarios.description import Answers, Hidden, Parameter, Wording
+from sidebandit.scenarios.description import AnswerForm, HiddenOutcome, Parameter, Wording
 
 _TIE = 1 + 1e-9  # a cap that meets its target exactly beats the next
 
@@ -48,8 +48,8 @@ class Cap(BuiltIn):
         ),
     )
     wording = Wording("A cap, such as a timeout", level="cap", payoff="mean profit")
-    answers = Answers(
-        "What the job needed", seen="The job finished", above=Hidden("cut_off", "The job hit its cap", "cut off")
+    answers = AnswerForm(
+        "What the job needed", seen="The job finished", above=HiddenOutcome("cut_off", "The job hit its cap", "cut off")
     )
     is_pass_fail = True
     is_profit = True

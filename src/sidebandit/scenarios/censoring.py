@@ -34,7 +34,8 @@ class Censoring:
     """For a scenario whose outcome is one number."""
 
     def __init__(self, scenario: Scenario, sense: Sense) -> None:
-        self.scenario, self._sense = scenario, sense
+        self.scenario = scenario
+        self._sense = sense
         self.direction = 1 if scenario.reveals == "lower" else -1
         self._heights = self.direction * np.array(scenario.levels, float)
         self.order = np.argsort(self._heights)  # the level at each rank
@@ -59,7 +60,9 @@ class Censoring:
 
     def censored(self, levels: Floats, outcomes: Floats, is_clipped: bool = False) -> Censored:
         """`is_clipped` says that a cut-off outcome was recorded as its level, so that the two cannot be told apart."""
-        heights, points, is_exact = self.direction * levels, self.direction * outcomes, is_finite_exact(self.scenario)
+        heights = self.direction * levels
+        points = self.direction * outcomes
+        is_exact = is_finite_exact(self.scenario)
         limits = self._edges_of(heights)
         is_beyond = points == np.inf if is_exact else points >= limits
         if is_clipped and not is_exact:
@@ -80,11 +83,14 @@ class Censoring:
         """Whether all outcomes beyond a level pay it alike; and whether one at the level does too, as in a sell-out."""
         try:
             with np.errstate(all="ignore"):
-                [beyond], rows, at = (self.gains(each) for each in (np.array([np.inf]), self._midpoints, self._heights))
+                [beyond] = self.gains(np.array([np.inf]))
+                between = self.gains(self._midpoints)
+                at_level = self.gains(self._heights).diagonal()
         except (ArithmeticError, LookupError, ValueError):
             return False, True
-        is_cut_off = bool(np.isclose(rows, beyond, rtol=1e-12, atol=0)[self._midpoints[:, None] > self._heights].all())
-        is_alike = np.allclose(at.diagonal(), beyond, rtol=1e-12, atol=0) and not fits_at_level(self.scenario)
+        is_past_level = self._midpoints[:, None] > self._heights
+        is_cut_off = bool(np.isclose(between, beyond, rtol=1e-12, atol=0)[is_past_level].all())
+        is_alike = np.allclose(at_level, beyond, rtol=1e-12, atol=0) and not fits_at_level(self.scenario)
         return is_cut_off, not is_cut_off or is_alike
 
 

@@ -25,7 +25,7 @@ class Wording(NamedTuple):
     payoff: str = "mean"  # what a level's mean is called
 
 
-class Hidden(NamedTuple):
+class HiddenOutcome(NamedTuple):
     """A way to report an outcome of which only its side of the level is known."""
 
     field: Literal["cut_off", "won", "lost"]  # of the command and of the API
@@ -33,20 +33,20 @@ class Hidden(NamedTuple):
     words: str  # inside a sentence
 
 
-CUT_OFF = Hidden("cut_off", "It was cut off", "cut off")
+CUT_OFF = HiddenOutcome("cut_off", "It was cut off", "cut off")
 
 
-class Answers(NamedTuple):
+class AnswerForm(NamedTuple):
     """How a round is reported: by its outcome or, if that stayed hidden, by its side of the level."""
 
     outcome: str = "Outcome"
     seen: str = "The outcome was seen"
-    above: Hidden | None = None
-    below: Hidden | None = None
+    above: HiddenOutcome | None = None
+    below: HiddenOutcome | None = None
     second: str | None = None  # the label of an outcome's second number, which may be left out
 
     @property
-    def hidden(self) -> dict[float, Hidden]:
+    def hidden(self) -> dict[float, HiddenOutcome]:
         """By the outcome that stands for each."""
         sides = {-math.inf: self.below, math.inf: self.above}
         return {outcome: way for outcome, way in sides.items() if way}
@@ -65,12 +65,12 @@ class Answers(NamedTuple):
         """Whether a level wins by lying above the outcome, as a bid does."""
         return self.outcomes.get("won") == -math.inf
 
-    def way_of(self, outcome: float) -> Hidden:
+    def way_of(self, outcome: float) -> HiddenOutcome:
         """How an infinite outcome is told."""
         return self.hidden.get(outcome, CUT_OFF)
 
 
-class Columns(NamedTuple):
+class HistoryColumns(NamedTuple):
     """What a table of past rounds may hold. It has a column of results, or of second numbers, if an answer has."""
 
     may_exceed_level: bool = True  # a job's log may show more than its cap, but sales cannot pass the stock

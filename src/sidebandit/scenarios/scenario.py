@@ -16,7 +16,7 @@ from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.round import NO_ACTION
 from sidebandit.model.sense import Sense
-from sidebandit.scenarios.description import Answers, Columns, Wording
+from sidebandit.scenarios.description import AnswerForm, HistoryColumns, Wording, split_outcome
 
 MOST_LEVELS = 1_000
 _INFINITIES = (math.inf, -math.inf)
@@ -44,8 +44,8 @@ class Scenario:
 
     # Other code knows one kind of scenario from another only by these.
     wording = Wording()
-    answers = Answers()
-    columns = Columns()
+    answers = AnswerForm()
+    columns = HistoryColumns()
     is_daily = False  # a round is one shop's day, so a history has each date once
     is_pass_fail = False  # a round fits its level or is cut off, so features are given a model of the hazards
     is_profit = False  # a mean of 0 or less is a loss
@@ -263,3 +263,18 @@ def typical_outcomes(scenario: Scenario) -> Floats:
 
 def typical_payoffs(scenario: Scenario) -> Floats:
     return scenario.payoffs(typical_outcomes(scenario))
+
+
+def outcome_words(scenario: Scenario, outcome: Any, played: float) -> str:
+    """A stored outcome and the level in force, inside a sentence.
+
+    >>> from sidebandit.scenarios import Reserve, Stock
+    >>> outcome_words(Stock([20], 1, 0.4), math.inf, 20), outcome_words(Reserve([5]), [7, 6], 5)
+    ('sold out at a stock of 20', '7 (second bid 6) at a reserve of 5')
+    """
+    answers = scenario.answers
+    first, others = split_outcome(outcome)
+    words = f"{first:.12g}" if math.isfinite(first) else answers.way_of(first).words
+    for other in others:
+        words += f" ({answers.second.lower()} {other:.12g})" if answers.second else f"/{other:.12g}"
+    return words if math.isinf(played) else f"{words} at a {scenario.wording.level} of {played:.12g}"

@@ -10,7 +10,7 @@ from sidebandit.errors import LARGEST, InputError, between, number
 from sidebandit.messages import Message, about, mention
 from sidebandit.model.arrays import Floats
 from sidebandit.scenarios.built_in import BuiltIn, checked_prices
-from sidebandit.scenarios.description import Answers, Columns, Hidden, Parameter, Wording
+from sidebandit.scenarios.description import AnswerForm, HiddenOutcome, HistoryColumns, Parameter, Wording
 
 
 class Stock(BuiltIn):
@@ -40,8 +40,8 @@ class Stock(BuiltIn):
         Parameter("salvage", "Salvage", "What a unit left over brings, if anything.", kind="number"),
     )
     wording = Wording("How much to stock", level="stock", payoff="mean profit")
-    answers = Answers("Units sold", seen="Some were left", above=Hidden("cut_off", "It sold out", "sold out"))
-    columns = Columns(
+    answers = AnswerForm("Units sold", seen="Some were left", above=HiddenOutcome("cut_off", "It sold out", "sold out"))
+    columns = HistoryColumns(
         may_exceed_level=False,
         may_be_negative=False,
         level_help="What was stocked. Without it, a day that sold out looks like a slow one.",

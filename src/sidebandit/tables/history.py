@@ -129,9 +129,3 @@ def _without_labels(table: Table, titles: list[str], values: Floats) -> tuple[li
 
 def read_payoffs(source: Source, actions: Any, by: By, dialect: Dialect, features: By = None) -> History:  # TEMPORARY
     return read_history(HistoryFile(source, dialect=dialect), actions and Feedback.full(actions), by, features)
-
-
-def read_outcomes(source: Source, column: Any, stocked: Any, by: By, dialect: Dialect) -> History:  # TEMPORARY
-    from sidebandit.scenarios import Stock
-
-    return read_history(HistoryFile(source, column, stocked, dialect), Stock(price=1, cost=0.4), by)

@@ -25,7 +25,7 @@ from sidebandit.workflows.choices import ScenarioChoice, parse_policies
 from sidebandit.workflows.levels import with_levels_for
 
 
-class Created(NamedTuple):
+class CreatedExperiment(NamedTuple):
     name: str
     actions: Sequence[object]
     rows: int  # of history
@@ -46,7 +46,7 @@ def create_experiment(
     features: Sequence[str] = (),
     drift: bool = False,
     explore: float = 0.0,
-) -> Created:
+) -> CreatedExperiment:
     """`feedback`, a problem or its file, stands for a scenario. History is checked before anything is created."""
     source: Scenario | Feedback
     past = None
@@ -69,10 +69,10 @@ def create_experiment(
     with Experiment.create(database, name, source, chosen, horizon, bounds, seed, **options) as experiment:
         rows = _add(experiment, sheet, notify).new if sheet else 0
     if isinstance(source, Feedback):
-        return Created(name, source.actions, rows)
+        return CreatedExperiment(name, source.actions, rows)
     if source.price_warning:
         notify(source.price_warning)
-    return Created(name, source.levels, rows)
+    return CreatedExperiment(name, source.levels, rows)
 
 
 def _scenario(choice: ScenarioChoice, history: SheetFile | None) -> tuple[Scenario, History | None]:

@@ -11,7 +11,7 @@ from sidebandit.live.days import checked_date
 from sidebandit.live.experiment import Experiment, definition_of, played_in, together
 from sidebandit.messages import Message, mention
 from sidebandit.scenarios import Scenario
-from sidebandit.scenarios.description import Answers
+from sidebandit.scenarios.description import AnswerForm
 
 
 class Happened(NamedTuple):
@@ -50,7 +50,7 @@ class Happened(NamedTuple):
             raise InputError(Message("`second` goes with an `outcome`, or with `won`."))
 
     def answer(self, scenario: Scenario | None) -> Any:
-        answers = scenario.answers if scenario else Answers()
+        answers = scenario.answers if scenario else AnswerForm()
         if self.second is not None and not answers.second:
             raise InputError(Message("`second` is for an outcome of two numbers, as for a reserve. Leave it out."))
         if self.won or self.lost:

@@ -10,26 +10,30 @@ from sidebandit.errors import LARGEST, InputError, listing, number, shown
 from sidebandit.estimation.context.features import Value, encoded
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.rounds.graphs import Graph, as_graph, check_comparable
+from sidebandit.messages import about
 from sidebandit.model.actions import Name
 from sidebandit.model.alignment import aligned
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.round import Contexts, Outcome, Round, Shows, as_history
 from sidebandit.policies.contract import follows_changing_links
-from sidebandit.scenarios.cap import Cap
 from sidebandit.scenarios.scenario import Scenario, check_levels_known, checked_outcomes, revealed
 
 _LOWEST = -LARGEST
+_PLAYED = about("played", "The played level")
 
 
 class Reader:
     def __init__(self, definition: Definition) -> None:
-        self._feedback, self._scenario = definition.feedback, definition.scenario
-        self.names = matrix_of(self._feedback).names
+        self._feedback = definition.feedback
+        self._scenario = definition.scenario
+        self._features = definition.features
+        self._policy = definition.policy
+        self._matrix = matrix_of(self._feedback)
+        self.names = self._matrix.names
         self._position = self.names.position
         self._needs_every_payoff = bool(definition.censorings)
         self._seen_by: dict[int, dict[Name, int]] = {}
         self.plays: dict[Name, tuple[int, dict[Name, int]]] = {}  # of those read so far: the position, and what it sees
-        self._features, self._policy, self._matrix = definition.features, definition.policy, matrix_of(self._feedback)
 
     def read(self, action: Any, readings: Any) -> Round:
         """The round in which this action was played as asked."""
@@ -54,14 +58,16 @@ class Reader:
         if graph is None and sigma is None:
             return self.read(action, readings)
         self._check_is_graph("sigma")
-        played, named = self._position(action), list(_items(action, readings))
+        played = self._position(action)
+        named = list(_items(action, readings))
         shows = self._shows(graph, played)
         if sigma is not None:
             read = [self._position(name) for name, value in named if value is not None]
             shows |= self._own_noise(sigma, [j for j in read if j in shows])
         checked = {}
         for name, value in named:
-            if (position := self._position(name)) not in shows:
+            position = self._position(name)
+            if position not in shows:
                 seen = listing(self._feedback.actions[j] for j in shows) or "nothing"
                 raise InputError(f"Action {action!r} does not see {name!r} in this round. It sees: {seen}.")
             if value is not None:
@@ -72,22 +78,26 @@ class Reader:
         self, graphs: list[Graph | None], action: Any, readings: Any, sigma: Any
     ) -> tuple[Round, Graph | None]:
         """Of several pending decisions' graphs, take the one that shows these readings and the least besides."""
-        fitting, refusals = [], []
+        fitting = []
+        refusals = []
         for graph in graphs:
             try:
                 round_ = self.read_on(graph, action, readings, sigma)
             except InputError as error:
                 refusals.append(error)
                 continue
-            fitting.append((self._shows(None, round_.played) if round_.shows is None else round_.shows, round_, graph))
+            shows = self._shows(None, round_.played) if round_.shows is None else round_.shows
+            fitting.append((shows, round_, graph))
         if not fitting:
             raise refusals[-1]
-        if len({tuple(shows[seen] for seen in round_.readings) for shows, round_, _ in fitting}) > 1:
+        noises = {tuple(shows[seen] for seen in round_.readings) for shows, round_, _ in fitting}
+        if len(noises) > 1:
             raise InputError(
                 f"Plays of {action!r} are pending under feedbacks that differ in the noise of these readings. "
                 "Say which it was, with feedback=..., or give sigma."
             )
-        return min(fitting, key=lambda each: len(each[0]))[1:]
+        _, round_, graph = min(fitting, key=lambda each: len(each[0]))
+        return round_, graph
 
     def _shows(self, graph: Graph | None, played: int) -> Shows:
         return (graph or Graph(self._matrix.played, self._matrix.seen, self._matrix.sigma)).shows(played)
@@ -126,7 +136,8 @@ class Reader:
             raise InputError("Give a list of actions and a list of answers, with an entry for each round.")
         labelled = readings if hasattr(readings, "reindex") else actions
         contexts = aligned(contexts, labelled, "The contexts", "the answers")
-        actions, answers = aligned(actions, readings, "The actions", "the answers"), _rows(readings)
+        actions = aligned(actions, readings, "The actions", "the answers")
+        answers = _rows(readings)
         played = [None] * len(answers) if actions is None else _rows(actions)
         if len(played) != len(answers):
             raise InputError(f"There are {len(played):,} actions for {len(answers):,} answers. Give one for each.")
@@ -138,10 +149,12 @@ class Reader:
                 try:
                     known[key] = as_history(self.read(action, answer))
                 except InputError as error:
-                    raise InputError(f"Answer {place + 1}: {error}" if len(answers) > 1 else error) from None
+                    raise _naming_answer(error, place, len(answers)) from None
             rounds.append(known[key])
-        if outcomes := [each.outcome for each in known.values() if each.outcome]:
-            check_levels_known(*map(np.array, zip(*outcomes, strict=True)))
+        outcomes = [each.outcome for each in known.values() if each.outcome]
+        if outcomes:
+            levels = np.array([each.level for each in outcomes])
+            check_levels_known(levels, np.array([each.value for each in outcomes]))
         return rounds if contexts is None and not self._features else self._in_contexts(rounds, contexts)
 
     def _in_contexts(self, rounds: list[Round], contexts: Any) -> list[Round]:
@@ -153,7 +166,7 @@ class Reader:
             try:
                 placed.append(self.in_context(round_, context))
             except InputError as error:
-                raise InputError(f"Answer {place + 1}: {error}" if len(rounds) > 1 else error) from None
+                raise _naming_answer(error, place, len(rounds)) from None
         return placed
 
     def _context_rows(self, contexts: Any) -> list[Any]:
@@ -161,7 +174,8 @@ class Reader:
         if hasattr(contexts, "columns") and self._features:
             if isinstance(self._features.given, int):
                 return list(contexts.itertuples(index=False, name=None))
-            if absent := [name for name in self._features.names if list(contexts.columns).count(name) != 1]:
+            absent = [name for name in self._features.names if list(contexts.columns).count(name) != 1]
+            if absent:
                 raise InputError(f"The contexts need exactly one column for each of: {listing(map(repr, absent))}.")
             return list(contexts[list(self._features.names)].itertuples(index=False, name=None))
         if isinstance(contexts, str | Mapping) or not np.iterable(contexts):
@@ -186,7 +200,8 @@ class Reader:
         return own
 
     def _level(self, sigma: Any, what: str) -> float:
-        if (level := number(sigma, what)) > 0 or (level == 0 and self._matrix.links.exact.any()):
+        level = number(sigma, what)
+        if level > 0 or (level == 0 and self._matrix.links.exact.any()):
             return level
         raise InputError(f"{what} is {level:g}. Give a standard deviation above 0.")
 
@@ -197,7 +212,9 @@ class Reader:
         return seen
 
     def _seen_by_text(self, played: int, name: object) -> int:
-        actions, seen, position = self._feedback.actions, self._seen_by[played], self._position(name)
+        actions = self._feedback.actions
+        seen = self._seen_by[played]
+        position = self._position(name)
         if actions[position] not in seen:
             raise InputError(
                 f"Action {actions[played]!r} does not see {name!r}. It sees: {listing(seen) or 'nothing'}."
@@ -207,16 +224,22 @@ class Reader:
 
 def check_cut_offs_marked(scenario: Scenario | None, rounds: list[Round]) -> None:
     """Logs often record a job that was cut off as having needed just its cap."""
-    if not isinstance(scenario, Cap):
+    if scenario is None or not scenario.is_pass_fail:
         return
     outcomes = [each.outcome for each in rounds if each.outcome]
     at_cap = sum(value == level for level, value in outcomes)
     if at_cap > 1 and not any(value == math.inf for _, value in outcomes):
+        noun = scenario.wording.level
         first = next(place for place, each in enumerate(outcomes, 1) if each.value == each.level)
         raise InputError(
-            f"{at_cap:,} of {len(outcomes):,} outcomes equal their cap, from answer {first:,} on, and none is marked "
-            "as cut off. If they were cut off, give math.inf for them. If every job finished, give None for the caps."
+            f"{at_cap:,} of {len(outcomes):,} outcomes equal their {noun}, from answer {first:,} on, and none is "
+            "marked as cut off. If they were cut off, give math.inf for them. If every job finished, give None for "
+            f"the {noun}s."
         )
+
+
+def _naming_answer(error: InputError, place: int, count: int) -> InputError:
+    return InputError(f"Answer {place + 1}: " + str(error) if count > 1 else str(error))
 
 
 def _items(action: Any, readings: Any) -> Any:
@@ -236,7 +259,8 @@ def _rows(values: Any) -> list[Any]:
 def _read_outcome(scenario: Scenario, action: Any, outcome: Any, everything: bool) -> Round:
     if outcome is None or hasattr(outcome, "items") or isinstance(outcome, str):
         raise InputError(f"The outcome is {outcome!r}. In a scenario, report the outcome itself, such as the sales.")
-    level, outcomes = _level(scenario, action), checked_outcomes(scenario, [outcome])
+    level = _level(scenario, action)
+    outcomes = checked_outcomes(scenario, [outcome])
     played, payoffs = revealed(scenario, level, outcomes, everything)
     [value] = outcomes.tolist()
     return Round(played, played, payoffs, Outcome(level, tuple(value) if outcomes.ndim > 1 else value))
@@ -246,8 +270,8 @@ def _level(scenario: Scenario, action: Any) -> float:
     if action is None:
         return math.inf if scenario.reveals == "lower" else -math.inf
     if not isinstance(action, str):
-        return float(action) if action in (math.inf, -math.inf) else number(action, "The played level")
+        return float(action) if action in (math.inf, -math.inf) else number(action, _PLAYED)
     try:
-        return number(float(action), "The played level")
+        return number(float(action), _PLAYED)
     except ValueError:
-        raise InputError(f"The played level is {action!r}. Give a number.") from None
+        raise InputError(_PLAYED + f" is {action!r}. Give a number.") from None

@@ -36,7 +36,8 @@ class Graph:
     def links(self, usual: Links, is_blind: bool) -> Links:
         """With weights in the unit of the usual links, in which all the evidence is counted."""
         kept = self.played == self.seen if is_blind else slice(None)
-        seen, sigma = self.seen[kept], self.sigma[kept]
+        seen = self.seen[kept]
+        sigma = self.sigma[kept]
         links = build_links(len(usual.noise), self.played[kept], seen, sigma)
         weights = np.divide(usual.noise[seen], sigma, out=np.full(len(sigma), np.inf), where=sigma > 0) ** 2
         return links._replace(
@@ -71,7 +72,8 @@ def as_graph(feedback: object, usual: Feedback) -> Graph:
     """A user's feedback for one round, checked against the learner's own. Its actions may come in any order."""
     if not isinstance(feedback, Feedback):
         raise InputError(f"feedback is {shown(feedback)}. Give a Feedback over the same actions.")
-    matrix, names = matrix_of(feedback), matrix_of(usual).names
+    matrix = matrix_of(feedback)
+    names = matrix_of(usual).names
     if len(matrix.sigma) > MOST_LINKS:
         raise InputError(
             f"This round's feedback has {len(matrix.sigma):,} finite entries; the limit is {MOST_LINKS:,}. Use fewer."
@@ -86,12 +88,14 @@ def as_graph(feedback: object, usual: Feedback) -> Graph:
     graph = Graph(matrix.played, matrix.seen, np.where(matrix.unstated | usual.learns_noise, np.nan, matrix.sigma))
     if feedback.actions != usual.actions:
         positions = np.array([names.position(name) for name in feedback.actions], np.int64)
-        if absent := [name for name in usual.actions if matrix.names.find(name) is None]:
+        absent = [name for name in usual.actions if matrix.names.find(name) is None]
+        if absent:
             raise InputError(
                 f"This round's feedback lacks {listing(map(repr, absent))}. Give every action, and name those "
                 "that may be played in `available`."
             )
-        played, seen = positions[matrix.played], positions[matrix.seen]
+        played = positions[matrix.played]
+        seen = positions[matrix.seen]
         order = np.lexsort((seen, played))
         graph = Graph(played[order], seen[order], graph.sigma[order])
     graph = _with_usual_noise(graph, matrix_of(usual))
@@ -147,7 +151,8 @@ class PendingGraphs:
     def end(self, action: int, pending: int, graph: Graph | None) -> None:
         """One of so many pending plays is over: one with this graph if there is one, or else the first."""
         candidates = self.of(action, pending)
-        if (ended := graph if graph in candidates else candidates[0]) is not None:
+        ended = graph if graph in candidates else candidates[0]
+        if ended is not None:
             graphs = self.by_action[action]
             graphs[ended] -= 1
             if not graphs[ended]:

@@ -37,7 +37,7 @@ Action = Annotated[str | int | float, _either("Give text or a number")]
 Value = Annotated[str | bool | int | float | None, _either("Give text, a number, true, false or null")]
 
 
-class Body(BaseModel, extra="forbid", strict=True, use_attribute_docstrings=True):
+class RequestBody(BaseModel, extra="forbid", strict=True, use_attribute_docstrings=True):
     pass
 
 
@@ -45,10 +45,10 @@ _ScenarioName: Any = Literal[tuple(BUILT_IN)]
 _SCENARIO_FIELDS: dict[str, Any] = {
     name: (float | None, Field(None, description=text)) for name, text in parameter_help().items()
 }
-ScenarioParameters: Any = create_model("ScenarioParameters", __base__=Body, **_SCENARIO_FIELDS)
+ScenarioParameters: Any = create_model("ScenarioParameters", __base__=RequestBody, **_SCENARIO_FIELDS)
 
 
-class NewExperiment(ScenarioParameters, Body):  # type: ignore[misc]
+class NewExperiment(ScenarioParameters, RequestBody):  # type: ignore[misc]
     """The options of `sidebandit experiment create`: a scenario with `levels`, `actions`, or a `feedback`."""
 
     name: str
@@ -74,7 +74,7 @@ class NewExperiment(ScenarioParameters, Body):  # type: ignore[misc]
     """The share of decisions left to chance, so that the log can judge other rules."""
 
 
-class Question(Body, strict=False):  # a query is all text
+class Question(RequestBody, strict=False):  # a query is all text
     tolerance: float = 0.0
     """A loss a round that is too small to matter."""
     confidence: float = 0.95
@@ -82,7 +82,7 @@ class Question(Body, strict=False):  # a query is all text
     """NAME=VALUE, once for each feature."""
 
 
-class Ask(Body):
+class Ask(RequestBody):
     key: Action | None = None
     """The same key gets the same decision again."""
     date: str | None = None
@@ -105,7 +105,7 @@ class Asks(AskSeveral):
     """In place of the other fields: entries that each have their own."""
 
 
-class Answer(Body):
+class AnswerBody(RequestBody):
     """One of `readings`, `outcome`, `cut_off`, `won`, `lost` and `expire`."""
 
     readings: dict[str, float | None] | None = None
@@ -128,7 +128,7 @@ class Answer(Body):
     """The day that the decision is for. It may also come alone."""
 
 
-class Tell(Answer):
+class Tell(AnswerBody):
     """One of `readings`, `outcome`, `cut_off`, `won`, `lost`, `expire` and `withdraw`."""
 
     correct: bool = False
@@ -137,19 +137,19 @@ class Tell(Answer):
     """Take back the answer. The decision then counts as expired, and may be told again."""
 
 
-class TellOne(Answer):
+class TellOne(AnswerBody):
     id: int
 
 
-class Tells(Body):
+class Tells(RequestBody):
     tells: Items[TellOne] = Field(max_length=MOST_IN_BATCH)
 
 
-class Undo(Body):
+class Undo(RequestBody):
     id: int | None = None
     """The import, from its reply or the list. Without it, the latest; and 409 once that is undone."""
 
 
-class Expiry(Body):
+class Expiry(RequestBody):
     older_than: float = Field(ge=0)
     """Seconds since the decision was asked for."""

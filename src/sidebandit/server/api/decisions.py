@@ -121,7 +121,7 @@ def _tell(
     experiment: Experiment,
     scenario: Scenario | None,
     id: int,
-    body: bodies.Answer,
+    body: bodies.AnswerBody,
     correct: bool = False,
     withdraw: bool = False,
 ) -> Recorded:
@@ -164,7 +164,7 @@ def _tell(
     return Recorded(id=id, action=ask["action"], date=ask.get("date"), **_as_told(events[-1], scenario))
 
 
-def _answer(body: bodies.Answer, scenario: Scenario | None) -> Any:
+def _answer(body: bodies.AnswerBody, scenario: Scenario | None) -> Any:
     if scenario is None:
         if body.readings is None or body.second is not None:
             raise InputError(

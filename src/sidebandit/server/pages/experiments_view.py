@@ -12,7 +12,7 @@ from sidebandit.model.feedback import matrix_of
 from sidebandit.report.account import Account
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.catalog import is_built_in, parameters_of
-from sidebandit.scenarios.description import Answers, split_outcome
+from sidebandit.scenarios.description import AnswerForm, split_outcome
 from sidebandit.server.spelling import PAGE
 from sidebandit.words import counted
 
@@ -58,7 +58,7 @@ def _scenario_summary(scenario: Scenario) -> list[str]:
     return parts
 
 
-def ways_to_answer(answers: Answers) -> dict[str, str]:
+def ways_to_answer(answers: AnswerForm) -> dict[str, str]:
     """The label of each, by the API's field. A win is listed before a loss."""
     hidden = sorted(answers.hidden.values(), key=lambda way: way.field == "lost")
     return {"outcome": answers.seen} | {way.field: way.label for way in hidden}
@@ -100,7 +100,7 @@ def _shown_by(action: Any, ask: dict[str, Any], definition: Definition) -> list[
     return list(map(str, feedback.sees(action)))
 
 
-def _with_outcome(view: DecisionView, outcome: Any, answers: Answers) -> DecisionView:
+def _with_outcome(view: DecisionView, outcome: Any, answers: AnswerForm) -> DecisionView:
     first, others = split_outcome(outcome)
     if math.isfinite(first):
         view = view._replace(outcome=_text(first), answer=f"{answers.outcome}: {_text(first)}")
