@@ -101,6 +101,8 @@ class Cap(BuiltIn):
 
     def _earnings(self, level: Floats, need: Floats) -> Floats:
         if self.cut_off is None:
+            assert self.price is not None
+            assert self.cost is not None
             return np.asarray(self.price * (need <= level) - self.cost * level)
         grid = np.r_[np.sort(self._values), np.inf]
         used = np.minimum(grid[np.searchsorted(grid, need)], level)

@@ -42,7 +42,7 @@ async def create(request: Request, body: NewExperiment) -> replies.Created:
 
 @router.get(EXPERIMENTS + "/{name}", response_model=replies.Status)
 async def status(request: Request, name: ExperimentName, query: Annotated[Question, Query()]) -> Any:
-    """Which action is best so far, and whether that is settled: what `experiment status --json` prints."""
+    """Which action is best so far, and whether that is settled: the JSON of `sidebandit experiment status`."""
 
     def work(experiment: Experiment) -> dict[str, Any]:
         context = context_of(experiment, query.context)
