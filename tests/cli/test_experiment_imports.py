@@ -61,7 +61,7 @@ def test_a_correction_confirms_the_level_that_was_played(run):
     run("ask")
     assert "Decision 1 (26): recorded 9." in run("tell", "--played", 26, "--sold", 9)
     assert "Decision 1 (26): recorded 25." in run("tell", "--correct", "--sold", 25)
-    assert "bid and reserve" in run("tell", "--correct", "--won", code=2)
+    assert "a bid or a reserve" in run("tell", "--correct", "--won", code=2)
 
 
 @pytest.mark.parametrize(
