@@ -13,7 +13,14 @@ from sidebandit.evaluation.log import DecisionLog, read_log
 from sidebandit.evaluation.observations import Observations, observations_on_graph
 from sidebandit.evaluation.outcomes import observations_in_scenario
 from sidebandit.evaluation.rules import Rule, choices_of, notes_on
-from sidebandit.evaluation.scores import Estimate, Scores, estimate, response_weights, scores_of, worst_cases
+from sidebandit.evaluation.scores import (
+    DoublyRobustScores,
+    Estimate,
+    estimate,
+    response_weights,
+    scores_of,
+    worst_cases,
+)
 from sidebandit.files.documents import PathLike
 from sidebandit.live.experiment import Experiment
 from sidebandit.messages import Message
@@ -26,8 +33,10 @@ from sidebandit.scenarios.scenario import with_levels
 from sidebandit.tables.table import Dialect
 from sidebandit.words import counted, rounded
 
-LEAST_ROUNDS, FEW_ROUNDS = 15, 100  # effective ones
-MOST_HIDDEN, MOST_LOST = 0.02, 0.5  # shares of the rounds: with no chance of showing the payoff; with no answer
+LEAST_ROUNDS = 15  # effective ones, for an interval
+FEW_ROUNDS = 100  # below these, a note warns of rare payoffs
+MOST_HIDDEN = 0.02  # the share of rounds that may have no chance of showing the payoff
+MOST_LOST = 0.5  # the share that may have no answer
 _TOO_UNLIKELY = 1e-7
 _NO_PRICES = (
     "This cap has a target and no prices, so these figures are the share of jobs that finish. By that alone, a larger "
@@ -185,7 +194,7 @@ def _check_draws(log: DecisionLog) -> None:
 
 
 def _check_support(log: DecisionLog, chosen: Integers, seen: Observations, is_offered: Mask) -> None:
-    is_hidden = (seen.chances == 0) & ~seen.is_missing
+    is_hidden = (seen.propensities == 0) & ~seen.is_missing
     if is_hidden.mean() <= MOST_HIDDEN:
         return
     remedy: str
@@ -202,7 +211,7 @@ def _check_support(log: DecisionLog, chosen: Integers, seen: Observations, is_of
     )
 
 
-def _check_size(log: DecisionLog, seen: Observations, scores: Scores) -> None:
+def _check_size(log: DecisionLog, seen: Observations, scores: DoublyRobustScores) -> None:
     rounds = len(scores.values)
     effective = scores.effective_rounds
     lost = np.mean(scores.unknown + scores.assumed)
@@ -225,7 +234,7 @@ def _check_size(log: DecisionLog, seen: Observations, scores: Scores) -> None:
         )
 
 
-def _notes(seen: Observations, scores: Scores, found: Estimate, is_offered: Mask) -> list[str]:
+def _notes(seen: Observations, scores: DoublyRobustScores, found: Estimate, is_offered: Mask) -> list[str]:
     notes = []
     if not is_offered.all():
         notes.append(f"In {_rounds(~is_offered)} the rule's action was not on offer. They count as if it had been.")

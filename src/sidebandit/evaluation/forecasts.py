@@ -8,8 +8,10 @@ import numpy as np
 from sidebandit.model.arrays import Floats, Integers
 
 _PENALTIES = np.array([np.inf, 100, 10, 1, 0.1, 0.01])  # the first gives the plain mean
-_COLUMNS, _MOST_RAMPS = 160, 32  # in all, and for one feature
-_GROWTH, _LONGEST_BLOCK = 0.25, 8192  # the model is fitted again when its readings have grown by so much
+_COLUMNS = 160  # in all
+_MOST_RAMPS = 32  # for one feature
+_GROWTH = 0.25  # the model is fitted again when its readings have grown by this share
+_LONGEST_BLOCK = 8192  # or by so many
 
 
 class DesignMatrix:
@@ -41,8 +43,8 @@ class DesignMatrix:
         self.size = len(ramps) + len(categories)
 
     def rows(self, rounds: Integers) -> Floats:
-        (features, starts, counts) = self._ramps
-        (labelled, codes) = self._categories
+        features, starts, counts = self._ramps
+        labelled, codes = self._categories
         ramps = np.clip(self._ranks[rounds][:, features] - starts, 0, 1) / np.sqrt(counts)
         return np.hstack([ramps, self._labels[rounds][:, labelled] == codes])
 
@@ -56,7 +58,8 @@ def forecast(design: DesignMatrix, read: Integers, values: Floats, weights: Floa
     found = np.zeros(len(wanted))
     start = 0
     end = 1
-    values, first = values - values[0], values[0]
+    first = values[0]
+    values = values - first
     while end <= len(read):  # whole blocks only, or a forecast would depend on whether more readings follow
         ridge.learn(design.rows(read[start:end]), values[start:end], weights[start:end])
         start = end
@@ -85,7 +88,8 @@ class _Ridge:
 
     def learn(self, rows: Floats, values: Floats, weights: Floats) -> None:
         self.losses += weights @ (self.predict(rows) - values[:, None]) ** 2
-        self._least, self._most = min(self._least, values.min()), max(self._most, values.max())
+        self._least = min(self._least, values.min())
+        self._most = max(self._most, values.max())
         whole = np.column_stack([np.ones(len(rows)), rows, values])
         self._sums += whole.T @ (weights[:, None] * whole)
         means = self._sums[0, 1:] / self._sums[0, 0]

@@ -21,7 +21,7 @@ _LEAST_WEIGHT = 1e-6
 class Observations(NamedTuple):
     """An entry for each round."""
 
-    chances: Floats  # that the draw would show the rule's payoff, given the proposal
+    propensities: Floats  # the chance that the draw would show the rule's payoff, given the proposal
     is_due: Mask  # whether this draw was to show it
     payoffs: Floats  # NaN where it was not shown
     forecasts: Floats  # of the payoff, given whatever the chance depends on
@@ -41,13 +41,13 @@ def observations_on_graph(log: DecisionLog, chosen: Integers, feedback: Feedback
     size = len(chosen)
     count = len(log.names.names)
 
-    def chance_and_draw(offer: Offer, proposed: int, asked: int, action: int) -> tuple[float, bool]:
+    def propensity_and_is_due(offer: Offer, proposed: int, asked: int, action: int) -> tuple[float, bool]:
         observers = observers_of(offer.links, action).tolist() if action < len(offer.available) else []
         used = [each for each in observers if each * count + action not in ignored]
         chances = offer.chances(proposed)
         return sum(chances.get(each, 0.0) for each in used), asked in used
 
-    chances, due = log.each_round(chosen, chance_and_draw).T.astype(float)
+    chances, due = log.each_round(chosen, propensity_and_is_due).T.astype(float)
     rounds, seen, values = log.readings
     players = log.played[rounds].astype(np.int64)
     earned = np.full(size, np.nan)
@@ -76,14 +76,27 @@ def observations_on_graph(log: DecisionLog, chosen: Integers, feedback: Feedback
         expected = forecast(log.design, rounds[own], values[own], weights[own], foreseen)
         forecasts[wanted] = expected[np.searchsorted(foreseen, wanted)]
         if np.ptp(values[own]) > 0:
-            lows[wanted], highs[wanted] = values[own].min(), values[own].max()
+            lows[wanted] = values[own].min()
+            highs[wanted] = values[own].max()
             residuals = values[own] - expected[np.searchsorted(foreseen, rounds[own])]
             rare[:, wanted] = _rare_payoffs(values[own], residuals, forecasts[wanted], chances[wanted], values)
     is_chosen = seen == chosen[rounds]
     payoffs[rounds[is_chosen]] = values[is_chosen]
     is_lost = is_due & np.isnan(payoffs)
-    lost = is_lost & ~is_overruled, is_lost & is_overruled
-    return Observations(chances, is_due, payoffs, forecasts, forecasts, lows, highs, rare, is_due, *lost, earned)
+    return Observations(
+        propensities=chances,
+        is_due=is_due,
+        payoffs=payoffs,
+        forecasts=forecasts,
+        fallbacks=forecasts,
+        lows=lows,
+        highs=highs,
+        rare=rare,
+        needs_answer=is_due,
+        is_missing=is_lost & ~is_overruled,
+        is_withheld=is_lost & is_overruled,
+        earned=earned,
+    )
 
 
 def _rare_payoffs(values: Floats, residuals: Floats, forecasts: Floats, chances: Floats, others: Floats) -> Floats:

@@ -4,6 +4,8 @@ So the chance of seeing a level depends on the outcome: it is 1 if the proposal 
 exploring. Which of the two it was can be told in every round, since exploring shows all that the proposal would have.
 """
 
+import math
+
 import numpy as np
 
 from sidebandit.evaluation.forecasts import DesignMatrix, forecast
@@ -49,9 +51,8 @@ class _Outcomes:
 
     def shown(self, height: float) -> Floats:
         """A level's payoff in each round; NaN where the answer does not settle it."""
-        is_known = self.is_exact | self.is_answered & np.where(
-            self.is_short, height >= self.played, height <= self.played
-        )
+        is_revealed = np.where(self.is_short, height >= self.played, height <= self.played)
+        is_known = self.is_exact | (self.is_answered & is_revealed)
         found = np.full(len(is_known), np.nan)
         found[is_known] = self.payoffs(height, self.values[is_known])
         return found
@@ -91,17 +92,19 @@ def observations_in_scenario(log: DecisionLog, chosen: Integers, scenario: Scena
     chances = log.each_round(chosen, chance_of)
     is_withheld = is_answered & (outcomes.played < np.minimum(asked, wanted))
     is_withheld |= outcomes.is_short & ((wanted < outcomes.played) | (outcomes.played != proposed))
-    is_settled = (wanted <= proposed) | is_answered & ~is_withheld & ~outcomes.is_beyond(proposed)
+    is_settled = (wanted <= proposed) | (is_answered & ~is_withheld & ~outcomes.is_beyond(proposed))
     design = log.design
     possible = outcomes.possible()
-    groups = np.sort(heights)[:: -(-len(heights) // _MOST_MODELS)]
+    groups = np.sort(heights)[:: math.ceil(len(heights) / _MOST_MODELS)]  # each by its least height
     group_of = groups[np.searchsorted(groups, proposed, "right") - 1]
     payoffs, forecasts, fallbacks, lows, highs = np.zeros((5, size))
     for height in np.unique(wanted):
         shown = outcomes.shown(height)
         own = wanted == height
         span = outcomes.payoffs(height, possible)
-        payoffs[own], lows[own], highs[own] = shown[own], span.min(), span.max()
+        payoffs[own] = shown[own]
+        lows[own] = span.min()
+        highs[own] = span.max()
         # Only rounds that were bound to show it: those in which it merely happened to be settled are no fair sample.
         is_fair = ~np.isnan(shown) & (outcomes.played >= height)
         fallbacks[own] = forecasts[own] = _forecast(design, shown, is_fair, own, span)
@@ -112,28 +115,30 @@ def observations_in_scenario(log: DecisionLog, chosen: Integers, scenario: Scena
             left = left if len(left) else span
             forecasts[rounds] = _forecast(design, shown, is_alike, rounds, left)
             cut_off = rounds & is_answered & ~is_withheld
-            lows[cut_off], highs[cut_off] = left.min(), left.max()
+            lows[cut_off] = left.min()
+            highs[cut_off] = left.max()
     is_known = ~np.isnan(payoffs)
     # Nothing is weighed where the draw made no difference, or if nothing at all was hidden.
-    is_free = is_known & (chances == 0) & ~is_withheld | is_known[is_answered].all() & is_answered
+    is_free = is_known & (chances == 0) & ~is_withheld
+    if is_known[is_answered].all():
+        is_free |= is_answered
     is_settled = is_settled | is_free
     is_withheld = is_withheld & ~is_free
     chances = np.where(is_settled, 1.0, chances)
     is_due = is_settled | (asked >= wanted)
-    everywhere = np.ones(size, bool)
     return Observations(
-        chances,
-        is_due,
-        payoffs,
-        forecasts,
-        fallbacks,
-        lows,
-        highs,
-        np.array([lows, highs]),
-        everywhere,
-        ~is_answered,
-        is_withheld,
-        outcomes.earned(),
+        propensities=chances,
+        is_due=is_due,
+        payoffs=payoffs,
+        forecasts=forecasts,
+        fallbacks=fallbacks,
+        lows=lows,
+        highs=highs,
+        rare=np.array([lows, highs]),
+        needs_answer=np.ones(size, bool),
+        is_missing=~is_answered,
+        is_withheld=is_withheld,
+        earned=outcomes.earned(),
     )
 
 

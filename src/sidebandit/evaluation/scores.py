@@ -25,12 +25,12 @@ class Estimate(NamedTuple):
     high: float
 
 
-class Scores(NamedTuple):
+class DoublyRobustScores(NamedTuple):
     """An entry for each round. Those that *stand for* several have that number, and else 0."""
 
     values: Floats
     weights: Floats  # how many rounds this one's reading stands for
-    reach: Floats  # how many it would have stood for, had it been drawn
+    potential_weights: Floats  # how many it would have stood for, had it been drawn
     unknown: Floats  # it stands for so many of which nothing can be assumed
     assumed: Floats  # it stands for so many that are taken to be like those that were answered
 
@@ -39,27 +39,29 @@ class Scores(NamedTuple):
         """The number of equal readings that would be as precise: the less of what was expected and what came."""
         if not self.weights.any():
             return 0.0
-        expected = np.count_nonzero(self.reach) ** 2 / self.reach.sum()
+        expected = np.count_nonzero(self.potential_weights) ** 2 / self.potential_weights.sum()
         return float(min(expected, self.weights.sum() ** 2 / (self.weights**2).sum()))
 
 
-def scores_of(seen: Observations, kinds: Integers) -> Scores:
+def scores_of(seen: Observations, kinds: Integers) -> DoublyRobustScores:
     """forecast + (payoff − forecast) / chance where the payoff was due, and else the forecast.
 
     For an answer that is missing, those that came in rounds of the same kind count for more.
     """
-    inverse = np.divide(1, seen.chances, out=np.zeros(len(kinds)), where=seen.chances > 0)
+    inverse = np.divide(1, seen.propensities, out=np.zeros(len(kinds)), where=seen.propensities > 0)
     is_used = seen.needs_answer & ~seen.is_missing & ~seen.is_withheld
     stands_for = np.where(seen.is_due, inverse, 1.0)
     response_weight = response_weights(kinds, is_used, seen.is_missing)
     weights = np.where(is_used & seen.is_due, inverse, 0.0)
     corrected = seen.forecasts + weights * np.nan_to_num(seen.payoffs - seen.forecasts)
     values = seen.fallbacks + np.where(is_used, response_weight * (corrected - seen.fallbacks), 0.0)
-    is_unknown = seen.is_withheld | seen.is_missing & (response_weight == 0)
-    is_hidden = (seen.chances == 0) & ~seen.is_missing
+    is_unknown = seen.is_withheld | (seen.is_missing & (response_weight == 0))
+    is_hidden = (seen.propensities == 0) & ~seen.is_missing
     unknown = np.where(is_unknown, stands_for, is_hidden * np.maximum(response_weight * is_used, 1.0))
     assumed = stands_for * (seen.is_missing & ~is_unknown)
-    return Scores(values, weights * response_weight, inverse * np.maximum(response_weight, 1.0), unknown, assumed)
+    return DoublyRobustScores(
+        values, weights * response_weight, inverse * np.maximum(response_weight, 1.0), unknown, assumed
+    )
 
 
 def response_weights(kinds: Integers, is_present: Mask, is_missing: Mask) -> Floats:
@@ -70,22 +72,24 @@ def response_weights(kinds: Integers, is_present: Mask, is_missing: Mask) -> Flo
     return np.asarray(np.divide(present + missing, present, out=np.zeros(len(present)), where=present > 0)[kinds])
 
 
-def estimate(scores: Scores, seen: Observations, confidence: float, baseline: Floats | None = None) -> Estimate:
+def estimate(
+    scores: DoublyRobustScores, seen: Observations, confidence: float, baseline: Floats | None = None
+) -> Estimate:
     """The mean of the scores less the baseline. Rounds of which nothing is known count as the worst and the best."""
     values = scores.values
-    reach = scores.reach
+    potential_weights = scores.potential_weights
     room_below = seen.forecasts - seen.rare[0]
     room_above = seen.rare[1] - seen.forecasts
     if baseline is not None:  # which has rare payoffs of its own, in the rounds in which it played something else
         values = values - baseline
         own = baseline[baseline != seen.payoffs]
-        reach = np.r_[reach, np.ones(len(own))]
+        potential_weights = np.r_[potential_weights, np.ones(len(own))]
         room_below = np.r_[room_below, baseline.max() - own]
         room_above = np.r_[room_above, own - baseline.min()]
     errors = values - values.mean()
-    below = _margin(-errors, reach, room_below, confidence)
-    above = _margin(errors, reach, room_above, confidence)
-    low, high = worst_cases(scores.unknown, np.where(seen.chances == 0, scores.values, seen.fallbacks), seen)
+    below = _margin(-errors, potential_weights, room_below, confidence)
+    above = _margin(errors, potential_weights, room_above, confidence)
+    low, high = worst_cases(scores.unknown, np.where(seen.propensities == 0, scores.values, seen.fallbacks), seen)
     mean = float(values.mean())
     return Estimate(mean, mean - below / len(values) + low, mean + above / len(values) + high)
 
@@ -97,7 +101,7 @@ def worst_cases(rounds: Floats, guesses: Floats, seen: Observations) -> tuple[fl
     return float(np.mean(rounds * low)), float(np.mean(rounds * high))
 
 
-def _margin(errors: Floats, reach: Floats, room: Floats, confidence: float) -> float:
+def _margin(errors: Floats, potential_weights: Floats, room: Floats, confidence: float) -> float:
     """How far above the scores' sum the truth may lie. In each round it may exceed the forecast by its `room`.
 
     Some rounds may pay more than any reading shows. If λ readings of them were due, none comes with the chance e^-λ.
@@ -105,11 +109,11 @@ def _margin(errors: Floats, reach: Floats, room: Floats, confidence: float) -> f
     the usual error. The share is the one that gives the widest margin.
     """
     tail = (1 - confidence) / 2
-    is_open = reach > 0
-    reach = reach[is_open]
+    is_open = potential_weights > 0
+    potential_weights = potential_weights[is_open]
     room = np.maximum(room[is_open], 0.0)
-    order = np.argsort(-reach * room)
-    due = np.r_[0.0, np.cumsum(1 / reach[order])]
+    order = np.argsort(-potential_weights * room)
+    due = np.r_[0.0, np.cumsum(1 / potential_weights[order])]
     hidden = np.r_[0.0, np.cumsum(room[order])]
     missed = np.interp(-np.log(tail) * _SHARES, due, hidden)
     return float(np.max(missed + _usual_margin(errors, tail) * np.sqrt(1 - _SHARES)))

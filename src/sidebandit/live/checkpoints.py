@@ -13,7 +13,7 @@ from sidebandit.learning.container import Container, split
 from sidebandit.learning.snapshot import _seam
 from sidebandit.learning.state import State
 from sidebandit.live.events import ANSWERS, round_of
-from sidebandit.live.storage.log import Counts, Log
+from sidebandit.live.storage.log import Log, LogCounts
 from sidebandit.model.round import Round
 
 EVENTS_APART = 500  # so no call has more than this many to catch up with
@@ -23,17 +23,17 @@ MOST_BYTES = 2**21  # of all but the latest, since they are written together
 class Checkpoint(NamedTuple):
     """A whole state, as it stood at these counts."""
 
-    counts: Counts
+    counts: LogCounts
     content: bytes
 
     @classmethod
-    def take(cls, state: State, counts: Counts) -> "Checkpoint":
+    def take(cls, state: State, counts: LogCounts) -> "Checkpoint":
         values, arrays = snapshot.take(state)
         return cls.of(Container(values | {"counts": counts}, arrays))
 
     @classmethod
     def of(cls, container: Container) -> "Checkpoint":
-        return cls(Counts(*container.values["counts"]), container.to_bytes())
+        return cls(LogCounts(*container.values["counts"]), container.to_bytes())
 
     def restore(self, state: State) -> bool:
         """False if it does not fit. The state is then of no use."""
@@ -50,7 +50,7 @@ class StateStore:
 
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._stored_at: Counts | None = None  # the stored checkpoint that the state in memory follows from, if any
+        self._stored_at: LogCounts | None = None  # the stored checkpoint that the state in memory follows from, if any
         self._unstored: list[Checkpoint] = []  # otherwise, those that it follows from
 
     def reset(self, checkpoints: Iterable[Checkpoint] = ()) -> None:
@@ -65,10 +65,10 @@ class StateStore:
         found = []
         with suppress(ValueError):
             for content in split(self._log.checkpoints()):
-                found.append(Checkpoint(Counts(*Container.from_bytes(content).values["counts"]), content))
+                found.append(Checkpoint(LogCounts(*Container.from_bytes(content).values["counts"]), content))
         return found
 
-    def store(self, state: State, counts: Counts) -> None:
+    def store(self, state: State, counts: LogCounts) -> None:
         estimator = _seam(state).estimator
         if self._stored_at is None or estimator.is_model_due or counts.events - self._stored_at.events >= EVENTS_APART:
             kept = [Checkpoint.take(state, counts), *_thinned(self.checkpoints(), counts.events)]
@@ -80,7 +80,7 @@ class StateStore:
         container.values["checkpoint"] = self._stored_at
         self._log.store(counts, container.to_bytes())
 
-    def load(self, state: State, content: bytes, start: Counts, end: Counts) -> bool:
+    def load(self, state: State, content: bytes, start: LogCounts, end: LogCounts) -> bool:
         """Bring a state that stands at `start` up to the stored snapshot, which stands at `end`.
 
         False if that is damaged, or if another release stored it for another version of the policy or the model. The
@@ -89,7 +89,7 @@ class StateStore:
         try:
             if upgrade.is_container(content):
                 latest = Container.from_bytes(content)
-                stored_at = Counts(*latest.values["checkpoint"])
+                stored_at = LogCounts(*latest.values["checkpoint"])
                 is_behind = stored_at != self._stored_at
                 self._stored_at = stored_at
             else:
@@ -106,7 +106,7 @@ class StateStore:
         _seam(state).catch_up(end.told - start.told, self._rounds_after(start, state))
         return True
 
-    def _rounds_after(self, start: Counts, state: State) -> Iterator[Round]:
+    def _rounds_after(self, start: LogCounts, state: State) -> Iterator[Round]:
         """No amendment lies among them, since each is stored with a checkpoint."""
         for event in self._log.after(start.events):
             if event.kind in ANSWERS:

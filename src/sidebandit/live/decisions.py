@@ -1,52 +1,189 @@
-"""A decision's life: asked for, then answered, corrected, dated, withdrawn or expired.
+"""The part of `Experiment` that asks for decisions, and takes their answers."""
 
-Call these inside a journal's `writing`.
-"""
-
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, whole
-from sidebandit.learning.rounds.graphs import MOST_LINKS
+from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, number, whole
+from sidebandit.learning.rounds.graphs import MOST_LINKS, Graph
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Decision
-from sidebandit.live.amendments import Amendments
-from sidebandit.live.events import answer_of, answer_words, content_of, context_data, data_of, draw_data, graph_of
-from sidebandit.live.imports.duplicates import Duplicates, searched_days
-from sidebandit.live.imports.rows import told_row
-from sidebandit.live.imports.summaries import Imports
-from sidebandit.live.journal import OF_IMPORTS, Journal
+from sidebandit.live import answers
+from sidebandit.live.answers import DecisionEvents
+from sidebandit.live.days import checked_date
+from sidebandit.live.events import as_request, context_data, data_of, draw_data
+from sidebandit.live.journal import Journal
 from sidebandit.live.storage.log import Event
-from sidebandit.messages import Message, about
+from sidebandit.messages import Message, about, mention
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback
-from sidebandit.model.round import NO_ACTION, Round, unanswered
+from sidebandit.model.round import unanswered
 
+MOST_AT_ONCE = 100_000
 _MOST_LISTED = 100
 
 
-class DecisionEvents:
-    """One decision's part of the log.
+class DecisionMethods:
+    _journal: Journal
 
-    Attributes:
-        ask: With its latest date.
-        answer: The tell that counts, with its latest correction; None if there is none.
-        later: The events after the ask as they were logged, without those that set the date.
-    """
+    def ask(
+        self,
+        available: Iterable[Name] | None = None,
+        *,
+        key: object = None,
+        context: Any = None,
+        feedback: Feedback | None = None,
+        date: object = None,
+    ) -> Decision:
+        """Decide what to play next.
 
-    def __init__(self, events: list[Event]) -> None:
-        self._events = events
-        self.ask, *amended = Amendments(events).current(events)
-        self.answer = next((event for event in amended if event.kind == "tell"), None)
-        self.later = [event for event in events[1:] if event.kind != "date"]
+        Args:
+            available: The actions to choose among; by default, all that are not retired.
+            key: A key that was asked with before gets the same decision again: text, a number, a date, a UUID, or a
+                tuple of those. With another context, feedback or date, it is refused.
+            context: As in `Learner.ask`. It is stored with the decision.
+            feedback: As in `Learner.ask`. It is stored too.
+            date: The day that it is for, as a date or as text. An imported row of that day counts as the same round.
+                By default, any date in the key.
 
-    def then(self, event: Event) -> "DecisionEvents":
-        return DecisionEvents([*self._events, event])
+        Returns:
+            The decision's id and its action.
+        """
+        return self.ask_many(1, available, key=key, context=context, feedback=feedback, date=date)[0]
 
-    def was_told(self, data: dict[str, Any]) -> bool:
-        """Whether this is the answer that counts, or one that it has corrected."""
-        told = [event for event in self.later if self.answer and event.number >= self.answer.number]
-        return content_of(data) in [content_of(event.data) for event in told]
+    def ask_many(
+        self,
+        count: int,
+        available: Iterable[Name] | None = None,
+        *,
+        key: object = None,
+        context: Any = None,
+        feedback: Feedback | None = None,
+        date: object = None,
+    ) -> list[Decision]:
+        """Decide a batch of plays, all or nothing.
+
+        Args:
+            count: How many; at most 100,000.
+            available: As in `ask`.
+            key: As in `ask`, for the whole batch.
+            context: As in `ask`, for the whole batch.
+            feedback: As in `ask`, for the whole batch.
+            date: As in `ask`, for the whole batch.
+
+        Returns:
+            The decisions, in order.
+        """
+        count = whole(count, "count", 0, MOST_AT_ONCE)
+        request = as_request(key)
+        day = checked_date(date)
+        journal = self._journal
+        with journal.writing() as state:
+            values = state.reader.values(context)
+            graph = state.reader.graph(feedback)
+            given = context_data(values, state.definition) | _graph_data(graph, count, state)
+            if day:
+                given["date"] = day
+            earlier = journal.of_request(request, "ask", batch=count, most=count)
+            if earlier:
+                _check_is_repeat(earlier[0], given)
+                return list(map(as_decision, earlier))
+
+            row = state.reader.context(values)
+            mask = state.mask(available)
+            if mask is not None:
+                given = {"available": [state.actions[j] for j in mask.nonzero()[0]]} | given
+            asks = []
+            for place in range(count):
+                data = draw_data(state.draw(mask, row, graph), state) | given
+                asks.append(journal.append("ask", journal.counts.asked + 1, data, None if place else request, count))
+            return list(map(as_decision, asks))
+
+    def tell(
+        self,
+        decision: int | None,
+        readings: Any,
+        *,
+        played: Name | None = None,
+        correct: bool = False,
+        sigma: float | Mapping[Any, float] | None = None,
+        date: object = None,
+    ) -> Decision:
+        """Answer a decision, whose context and feedback are on record. The same answer again counts once.
+
+        Args:
+            decision: Its id. None means the only pending one or, with `correct`, the last.
+            readings: As in `Learner.tell`.
+            played: What was really played, if the decision was overruled.
+            correct: Replace an earlier answer. Without it, a different answer is refused.
+            sigma: As in `Learner.tell`. A correction keeps the earlier answer's, unless it gives its own.
+            date: As in `ask`. It replaces the decision's date.
+
+        Returns:
+            The decision that was answered.
+        """
+        day = checked_date(date)
+        with self._journal.writing():
+            found = find_decision(self._journal, decision, correct)
+            answers.tell(self._journal, found, readings, played, correct, sigma, day)
+            return as_decision(found.ask)
+
+    def withdraw(self, decision: int) -> Decision:
+        """Take back a decision's answer. It then counts as expired, and may be told again. A retry changes nothing.
+
+        Args:
+            decision: Its id.
+
+        Returns:
+            The decision.
+        """
+        with self._journal.writing():
+            found = find_decision(self._journal, decision, is_correction=True)
+            answers.withdraw(self._journal, found)
+            return as_decision(found.ask)
+
+    def set_date(self, decision: int | None, date: object) -> Decision:
+        """Give a decision its date, or another one, whether or not it has an answer.
+
+        Args:
+            decision: Its id. None means the only pending one.
+            date: As in `ask`.
+
+        Returns:
+            The decision.
+        """
+        day = checked_date("" if date is None else date)
+        with self._journal.writing():
+            found = find_decision(self._journal, decision)
+            answers.set_date(self._journal, found, day)
+            return as_decision(found.ask)
+
+    def expire(self, decision: int | None = None, *, older_than: float | None = None) -> list[Decision]:
+        """Give up on pending decisions. An answer that comes after all still counts.
+
+        Args:
+            decision: One decision's id; None means the only pending one.
+            older_than: In place of that: all that were asked for more than so many seconds ago.
+
+        Returns:
+            The decisions that expired.
+        """
+        if decision is not None and older_than is not None:
+            raise InputError(Message("Give a decision or `older_than`, not both."))
+        if older_than is not None and number(older_than, "older_than") < 0:
+            raise InputError(mention("older_than") + f" is {older_than!r}. Give the seconds as a number of 0 or more.")
+        with self._journal.writing() as state:
+            if older_than is None:
+                found = find_decision(self._journal, decision)
+                asks = [] if found.later else [found.ask]
+            else:
+                before = time.time() - number(older_than, "older_than")
+                asks = self._journal.log.pending_asks(self._journal.counts.pending, before)
+            for ask in asks:
+                round_ = unanswered(state.names.position(ask.data["action"]))
+                state.apply(round_)
+                self._journal.append("expire", ask.decision, data_of(round_, state.definition))
+            return list(map(as_decision, asks))
 
 
 def as_decision(ask: Event) -> Decision:
@@ -57,7 +194,7 @@ def latest_pending(journal: Journal) -> list[Event]:
     return journal.log.pending_asks(min(journal.counts.pending, _MOST_LISTED))
 
 
-def find(journal: Journal, decision: int | None, is_correction: bool = False) -> DecisionEvents:
+def find_decision(journal: Journal, decision: int | None, is_correction: bool = False) -> DecisionEvents:
     """By a user's id. None means the only pending decision or, for a correction, the last."""
     counts = journal.counts
     if isinstance(decision, Decision):
@@ -79,174 +216,16 @@ def find(journal: Journal, decision: int | None, is_correction: bool = False) ->
     return DecisionEvents(journal.of_decision(checked))
 
 
-def ask(
-    journal: Journal,
-    count: int,
-    available: Iterable[Name] | None,
-    request: str | None,
-    context: Any,
-    feedback: Feedback | None,
-    date: str | None,
-) -> list[Event]:
-    state = journal.state
-    values = state.reader.values(context)
-    graph = state.reader.graph(feedback)
-    given = context_data(values, state.definition)
-    if graph:
-        _check_links(count, len(graph.seen))
-        given["feedback"] = graph.edges(state.actions)
-    if date:
-        given["date"] = date
-
-    earlier = journal.of_request(request, "ask", batch=count, most=count)
-    if earlier:
-        if any(earlier[0].data.get(part) != given.get(part) for part in ("context", "feedback", "date")):
-            fault = f'The key "{request}" was used with another context or feedback, or for another date.'
-            raise ConflictError(about("key", f"{fault} Give each request its own key."))
-        return earlier
-
-    row = state.reader.context(values)
-    mask = state.mask(available)
-    if mask is not None:
-        given = {"available": [state.actions[j] for j in mask.nonzero()[0]]} | given
-    asks = []
-    for place in range(count):
-        data = draw_data(state.draw(mask, row, graph), state) | given
-        asks.append(journal.append("ask", journal.counts.asked + 1, data, None if place else request, count))
-    return asks
-
-
-def tell(
-    journal: Journal,
-    decision: DecisionEvents,
-    readings: Any,
-    played: Name | None,
-    correct: bool,
-    sigma: Any,
-    date: str | None,
-) -> None:
-    state = journal.state
-    earlier = decision.answer
-    round_ = _read(state, decision, readings, played, correct, sigma)
-    data = data_of(round_, state.definition)
-    dated = _with_date(journal, decision, date)
-    is_redated = dated is not decision
-    if earlier is None:
-        state.apply(round_)
-        _reconcile(journal, dated, journal.append("tell", decision.ask.decision, data))
-    elif correct and content_of(earlier.data) != content_of(data):
-        correction = journal.append("correct", decision.ask.decision, data)
-        _reconcile(journal, dated, correction, amended=[earlier.number], match_afresh=is_redated)
-    elif not decision.was_told(data):
-        raise ConflictError(
-            Message(
-                "Decision {id} already has the answer {words:.200}{noise}. To replace it, set `correct=True`.",
-                id=decision.ask.decision,
-                words=answer_words(earlier.data, state.definition),
-                noise=", with other noise" if answer_of(data) == answer_of(earlier.data) else "",
-            )
-        )
-    elif is_redated:
-        _reconcile(journal, dated, match_afresh=True)
-
-
-def withdraw(journal: Journal, decision: DecisionEvents) -> None:
-    id = decision.ask.decision
-    if not decision.later:
-        raise ConflictError(f"Decision {id} has no answer to withdraw. If none will come, expire it.")
-    if decision.answer:
-        withdrawal = journal.append("withdraw", id, {})
-        _reconcile(journal, decision, withdrawal, amended=[decision.answer.number], match_afresh=True)
-
-
-def set_date(journal: Journal, decision: DecisionEvents, date: str | None) -> None:
-    dated = _with_date(journal, decision, date)
-    if dated is not decision:
-        _reconcile(journal, dated, match_afresh=True)
-
-
-def expire(journal: Journal, asks: list[Event]) -> None:
-    state = journal.state
-    for each in asks:
-        round_ = unanswered(state.names.position(each.data["action"]))
-        state.apply(round_)
-        journal.append("expire", each.decision, data_of(round_, state.definition))
-
-
-def _check_links(count: int, links: int) -> None:
-    if count * links > MOST_LINKS:
+def _graph_data(graph: Graph | None, count: int, state: State) -> dict[str, Any]:
+    if graph and count * len(graph.seen) > MOST_LINKS:
         raise InputError(
-            f"Each of the {count:,} decisions would store {links:,} links; the limit is {MOST_LINKS:,} in all. Ask for "
-            "fewer at a time."
+            f"Each of the {count:,} decisions would store {len(graph.seen):,} links; the limit is {MOST_LINKS:,} in "
+            "all. Ask for fewer at a time."
         )
+    return {"feedback": graph.edges(state.actions)} if graph else {}
 
 
-def _with_date(journal: Journal, decision: DecisionEvents, date: str | None) -> DecisionEvents:
-    if date in (None, decision.ask.data.get("date")):
-        return decision
-    return decision.then(journal.append("date", decision.ask.decision, {"date": date}))
-
-
-def _read(
-    state: State, decision: DecisionEvents, readings: Any, played: Name | None, correct: bool, sigma: Any
-) -> Round:
-    ask = decision.ask.data
-    corrected = decision.answer.data if correct and decision.answer else {}
-    if played is None:
-        played = corrected.get("played", ask["action"])
-    keeps_noise = "shows" in corrected and str(played) == str(corrected["played"])
-    graph = graph_of(corrected if keeps_noise else ask, state.names)
-    round_ = state.reader.read_on(graph, played, readings, sigma)
-    asked = NO_ACTION if decision.later else state.names.position(ask["action"])
-    return state.reader.in_context(round_._replace(asked=asked), ask.get("context"))
-
-
-def _reconcile(
-    journal: Journal,
-    decision: DecisionEvents,
-    latest: Event | None = None,
-    amended: Sequence[int] = (),
-    match_afresh: bool = False,
-) -> None:
-    """Find the imported row that duplicates the decision, and gather the evidence again if the past has changed.
-
-    `latest` was just logged for the decision, and amends the events `amended`. A duplicate that was found earlier is
-    kept, unless we `match_afresh`.
-    """
-    changes = {}
-    if journal.import_events():
-        changes = _changed_duplicates(Imports(journal), decision.then(latest) if latest else decision, match_afresh)
-    if changes:
-        journal.append("tie", OF_IMPORTS, {"rows": list(changes.items())})
-    if changes and journal.state.definition.drift:  # an inserted row counts before its own event
-        journal.amend()
-    elif changes or amended:
-        journal.amend(min([*changes, *amended]))
-
-
-def _changed_duplicates(imports: Imports, decision: DecisionEvents, match_afresh: bool) -> dict[int, int | None]:
-    id = decision.ask.decision
-    others = {row: other for row, other in imports.duplicates.items() if other != id}
-    ours = imports.duplicates.keys() - others.keys()
-    if ours and not match_afresh:
-        return {}
-    found = _duplicates_of(imports, decision.ask, decision.answer, others) if decision.answer else set()
-    return dict.fromkeys(ours - found) | dict.fromkeys(found - ours, id)
-
-
-def _duplicates_of(imports: Imports, ask: Event, answer: Event, taken: dict[int, int]) -> set[int]:
-    told = told_row(ask, answer)
-    assert told.asked
-    days = searched_days(told.asked)
-    labelled = imports.labelled()
-    later = [each for each in labelled if each.first > ask.number and _spans(each.days, days)]
-    earlier = [each for each in labelled if each.first <= ask.number and _spans(each.whole_days, told.asked.days)]
-    if not later and not earlier:
-        return set()
-    duplicates = Duplicates(imports.rows_of([each for each in labelled if _spans(each.days, days)]), [told], taken)
-    duplicates.refuse_ambiguous()
-    return duplicates.decisions.keys() - taken.keys()
-
-
-def _spans(span: Sequence[str], days: Sequence[str]) -> bool:
-    return bool(span) and any(span[0] <= day <= span[1] for day in days)
+def _check_is_repeat(earlier: Event, given: dict[str, Any]) -> None:
+    if any(earlier.data.get(part) != given.get(part) for part in ("context", "feedback", "date")):
+        fault = f'The key "{earlier.key}" was used with another context or feedback, or for another date.'
+        raise ConflictError(about("key", f"{fault} Give each request its own key."))

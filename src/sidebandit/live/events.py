@@ -36,7 +36,7 @@ from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import Graph, from_edges
 from sidebandit.learning.state import State
 from sidebandit.live.amendments import AMENDMENTS
-from sidebandit.live.storage.log import Counts, Event
+from sidebandit.live.storage.log import Event, LogCounts
 from sidebandit.messages import about
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.keys import key_text
@@ -137,7 +137,7 @@ def answer_words(answer: dict[str, Any], definition: Definition) -> str:
     return f"{answer['played']} ({readings or 'nothing seen'})"
 
 
-def counts_after(counts: Counts, event: Event) -> Counts:
+def counts_after(counts: LogCounts, event: Event) -> LogCounts:
     _, defined_at, asked, told, expired = counts
     if event.kind == "ask":
         asked += 1
@@ -152,7 +152,7 @@ def counts_after(counts: Counts, event: Event) -> Counts:
             expired -= 1
     if "definition" in event.data:
         defined_at = event.number
-    return Counts(event.number, defined_at, asked, told, expired)
+    return LogCounts(event.number, defined_at, asked, told, expired)
 
 
 def log_id(created: float) -> str:

@@ -1,28 +1,24 @@
-"""Ask and tell on a database."""
+"""Ask and tell on a database. `decisions.py` and `history.py` have the methods that add rounds."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from sidebandit.errors import InputError, number, whole
 from sidebandit.learning.definition import Definition, define
 from sidebandit.learning.state import State
-from sidebandit.learning.status import Decision, Status, status_of
-from sidebandit.live import decisions
-from sidebandit.live.days import checked_date
-from sidebandit.live.decisions import as_decision
-from sidebandit.live.events import as_request, checked_text
+from sidebandit.learning.status import Status, status_of
+from sidebandit.live.decisions import DecisionMethods, as_decision, find_decision, latest_pending
+from sidebandit.live.events import checked_text
+from sidebandit.live.history import HistoryMethods
 from sidebandit.live.imports import importing
 from sidebandit.live.imports.rows import ImportedTable
-from sidebandit.live.imports.summaries import Import, Imported, Imports
+from sidebandit.live.imports.summaries import Imported, ImportIndex
 from sidebandit.live.journal import Journal
 from sidebandit.live.storage.database import Database
 from sidebandit.live.storage.log import Event, Log, names
-from sidebandit.messages import Message, mention
 from sidebandit.model.actions import Name, as_name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.matrix import Neighbours
@@ -36,10 +32,8 @@ if TYPE_CHECKING:
 
     from sidebandit.files.documents import PathLike
 
-MOST_AT_ONCE = 100_000
 
-
-class Experiment:
+class Experiment(DecisionMethods, HistoryMethods):
     """A `Learner` whose every call is on disk when it returns. Threads and processes may share one.
 
     Get one from `create` or `open`. A fault of the database raises `StorageError`.
@@ -135,244 +129,6 @@ class Experiment:
         with Database(database, 60.0).transaction(write=False) as connection:
             return names(connection)
 
-    def ask(
-        self,
-        available: Iterable[Name] | None = None,
-        *,
-        key: object = None,
-        context: Any = None,
-        feedback: Feedback | None = None,
-        date: object = None,
-    ) -> Decision:
-        """Decide what to play next.
-
-        Args:
-            available: The actions to choose among; by default, all that are not retired.
-            key: A key that was asked with before gets the same decision again: text, a number, a date, a UUID, or a
-                tuple of those. With another context, feedback or date, it is refused.
-            context: As in `Learner.ask`. It is stored with the decision.
-            feedback: As in `Learner.ask`. It is stored too.
-            date: The day that it is for, as a date or as text. An imported row of that day counts as the same round.
-                By default, any date in the key.
-
-        Returns:
-            The decision's id and its action.
-        """
-        return self.ask_many(1, available, key=key, context=context, feedback=feedback, date=date)[0]
-
-    def ask_many(
-        self,
-        count: int,
-        available: Iterable[Name] | None = None,
-        *,
-        key: object = None,
-        context: Any = None,
-        feedback: Feedback | None = None,
-        date: object = None,
-    ) -> list[Decision]:
-        """Decide a batch of plays, all or nothing.
-
-        Args:
-            count: How many; at most 100,000.
-            available: As in `ask`.
-            key: As in `ask`, for the whole batch.
-            context: As in `ask`, for the whole batch.
-            feedback: As in `ask`, for the whole batch.
-            date: As in `ask`, for the whole batch.
-
-        Returns:
-            The decisions, in order.
-        """
-        count = whole(count, "count", 0, MOST_AT_ONCE)
-        request = as_request(key)
-        day = checked_date(date)
-        with self._journal.writing():
-            asks = decisions.ask(self._journal, count, available, request, context, feedback, day)
-            return list(map(as_decision, asks))
-
-    def tell(
-        self,
-        decision: int | None,
-        readings: Any,
-        *,
-        played: Name | None = None,
-        correct: bool = False,
-        sigma: float | Mapping[Any, float] | None = None,
-        date: object = None,
-    ) -> Decision:
-        """Answer a decision, whose context and feedback are on record. The same answer again counts once.
-
-        Args:
-            decision: Its id. None means the only pending one or, with `correct`, the last.
-            readings: As in `Learner.tell`.
-            played: What was really played, if the decision was overruled.
-            correct: Replace an earlier answer. Without it, a different answer is refused.
-            sigma: As in `Learner.tell`. A correction keeps the earlier answer's, unless it gives its own.
-            date: As in `ask`. It replaces the decision's date.
-
-        Returns:
-            The decision that was answered.
-        """
-        day = checked_date(date)
-        with self._journal.writing():
-            found = decisions.find(self._journal, decision, correct)
-            decisions.tell(self._journal, found, readings, played, correct, sigma, day)
-            return as_decision(found.ask)
-
-    def withdraw(self, decision: int) -> Decision:
-        """Take back a decision's answer. It then counts as expired, and may be told again. A retry changes nothing.
-
-        Args:
-            decision: Its id.
-
-        Returns:
-            The decision.
-        """
-        with self._journal.writing():
-            found = decisions.find(self._journal, decision, is_correction=True)
-            decisions.withdraw(self._journal, found)
-            return as_decision(found.ask)
-
-    def set_date(self, decision: int | None, date: object) -> Decision:
-        """Give a decision its date, or another one, whether or not it has an answer.
-
-        Args:
-            decision: Its id. None means the only pending one.
-            date: As in `ask`.
-
-        Returns:
-            The decision.
-        """
-        day = checked_date("" if date is None else date)
-        with self._journal.writing():
-            found = decisions.find(self._journal, decision)
-            decisions.set_date(self._journal, found, day)
-            return as_decision(found.ask)
-
-    def expire(self, decision: int | None = None, *, older_than: float | None = None) -> list[Decision]:
-        """Give up on pending decisions. An answer that comes after all still counts.
-
-        Args:
-            decision: One decision's id; None means the only pending one.
-            older_than: In place of that: all that were asked for more than so many seconds ago.
-
-        Returns:
-            The decisions that expired.
-        """
-        if decision is not None and older_than is not None:
-            raise InputError(Message("Give a decision or `older_than`, not both."))
-        if older_than is not None and number(older_than, "older_than") < 0:
-            raise InputError(mention("older_than") + f" is {older_than!r}. Give the seconds as a number of 0 or more.")
-        with self._journal.writing():
-            if older_than is None:
-                found = decisions.find(self._journal, decision)
-                asks = [] if found.later else [found.ask]
-            else:
-                before = time.time() - number(older_than, "older_than")
-                asks = self._log.pending_asks(self._journal.counts.pending, before)
-            decisions.expire(self._journal, asks)
-            return list(map(as_decision, asks))
-
-    def observe(self, action: Name | None, readings: Any, context: Any = None, *, key: object = None) -> bool:
-        """Add data that was never asked for.
-
-        Args:
-            action: As in `Learner.observe`.
-            readings: As in `Learner.tell`.
-            context: As in `Learner.tell`.
-            key: With a key that was used before, nothing is added.
-
-        Returns:
-            Whether it was added.
-        """
-        return self.observe_many([action], [readings], None if context is None else [context], key=key)
-
-    def observe_many(
-        self,
-        actions: Iterable[Name | None] | None,
-        readings: Iterable[Any],
-        contexts: Any = None,
-        *,
-        key: object = None,
-    ) -> bool:
-        """Add earlier history, all or nothing.
-
-        Args:
-            actions: As in `Learner.observe_many`.
-            readings: What each round showed. With drift, the oldest comes first.
-            contexts: As in `Learner.observe_many`.
-            key: With a key that was used before, nothing is added.
-
-        Returns:
-            Whether it was added.
-        """
-        request = as_request(key)
-        with self._journal.writing() as state:
-            return importing.observe(self._journal, state.reader.read_history(actions, readings, contexts), request)
-
-    def import_table(
-        self,
-        table: pd.DataFrame | PathLike,
-        *,
-        column: str | None = None,
-        stocked: str | None = None,
-        won: str | None = None,
-        second: str | None = None,
-        played: str | None = None,
-        date_column: str | None = None,
-        by: str | Sequence[str] | None = None,
-        date_order: str | None = None,
-    ) -> Imported:
-        """Add a table of past rounds, all or nothing. A row that was imported before counts once, as it is now.
-
-        Rows are known by their date and group or, without dates, by their order. This reads the whole log. With
-        features, the table has a column for each.
-
-        Args:
-            table: A DataFrame or a file, with a row per round; or another experiment's `to_frame` or export.
-            column: In a scenario, the column of outcomes; by default, the only one that can be.
-            stocked: In a scenario, the column of the level in force.
-            won: In an auction, the column that says whether it was won, or sold.
-            second: For a reserve, the column of the second bid.
-            played: Without a scenario, the column of the action played; by default, "action". The readings are in
-                columns that are named after the actions.
-            date_column: The column of dates; by default, the only one.
-            by: The columns that tell apart rows of one date, such as the shop. All groups feed the one experiment.
-            date_order: "dmy", "mdy" or "ymd", if the dates leave it open.
-
-        Returns:
-            How many rows were new, known and changed, what was assumed, and the import's id.
-        """
-        from sidebandit.live.imports.sheets import SheetFile, read_sheet
-        from sidebandit.tables.history_file import HistoryFile
-        from sidebandit.tables.table import Dialect
-
-        history = HistoryFile(
-            table, column, stocked, Dialect(date_column=date_column, date_order=date_order), won, second
-        )
-        return import_sheet(self, read_sheet(SheetFile(history, played, by), definition_of(self)))
-
-    def imports(self) -> list[Import]:
-        """List the imports that have not been undone.
-
-        Returns:
-            Each one's id, source and counts, oldest first.
-        """
-        with self._journal.reading():
-            return Imports(self._journal).listed()
-
-    def undo_import(self, id: int | None = None) -> Imported:
-        """Take back an import, after any later ones. The log keeps both. A retry changes nothing.
-
-        Args:
-            id: From `import_table` or `imports`. None means the latest, and is refused once that is undone.
-
-        Returns:
-            How many rounds were removed (`new`), and how many have their earlier values again (`changed`).
-        """
-        with self._journal.writing():
-            return importing.undo(self._journal, id)
-
     def add_action(self, name: Name, sees: Neighbours = None, seen_by: Neighbours = None) -> None:
         """Add an action, or bring back a retired one. Adding one reads the whole log.
 
@@ -414,7 +170,7 @@ class Experiment:
         """
         with self._journal.reading() as state:
             counts = self._journal.counts
-            imports = Imports(self._journal)
+            imports = ImportIndex(self._journal)
             status = status_of(state, tolerance, confidence, context)
             warning = imports.drift_warning(state.definition)
             if warning:
@@ -425,7 +181,7 @@ class Experiment:
                 told=counts.told,
                 pending=counts.pending,
                 expired=counts.expired,
-                pending_decisions=tuple(map(as_decision, decisions.latest_pending(self._journal))),
+                pending_decisions=tuple(map(as_decision, latest_pending(self._journal))),
                 imported=imports.rounds(),
             )
 
@@ -478,7 +234,7 @@ def definition_of(experiment: Experiment) -> Definition:
 def played_in(experiment: Experiment, decision: int) -> Name:
     """By the decision's latest answer, which it must have."""
     with experiment._journal.reading():
-        answer = decisions.find(experiment._journal, decision).answer
+        answer = find_decision(experiment._journal, decision).answer
         assert answer
         played: Name = answer.data["played"]
         return played
@@ -499,7 +255,7 @@ def together(experiment: Experiment) -> Iterator[Definition]:
 def events_of(experiment: Experiment, decision: int) -> list[Event]:
     """From its ask on, which has its latest date. Call it inside `together`."""
     experiment._log.flush()
-    found = decisions.find(experiment._journal, decision)
+    found = find_decision(experiment._journal, decision)
     return [found.ask, *found.later]
 
 

@@ -16,7 +16,7 @@ from sidebandit.learning.state import State
 from sidebandit.live import events
 from sidebandit.live.amendments import AMENDMENTS, Amendments
 from sidebandit.live.checkpoints import Checkpoint, StateStore, age_class
-from sidebandit.live.storage.log import Counts, Event, Log
+from sidebandit.live.storage.log import Event, Log, LogCounts
 from sidebandit.messages import about
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
@@ -34,7 +34,7 @@ class Journal:
         self.log = log
         self.own_policy = policy
         self.own_scenario = scenario
-        self.counts = Counts()
+        self.counts = LogCounts()
         self._is_current = False
         self._stored = StateStore(log)
         self._latest: Event | None = None  # the end of the log, if this journal wrote it
@@ -163,7 +163,7 @@ class Journal:
             self._import_events_until = self.counts.events
         return self._import_events
 
-    def _catch_up(self, lock: bool) -> Counts:
+    def _catch_up(self, lock: bool) -> LogCounts:
         """Bring the state up to the stored one. If that cannot be used, gather the evidence from the log."""
         stored, content = self.log.snapshot(lock)
         if not self._is_current or stored.events < self.counts.events:
@@ -199,7 +199,7 @@ class Journal:
         if kept and not kept[0].restore(state):
             state = State(definition)
             kept = []
-        counts = kept[0].counts if kept else Counts()
+        counts = kept[0].counts if kept else LogCounts()
         amendments = Amendments(self.log.of_kinds(AMENDMENTS, counts.events))
         for event in amendments.in_effect(self.log.after(counts.events)):
             if age_class(event.number, end) < age_class(counts.events, end):
@@ -213,7 +213,7 @@ class Journal:
         self.state = state
         self._stored.reset(earlier)
 
-    def _fingerprint(self) -> tuple[Counts, bytes]:
+    def _fingerprint(self) -> tuple[LogCounts, bytes]:
         """Equal for states that decide alike. A stationary estimator's model serves only the drift warning."""
         values, arrays = snapshot.take(self.state, with_model=not _seam(self.state).estimator.is_stationary)
         compared = {name: array for name, array in arrays.items() if not name.startswith(upgrade.NOT_IN_ALL_FORMS)}
@@ -224,10 +224,10 @@ def _restart(state: State, event_number: int) -> None:
     state.restart(np.random.default_rng([state.definition.seed, event_number]))
 
 
-def _play_again(definition: Definition, log: Iterable[Event], restarts: list[Event]) -> tuple[State, Counts] | None:
+def _play_again(definition: Definition, log: Iterable[Event], restarts: list[Event]) -> tuple[State, LogCounts] | None:
     """The state after the whole log. The policy decides again from its last restart on; None if otherwise."""
     state = State(definition)
-    counts = Counts()
+    counts = LogCounts()
     for event in Amendments(restarts).in_effect(log):
         if event.kind == "ask" and event.number > restarts[-1].number:
             mask = state.mask(event.data.get("available"))

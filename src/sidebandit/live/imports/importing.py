@@ -1,7 +1,4 @@
-"""History in the log: adding rounds or a table's rows, and taking an import back.
-
-Call these inside a journal's `writing`.
-"""
+"""Adding a table's rows to the log, and taking an import back. Call these inside a journal's `writing`."""
 
 from bisect import bisect
 from collections.abc import Iterable
@@ -13,15 +10,13 @@ import numpy as np
 from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, whole
 from sidebandit.estimation.outcomes.foresight import check_rounds
 from sidebandit.learning.definition import Definition
-from sidebandit.learning.rounds.answers import check_cut_offs_marked
-from sidebandit.live.events import answer_words, data_of, log_id, read_rounds
+from sidebandit.live.events import answer_words, log_id, read_rounds
 from sidebandit.live.imports.duplicates import Duplicates, by_order, whole_days
 from sidebandit.live.imports.matching import Matching, relabelled
 from sidebandit.live.imports.rows import ImportedTable, Row, dated, rows_in
-from sidebandit.live.imports.summaries import Imported, Imports, change_point
+from sidebandit.live.imports.summaries import Imported, ImportIndex, change_point
 from sidebandit.live.journal import OF_IMPORTS, Journal
 from sidebandit.messages import Message, by_front
-from sidebandit.model.round import Round
 from sidebandit.words import counted
 
 
@@ -31,19 +26,6 @@ class _Changes(NamedTuple):
     added: list[Row]  # each with the event that it is going to get
     revised: list[Row]
     corrections: dict[int, str]  # by the events of revised rows whose answers differ, in words
-
-
-def observe(journal: Journal, rounds: list[Round], request: str | None) -> bool:
-    """False if the request was made before."""
-    definition = journal.state.definition
-    check_cut_offs_marked(definition.scenario, rounds)
-    if journal.of_request(request, "observe", batch=len(rounds), most=1):
-        return False
-    check_rounds(definition.censorings, rounds, definition.drift)
-    for place, round_ in enumerate(rounds):
-        journal.state.apply(round_)
-        journal.append("observe", None, data_of(round_, definition), None if place else request, len(rounds))
-    return True
 
 
 def add(journal: Journal, sheet: ImportedTable) -> Imported:
@@ -77,7 +59,7 @@ def add(journal: Journal, sheet: ImportedTable) -> Imported:
 
 
 def undo(journal: Journal, id: int | None) -> Imported:
-    imports = Imports(journal)
+    imports = ImportIndex(journal)
     every = imports.by_id()
     active = imports.active()
     if not every:
@@ -109,7 +91,7 @@ def undo(journal: Journal, id: int | None) -> Imported:
     if duplicates.decisions != before:
         journal.append("tie", OF_IMPORTS, {"rows": _differences(before, duplicates.decisions)})
     journal.amend()
-    removed = max(rounds - Imports(journal).rounds(), 0)
+    removed = max(rounds - ImportIndex(journal).rounds(), 0)
     restored = f", and {counted(undone.changed, 'change')} taken back" if undone.changed else ""
     note = f"Undid the import of {undone.source}: {counted(removed, 'round')} removed{restored}."
     if not removed and not undone.changed:
@@ -228,7 +210,7 @@ def _write(
             journal.state.apply(round_)
     else:
         journal.amend()
-    return max(Imports(journal).by_id())
+    return max(ImportIndex(journal).by_id())
 
 
 def _notes_on_duplicates(history: list[Row], duplicates: Duplicates, touched: set[int]) -> list[str]:

@@ -67,8 +67,8 @@ class ImportSummary(NamedTuple):
     moved: str | None = None  # the day around which all the history up to it clearly moved
 
 
-class Imports:
-    """Make one inside a journal's `reading` or `writing`."""
+class ImportIndex:
+    """An experiment's imports. Make one inside a journal's `reading` or `writing`."""
 
     def __init__(self, journal: Journal) -> None:
         events = journal.import_events()

@@ -41,7 +41,7 @@ class Event(NamedTuple):
     policy_version: int | None = None
 
 
-class Counts(NamedTuple):
+class LogCounts(NamedTuple):
     """What a log adds up to, in the order of `_STATE_COLUMNS`."""
 
     events: int = 0
@@ -84,7 +84,7 @@ class Log:
             raise self.database.refusal(
                 f"The experiment {self.name!r} exists. Open it, or choose another name."
             ) from None
-        self._connection.execute(states.insert(), _state_row(Counts(), b"") | {"experiment": self._id})
+        self._connection.execute(states.insert(), _state_row(LogCounts(), b"") | {"experiment": self._id})
 
     def find(self) -> None:
         found = self._connection.scalar(sa.select(experiments.c.id).where(experiments.c.name == self.name))
@@ -109,10 +109,10 @@ class Log:
     def store_checkpoints(self, content: bytes) -> None:
         self._connection.execute(experiments.update().where(experiments.c.id == self._id), {"model": content})
 
-    def snapshot(self, lock: bool) -> tuple[Counts, bytes]:
+    def snapshot(self, lock: bool) -> tuple[LogCounts, bytes]:
         """With `lock`, other writers wait until the transaction ends."""
         [(*counts, content)] = self.database.run(_LOCKED_STATE if lock else _STATE, {"id": self._id})
-        return Counts(*counts), content
+        return LogCounts(*counts), content
 
     def append(self, event: Event) -> None:
         if event.number == 1:
@@ -139,7 +139,7 @@ class Log:
             self.database.run(_NEW_EVENT, *self._unwritten)
             self._unwritten.clear()
 
-    def store(self, counts: Counts, snapshot: bytes) -> None:
+    def store(self, counts: LogCounts, snapshot: bytes) -> None:
         """Write what was appended, and the state after it."""
         row = _state_row(counts, snapshot) | {"id": self._id}
         if len(self._unwritten) == 1 and not self.database.address.path:
@@ -209,7 +209,7 @@ def names(connection: sa.Connection) -> list[str]:
     return sorted(connection.scalars(sa.select(experiments.c.name)))
 
 
-def _state_row(counts: Counts, snapshot: bytes) -> dict[str, Any]:
+def _state_row(counts: LogCounts, snapshot: bytes) -> dict[str, Any]:
     return dict(zip(_STATE_COLUMNS, (*counts, snapshot), strict=True))
 
 

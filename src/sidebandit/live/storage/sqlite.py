@@ -20,7 +20,7 @@ _connections: dict["_Connection", tuple[int, Path]] = {}  # each open one's proc
 _connections_lock = fork_safe_lock()
 
 
-class _Files(NamedTuple):
+class _FileStatus(NamedTuple):
     """A database file and its write-ahead log at one moment; None for one that is not there.
 
     SQLite goes on writing to a file that was moved or deleted, where nobody will look for it.
@@ -30,16 +30,16 @@ class _Files(NamedTuple):
     log: os.stat_result | None
 
     @classmethod
-    def at(cls, path: Path, log: Path) -> "_Files":
+    def at(cls, path: Path, log: Path) -> "_FileStatus":
         return cls(_status(path), _status(log))
 
-    def has_lost_main(self, earlier: "_Files") -> bool:
+    def has_lost_main(self, earlier: "_FileStatus") -> bool:
         return _is_other(earlier.main, self.main)
 
-    def has_lost_log(self, earlier: "_Files") -> bool:
+    def has_lost_log(self, earlier: "_FileStatus") -> bool:
         return _is_other(earlier.log, self.log)
 
-    def was_overwritten(self, earlier: "_Files") -> bool:
+    def was_overwritten(self, earlier: "_FileStatus") -> bool:
         """As by a copy onto it. While there is a log, only a checkpoint should write to the file."""
         if not (self.main and self.log and earlier.main and earlier.log):
             return False
@@ -69,10 +69,10 @@ def _is_other(earlier: os.stat_result | None, now: os.stat_result | None) -> boo
 class _Connection(sqlite3.Connection):
     path: Path
     log_path: Path
-    files: _Files  # as its last transaction left them
+    files: _FileStatus  # as its last transaction left them
 
-    def files_now(self) -> _Files:
-        return _Files.at(self.path, self.log_path)
+    def files_now(self) -> _FileStatus:
+        return _FileStatus.at(self.path, self.log_path)
 
     def rescue(self) -> None:
         """The latest calls are only in the log. If the two were parted, copy them into the file, wherever it is.
@@ -103,7 +103,7 @@ class SQLite:
         self._wait = 0  # the connection's busy timeout, in milliseconds
         self._unlocked_at: tuple[int, int] | None = None  # the file's stamp, while it is read without locks
         self._check_file()
-        self._first = _Files(None, None)  # as the first connection found them
+        self._first = _FileStatus(None, None)  # as the first connection found them
 
     @property
     def is_reusable(self) -> bool:
@@ -138,7 +138,7 @@ class SQLite:
         cursor.connection.files = self._still_in_place(cursor.connection)
         self._may_create = self._may_create and not self._has_log
 
-    def _still_in_place(self, connection: _Connection) -> _Files:
+    def _still_in_place(self, connection: _Connection) -> _FileStatus:
         now = connection.files_now()
         if now.has_lost_main(connection.files) or now.has_lost_log(connection.files):
             raise StorageError(f"{self._label}: {DISPLACED}")
@@ -153,7 +153,7 @@ class SQLite:
     def _connect(self) -> sqlite3.Connection:
         path = self._path
         log_path = Path(f"{path.resolve()}-wal")
-        if _Files.at(path, log_path).has_lost_main(self._first):
+        if _FileStatus.at(path, log_path).has_lost_main(self._first):
             raise StorageError(f"{self._label}: {DISPLACED}")
         self._is_read_only = os.access(path, os.R_OK) and not all(
             os.access(each, os.W_OK) for each in (path, path.resolve().parent)
