@@ -41,7 +41,7 @@ from sidebandit.messages import about
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.keys import key_text
 from sidebandit.model.round import NO_ACTION, Round, as_history, unanswered
-from sidebandit.scenarios.answers import outcome_words
+from sidebandit.scenarios.scenario import outcome_words
 
 LONGEST_TEXT = 200  # of an experiment's name or a request's key
 _MOST_KNOWN = 5_000  # rounds, each with a payoff for every level
