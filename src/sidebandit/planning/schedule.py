@@ -47,7 +47,7 @@ def open_rows(state: PlannerState, first: int, days: int, future: Rows) -> tuple
         if chosen.any():
             if not parts:
                 end = day + days
-            parts.append(today._replace(numbers=today.numbers | {"to_order": 1.0 - is_open}).take(chosen))
+            parts.append(today._replace(numbers=today.numbers | {"to_order": (~is_open).astype(float)}).take(chosen))
             closed = _closed(series, is_sold, chosen)
             if closed:
                 closures.append(f"{date_of(day)} ({listing(closed, 8)})")

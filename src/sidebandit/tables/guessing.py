@@ -80,7 +80,7 @@ def guess_column(table: Table, taken: Sequence[str | None], is_sales: bool) -> s
 def guess_sales(table: Table, unused: list[str], by: Sequence[str], is_till: bool) -> list[str]:
     """The column of units, or one for each product. None may fit, as when a till's lines are to be counted."""
     unused = table.include(unused)
-    numbers = [name for name in table.number_titles() if name in unused and not titles.names_rows(name)]
+    numbers = [name for name in table.number_titles(unused) if not titles.names_rows(name)]
     unlike_stock = _unlike_stock(numbers)
     if not any(map(titles.names_a_product, by)):
         products = _product_columns(table, unlike_stock, is_till)
@@ -256,7 +256,7 @@ def are_till_lines(table: Table, unused: list[str], date: str, by: Sequence[str]
     if not repeated:
         return False
     unused = table.include(unused)
-    if not has_sales and not set(table.number_titles()) & set(unused) - set(by):
+    if not has_sales and not set(table.number_titles(unused)) - set(by):
         return True
     stamps = [*titles.RECEIPT.among(unused), *titles.CLOCK.among(unused), *set(table.date_titles()) & set(unused)]
     stamps = [name for name in stamps if not titles.BOOKKEEPING_DATE.fits(name)]

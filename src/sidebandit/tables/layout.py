@@ -1,5 +1,6 @@
 """Where the table is among a file's rows: its header, its columns and the rows that hold no data."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -7,22 +8,28 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from sidebandit.errors import InputError, unknown
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Mask
 from sidebandit.tables.cells import as_label, holds, is_date, is_number, is_unit
+from sidebandit.tables.dates import from_numbers
 from sidebandit.tables.formats.sheets import Body, check_size, dialect_advice
 from sidebandit.tables.totals import total_rows
 
 HEAD = 100  # rows among which the header must be
 _HEAD_CELLS = 200_000  # of a very wide table, fewer rows are looked at
 _RULE = r"^[-=_+:]{3,}$"
+_DAY_TITLE = re.compile(r"(?i)(?<![a-z])(date|day|datum|tag|fecha)(?![a-z])")
+_TIME_TITLE = re.compile(r"(?i)time|stamp|epoch|created|zeit|^ts$|_at$")
 Row = Sequence[Any]
 
 
-class Layout(NamedTuple):
+class Head(NamedTuple):
+    """The top of a table."""
+
     header: list[str]
     row: int  # the header's, from 1
     below: list[Row]  # the first rows below it
@@ -68,7 +75,7 @@ class TitleIndex:
         raise error
 
 
-def find_layout(rows: Iterable[Row], names: Sequence[str]) -> Layout | None:
+def find_head(rows: Iterable[Row], names: Sequence[str]) -> Head | None:
     """The header is the fullest row that has these names or, if none has, the last row of words above the data."""
     head: list[Row] = []
     for row in islice(rows, HEAD):
@@ -83,7 +90,7 @@ def find_layout(rows: Iterable[Row], names: Sequence[str]) -> Layout | None:
     wanted = set(map(folded, names))
     having = [place for place, cells in filled.items() if wanted and wanted <= set(map(folded, map(as_label, cells)))]
     place = max(having, key=lambda place: len(filled[place])) if having else _above_the_data(head, filled)
-    return Layout(list(map(as_label, head[place])), place + 1, head[place + 1 :])
+    return Head(list(map(as_label, head[place])), place + 1, head[place + 1 :])
 
 
 def _above_the_data(head: list[Row], filled: dict[int, list[Any]]) -> int:
@@ -99,6 +106,25 @@ def _above_the_data(head: list[Row], filled: dict[int, list[Any]]) -> int:
     dated = [place for place in wide if any(map(is_date, filled[place]))]
     first_data = next(with_numbers, dated[0] if dated else 0)
     return max((place for place in wide if place < first_data and place not in dated), default=wide[0])
+
+
+def kind_of(title: str, sample: Sequence[Any]) -> str:
+    """What most of a column's first filled cells are: "number", "date" or "other"; or "empty"."""
+    if not sample:
+        return "empty"
+    numbers = list(filter(is_number, sample))
+    if 2 * len(numbers) > len(sample):
+        return "date" if _counts_time(title, numbers) else "number"
+    return "date" if 2 * sum(map(is_date, sample)) > len(sample) else "other"
+
+
+def _counts_time(title: str, numbers: list[Any]) -> bool:
+    """Whether these numbers are dates. Only the title can say so, and a "time" of 30,000 is no spreadsheet's day."""
+    is_day = _DAY_TITLE.search(title)
+    if not (is_day or _TIME_TITLE.search(title)) or any(np.asarray(cell).dtype.kind in "mO" for cell in numbers):
+        return False
+    values = np.asarray(pd.to_numeric(numbers, errors="coerce"), float)
+    return not np.isnat(from_numbers(values).clock).any() and bool(is_day or values.min() >= 1e9)
 
 
 def leading_cell(row: Row) -> str:

@@ -1,7 +1,6 @@
 """Users' tables: the columns that a command needs, however the file was saved."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,12 +18,10 @@ from sidebandit.tables import cells, dates
 from sidebandit.tables.columns import Column, concatenated, from_cells
 from sidebandit.tables.formats.frames import Frame
 from sidebandit.tables.formats.opening import open_sheet
-from sidebandit.tables.formats.sheets import Grid, check_size
-from sidebandit.tables.layout import TitleIndex, rows_without_data
+from sidebandit.tables.formats.sheets import RawTable, check_size
+from sidebandit.tables.layout import TitleIndex, kind_of, rows_without_data
 
 Source: TypeAlias = PathLike | pd.DataFrame
-_DAY_TITLE = re.compile(r"(?i)(?<![a-z])(date|day|datum|tag|fecha)(?![a-z])")
-_TIME_TITLE = re.compile(r"(?i)time|stamp|epoch|created|zeit|^ts$|_at$")
 
 
 @dataclass(frozen=True)
@@ -65,12 +62,12 @@ class Table:
         self._merged: dict[int, int] = {}  # by a column's place, its first row with a merged cell
         self._stacked: dict[str, tuple[dict[str, str], str]] = {}  # the file's title for each label; the labels' column
         with naming(self.path):
-            self._grid: Grid = (
+            self._raw: RawTable = (
                 Frame(source)
                 if is_frame
                 else open_sheet(source, names, dialect.sheet, dialect.encoding, dialect.delimiter)
             )
-            self.header = self._grid.header
+            self.header = self._raw.header
             self._titles = TitleIndex(self.header)
             for name in names:
                 self._titles.place_of(name)
@@ -80,7 +77,7 @@ class Table:
 
     def sample(self, place: int) -> list[Any]:
         """The filled cells among the first of a column."""
-        return [cell for cell in self._grid.sample(place) if not cells.is_gap(cell)]
+        return [cell for cell in self._raw.sample(place) if not cells.is_gap(cell)]
 
     def retitle(self, place: int, title: str) -> None:
         """Give a column a title, before the table is read."""
@@ -88,11 +85,10 @@ class Table:
         self._titles = TitleIndex(self.header)
         vars(self).pop("_kinds", None)
 
-    def number_titles(self) -> list[str]:
+    def number_titles(self, among: Collection[str] | None = None) -> list[str]:
         """The named columns in which most of the first cells are numbers, other than dates and pandas' index."""
-        return [
-            title for title, kind in self._kinds if kind == "number" or (kind == "empty" and self._has_numbers(title))
-        ]
+        kinds = [(title, kind) for title, kind in self._kinds if among is None or title in among]
+        return [title for title, kind in kinds if kind == "number" or (kind == "empty" and self._has_numbers(title))]
 
     def date_titles(self) -> list[str]:
         """The named columns in which most of the first cells are dates."""
@@ -112,10 +108,10 @@ class Table:
         with naming(self.path):
             names = list(dict.fromkeys([*required, *optional]))
             places = [self._titles.place_of(name) for name in names]
-            body = self._grid.body(places)
+            body = self._raw.body(places)
             self.notes += body.notes
             self._merged |= body.merged
-            self.rows = np.arange(len(body.leading.codes)) + self._grid.header_row + 1
+            self.rows = np.arange(len(body.leading.codes)) + self._raw.header_row + 1
             kept = np.ones(len(self.rows), bool)
             for reason, skipped in rows_without_data(body, self.header, places).items():
                 if has_totals or reason != "totals":
@@ -170,6 +166,11 @@ class Table:
 
     def is_empty(self, name: str) -> Mask:
         return self._columns[name].codes < 0
+
+    def where(self, name: str, fits: Callable[[str], bool]) -> Mask:
+        """The rows whose text fits."""
+        texts, codes = self.labels(name)
+        return np.array(list(map(fits, texts)), bool)[codes]
 
     def matching(self, name: str, pattern: str) -> Mask:
         """The rows whose text has this pattern, in Arrow's syntax."""
@@ -236,7 +237,7 @@ class Table:
         values = np.empty((len(names), len(self.rows)))
         with naming(self.path):
             texts = pa.chunked_array([column.texts for column in columns], pa.string())
-            written = cells.read_numbers(texts, place, self.dialect.decimal, self._grid.delimiter)
+            written = cells.read_numbers(texts, place, self.dialect.decimal, self._raw.delimiter)
         for which, column in enumerate(columns):
             parts = [written[starts[which] : starts[which + 1]], *map(cells.typed_numbers, column.typed)]
             by_entry = np.concatenate(parts)
@@ -299,11 +300,9 @@ class Table:
 
     def flags(self, name: str) -> Mask:
         """Each row's yes or no: 1 or 0, true or false, x or nothing."""
-        texts, codes = self.labels(name)
-        meanings = [cells.FLAGS.get(text.casefold()) for text in texts]
-        is_unknown = np.array([meaning is None for meaning in meanings])
-        self.refuse(is_unknown[codes], name, ". Give 1 or 0, true or false, yes or no, or x or nothing.")
-        return np.array(meanings, bool)[codes]
+        is_unknown = self.where(name, lambda text: text.casefold() not in cells.FLAGS)
+        self.refuse(is_unknown, name, ". Give 1 or 0, true or false, yes or no, or x or nothing.")
+        return self.where(name, lambda text: cells.FLAGS[text.casefold()])
 
     def place(self, index: int, name: str) -> str:
         """A cell in words, to begin a message."""
@@ -316,19 +315,12 @@ class Table:
 
     @cached_property
     def _kinds(self) -> list[tuple[str, str]]:
+        """Each named column's title, with its `kind_of`. A column that labels the rows holds no numbers."""
         kinds = []
         for place, title in enumerate(self.header):
-            sample = self.sample(place) if title else []
-            numbers = [cell for cell in sample if cells.is_number(cell)]
-            if title and not sample:
-                kinds.append((title, "empty"))
-            elif 2 * len(numbers) <= len(sample):
-                if 2 * sum(map(cells.is_date, sample)) > len(sample):
-                    kinds.append((title, "date"))
-            elif _counts_time(title, numbers):
-                kinds.append((title, "date"))
-            elif place not in self._grid.index and not title.startswith("Unnamed: "):
-                kinds.append((title, "number"))
+            kind = kind_of(title, self.sample(place)) if title else "other"
+            is_index = place in self._raw.index or title.startswith("Unnamed: ")
+            kinds.append((title, "other" if is_index and kind == "number" else kind))
         return kinds
 
     def _has_numbers(self, name: str) -> bool:
@@ -338,10 +330,10 @@ class Table:
 
     def _load(self, names: Sequence[str]) -> None:
         if names:
-            body = self._grid.body([self._titles.place_of(name) for name in names])
+            body = self._raw.body([self._titles.place_of(name) for name in names])
             self._merged |= body.merged
             for name, whole in zip(names, body.columns, strict=True):
-                column = whole.filtered(self.rows - self._grid.header_row - 1)
+                column = whole.filtered(self.rows - self._raw.header_row - 1)
                 self._columns[name] = column.emptied(cells.gaps(column, True))
 
     def _take(self, chosen: Any) -> None:
@@ -351,12 +343,3 @@ class Table:
     def _place_of_entry(self, code: int, name: str) -> str:
         column: Column = self._columns[name]
         return self.place(int((column.codes == code).argmax()), name)
-
-
-def _counts_time(title: str, numbers: list[Any]) -> bool:
-    """Whether these numbers are dates. Only the title can say so, and a "time" of 30,000 is no spreadsheet's day."""
-    is_day = _DAY_TITLE.search(title)
-    if not (is_day or _TIME_TITLE.search(title)) or any(np.asarray(cell).dtype.kind in "mO" for cell in numbers):
-        return False
-    values = np.asarray(pd.to_numeric(numbers, errors="coerce"), float)
-    return not np.isnat(dates.from_numbers(values).clock).any() and bool(is_day or values.min() >= 1e9)

@@ -1,4 +1,4 @@
-"""PlanOptions whose meaning would change the orders and cannot be told, so that the user must say."""
+"""Columns whose meaning would change the orders and cannot be told, so that the user must say."""
 
 import numpy as np
 
@@ -26,7 +26,7 @@ def check_lines(table: Table, options: PlanOptions, unused: list[str]) -> None:
             )
     if options.column:
         return
-    for name in [name for name in table.number_titles() if name in unused]:
+    for name in table.number_titles(unused):
         values = table.numbers_if_any(name)
         is_known = titles.names_rows(name) or titles.INCIDENTAL.fits(name) or titles.names_a_series(name)
         if values is not None and (titles.UNITS.fits(name) or (not is_known and _look_like_units(values))):

@@ -17,7 +17,7 @@ from sidebandit.planning.sheets.typos import mistakable_for
 from sidebandit.tables import titles
 from sidebandit.tables.dates import date_of, day_numbers
 from sidebandit.tables.guessing import date_columns, guess_date
-from sidebandit.tables.labels import Key, combinations, plain_label
+from sidebandit.tables.labels import Key, combinations, joint_codes, plain_label
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Source, Table
 from sidebandit.tables.titles import Keywords
@@ -112,8 +112,7 @@ def _future(table: Table, date: str, by: list[str | None], options: PlanOptions,
     table.include([*amounts.values(), *effects.values(), *features])
     numbers = read_amounts(table, amounts) | {"row": table.rows.astype(float)}
     for role, name in effects.items():
-        texts, codes = table.labels(name)
-        is_word = np.array(list(map(_EFFECTS[role].fits, texts)))[codes]  # as in "closed" under Closed
+        is_word = table.where(name, _EFFECTS[role].fits)  # as in "closed" under Closed
         is_yes = is_word if (is_word | table.is_empty(name)).all() else table.flags(name)
         numbers[role] = np.where(table.is_empty(name), np.nan, is_yes)
     if "open" in numbers:
@@ -145,15 +144,14 @@ def _columns_of_series(table: Table, series: Series, unused: list[str]) -> list[
 
 
 def _refuse_misnamed(table: Table, unused: list[str], missing: list[str], constants: set[str]) -> None:
-    """PlanOptions that would narrow a row to one shop or product, or that nearly have the title of one that counts."""
+    """Columns that would narrow a row to one shop or product, or that nearly have the title of one that counts."""
     for name in unused:
         labels = set(map(plain_label, table.distinct(name))) - {""}
         if (titles.SHOP.fits(name) or titles.PRODUCT_NAMES[0].fits(name)) and not labels <= constants:
+            remedy = Message("Add that column of the sales to `by`, or set `ignore={name}`.", name=name)
             raise table.error(
-                f"Its column {name!r} names shops or products that the sales are not split by, so each "
-                + Message(
-                    "row would count for all. Add that column of the sales to `by`, or set `ignore={name}`.", name=name
-                )
+                f"Its column {name!r} names shops or products that the sales are not split by, so each row would "
+                "count for all. " + remedy
             )
         begin_alike = (each for each in missing if len(name) > 3 and folded(name)[:5] == folded(each)[:5])
         meant = nearest_label(name, missing) or next(begin_alike, None)
@@ -267,7 +265,7 @@ def for_each_series(future: Future, series: Series) -> Rows:
     remedy = f"Give its {listing(series.by)}."
     refuse_faults(future, [(int(row), f"has a pre-order that fits several series. {remedy}") for row in vague])
     rows = rows.take(np.repeat(np.arange(len(chosen)), counts))._replace(series=np.concatenate(chosen))
-    _, first, places = np.unique(rows.days * len(series) + rows.series, return_index=True, return_inverse=True)
+    _, first, places = np.unique(joint_codes(rows.days, rows.series), return_index=True, return_inverse=True)
     merged = rows.take(first)
     for part, target in [(rows.numbers, merged.numbers), (rows.features, merged.features)]:
         for name, values in part.items():

@@ -41,7 +41,7 @@ def lay_out(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> Sa
     if options.lines:
         ambiguities.check_lines(table, options, unused)
     elif not options.column:
-        raise guessing.no_guess(table, [name for name in table.number_titles() if name in unused])
+        raise guessing.no_guess(table, table.number_titles(unused))
     by_in_sheet = options.by
     if len(options.column) > 1:
         if not given.column:
@@ -75,7 +75,7 @@ def guess_options(table: Table) -> dict[str, object]:
     else:
         options = _guessed(table, date, options, spare)
     unused = table.include(_unused(spare, options))
-    numbers = [name for name in table.number_titles() if name in unused]
+    numbers = table.number_titles(unused)
     waste = [] if options.sell_out_columns or options.lines else titles.WASTE.among(numbers)
     cost = titles.COST.among(numbers)[:1]
     price = [name for name in titles.PRICE.among(numbers) if name not in cost]
@@ -118,12 +118,14 @@ def _opened(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> tu
         parts = [name.strip() for row in csv.reader(given.column, skipinitialspace=True) for name in row]
         if len(parts) > len(given.column):
             return _opened(source, given._replace(column=list(dict.fromkeys(parts))), prices)
-        table = Table(source, [], given.dialect)
+        try:
+            table = Table(source, [], given.dialect)
+        except InputError:
+            raise error from None
         wide.title_the_corner(table)  # an untitled first column goes by the title that it gets here
-        missing = [title for title in named if not table.has(title)]
-        if not missing:
-            return table, given
-        raise InputError(about(named[missing[0]], str(error))) from None
+        for title, option in named.items():
+            if not table.has(title):
+                raise InputError(about(option, str(error))) from None
     wide.title_the_corner(table)
     return table, given
 
@@ -182,7 +184,7 @@ def _unused(spare: list[str], options: PlanOptions) -> list[str]:
 
 
 def _note_products(table: Table, products: Sequence[str], unused: list[str]) -> None:
-    others = [name for name in table.number_titles() if name in unused and not titles.stock_role(name)]
+    others = [name for name in table.number_titles(unused) if not titles.stock_role(name)]
     but = f", but not {listing(others)}" if others else ""
     table.notes.append(
         f"Took these columns for products: {listing(products)}{but}. " + Message("`column` names others.")

@@ -39,16 +39,16 @@ def exclude(table: Table, excluded: Mapping[str, Sequence[str]], date: str) -> N
 
 def _rows_with(table: Table, name: str, values: Sequence[str]) -> Mask:
     """A value need not occur, since a day may have no voids; but one that nearly occurs is mistyped."""
-    texts, codes = table.labels(name)
-    plain = list(map(plain_label, texts))
+    texts = table.distinct(name)
     unwanted = set(map(plain_label, values))
-    others = [text for text, each in zip(texts, plain, strict=True) if each not in unwanted]
+    others = [text for text in texts if plain_label(text) not in unwanted]
     for value in values:
-        nearest = None if plain_label(value) in plain else nearest_label(value, others, with_endings=True)
+        occurs = plain_label(value) in map(plain_label, texts)
+        nearest = None if occurs else nearest_label(value, others, with_endings=True)
         if nearest:
             fault = f"No row has {value!r} for {name!r}. Did you mean {nearest!r}? "
             raise table.error(fault + Message("Correct `exclude`."))
-    return np.array([each in unwanted for each in plain])[codes]
+    return table.where(name, lambda text: plain_label(text) in unwanted)
 
 
 def skip_rows_without_sales(table: Table, date: str, options: PlanOptions) -> None:
@@ -57,8 +57,7 @@ def skip_rows_without_sales(table: Table, date: str, options: PlanOptions) -> No
     if not has_sales.any():
         raise table.error(f"No row has a value for {options.column[0]}. Check the column and the sheet.")
     if not has_sales.all():
-        texts, codes = table.labels(date)
-        is_dated = np.array([cells.is_date(text) or cells.is_number(text) for text in texts])[codes]
+        is_dated = table.where(date, lambda text: cells.is_date(text) or cells.is_number(text))
         table.skip(~has_sales & ~is_dated, f"no value for {options.column[0]}")
     for name in options.by:
         is_total = table.matching(name, SUM_LABEL)
@@ -99,12 +98,10 @@ def zeros_among_blanks(sold: Floats, days: Integers, series: Integers, shops: In
     """The empty cells of sales that mean 0. The others mean that the product was not on sale.
 
     On the rows of a till, an empty cell is a product not bought. Elsewhere it is 0 for a slow seller that never has one
-    written, except on a weekday that is always empty, and in a vacation of the whole shop. A row that is
-    missing altogether does not show that the shop was open, so `Activity` judges those, day by day.
+    written, except on a weekday that is always empty, and in a vacation of the whole shop. A row that is missing
+    altogether does not show that the shop was open, so the planner judges those as it learns, day by day.
     """
     is_blank = np.isnan(sold)
-    if not is_blank.any():
-        return is_blank
     rows = pd.DataFrame({"sold": sold, "day": np.where(is_blank, np.nan, days), "series": series, "shop": shops})
     by_series = rows.groupby("series")
     has_begun = days >= by_series["day"].transform("min").to_numpy()

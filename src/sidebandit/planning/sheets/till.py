@@ -25,6 +25,7 @@ _VOID = Keywords(
 )
 _COUNTED = Keywords(r"\b(qty|quantity|units|items|menge|anzahl)\b")
 _LONGEST_MARK = 3  # words; a longer text is a remark
+_MOST_MARKS = 1000  # different texts in a column
 _FEWEST_COPIES = 6  # different lines of a day, all doubled, that chance does not explain
 # A day is unfinished if this share of the lines, and so many, usually come after its last one.
 _MISSED_SHARE = 0.1
@@ -34,7 +35,7 @@ _MISSED_LINES = 5
 def net_units(table: Table, units: Floats, series: Integers, unused: list[str]) -> Floats:
     """Each line's units: negative for a refund, and 0 for a void, by whichever column marks them."""
     unused = table.include(unused)
-    numbers = [name for name in table.number_titles() if name in unused]
+    numbers = table.number_titles(unused)
     is_negative, is_discount = _negative_amounts(table, units, series, numbers)
     is_negative |= units < 0
     is_refund = is_negative & ~is_discount
@@ -95,18 +96,18 @@ def _units_given_back(table: Table, name: str, units: Floats) -> Floats:
 
 def _marks(table: Table, name: str) -> tuple[Mask, Mask]:
     """The refunds and the voids, by a column of yes and no with such a title, or by such words in its cells."""
-    texts, codes = table.labels(name)
+    is_refund = _REFUND.fits(name)
+    is_void = _VOID.fits(name)
     if table.holds_flags(name):
-        is_set = table.flags(name)
-        return is_set & _REFUND.fits(name), is_set & _VOID.fits(name)
-    if titles.names_a_series(name) or len(texts) > 1000:
-        return np.zeros(len(codes), bool), np.zeros(len(codes), bool)
-    if table.is_empty(name).mean() > 0.5 and (_VOID.fits(name) or _REFUND.fits(name)):  # a reason, or a time
-        is_set = ~table.is_empty(name)
-        return is_set & _REFUND.fits(name), is_set & _VOID.fits(name)
-    is_short = np.array([len(titles.words_in(text).split()) <= _LONGEST_MARK for text in texts])
-    refunds = (is_short & [_REFUND.fits(text) for text in texts])[codes]
-    voids = (is_short & [_VOID.fits(text) for text in texts])[codes]
+        return table.flags(name) & is_refund, table.flags(name) & is_void
+    is_filled = ~table.is_empty(name)
+    if titles.names_a_series(name) or len(table.distinct(name)) > _MOST_MARKS:
+        return np.zeros_like(is_filled), np.zeros_like(is_filled)
+    if (is_refund or is_void) and is_filled.mean() < 0.5:  # a reason, or a time
+        return is_filled & is_refund, is_filled & is_void
+    is_short = table.where(name, lambda text: len(titles.words_in(text).split()) <= _LONGEST_MARK)
+    refunds = is_short & table.where(name, _REFUND.fits)
+    voids = is_short & table.where(name, _VOID.fits)
     if refunds.mean() >= 0.5:
         remedy = Message("Leave those lines out with `exclude`. If they are sales, set `ignore={name}`.", name=name)
         table.refuse(refunds, name, ", which reads like a refund, but so do most lines. " + remedy)

@@ -17,7 +17,7 @@ from sidebandit.errors import InputError
 from sidebandit.messages import Message, mention
 from sidebandit.tables.columns import Column, from_arrow
 from sidebandit.tables.formats.sheets import Body, check_size, dialect_advice, failing_as
-from sidebandit.tables.layout import find_layout
+from sidebandit.tables.layout import find_head
 
 _NO_DELIMITER = "\x1f"
 _SNIFFED = 5_000  # characters
@@ -35,18 +35,18 @@ class Delimited:
         self.delimiter = self._sniff() if delimiter is None else {"tab": "\t", r"\t": "\t"}.get(delimiter, delimiter)
         if len(self.delimiter) > 1 or self.delimiter in ('"', "\n", "\r"):
             raise InputError(mention("delimiter") + f" is {delimiter!r}. Give one character, such as ';', or 'tab'.")
-        layout = find_layout(self._rows(), names)
-        if layout is None:
+        head = find_head(self._rows(), names)
+        if head is None:
             raise InputError("The file holds no table. Check that it was saved.")
-        self._layout = layout
-        self.header = layout.header
-        self.header_row = layout.row
+        self._head = head
+        self.header = head.header
+        self.header_row = head.row
         lines = (text.count("\n") or text.count("\r")) + (not text.endswith(("\n", "\r")))
-        self._most_rows = lines - layout.row
+        self._most_rows = lines - head.row
         check_size(self._most_rows, 1)
 
     def sample(self, place: int) -> list[Any]:
-        return self._layout.sample(place)
+        return self._head.sample(place)
 
     def body(self, places: Sequence[int]) -> Body:
         check_size(self._most_rows, len(places))
@@ -158,7 +158,7 @@ def _column(cells: Any) -> Column:
     column = from_arrow(pa.array(cells.categories[occurring]))
     codes = np.full(len(cells.categories), -1, np.int32)
     codes[occurring] = column.codes
-    return column._replace(codes=codes[cells.codes])
+    return column._replace(codes=codes.take(cells.codes))
 
 
 def _first_filled(columns: Sequence[Column]) -> Column:

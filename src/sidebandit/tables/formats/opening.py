@@ -30,7 +30,7 @@ _TEXT_KINDS = {  # what some tills export, even under a name that ends in .xls
 
 def open_sheet(
     path: PathLike, names: Sequence[str], sheet: str | None, encoding: str | None, delimiter: str | None
-) -> sheets.Grid:
+) -> sheets.RawTable:
     content = read_bytes(path, sheets.MOST_BYTES)
     with sheets.failing_as("The workbook or archive is damaged, or locked with a password. Save it again."):
         content = _unpacked(content)

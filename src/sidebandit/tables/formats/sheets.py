@@ -24,7 +24,7 @@ class Body(NamedTuple):
     merged: Mapping[int, int] = {}  # by a column's place, the first row whose number spans several: perhaps their sum
 
 
-class Grid(Protocol):
+class RawTable(Protocol):
     """A table in some format, whose header has been found."""
 
     header: list[str]

@@ -13,7 +13,7 @@ from sidebandit.tables.cells import is_date, is_number
 from sidebandit.tables.columns import from_cells
 from sidebandit.tables.formats.sheets import Body, check_size, dialect_advice, failing_as
 from sidebandit.tables.formats.xlsx import Errors, survey
-from sidebandit.tables.layout import HEAD, Layout, TitleIndex, find_layout, folded, leading_cell
+from sidebandit.tables.layout import HEAD, Head, TitleIndex, find_head, folded, leading_cell
 
 _DAMAGED = "The workbook is damaged, or locked with a password. Save it again as .xlsx or CSV."
 _BAD_CELL = "A cell cannot be read, such as a date that shows as #####. Correct it, or save the sheet as CSV."
@@ -23,16 +23,16 @@ class WorkbookSheet:
     delimiter = ""
     index: Sequence[int] = ()
 
-    def __init__(self, sheet: Any, layout: Layout, errors: Errors) -> None:
+    def __init__(self, sheet: Any, head: Head, errors: Errors) -> None:
         self._sheet = sheet
-        self._layout = layout
+        self._head = head
         self._errors = errors
-        self.header = layout.header
-        self.header_row = layout.row
+        self.header = head.header
+        self.header_row = head.row
         self.notes: list[str] = []
 
     def sample(self, place: int) -> list[Any]:
-        return self._layout.sample(place)
+        return self._head.sample(place)
 
     def body(self, places: Sequence[int]) -> Body:
         check_size(self._sheet.end[0] + 1 - self.header_row, len(places))
@@ -72,12 +72,12 @@ def choose_worksheet(content: bytes, names: Sequence[str], chosen: str | None) -
     for title in titles:
         with failing_as(_DAMAGED):
             sheet = book.get_sheet_by_name(title)
-        layout = find_layout(_head(sheet), names)
-        if layout:
-            known = TitleIndex(layout.header)
-            has_numbers = any(is_number(cell) for row in layout.below for cell in row)
+        head = find_head(_first_rows(sheet), names)
+        if head:
+            known = TitleIndex(head.header)
+            has_numbers = any(is_number(cell) for row in head.below for cell in row)
             rank = all(name in known for name in names), has_numbers, visibility[title] == SheetVisibleEnum.Visible
-            found[title] = rank, WorkbookSheet(sheet, layout, errors.get(title, []))
+            found[title] = rank, WorkbookSheet(sheet, head, errors.get(title, []))
     if not found:
         raise InputError("The file holds no table. Check that it was saved.")
     best = max(rank for rank, _ in found.values())
@@ -94,7 +94,7 @@ def choose_worksheet(content: bytes, names: Sequence[str], chosen: str | None) -
     return worksheet
 
 
-def _head(sheet: Any) -> list[list[Any]]:
+def _first_rows(sheet: Any) -> list[list[Any]]:
     """The first rows. In a header of two rows, a title that is merged over both belongs to the lower one too."""
     rows = _rows_of(sheet, HEAD)
     for (top, place), (bottom, _) in sheet.merged_cell_ranges or []:
