@@ -78,9 +78,12 @@ def create_experiment(
 def _scenario(choice: ScenarioChoice, history: SheetFile | None) -> tuple[Scenario, History | None]:
     """With the history from which its levels were chosen, if they were."""
     if choice.levels is None and (history is None or open_export(history.table.path, history.table.dialect)):
-        uploaded = Message("Give `levels`, such as 4:48:4, or a `file` of history from which to choose them.")
-        named = Message("Give `levels`, such as 4:48:4, or a sheet of `history` from which to choose them.")
-        raise InputError(by_front(uploaded, command=named))
+        raise InputError(
+            by_front(
+                Message("Give `levels`, such as 4:48:4, or a `file` of history from which to choose them."),
+                command=Message("Give `levels`, such as 4:48:4, or a sheet of `history` from which to choose them."),
+            )
+        )
     scenario = choice.build()
     check_prices(scenario)
     if scenario.levels or history is None:
