@@ -2,7 +2,7 @@
 
 regret     over that of discounted Thompson sampling with the best discount in hindsight; if still, over plain Thompson
 policies   over that of `thompson` on the same estimates
-constants  the regret with one of the tracker's constants changed, over that as shipped
+constants  the regret with one of the estimator's constants changed, over that as shipped
 
 The constants were chosen on seed 0. The default seed is another.
 """

@@ -12,7 +12,7 @@ from common import ROOT, row
 
 import sidebandit as sb
 from sidebandit.estimation.outcomes.distribution import Distribution
-from sidebandit.estimation.outcomes.foresight import ForesightError, check_history
+from sidebandit.estimation.outcomes.informative import InformativeCensoringError, check_history
 from sidebandit.model.sense import MAXIMIZE
 from sidebandit.scenarios.censoring import censorings_of
 
@@ -103,7 +103,7 @@ def judged(scenario, levels, outcomes, times=None):
     error = np.abs(estimated - true)[fit.judged[censoring.order]].max(initial=0.0)
     try:
         check_history(censoring, levels, shown, times=times)
-    except ForesightError:
+    except InformativeCensoringError:
         return True, error
     return False, error
 

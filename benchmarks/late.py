@@ -2,21 +2,22 @@
 
 import numpy as np
 
+from sidebandit.estimation.setting import Setting
 from sidebandit.jit.compiler import bind
 from sidebandit.learning.kernels import hand_out
-from sidebandit.learning.setting import Setting
 from sidebandit.model.block import empty_block, is_empty
 from sidebandit.model.feedback import matrix_of
+from sidebandit.policies.contract import prepare
 from sidebandit.simulation.environments import answer_gaussian, gaussian_environment, play
 
 
 def _run(bundle, delay, batch):
-    rule, view, state, block, rng, environment, asked = bundle.parts
+    rule, view, recorder, state, block, rng, environment, asked = bundle.parts
     told = 0
     for t in range(len(asked)):
         while t % batch == 0 and told < t - delay:
             view.pending[asked[told]] -= 1
-            play(answer_gaussian, environment, view, asked[told], 1, rng)
+            play(answer_gaussian, environment, view, recorder, asked[told], 1, rng)
             told += 1
         if is_empty(block):
             rule(view, state, block, rng)
@@ -30,9 +31,10 @@ def regret_with_late_answers(problem, policy, horizon, runs, delay, batch) -> fl
         0.0,
     )
     for seed in range(runs):
-        view = Setting(problem.feedback, problem.bounds).prepare(policy).view_for(horizon)
+        estimator, view = prepare(policy, Setting(problem.feedback, problem.bounds)).start(horizon)
         parts = (
             view,
+            estimator.recorder,
             policy.start(view),
             empty_block(len(environment.means)),
             np.random.default_rng(seed),

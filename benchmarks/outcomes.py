@@ -12,7 +12,7 @@ import numpy as np
 from common import geometric_mean, row
 
 import sidebandit as sb
-from sidebandit.estimation.outcomes import beliefs
+from sidebandit.estimation.outcomes import life_table
 
 
 def generated(seed: int, count: int = 120):
@@ -43,12 +43,12 @@ def regrets(seed: int, name: str, factor: float):
 if __name__ == "__main__":
     seed = int(sys.argv[1]) if len(sys.argv) > 1 else 1
     if len(sys.argv) > 2:
-        setattr(beliefs, sys.argv[2], getattr(beliefs, sys.argv[2]) * float(sys.argv[3]))
+        setattr(life_table, sys.argv[2], getattr(life_table, sys.argv[2]) * float(sys.argv[3]))
         print(*(sb.replay(*case[:2], "ids", case[2], 100, seed)["ids"].regret_mean + 1e-9 for case in generated(seed)))
         sys.exit()
-    shipped = regrets(seed, "IMAGINED", 1)
+    shipped = regrets(seed, "PRIOR_ROUNDS", 1)
     row("Constant", "Factor", "Stock", "Cap")
-    for name in ("IMAGINED", "DOUBTED"):
+    for name in ("PRIOR_ROUNDS", "ADDED_COUNTS"):
         for factor in (0.5, 2):
             ratios = regrets(seed, name, factor) / shipped
             row(name, factor, geometric_mean(ratios[::2]), geometric_mean(ratios[1::2]))

@@ -11,7 +11,7 @@ import pandas as pd
 from common import ROOT, row
 
 import sidebandit as sb
-from sidebandit.estimation.outcomes.beliefs import IMAGINED
+from sidebandit.estimation.outcomes.life_table import PRIOR_ROUNDS
 from sidebandit.simulation.replay import history_estimates
 
 YAZ = pd.read_csv(ROOT / "src/sidebandit/data/yaz_demand.csv")
@@ -27,10 +27,10 @@ class LifeThompson(sb.Policy):
 
     @sb.policies.compiled
     def plan(self, view, state, block, rng):
-        life = view.evidence.life
+        life = view.posterior.model
         means = state["means"]
         size = len(means)
-        imagined = IMAGINED / (size + 1)  # rounds in each cell
+        imagined = PRIOR_ROUNDS / (size + 1)  # rounds in each cell
         survival = 1.0
         means[:] = 0.0
         for cell in range(size):

@@ -10,7 +10,7 @@ from common import geometric_mean, row
 from generated import generated, regret, runs_for_ids, thompsons_regret
 
 from sidebandit.policies import IDS, UCBLP, Exp3G
-from sidebandit.policies.ids import Constants
+from sidebandit.policies.ids import IDSConstants
 
 SEED, WORTH_MOVING = 1, 0.97
 RIVALS = {
@@ -26,8 +26,8 @@ def score(constants, anytime, cases, bases) -> float:
     return geometric_mean(ratios)
 
 
-def search(cases, bases, anytime, names) -> Constants:
-    best = Constants()
+def search(cases, bases, anytime, names) -> IDSConstants:
+    best = IDSConstants()
     least = score(best, anytime, cases, bases)
     while True:
         near = [best._replace(**{name: getattr(best, name) * factor}) for name in names for factor in (0.5, 2.0)]
@@ -46,6 +46,6 @@ if __name__ == "__main__":
         for label, policy in RIVALS.items():
             row(label, geometric_mean(np.array([regret(case, policy, 10) for case in cases]) / bases))
     else:
-        row(*Constants._fields, "Anytime", "Regret over Thompson's", "Problems over 1.25")
+        row(*IDSConstants._fields, "Anytime", "Regret over Thompson's", "Problems over 1.25")
         print(search(cases, bases, False, ["per_round_left", "haste", "convinced", "looks"]))
         print(search(cases, bases, True, ["per_round_played"]))

@@ -36,6 +36,12 @@ def decides_as_stored(folder, kind, policy):
     return is_as_stored(folder, kind) and (folder.name, policy) != ("0.1.0", "ids")
 
 
+def plays_as_stored(folder, kind, policy):
+    """In a scenario, releases gave each level's own average to the policies that read the estimates of `ids`."""
+    reads_as_then = kind in ("known", "learnt") or policy in ("ids", "exp3g", "blind-thompson", "blind-ucb")
+    return decides_as_stored(folder, kind, policy) and reads_as_then
+
+
 def assert_same_estimates(estimates, expected):
     found = samples.table(estimates)
     for column, values in expected["estimates"].items():
@@ -82,7 +88,7 @@ def test_a_learner_goes_on_from_its_file_and_its_pickle(folder, kind, policy, ex
             assert_corrected_estimates(learner.estimates(), expected, kind, saved_rounds(path))
         plays.append(samples.go_on(learner, kind, range(40, 70)))
     assert all(each == plays[0] for each in plays)
-    assert plays[0] == expected["next"] or not decides_as_stored(folder, kind, policy)
+    assert plays[0] == expected["next"] or not plays_as_stored(folder, kind, policy)
 
 
 @stored("learners")
@@ -110,7 +116,7 @@ def test_an_experiment_goes_on(folder, kind, policy, expected, tmp_path):
         else:
             assert_corrected_estimates(status.estimates, expected, kind, logged_rounds(log))
         assert experiment.ask(key="last").id == 16
-        assert samples.go_on(experiment, kind, range(12, 24)) == expected["next"] or not decides_as_stored(
+        assert samples.go_on(experiment, kind, range(12, 24)) == expected["next"] or not plays_as_stored(
             folder, kind, policy
         )
         before = experiment.status().estimates

@@ -1,4 +1,4 @@
-"""The trackers for means and outcomes that move, the watch for data that have, and a cap's target."""
+"""The estimators for means and outcomes that move, the test for data that have, and a cap's target."""
 
 import math
 import pickle
@@ -86,7 +86,7 @@ def test_a_reading_counts_by_its_own_noise():
 
 
 def test_noise_is_told_apart_from_jumps_and_steps():
-    rng, scatter = np.random.default_rng(3), blank_scatter(np.ones(1), np.zeros(1))
+    rng, scatter = np.random.default_rng(3), blank_scatter(np.ones(1), np.zeros(1), is_stated=False)
     for value in rng.normal(np.cumsum(rng.normal(0, 1, 2_000)) + 30 * (np.arange(2_000) // 500 % 2), 2):
         add_reading(scatter, 0, value, 1.0)
     assert noise_variance(scatter, 0) == pytest.approx(4, rel=0.25)  # 3 standard errors

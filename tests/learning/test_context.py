@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import sidebandit as sb
-from sidebandit.estimation.context.basis import Basis
+from sidebandit.estimation.context.basis import FeatureMap
 from sidebandit.estimation.context.regression import Regressions
 from sidebandit.model.round import Contexts
 
@@ -27,7 +27,7 @@ def regrets(learner, feedback, contexts, means, sigma, seed=0, unit=1.0, offset=
 def test_the_posterior_is_that_of_weighted_ridge_regression():
     rng = np.random.default_rng(0)
     contexts = Contexts(rng.normal(size=(40, 2)), np.zeros((40, 2), np.int64))
-    basis = Basis(contexts, 8)
+    basis = FeatureMap(contexts, 8)
     rows, values, weights = basis.regressors(contexts), rng.normal(size=(40, 1)), rng.uniform(0.1, 2, (40, 1))
     fits = Regressions(1, basis)
     fits.add_rows(rows[:20], values[:20], weights[:20])

@@ -60,7 +60,7 @@ def test_a_rare_category_keeps_its_own_estimate():
     segments = np.arange(2_100) % 2
     segments[[2, 4, 6, 8, 9, 10, 11, 12]] = 2
     learner = observed([[1.0, 0.0], [1.0, 0.0], [0.0, 1.0]], segments, np.random.default_rng(3), sigma=0.1)
-    assert len(learner._state.tracker._surface.basis.rare) == 1
+    assert len(learner._state.estimator._surface.basis.rare) == 1
     status = learner.status(context=["s2"])
     assert (status.best, status.settled) == (1, True)
     assert status.estimates["se"].tolist() == pytest.approx([0.1 / np.sqrt(8)] * 2, rel=0.5)  # 8 residuals give 25%

@@ -70,13 +70,13 @@ def test_an_overruled_decision_shows_what_its_graph_gives_the_play():
     assert learner.estimates()["se"].tolist() == [0.5, np.inf, 0.5]
 
 
-def test_a_tracker_is_given_the_weights(monkeypatch):
+def test_an_estimator_is_given_the_weights(monkeypatch):
     use_recorder(monkeypatch)
     seeing, blind = sb.Learner(BANDIT, drift=True), sb.Learner(BANDIT, "blind-thompson", drift=True)
     for learner in (seeing, blind):
         learner.tell(learner.ask(["a"], feedback=spy("a", 1.0)), {"a": 5.0, "b": 6.0}, sigma={"b": 4.0})
-    assert seeing._state.tracker.rows[:, :3].tolist() == [[0, 5, 4], [1, 6, 0.25]]
-    assert blind._state.tracker.rows[:, :3].tolist() == [[0, 5, 4]]
+    assert seeing._state.estimator.rows[:, :3].tolist() == [[0, 5, 4], [1, 6, 0.25]]
+    assert blind._state.estimator.rows[:, :3].tolist() == [[0, 5, 4]]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_a_policy_that_needs_fixed_means_is_refused(policy, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_history_reaches_the_tracker_in_order_with_its_contexts(monkeypatch):
+def test_history_reaches_the_model_in_order_with_its_contexts(monkeypatch):
     use_recorder(monkeypatch)
     learner = sb.Learner(sb.scenarios.Stock([2, 4], 1, 0.4), features=["hour", "day"])
     sales = pd.Series([1, 3, 1], list("xyz"))
@@ -37,17 +37,17 @@ def test_history_reaches_the_tracker_in_order_with_its_contexts(monkeypatch):
             learner.observe_many(None, sales, wrong)
     learner.observe_many(None, sales, contexts)
     learner.add_action(3)
-    assert learner._state.tracker.rows[:, [1, 3]].tolist() == [[1, 10], [3, 20], [1, 30]]
+    assert learner._state.estimator.rows[:, [1, 3]].tolist() == [[1, 10], [3, 20], [1, 30]]
 
 
-def test_a_tracker_that_refuses_a_new_action_leaves_all_as_it_was(monkeypatch):
+def test_an_estimator_that_refuses_a_new_action_leaves_all_as_it_was(monkeypatch):
     def refuse(*_):
         raise sb.InputError("No.")
 
     learner = sb.Learner(FULL, drift=True)
     learner.tell(learner.ask(), {"a": 1, "b": 0})
     before = learner.__getstate__()
-    monkeypatch.setattr(type(learner._state.tracker), "carry_over", refuse)
+    monkeypatch.setattr(type(learner._state.estimator), "carry_over", refuse)
     with pytest.raises(sb.InputError, match="No"):
         learner.add_action("c")
     assert learner.__getstate__() == before

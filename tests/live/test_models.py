@@ -25,7 +25,7 @@ def recorder(monkeypatch):
 
 def learnt(experiment):
     with experiment._journal.reading() as state:
-        return state.tracker.rows
+        return state.estimator.rows
 
 
 def play(handles, rounds):
@@ -51,7 +51,7 @@ def test_several_handles_decide_and_learn_as_one_learner(database, monkeypatch):
     learner._state.restart(np.random.default_rng([0, 1]))
     assert play(handles, 32) == play([learner], 32)
     for handle in [*handles, sb.Experiment.open(database, "x")]:
-        np.testing.assert_array_equal(learnt(handle), learner._state.tracker.rows)
+        np.testing.assert_array_equal(learnt(handle), learner._state.estimator.rows)
     assert len(stores) == 7  # at the first of 65 events, and at every tenth after it
     assert first.rebuild()
 

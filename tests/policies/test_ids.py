@@ -82,13 +82,13 @@ def test_a_learner_counts_what_each_link_failed_to_deliver(tmp_path):
         learner.tell(action, readings)
     learner.add_action(2, sees=[0, 2], seen_by=[0])
     learner.save(tmp_path / "learner.json")
-    audit = sb.Learner.load(tmp_path / "learner.json")._state.view.evidence.audit
-    assert audit.missed.tolist() == [1, 2, 0, 0, 1, 0, 0]
-    assert audit.freedom.tolist() == [3, 0, 0]
-    assert audit.squares[0] == pytest.approx(4 * np.var([0.1, 0.3, 0.5, 0.7]))
+    evidence = sb.Learner.load(tmp_path / "learner.json")._state.view.evidence
+    assert evidence.delivery.missed.tolist() == [1, 2, 0, 0, 1, 0, 0]
+    assert evidence.residuals.freedom.tolist() == [3, 0, 0]
+    assert evidence.residuals.squares[0] == pytest.approx(4 * np.var([0.1, 0.3, 0.5, 0.7]))
 
 
-def test_an_experiment_keeps_its_audit_between_processes(tmp_path):
+def test_an_experiment_keeps_its_missed_readings_between_processes(tmp_path):
     with sb.Experiment.create(tmp_path / "e.db", "e", F.full(2, 0.5), horizon=1000) as experiment:
         learner, rng = sb.Learner(F.full(2, 0.5), horizon=1000), np.random.default_rng(0)
         for _ in range(30):

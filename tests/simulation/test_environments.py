@@ -27,7 +27,7 @@ FULL = sb.Problem([0.3, 0.8, 0.5], sb.Feedback.full(3, 0.5), (0, 1))
 class Spy(CompiledPolicy):
     """Plays the given blocks in turn, and notes what `look` finds in the view before each."""
 
-    uses_audit = True
+    checks_noise = True
 
     def __init__(self, blocks, look):
         self.blocks, self.look, self.found = blocks, look, []
@@ -88,7 +88,7 @@ def test_bernoulli_payoffs_are_binomial(plays):
 
 def test_bernoulli_payoffs_leave_their_exact_scatter():
     def look(view):
-        return view.evidence.estimates, view.evidence.audit.squares, view.evidence.audit.freedom
+        return view.evidence.estimates, view.evidence.residuals.squares, view.evidence.residuals.freedom
 
     shares, squares, freedom = after_a_block(50, look, Bernoulli(), runs=20).transpose(1, 0, 2)
     np.testing.assert_allclose(squares, 50 * shares * (1 - shares), atol=1e-9)
@@ -101,7 +101,7 @@ def test_bernoulli_payoffs_leave_their_exact_scatter():
 )
 def test_the_true_noise_is_drawn_and_audited_while_the_stated_one_is_believed(environment, sigma):
     def look(view):
-        return view.evidence.estimates[1], view.evidence.errors[1], view.evidence.audit.squares[1]
+        return view.evidence.estimates[1], view.evidence.errors[1], view.evidence.residuals.squares[1]
 
     estimates, errors, squares = after_a_block(100, look, environment).T
     assert_moments(estimates, 0.8, sigma**2 / 100)
@@ -119,7 +119,7 @@ def test_the_true_noise_is_drawn_and_audited_while_the_stated_one_is_believed(en
     ],
 )
 def test_edges_deliver_with_their_chance_and_the_rest_is_noted_as_missed(environment, chances, plays):
-    found = after_a_block(plays, lambda view: (view.evidence.counts, view.evidence.audit.missed[:3]), environment)
+    found = after_a_block(plays, lambda view: (view.evidence.counts, view.evidence.delivery.missed[:3]), environment)
     assert (found.sum(axis=1) == plays).all()
     for counts, chance in zip(found[:, 0].T, chances, strict=True):
         assert_moments(counts, plays * chance, plays * chance * (1 - chance))

@@ -1,1 +1,1 @@
-"""From rounds to beliefs: evidence, its intervals, and the rule for stopping."""
+"""From readings to means, errors and intervals. `contract.py` says what an estimator is; `catalog.py` lists them."""

@@ -1,17 +1,21 @@
-"""What has been learnt, as sufficient statistics: readings count alike in any order and any grouping."""
+"""The means and errors that a policy reads. They have one form, whichever estimator writes them."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from sidebandit.estimation.audit import Audit, note_scatter
-from sidebandit.estimation.noise import LearntNoise, cautious_variance, known_noise, least_share
-from sidebandit.estimation.outcomes.life_table import LifeTable, summary
-from sidebandit.estimation.pairs import Pairs, absorb_pairs
+from sidebandit.estimation.noise import Residuals, blank_residuals, unused_residuals
+from sidebandit.estimation.setting import Setting
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers
-from sidebandit.model.links import Links
+
+
+class Delivery(NamedTuple):
+    """The readings that the feedback promised, and that did not come."""
+
+    missed: Floats  # per link: the answered plays that did not bring its reading
+    misses: Integers  # one number: their sum
 
 
 class Evidence(NamedTuple):
@@ -20,15 +24,15 @@ class Evidence(NamedTuple):
     plays: Integers  # N_i: the plays that have been answered
     estimates: Floats  # θ̂_j; NaN until j is first read
     errors: Floats  # the standard error of θ̂_j; infinite until j is first read, 0 once it is read exactly
-    counts: Floats  # the links' weights, summed over the readings of j
+    # The part of the errors that can change which action is best. Where the estimates share their errors, it is the
+    # error of the difference from the best estimate. Where they do not, it is the same array as `errors`.
+    contrast_errors: Floats
+    counts: Floats  # how many readings of weight 1 the estimate is worth
     noise: Floats  # the standard deviation of a reading of weight 1
     unread: Integers  # one number: how many actions have no reading yet
     latest: Floats  # the last reading of j, or the mean of the last block of them
-    learnt: LearntNoise
-    pairs: Pairs
-    life: LifeTable
-    audit: Audit
-    lifetime: Floats  # from a tracker, one number: the rounds for which a reading stays of use; else empty
+    residuals: Residuals
+    delivery: Delivery
 
     @property
     def precision(self) -> Floats:
@@ -44,97 +48,79 @@ def precision_of(evidence: Evidence) -> Floats:
     return precision
 
 
-def no_evidence(links: Links, learnt: LearntNoise | None, pairs: Pairs, life: LifeTable, audit: Audit) -> Evidence:
-    size = len(links.noise)
+def blank_averages(setting: Setting) -> Evidence:
+    """For each action's own average."""
+    size = setting.size
+    errors = np.full(size, np.inf)
     return Evidence(
         plays=np.zeros(size, np.int64),
         estimates=np.full(size, np.nan),
-        errors=np.full(size, np.inf),
+        errors=errors,
+        contrast_errors=errors,
         counts=np.zeros(size),
-        noise=links.noise.copy(),
+        noise=setting.links.noise.copy(),
         unread=np.array([size]),
         latest=np.full(size, np.nan),
-        learnt=learnt or known_noise(),
-        pairs=pairs,
-        life=life,
-        audit=audit,
-        lifetime=np.zeros(0),
+        residuals=blank_residuals(setting),
+        delivery=Delivery(np.zeros(len(setting.links.seen)), np.zeros(1, np.int64)),
+    )
+
+
+def blank_evidence(averages: Evidence, is_joint: bool = False) -> Evidence:
+    """For a model to write. It shares the plays, the last readings and the missed ones with the averages."""
+    size = len(averages.counts)
+    errors = np.full(size, np.inf)
+    residuals = unused_residuals(size)
+    if is_joint:  # for the stopping rule, which takes the estimates for averages
+        residuals = averages.residuals._replace(is_checked=False, squares=residuals.squares, freedom=residuals.freedom)
+    return averages._replace(
+        estimates=np.full(size, np.nan),
+        errors=errors,
+        contrast_errors=errors.copy() if is_joint else errors,
+        counts=np.zeros(size),
+        noise=np.ones(size),
+        unread=np.array([size]),
+        residuals=residuals,
     )
 
 
 @kernel
-def absorb(evidence: Evidence, seen: int, value: float, weight: float) -> None:
-    """Count a reading of action `seen`, or the mean of several with their weights summed."""
-    before = evidence.counts[seen]
-    after = before + weight
-    if before == 0.0:
-        evidence.unread[0] -= 1
-    if before == 0.0 or weight == math.inf:
-        surprise, evidence.estimates[seen] = 0.0, value
-    else:
-        surprise = value - evidence.estimates[seen]
-        evidence.estimates[seen] += surprise * (weight / after)
-    evidence.counts[seen], evidence.latest[seen] = after, value
-    if len(evidence.learnt.sum_of_squares) > 0:
-        evidence.learnt.sum_of_squares[seen] += weight * surprise * (value - evidence.estimates[seen])
-        _learn_noise(evidence, seen, value)
-    else:
-        evidence.errors[seen] = evidence.noise[seen] / math.sqrt(after)
-        if before > 0 and after < math.inf:
-            note_scatter(evidence.audit, seen, weight * surprise * (value - evidence.estimates[seen]), 1)
+def write_estimate(evidence: Evidence, action: int, mean: float, variance: float, readings: float) -> None:
+    """With the noise and the residuals that so many readings would have had, for their average to be as sure."""
+    evidence.estimates[action] = mean
+    evidence.errors[action] = math.sqrt(variance)
+    evidence.counts[action] = readings
+    evidence.noise[action] = math.sqrt(variance * readings)
+    evidence.residuals.squares[action] = variance * readings * max(1.0, readings - 1)
 
 
 @kernel
-def absorb_row(evidence: Evidence, links: Links, action: int, row: Floats, times: int) -> None:
-    """Count what so many plays of an action show of one row of payoffs."""
-    for link in range(links.starts[action], links.starts[action + 1]):
-        absorb(evidence, links.seen[link], row[links.seen[link]], times * links.weights[link])
-        note_scatter(evidence.audit, links.seen[link], 0.0, times - 1)
-    if len(evidence.pairs.order) > 0:
-        absorb_pairs(evidence.pairs, action, row, times)
+def write_unread(evidence: Evidence, action: int) -> None:
+    evidence.estimates[action] = math.nan
+    evidence.errors[action] = math.inf
+    evidence.contrast_errors[action] = math.inf
+    evidence.counts[action] = 0.0
+    evidence.unread[0] += 1
 
 
 @kernel
-def _learn_noise(evidence: Evidence, seen: int, value: float) -> None:
-    learnt, first, last = evidence.learnt, seen, seen + 1
-    if len(learnt.extent) > 0 and not learnt.extent[0] <= value <= learnt.extent[1]:
-        learnt.extent[0], learnt.extent[1] = min(learnt.extent[0], value), max(learnt.extent[1], value)
-        learnt.spans[:] = learnt.extent[1] - learnt.extent[0]
-        first, last = 0, len(learnt.spans)
-    for j in range(first, last):
-        readings = evidence.counts[j]
-        if readings > 0:
-            # Until two readings differ there is no scale, and any one will do: the estimates are all equal.
-            variance = (
-                cautious_variance(learnt.sum_of_squares[j], readings, learnt.spans[j], least_share(readings)) or 1.0
-            )
-            evidence.noise[j], evidence.errors[j] = math.sqrt(variance), math.sqrt(variance / readings)
+def highest_estimate(evidence: Evidence) -> int:
+    """The first action that has it; −1 if none has been read."""
+    best = -1
+    for action in range(len(evidence.counts)):
+        if evidence.counts[action] > 0 and (best < 0 or evidence.estimates[action] > evidence.estimates[best]):
+            best = action
+    return best
 
 
-def adopt_life_table(evidence: Evidence) -> None:
-    """Replace each level's plain average, which compares different rounds where the level in force varied."""
-    means, variances, readings = summary(evidence.life)
-    read, learnt = np.flatnonzero(readings > 0), evidence.learnt
-    evidence.estimates[read], evidence.counts[read] = means[read], readings[read]
-    learnt.sum_of_squares[read], evidence.unread[0] = (variances * readings)[read], (evidence.counts == 0).sum()
-    for seen in read.tolist():
-        _learn_noise(evidence, seen, means[seen])
+@kernel
+def note_missed(delivery: Delivery, link: int, plays: int) -> None:
+    """So many answered plays did not bring this link's reading."""
+    delivery.missed[link] += plays
+    delivery.misses[0] += plays
 
 
-def carry_over(old: Evidence, old_links: Links, new: Evidence, new_links: Links) -> None:
-    """Copy independent evidence into that of a feedback with one more action."""
-    size = len(old.counts)
-    for name in ("estimates", "errors", "counts", "latest"):
-        getattr(new, name)[:size] = getattr(old, name)
-    new.unread[0] = old.unread[0] + 1
-    if len(new.learnt.sum_of_squares):
-        new.noise[:size], new.learnt.sum_of_squares[:size] = old.noise, old.learnt.sum_of_squares
-        new.learnt.extent[:], new.learnt.spans[:] = old.learnt.extent, old.learnt.spans[0]
-    else:
-        # Counts are in units of an action's least noisy reading, and the new action may give a better one.
-        noisy = np.flatnonzero(old_links.noise > 0)
-        new.audit.squares[:size], new.audit.freedom[:size] = old.audit.squares, old.audit.freedom
-        for weighted in (new.counts, new.audit.squares):
-            weighted[noisy] *= (new_links.noise[noisy] / old_links.noise[noisy]) ** 2
-    is_old_link = new_links.seen[: new_links.starts[size]] < size
-    new.audit.missed[: new_links.starts[size]][is_old_link], new.audit.misses[:] = old.audit.missed, old.audit.misses
+@kernel
+def delivery_rate(delivery: Delivery, link: int, plays: int) -> float:
+    """The chance that a link delivers, after so many answered plays of its action. It starts at 1."""
+    return 1.0 if delivery.misses[0] == 0 else float(1 - delivery.missed[link] / (plays + 1))

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sidebandit.estimation.audit import excess_variances
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.pairs import Pairs, split_variance, step_up_to
+from sidebandit.estimation.noise import excess_variances
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.sense import Sense
+from sidebandit.scenarios import Scenario
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,38 +76,48 @@ class Coverage(NamedTuple):
 
 def around(best: int, means: Floats, widths: Widths) -> Estimates:
     """Symmetric intervals, for gains. Where a mean is NaN, its intervals lie around 0."""
-    gaps, gap_widths = np.full(len(means), np.nan), np.full(len(means), np.inf)
+    gaps = np.full(len(means), np.nan)
+    gap_widths = np.full(len(means), np.inf)
     if best >= 0:
-        gaps, gap_widths = means[best] - means, np.where(np.arange(len(means)) == best, 0.0, widths.of_gaps)
-    low, high = np.nan_to_num(means) - widths.of_means, np.nan_to_num(means) + widths.of_means
-    gap_low, gap_high = np.nan_to_num(gaps) - gap_widths, np.nan_to_num(gaps) + gap_widths
+        gaps = means[best] - means
+        gap_widths = np.where(np.arange(len(means)) == best, 0.0, widths.of_gaps)
+    low = np.nan_to_num(means) - widths.of_means
+    high = np.nan_to_num(means) + widths.of_means
+    gap_low = np.nan_to_num(gaps) - gap_widths
+    gap_high = np.nan_to_num(gaps) + gap_widths
     return Estimates(best, means, widths.errors, low, high, gaps, gap_low, gap_high)
 
 
-def estimate(evidence: Evidence, candidates: Mask, coverage: Coverage) -> Estimates:
-    """From independent or paired readings. Where they refute the stated noise, their own takes its place."""
-    size, pairs = len(candidates), evidence.pairs
-    means, errors = _chained(pairs) if len(pairs.order) else (evidence.estimates.copy(), evidence.errors.copy())
-    if excess_variances(evidence.audit, evidence.noise, excess := np.ones(size)):
-        errors *= np.sqrt(excess)
-    if len(evidence.learnt.spans) and not evidence.learnt.spans.any():
-        errors[:] = np.inf
-    spans, readings = evidence.learnt.spans if len(evidence.learnt.spans) else np.zeros(size), _finite(evidence.counts)
-    widths, ranked = coverage.of_means(errors, spans / readings, readings, size), np.where(candidates, means, np.nan)
-    best = -1 if np.isnan(ranked).all() else int(np.nanargmax(ranked))
-    gap_widths = widths + widths[best]
-    if len(pairs.order):
-        ranks = np.argsort(pairs.order)
-        gap_errors = np.array([_error(pairs, *sorted((rank, ranks[best]))) for rank in ranks])
-        readings = _finite(np.minimum(pairs.counts[ranks], pairs.counts[ranks[best]]))
-        gap_spans = pairs.widths[np.maximum(ranks, ranks[best]), np.minimum(ranks, ranks[best])]
-        gap_widths = coverage.of_gaps(gap_errors, gap_spans / readings, readings, size)
-    return around(best, means, Widths(errors, widths, gap_widths))
+def best_of(means: Floats, candidates: Mask) -> int:
+    """The candidate with the highest mean; −1 if none has one."""
+    ranked = np.where(candidates, means, np.nan)
+    return -1 if np.isnan(ranked).all() else int(np.nanargmax(ranked))
 
 
-def under_concavity(found: Estimates, levels: Floats) -> Estimates:
-    """Away from the best level, the gap per unit of distance can only grow."""
-    gap_low, distances = found.gap_low.copy(), levels - levels[found.best]
+def mean_widths(averages: Evidence, errors: Floats, coverage: Coverage) -> tuple[Floats, Floats]:
+    """The errors and half widths to report. Where the readings refute the stated noise, their own takes its place."""
+    residuals = averages.residuals
+    excess = np.ones(len(errors))
+    excess_variances(residuals, averages.noise, excess)
+    errors = errors * np.sqrt(excess)
+    if residuals.is_learnt and not residuals.spans.any():
+        errors[:] = np.inf  # readings that are all alike give no scale
+    readings = finite_counts(averages.counts)
+    return errors, coverage.of_means(errors, residuals.spans / readings, readings, len(errors))
+
+
+def finite_counts(readings: Floats) -> Floats:
+    """With 1 for an action that is unread, or was read exactly."""
+    return np.where((readings > 0) & (readings < np.inf), readings, 1.0)
+
+
+def under_concavity(found: Estimates, scenario: Scenario | None) -> Estimates:
+    """Away from the best level of a concave payoff, the gap per unit of distance can only grow."""
+    if not (scenario and scenario.concave) or found.best < 0:
+        return found
+    levels = np.array(scenario.levels, float)
+    gap_low = found.gap_low.copy()
+    distances = levels - levels[found.best]
     for side in (distances, -distances):
         outward = np.argsort(side)[np.sort(side) > 0]
         gap_low[outward] = np.maximum.accumulate(gap_low[outward] / side[outward]) * side[outward]
@@ -129,22 +139,3 @@ def as_frame(found: Estimates, actions: tuple[Name, ...], plays: Integers, retir
         "retired": retired.copy(),
     }
     return pd.DataFrame(columns, pd.Index(actions, dtype=object, name="action"))
-
-
-def _finite(readings: Floats) -> Floats:
-    return np.where((readings > 0) & (readings < np.inf), readings, 1.0)
-
-
-def _chained(pairs: Pairs) -> tuple[Floats, Floats]:
-    """Each mean as the sum of the steps up to it, and its standard error."""
-    size, ranks = len(pairs.order), np.argsort(pairs.order)
-    means = np.where(pairs.counts > 0, np.cumsum([step_up_to(pairs, rank) for rank in range(size)]), np.nan)
-    return means[ranks], np.array([_error(pairs, -1, rank) for rank in ranks])
-
-
-def _error(pairs: Pairs, low: int, high: int) -> float:
-    if pairs.counts[high] == 0:
-        return math.inf
-    parts, steps = np.zeros(len(pairs.order)), slice(low + 1, high + 1)
-    split_variance(pairs, low, high, parts, True)
-    return math.sqrt(max(0.0, (parts[steps] / pairs.counts[steps]).sum()))

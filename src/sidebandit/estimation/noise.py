@@ -1,33 +1,49 @@
-"""Noise that is learnt from the readings."""
+"""The readings' noise: learnt from their residuals, or stated and then tested against them."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from sidebandit.estimation.setting import Setting
 from sidebandit.jit import kernel
+from sidebandit.jit.arithmetic import squared
 from sidebandit.model.arrays import Floats
 
 _UNSEEN = 0.25
+_ALARM = 7.0  # the log of a likelihood ratio
+_TOLERATED = 1.5  # times the stated variance
+_POOLED = 3.0  # readings' worth of weight for the other actions' excess
+_POOLED_IF_CALMER = 1000.0
 
 
-class LearntNoise(NamedTuple):
-    """All empty where the noise is known."""
+class Residuals(NamedTuple):
+    """Arrays have an entry per action, unless noted. They stay at 0 where a stated noise is taken on trust."""
 
-    sum_of_squares: Floats  # per action: the sum of its readings' squared deviations
-    spans: Floats  # per action: how far apart its readings can lie
-    extent: Floats  # the lowest and highest reading of any action; empty if the spans are known beforehand
+    is_learnt: bool  # the noise follows from them
+    is_checked: bool  # the stated noise is tested against them
+    learns_spans: bool  # the noise is learnt, and so is the readings' range
+    squares: Floats  # the weighted sum of the readings' squared deviations
+    freedom: Floats  # the degrees of freedom of that sum, where the noise is checked
+    spans: Floats  # how far apart the readings can lie, where it is learnt
+    extent: Floats  # the lowest and the highest reading of any action, where the spans are learnt
 
 
-def known_noise() -> LearntNoise:
-    return LearntNoise(np.zeros(0), np.zeros(0), np.zeros(0))
+def unused_residuals(size: int) -> Residuals:
+    extent = np.array([math.inf, -math.inf])
+    return Residuals(False, False, False, np.zeros(size), np.zeros(size), np.zeros(size), extent)
 
 
-def blank_noise(size: int, spans: Floats | None, bounds: tuple[float, float] | None) -> LearntNoise:
-    if spans is not None:
-        return LearntNoise(np.zeros(size), spans.copy(), np.zeros(0))
-    low, high = bounds or (math.inf, -math.inf)
-    return LearntNoise(np.zeros(size), np.full(size, max(0.0, high - low)), np.array([low, high]))
+def blank_residuals(setting: Setting) -> Residuals:
+    residuals = unused_residuals(setting.size)
+    if not setting.feedback.learns_noise:
+        return residuals._replace(is_checked=setting.checks_noise and setting.scenario is None)
+    if setting.spans is not None:
+        return residuals._replace(is_learnt=True, spans=setting.spans.copy())
+    if setting.bounds:
+        residuals.extent[:] = setting.bounds
+        residuals.spans[:] = np.ptp(residuals.extent)
+    return residuals._replace(is_learnt=True, learns_spans=True)
 
 
 @kernel
@@ -40,5 +56,40 @@ def least_share(readings: float) -> float:
 
 
 @kernel
-def cautious_variance(sum_of_squares: float, readings: float, span: float, share: float) -> float:
-    return max(sum_of_squares / max(1.0, readings - 1), share * span * span)
+def cautious_variance(squares: float, readings: float, span: float, share: float) -> float:
+    """The sample variance, but at least this share of the span squared."""
+    return max(squares / max(1.0, readings - 1), share * span * span)
+
+
+@kernel
+def excess_variances(residuals: Residuals, noise: Floats, excess: Floats) -> bool:
+    """Write each action's variance over the stated one: 1, until the readings refute the statement. True if they do.
+
+    An action that then looks calmer than the others is slow to be believed: it may have missed its rare large readings.
+    """
+    squares = 0.0
+    freedom = 0.0
+    is_refuted = False
+    for j in range(len(noise)):
+        if noise[j] > 0 and residuals.freedom[j] > 0:
+            own = residuals.squares[j] / squared(noise[j])
+            squares += own
+            freedom += residuals.freedom[j]
+            is_refuted |= _refutes(own, residuals.freedom[j], len(noise))
+    is_refuted |= _refutes(squares, freedom, 1)
+    for j in range(len(excess)):
+        excess[j] = 1.0
+        if is_refuted and noise[j] > 0:
+            own = residuals.squares[j] / squared(noise[j])
+            pooled = squares / freedom
+            weight = _POOLED_IF_CALMER if own < pooled * residuals.freedom[j] else _POOLED
+            excess[j] = max(1.0, (own + weight * pooled) / (residuals.freedom[j] + weight))
+    return is_refuted
+
+
+@kernel
+def _refutes(squares: float, freedom: float, tests: int) -> bool:
+    """The likelihood-ratio test of a χ² sum against a variance of 1."""
+    if not squares > _TOLERATED * freedom:
+        return False
+    return squares - freedom - freedom * math.log(squares / freedom) > 2 * (_ALARM + math.log(tests))

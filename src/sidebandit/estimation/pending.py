@@ -72,10 +72,10 @@ def readings_from(links: Links, plays: Integers) -> Floats:
     return np.asarray(np.bincount(links.seen, weights, len(plays)), float)
 
 
-def pending_shares(waiting: Floats, answered: Floats, worth: Floats, best: int, rate: float) -> tuple[Floats, Floats]:
+def pending_shares(waiting: Floats, answered: Floats, behind: Floats, best: int, rate: float) -> tuple[Floats, Floats]:
     """For each action's contest with the best: the weight of the readings to come in its mean, and in the best's.
 
-    `waiting` and `answered` are the readings of the pending plays and of the others, `worth` is how many readings each
+    `waiting` and `answered` are the readings of the pending plays and of the others, `behind` is how many readings each
     mean is worth, and `rate` is the `loss_rate`.
     """
     odds = _ratio(waiting, answered, math.inf)
@@ -86,8 +86,8 @@ def pending_shares(waiting: Floats, answered: Floats, worth: Floats, best: int, 
         coming = waiting[actions] - lost_by_both * answered[actions]
         # What may be the luck of the losses is spread over all contexts and times. The rest may all be of this one.
         luck = is_alike * np.minimum(coming, (rate - lost_by_both) * answered[actions])
-        coming -= luck * (1 - _ratio(worth[actions], answered[actions], 1.0).clip(max=1.0))
-        return _ratio(coming.clip(0.0), coming + worth[actions], 0.0)
+        coming -= luck * (1 - _ratio(behind[actions], answered[actions], 1.0).clip(max=1.0))
+        return _ratio(coming.clip(0.0), coming + behind[actions], 0.0)
 
     return share(np.arange(len(waiting))), share(np.full(len(waiting), best))
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.errors import InputError, number
-from sidebandit.estimation.audit import excess_variances
 from sidebandit.estimation.evidence import Evidence
 from sidebandit.estimation.intervals import MIXTURE
-from sidebandit.estimation.noise import LearntNoise
+from sidebandit.estimation.noise import Residuals, excess_variances
 from sidebandit.jit import kernel
-from sidebandit.jit.arithmetic import hypot
+from sidebandit.jit.arithmetic import hypot, sum_of
+from sidebandit.messages import mention
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.model.links import Links
 
@@ -26,55 +26,54 @@ _YOUNG_RANGE = 1000.0  # readings of all actions: until then, the next extreme m
 _LARGEST_EXPONENT = 100.0
 
 
-class Summary(NamedTuple):
+class RuleInputs(NamedTuple):
     """The part of the evidence that the rule reads. Kernels that take all of it are much slower to compile."""
 
     means: Floats
     counts: Floats
     noise: Floats
     excess: Floats  # each action's variance over the stated one
-    freedom: Floats  # of that ratio
-    learnt: LearntNoise
-    total: float  # of the counts, where the noise is learnt
+    residuals: Residuals
+    total: float  # of the counts
 
 
-class Rule(NamedTuple):
-    surprise: float  # log(1 / risk), for one claim
-    excess: Floats  # room for the summary's
+class StoppingRule(NamedTuple):
+    exponent: float  # log(1 / risk), for one claim
+    excess: Floats  # room for `RuleInputs.excess`
     advantages: Floats  # the most by which each candidate may be better than the best so far; −∞ for the others
 
 
 def checked_tolerance(tolerance: object) -> float:
-    if (checked := number(tolerance, "tolerance")) < 0:
-        raise InputError(f"tolerance is {tolerance!r}. Give a number of 0 or more.")
+    checked = number(tolerance, mention("tolerance"))
+    if checked < 0:
+        raise InputError(mention("tolerance") + f" is {tolerance!r}. Give a number of 0 or more.")
     return checked
 
 
-def stopping_rule(links: Links, confidence: float) -> Rule:
+def stopping_rule(links: Links, confidence: float) -> StoppingRule:
     size = len(links.noise)
     # An exact reading takes its action out of the product, which leaves each action of a pair a claim of its own.
     claims = max(1, size - 1) * (3 if links.exact.any() else 1)
-    return Rule(math.log(claims / (1 - confidence)), np.ones(size), np.zeros(size))
+    return StoppingRule(math.log(claims / (1 - confidence)), np.ones(size), np.zeros(size))
 
 
 @kernel
-def summarise(evidence: Evidence, excess: Floats) -> Summary:
+def rule_inputs(evidence: Evidence, excess: Floats) -> RuleInputs:
     """In compiled code only a kernel may call this: other functions count references, and would free the arrays."""
-    excess_variances(evidence.audit, evidence.noise, excess)
-    total = 0.0
-    for j in range(len(evidence.learnt.spans)):
-        total += evidence.counts[j]
-    return Summary(
-        evidence.estimates, evidence.counts, evidence.noise, excess, evidence.audit.freedom, evidence.learnt, total
+    excess_variances(evidence.residuals, evidence.noise, excess)
+    return RuleInputs(
+        evidence.estimates, evidence.counts, evidence.noise, excess, evidence.residuals, sum_of(evidence.counts)
     )
 
 
 @kernel
-def compare_with_best(evidence: Evidence, candidates: Mask, rule: Rule) -> int:
+def compare_with_best(evidence: Evidence, candidates: Mask, rule: StoppingRule) -> int:
     """Fill in `rule.advantages`, and return the candidate with the best estimate; −1 if none has been read."""
-    summary = summarise(evidence, rule.excess)
+    inputs = rule_inputs(evidence, rule.excess)
     is_early = is_too_early(evidence, candidates)
-    best, means, counts = -1, summary.means, summary.counts
+    best = -1
+    means = inputs.means
+    counts = inputs.counts
     for j in range(len(means)):
         if candidates[j] and counts[j] > 0 and (best < 0 or means[j] > means[best]):
             best = j
@@ -84,9 +83,9 @@ def compare_with_best(evidence: Evidence, candidates: Mask, rule: Rule) -> int:
         elif counts[j] == 0 or is_early:
             rule.advantages[j] = math.inf
         else:
-            square = threshold(rule.surprise, counts[best], counts[j])
-            fall = half_width(summary, best, -1.0, counts[best], square, rule.surprise)
-            rise = half_width(summary, j, 1.0, counts[j], square, rule.surprise)
+            square = threshold(rule.exponent, counts[best], counts[j])
+            fall = half_width(inputs, best, -1.0, counts[best], square, rule.exponent)
+            rise = half_width(inputs, j, 1.0, counts[j], square, rule.exponent)
             rule.advantages[j] = means[j] - means[best] + hypot(fall, rise)
     return best
 
@@ -98,19 +97,20 @@ def is_too_early(evidence: Evidence, candidates: Mask) -> bool:
     for j in range(len(candidates)):
         if candidates[j]:
             fewest = min(fewest, evidence.counts[j])
-    if len(evidence.audit.freedom) > 0:
+    residuals = evidence.residuals
+    if residuals.is_checked:
         freedom = 0.0
         for j in range(len(candidates)):
-            freedom += evidence.audit.freedom[j]
+            freedom += residuals.freedom[j]
         return fewest < math.inf and freedom < FEWEST_READINGS
-    for j in range(len(evidence.learnt.sum_of_squares)):
-        if evidence.learnt.sum_of_squares[j] > 0:
+    for j in range(len(candidates)):
+        if residuals.squares[j] > 0:
             return False
-    return len(evidence.learnt.extent) > 0 and fewest < FEWEST_CONSTANT
+    return residuals.learns_spans and fewest < FEWEST_CONSTANT
 
 
 @kernel
-def is_settled(rule: Rule, tolerance: float) -> bool:
+def is_settled(rule: StoppingRule, tolerance: float) -> bool:
     """After `compare_with_best`."""
     rivals = 0
     for advantage in rule.advantages:
@@ -119,34 +119,37 @@ def is_settled(rule: Rule, tolerance: float) -> bool:
 
 
 @kernel
-def threshold(surprise: float, readings: float, other_readings: float) -> float:
+def threshold(exponent: float, readings: float, other_readings: float) -> float:
     """The ellipse's squared radius, in standard errors."""
-    return 2 * surprise + _cost_of_looking(readings) + _cost_of_looking(other_readings)
+    return 2 * exponent + _cost_of_looking(readings) + _cost_of_looking(other_readings)
 
 
 @kernel
-def half_width(summary: Summary, j: int, direction: float, readings: float, square: float, surprise: float) -> float:
+def half_width(inputs: RuleInputs, j: int, direction: float, readings: float, square: float, exponent: float) -> float:
     """The ellipse's half axis: how far above (+1) or below (−1) its estimate the mean of j may lie."""
     if readings == math.inf:
         return 0.0
-    learnt, spread = summary.learnt, math.sqrt((1 + MIXTURE / readings) / readings)
-    if len(learnt.spans) == 0:
-        if summary.excess[j] > 1:
-            square = summary.excess[j] * _student(square, max(FEWEST_READINGS, summary.freedom[j]))
-        return float(summary.noise[j] * spread * math.sqrt(square))
-    if readings < FEWEST_READINGS or learnt.spans[j] == 0:
+    residuals = inputs.residuals
+    spread = math.sqrt((1 + MIXTURE / readings) / readings)
+    if not residuals.is_learnt:
+        if inputs.excess[j] > 1:
+            square = inputs.excess[j] * _student(square, max(FEWEST_READINGS, residuals.freedom[j]))
+        return float(inputs.noise[j] * spread * math.sqrt(square))
+    if readings < FEWEST_READINGS or residuals.spans[j] == 0:
         return math.inf
-    ahead, behind = learnt.spans[j], 0.0  # how far a reading can lie from the mean, in this direction and the other
-    if len(learnt.extent) > 0:
-        below, above = summary.means[j] - learnt.extent[0], learnt.extent[1] - summary.means[j]
+    ahead = residuals.spans[j]  # how far a reading can lie from the mean, in this direction
+    behind = 0.0  # and in the other
+    if residuals.learns_spans:
+        below = inputs.means[j] - residuals.extent[0]
+        above = residuals.extent[1] - inputs.means[j]
         ahead, behind = (above, below) if direction > 0 else (below, above)
-    error = spread * math.sqrt(max(0.0, learnt.sum_of_squares[j]) / max(1.0, summary.counts[j] - 1))
-    # Learnt noise leaves three doubts, and the widest counts. First, the variance may be underrated.
+    error = spread * math.sqrt(max(0.0, residuals.squares[j]) / max(1.0, inputs.counts[j] - 1))
+    # Learnt noise leaves three risks, and the widest counts. First, the variance may be underrated.
     underrated = error * math.sqrt(_student(square, readings - 1))
     # Bernstein's term for skew. For readings of two values, ahead − behind is the third moment over the second.
     skewed = error * math.sqrt(square) + (ahead - behind) * square / (3 * readings)
-    # A reading with a chance of surprise / n stays away for n readings about as often as the risk allows.
-    unseen = (ahead * surprise + learnt.spans[j] * _YOUNG_RANGE / summary.total) / readings
+    # A reading with a chance of exponent / n stays away for n readings about as often as the risk allows.
+    unseen = (ahead * exponent + residuals.spans[j] * _YOUNG_RANGE / inputs.total) / readings
     return float(max(underrated, skewed, unseen))
 
 

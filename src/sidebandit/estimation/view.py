@@ -1,19 +1,35 @@
 """Everything that a policy may look at."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sidebandit.errors import InputError
 from sidebandit.estimation.evidence import Evidence
+from sidebandit.estimation.setting import Setting
 from sidebandit.jit import kernel, kernel_methods
 from sidebandit.jit.arithmetic import squared
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.links import Links
-from sidebandit.model.problem import Bounds
 
 _EXACT_PRECISION = 1e250  # above that of any noisy reading, and still a number
+
+
+class Posterior(NamedTuple):
+    """An estimator's answer to what a play would teach, in a form that compiled code can ask.
+
+    `appraise(view, beliefs, convinced, is_endless)` is a kernel. It fills in the `Beliefs`, and returns the leader and
+    its expected regret per round. A rival more than `convinced` standard errors behind may be all but written off,
+    though not for good if the run `is_endless`.
+    """
+
+    appraise: Callable[["View", Any, float, bool], tuple[int, float]]
+    model: Any  # the arrays that it reads, besides the view's
+    is_joint: bool  # whether one outcome drives every reading, so that the estimates share their errors and a prior
+    is_stationary: bool
+    lifetime: Floats  # one number: the rounds for which a reading stays of use
 
 
 @kernel_methods
@@ -21,6 +37,7 @@ class View(NamedTuple):
     """Actions are positions here, 0 to K − 1, and more is always better. A policy changes nothing in it."""
 
     evidence: Evidence
+    posterior: Posterior
     pending: Integers  # per action: plays that were asked for and not yet told
     looks: Integers  # per action: the plays that were asked for while it saw something unread
     available: Mask
@@ -30,7 +47,8 @@ class View(NamedTuple):
     horizon: int  # 0 if there is none
     clock: Integers  # one number: the plays handed out so far
     order: Integers  # of the actions, for breaking ties
-    last_played: Integers  # one number, −1 at first; empty unless the policy needs the last round
+    keeps_last_round: bool
+    last_played: Integers  # one number, −1 at first
 
     def round(self) -> int:
         """The clock.
@@ -54,10 +72,12 @@ class View(NamedTuple):
         Returns:
             The available action with the highest estimate; the first available one if none has been read.
         """
-        leader, highest = -1, -math.inf
+        leader = -1
+        highest = -math.inf
         for action in self.order:
             if self.available[action] and self.evidence.estimates[action] > highest:
-                leader, highest = int(action), self.evidence.estimates[action]
+                leader = int(action)
+                highest = self.evidence.estimates[action]
         return leader if leader >= 0 else _first_available(self)
 
     def first_look(self) -> int:
@@ -68,11 +88,13 @@ class View(NamedTuple):
         """
         if self.evidence.unread[0] == 0:
             return -1
-        best, most = -1, 0.0
+        best = -1
+        most = 0.0
         for action in self.order:
             gain = look_gain(self, action, self.evidence.counts)
             if gain > most:
-                best, most = int(action), gain
+                best = int(action)
+                most = gain
         return best
 
     def observer(self, seen: int) -> int:
@@ -85,14 +107,18 @@ class View(NamedTuple):
             The least noisy available action that sees it, then the one with the highest estimate; or −1.
         """
         _check_position(self, seen)
-        best, best_weight, best_estimate = -1, 0.0, -math.inf
+        best = -1
+        best_weight = 0.0
+        best_estimate = -math.inf
         for link in range(self.links.observer_starts[seen], self.links.observer_starts[seen + 1]):
-            action, weight = self.links.observers[link], self.links.observer_weights[link]
+            action = self.links.observers[link]
+            weight = self.links.observer_weights[link]
             estimate = self.evidence.estimates[action]
             if self.available[action] and (
                 weight > best_weight or (weight == best_weight and estimate > best_estimate)
             ):
-                best, best_weight = action, weight
+                best = action
+                best_weight = weight
                 best_estimate = -math.inf if math.isnan(estimate) else estimate
         return best
 
@@ -102,7 +128,7 @@ class View(NamedTuple):
         Returns:
             Its position; −1 before the first answer.
         """
-        if len(self.last_played) == 0:
+        if not self.keeps_last_round:
             raise InputError("The last round is kept only on request. Set needs_last_round = True in the policy.")
         return int(self.last_played[0])
 
@@ -120,13 +146,30 @@ class View(NamedTuple):
 
 
 def first_view(
-    links: Links, evidence: Evidence, horizon: int | None, bounds: Bounds | None, keeps_last_round: bool = False
+    setting: Setting, evidence: Evidence, posterior: Posterior, horizon: int | None, keeps_last_round: bool
 ) -> View:
-    size = len(links.noise)
-    low, high = bounds or (math.nan, math.nan)
-    pending, looks, clock = (np.zeros(length, np.int64) for length in (size, size, 1))
-    available, order, last_played = np.ones(size, bool), np.arange(size), np.full(int(keeps_last_round), -1)
-    return View(evidence, pending, looks, available, low, high, links, horizon or 0, clock, order, last_played)
+    size = setting.size
+    low, high = setting.bounds or (math.nan, math.nan)
+    return View(
+        evidence=evidence,
+        posterior=posterior,
+        pending=np.zeros(size, np.int64),
+        looks=np.zeros(size, np.int64),
+        available=np.ones(size, bool),
+        low=low,
+        high=high,
+        links=setting.links,
+        horizon=horizon or 0,
+        clock=np.zeros(1, np.int64),
+        order=np.arange(size),
+        keeps_last_round=keeps_last_round,
+        last_played=np.full(1, -1),
+    )
+
+
+def bare(view: View) -> View:
+    """Without the posterior, whose type is the estimator's. Code that takes this is compiled once for all of them."""
+    return view._replace(posterior=())  # type: ignore[arg-type]
 
 
 def read_only(record: Any) -> Any:
@@ -154,8 +197,8 @@ def _check_position(view: View, action: int) -> None:
 
 @kernel
 def open_round(view: View, action: int) -> None:
-    """Call it before a round's readings are absorbed: `evidence.latest` will then hold those and no others."""
-    if len(view.last_played) > 0:
+    """Call it before a round's readings are counted: `evidence.latest` will then hold those and no others."""
+    if view.keeps_last_round:
         view.last_played[0] = action
         for seen in range(len(view.available)):
             view.evidence.latest[seen] = math.nan
@@ -193,7 +236,8 @@ def look_gain(view: View, action: int, counts: Floats) -> float:
         return 0.0
     precision = 0.0
     for link in range(view.links.starts[action], view.links.starts[action + 1]):
-        seen, weight = view.links.seen[link], view.links.weights[link]
+        seen = view.links.seen[link]
+        weight = view.links.weights[link]
         if counts[seen] == 0 and view.available[seen]:
             precision += _EXACT_PRECISION if weight == math.inf else weight / squared(view.links.noise[seen])
     return float(precision / (1 + looks))

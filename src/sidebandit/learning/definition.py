@@ -9,7 +9,8 @@ import numpy as np
 
 from sidebandit.errors import InputError, between, flag, whole
 from sidebandit.estimation.context.features import Features, as_features
-from sidebandit.learning.setting import Prepared, Setting, payoff_range
+from sidebandit.estimation.setting import Setting
+from sidebandit.messages import Message, mention
 from sidebandit.model.actions import Actions, Name, check_text
 from sidebandit.model.arrays import from_text, to_text
 from sidebandit.model.feedback import Feedback, feedback_of, for_real_data, matrix_of, with_noise
@@ -17,18 +18,12 @@ from sidebandit.model.matrix import Neighbours, NoiseMatrix
 from sidebandit.model.problem import Bounds, as_bounds, as_feedback
 from sidebandit.model.sense import Sense, as_sense
 from sidebandit.policies.catalog import BUILT_IN, as_policy, built_in
-from sidebandit.policies.contract import Policy, check_follows_tracker
-from sidebandit.scenarios import Bid, Cap, Reserve, Scenario, Stock
+from sidebandit.policies.contract import Policy, Prepared, prepare
+from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.catalog import from_scenario_document, is_built_in, scenario_document
 from sidebandit.scenarios.censoring import Censoring, censorings_of
+from sidebandit.scenarios.problem import payoff_range
 from sidebandit.scenarios.scenario import check_sense, feedback_in, typical_payoffs, with_levels
-
-# By stored kind: the class, and its public arguments besides the levels.
-SCENARIOS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "stock": (Stock, ("price", "cost", "salvage")),
-    "cap": (Cap, ("price", "cost", "cut_off")),
-    "bid": (Bid, ("value",)),
-    "reserve": (Reserve, ()),
-}
 
 
 @dataclass(frozen=True)
@@ -64,20 +59,27 @@ class Definition:
 
     @cached_property
     def prepared(self) -> Prepared:
-        if self.is_tracked:
-            check_follows_tracker(self.policy)
-        return self.setting.prepare(self.policy, is_live=True)
+        return prepare(self.policy, self.setting, is_live=True)
 
     @cached_property
     def setting(self) -> Setting:
-        bounds, typical = self.bounds and self.sense.convert_range(*self.bounds), None
+        bounds = self.bounds and self.sense.convert_range(*self.bounds)
+        typical = None
         if self.scenario:
             check_sense(self.scenario, self.sense)
             typical = self.sense.convert(typical_payoffs(self.scenario))
             bounds = bounds or payoff_range(typical)
-        parts = self.censorings
-        is_paired = self.scenario is not None and len(parts) != 1  # a life table holds one number of an outcome
-        return Setting(self.feedback, bounds, self.scenario, typical, is_paired, censoring=parts[0] if parts else None)
+        return Setting(
+            self.feedback,
+            bounds,
+            self.scenario,
+            typical,
+            is_paired=self.scenario is not None and len(self.censorings) != 1,  # a life table holds one number
+            censorings=self.censorings,
+            features=self.features,
+            drift=self.drift,
+            sense=self.sense,
+        )
 
     def with_action(self, name: Name, sees: Neighbours, seen_by: Neighbours) -> "Definition":
         check_text(name)
@@ -89,7 +91,7 @@ class Definition:
 
     def own_code(self) -> tuple[Policy | None, Scenario | None]:
         """The policy and the scenario, each if it is the user's own and so cannot be stored."""
-        is_stored = any(type(self.source) is each for each, _ in SCENARIOS.values())
+        is_stored = self.scenario is not None and is_built_in(self.scenario)
         return None if _is_built_in(self.policy) else self.policy, None if is_stored else self.scenario
 
     def document(self) -> dict[str, Any]:
@@ -104,12 +106,8 @@ class Definition:
         }
         options = {"features": self.features and self.features.given, "drift": self.drift, "explore": self.explore}
         document |= {name: value for name, value in options.items() if value}
-        for kind, (built_in_type, parameters) in SCENARIOS.items():
-            if type(source) is built_in_type:
-                stored = {name: value for name in parameters if (value := getattr(source, name)) is not None}
-                return document | {"scenario": {"kind": kind, "parameters": stored}}
         if isinstance(source, Scenario):
-            return document | {"scenario": {"kind": None, "reveals": source.reveals}}
+            return document | {"scenario": scenario_document(source)}
         sigma = "learn" if source.learns_noise else to_text(matrix_of(source).sigma)
         return document | {
             "feedback": {
@@ -144,13 +142,13 @@ def define(
     definition = Definition(
         source if isinstance(source, Scenario) else for_real_data(as_feedback(source)),
         as_policy(policy),
-        None if horizon is None else whole(horizon, "horizon"),
+        None if horizon is None else whole(horizon, mention("horizon")),
         as_bounds(bounds),
-        whole(seed, "seed", 0, np.inf),
+        whole(seed, mention("seed"), 0, np.inf),
         as_sense(minimize),
         as_features(features),
-        flag(drift, "drift"),
-        between(explore, "explore", high=1) if explore else 0.0,
+        flag(drift, mention("drift")),
+        between(explore, mention("explore"), high=1) if explore else 0.0,
     )
     _ = definition.prepared  # refuses a policy that cannot run here, before anything is stored
     return definition
@@ -172,17 +170,15 @@ def _is_built_in(policy: Policy) -> bool:
 
 
 def _source(document: dict[str, Any], scenario: Scenario | None) -> Feedback | Scenario:
-    actions, stored = document["actions"], document.get("scenario")
-    if stored and not stored["kind"]:
-        if not isinstance(scenario, Scenario) or scenario.reveals != stored["reveals"]:
-            raise InputError("It uses a scenario of your own. Pass the same one again, as scenario=... in Python.")
-        return with_levels(scenario, actions)
-    if scenario is not None:
-        raise InputError("It does not use a scenario of your own. Leave out scenario.")
+    actions = document["actions"]
+    stored = document.get("scenario")
     if stored:
-        return SCENARIOS[stored["kind"]][0](actions, **stored["parameters"])  # type: ignore[no-any-return]
+        return from_scenario_document(stored, actions, scenario)
+    if scenario is not None:
+        raise InputError(Message("It does not use a scenario of your own. Leave out `scenario`."))
     links = document["feedback"]
-    played, seen = from_text(links["played"], np.int64), from_text(links["seen"], np.int64)
+    played = from_text(links["played"], np.int64)
+    seen = from_text(links["seen"], np.int64)
     levels = np.ones(len(seen)) if links["sigma"] == "learn" else from_text(links["sigma"], np.float64)
     feedback = feedback_of(NoiseMatrix(Actions(actions), played, seen, levels, exact=True))
     return with_noise(feedback, "learn") if links["sigma"] == "learn" else feedback

@@ -44,13 +44,16 @@ def cover(links: Links, available: Mask, proposed: int) -> list[int]:
     gains = np.diff(np.r_[0, np.cumsum(unseen[links.seen])][links.starts]) * available
     queue = [(-gain, action) for action, gain in enumerate(gains.tolist()) if gain]
     heapq.heapify(queue)
-    chosen, left = [], np.count_nonzero(unseen)
+    chosen = []
+    left = np.count_nonzero(unseen)
     while queue and left:
         promised, action = heapq.heappop(queue)
-        gain = np.count_nonzero(unseen[seen := _seen_by(links, action)])
+        seen = _seen_by(links, action)
+        gain = np.count_nonzero(unseen[seen])
         if gain == -promised:  # gains only fall, so no other can be ahead
             chosen.append(action)
-            unseen[seen], left = False, left - gain
+            unseen[seen] = False
+            left = left - gain
         elif gain:
             heapq.heappush(queue, (-int(gain), action))
     return chosen

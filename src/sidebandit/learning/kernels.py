@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from sidebandit.estimation.audit import note_missed
-from sidebandit.estimation.evidence import absorb, absorb_row
+from sidebandit.estimation.evidence import note_missed
 from sidebandit.estimation.pending import note_answer, note_reading
+from sidebandit.estimation.recorder import NO_CELL
 from sidebandit.estimation.view import View, look_gain, open_round
 from sidebandit.jit import kernel
 from sidebandit.model.block import Block, is_empty, take_next
@@ -36,8 +36,8 @@ def hand_out(view: View, block: Block) -> int:
 
 
 def record(bundle: Any, action: int, count: int, times: int, is_history: int) -> None:
-    """Add the first `count` readings to the evidence, or a whole row of payoffs."""
-    view, backlog, seen, values, sign = bundle.parts
+    """Add the first `count` readings to the statistics, or a whole row of payoffs."""
+    view, recorder, backlog, seen, values, sign = bundle.parts
     open_round(view, action)
     if not is_history:
         view.evidence.plays[action] += times
@@ -45,34 +45,35 @@ def record(bundle: Any, action: int, count: int, times: int, is_history: int) ->
     if count == WHOLE_ROW:
         for level in range(len(values)):
             values[level] *= sign
-        absorb_row(view.evidence, view.links, action, values, times)
+        recorder.add_row(recorder, action, values, NO_CELL, times)
         return
     delivered = 0
     for slot in range(count):
         link = find_link(view.links, action, seen[slot])
         if link >= 0:  # a blind policy has no links for side observations
-            absorb(view.evidence, seen[slot], sign * values[slot], times * view.links.weights[link])
+            recorder.add_reading(recorder, seen[slot], sign * values[slot], times * view.links.weights[link])
             note_reading(backlog, sign * values[slot])
-            seen[delivered], delivered = link, delivered + 1  # that slot has been read
+            seen[delivered] = link  # that slot has been read
+            delivered += 1
     if not is_history and delivered < view.links.starts[action + 1] - view.links.starts[action]:
         for link in range(view.links.starts[action], view.links.starts[action + 1]):
-            note_missed(view.evidence.audit, link, times)
+            note_missed(view.evidence.delivery, link, times)
         for slot in range(delivered):
-            note_missed(view.evidence.audit, seen[slot], -times)
+            note_missed(view.evidence.delivery, seen[slot], -times)
 
 
 def record_weighed(bundle: Any, action: int, count: int, times: int, is_history: int) -> None:
     """As `record`, for all that this play was to show, each with its own weight. NaN is a reading that did not come."""
-    view, backlog, seen, values, weights, sign = bundle.parts
+    view, recorder, backlog, seen, values, weights, sign = bundle.parts
     open_round(view, action)
     if not is_history:
         view.evidence.plays[action] += times
         note_answer(backlog, view.pending, action)
     for slot in range(count):
         if not math.isnan(values[slot]):
-            absorb(view.evidence, seen[slot], sign * values[slot], times * weights[slot])
+            recorder.add_reading(recorder, seen[slot], sign * values[slot], times * weights[slot])
             note_reading(backlog, sign * values[slot])
         elif not is_history:
             link = find_link(view.links, action, seen[slot])
             if link >= 0:
-                note_missed(view.evidence.audit, link, times)
+                note_missed(view.evidence.delivery, link, times)

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sidebandit.errors import InputError, between, whole
-from sidebandit.estimation.evidence import carry_over
 from sidebandit.estimation.intervals import as_frame
-from sidebandit.estimation.outcomes.foresight import check_rounds
+from sidebandit.estimation.outcomes.informative import check_rounds
 from sidebandit.learning.definition import define
 from sidebandit.learning.notes import FAULTS, Check
 from sidebandit.learning.rounds.answers import check_cut_offs_marked
@@ -21,6 +20,7 @@ from sidebandit.learning.rounds.graphs import Graph, PendingGraphs
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Status, status_of
 from sidebandit.locks import fork_safe_lock
+from sidebandit.messages import mention
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.keys import key_text
@@ -99,7 +99,7 @@ class Learner:
     def best(self) -> Name | None:
         """The action with the best estimate, on average over any contexts; None until one has been read."""
         with self._lock:
-            best = self._state.best()
+            best = self._state.estimator.best(~self._state.retired)
             return self.actions[best] if best >= 0 else None
 
     @property
@@ -124,7 +124,7 @@ class Learner:
             state = self._state
             if available is None and context is None and feedback is None and state.asks_plainly:
                 return state.ask_plainly()
-            if context is None and feedback is None and not (state.tracker or state.definition.explore):
+            if context is None and feedback is None and not (state.definition.features or state.definition.explore):
                 return state.actions[state.ask(None if available is None else state.mask(available))]
             return self.ask_many(1, available, context=context, feedback=feedback)[0]
 
@@ -148,8 +148,11 @@ class Learner:
             The actions' names, in order.
         """
         with self._lock:
-            state, count = self._state, whole(count, "count", 0, MOST_AT_ONCE)
-            mask, row, graph = state.mask(available), state.reader.context(context), state.reader.graph(feedback)
+            state = self._state
+            count = whole(count, "count", 0, MOST_AT_ONCE)
+            mask = state.mask(available)
+            row = state.reader.context(context)
+            graph = state.reader.graph(feedback)
             if state.definition.explore:
                 plays = [state.draw(mask, row, graph).action for _ in range(count)]
             else:
@@ -231,8 +234,8 @@ class Learner:
             rounds = self._state.reader.read_history(actions, readings, contexts)
             check_cut_offs_marked(self._state.definition.scenario, rounds)
             check_rounds(self._state.definition.censorings, rounds, self._state.definition.drift)
-            for round_ in rounds if self._state.tracker else ():  # to which their order matters
-                self._state.track(round_)
+            for round_ in rounds:
+                self._state.follow(round_)
             repeats = Counter(map(id, rounds))
             for round_ in {id(each): each for each in rounds}.values():
                 self._state.count(round_, repeats[id(round_)])
@@ -252,23 +255,15 @@ class Learner:
         """
         with self._lock:
             old = self._state
-            if (position := old.retired_position(name)) is not None and sees is None and seen_by is None:
+            position = old.retired_position(name)
+            if position is not None and sees is None and seen_by is None:
                 old.retired[position] = False
                 old.restart(old.rng)
                 return
             new = State(old.definition.with_action(name, sees, seen_by))
             for outcome, times in self._outcomes.items():
                 new.count(as_history(new.reader.read(*outcome)), times)
-            if not new.definition.scenario:
-                carry_over(old.view.evidence, old.view.links, new.view.evidence, new.view.links)
-            new.retired[:-1], new.view.pending[:-1], new.view.clock[:] = old.retired, old.view.pending, old.view.clock
-            new.view.evidence.plays[:-1] = old.view.evidence.plays
-            new.backlog.answers[:] = old.backlog.answers
-            new.backlog.floors[:, :-1] = old.backlog.floors
-            new.backlog.extent[:] = old.backlog.extent
-            if new.tracker:
-                new.tracker.carry_over(old.tracker)
-            new.restart(old.rng)
+            new.carry_over(old)
             self._state = new
 
     def retire_action(self, name: Name) -> None:
@@ -295,9 +290,9 @@ class Learner:
         """
         with self._lock:
             state = self._state
-            judged = state.judged(context)
-            found = state.estimates(between(confidence, "confidence", high=1), judged.row)
-            for note in judged.notes:
+            where = state.verdict_context(context)
+            found = state.estimates(between(confidence, mention("confidence"), high=1), where.row)
+            for note in where.notes:
                 warnings.warn(note, stacklevel=2)
             self._warn_of_faults()
             return as_frame(found, state.actions, state.view.evidence.plays, state.retired)
@@ -365,13 +360,19 @@ class Learner:
         return f"<Learner: {state.policy.name}, {len(self.actions):,} actions, {state.view.clock[0]:,} rounds>"
 
     def _begin(self, state: State, keys: set[str], outcomes: Counter[Outcome], graphs: PendingGraphs) -> None:
-        self._state, self._keys, self._outcomes, self._graphs = state, keys, outcomes, graphs
+        self._state = state
+        self._keys = keys
+        self._outcomes = outcomes
+        self._graphs = graphs
         self._lock = fork_safe_lock()
-        self._unsaid, self._answers, self._next_check = list(FAULTS), 0, _FIRST_CHECK
+        self._unsaid = list(FAULTS)
+        self._answers = 0
+        self._next_check = _FIRST_CHECK
 
     def _warn_of_faults(self) -> None:
         for check in tuple(self._unsaid):
-            if note := check(self._state):
+            note = check(self._state)
+            if note:
                 self._unsaid.remove(check)
                 warnings.warn(note, stacklevel=3)
 
@@ -380,10 +381,11 @@ class Learner:
     ) -> None:
         state = self._state
         if sigma is None and feedback is None and not self._graphs.by_action:
-            round_, graph = state.reader.read(action, readings), None
+            round_ = state.reader.read(action, readings)
+            graph = None
         else:
             round_, graph = self._read_on_its_graph(action, readings, instead_of, sigma, feedback)
-        if context is not None or state.tracker:
+        if context is not None or state.definition.features:
             round_ = state.reader.in_context(round_, context)
         if instead_of is not None or round_.asked == NO_ACTION or state.pending[round_.asked] == 0:
             round_ = round_._replace(asked=self._overruled(instead_of))
@@ -391,16 +393,15 @@ class Learner:
                 state.count_decision(NO_ACTION)
         if self._graphs.by_action and round_.asked != NO_ACTION:
             self._graphs.end(round_.asked, state.pending[round_.asked], graph)
-        if state.tracker:
-            state.track(round_)
-        state.count(round_)
+        state.apply(round_)
         if round_.outcome:
             self._outcomes[round_.outcome] += 1
 
     def _read_on_its_graph(
         self, action: Name, readings: Any, instead_of: Name | None, sigma: Any, feedback: Feedback | None
     ) -> tuple[Round, Graph | None]:
-        state, reader = self._state, self._state.reader
+        state = self._state
+        reader = self._state.reader
         if feedback is not None or not self._graphs.by_action:
             graph = reader.graph(feedback, is_for_policy=False)
             return reader.read_on(graph, action, readings, sigma), graph

@@ -5,12 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from sidebandit.errors import listing
-from sidebandit.estimation.audit import excess_variances
-from sidebandit.estimation.drift.outcomes import MovingOutcome
-from sidebandit.estimation.outcomes.target import note_on_target
+from sidebandit.estimation.noise import excess_variances
 from sidebandit.estimation.stopping import FEWEST_CONSTANT, FEWEST_READINGS, is_too_early
 from sidebandit.learning.state import State
-from sidebandit.scenarios import Cap
+from sidebandit.messages import Message
 from sidebandit.words import rounded
 
 Check = Callable[[State], str | None]
@@ -23,15 +21,20 @@ _OVERSTATED = 3.0  # times the measured standard deviation
 
 
 def understated_noise(state: State) -> str | None:
-    evidence, audit = state.view.evidence, state.view.evidence.audit
-    if state.tracker or not excess_variances(audit, evidence.noise, np.ones(len(state.actions))):
+    """Where the means vary, the averages' residuals are more than noise."""
+    evidence = state.estimator.averages
+    residuals = evidence.residuals
+    if not state.estimator.is_stationary or not excess_variances(
+        residuals, evidence.noise, np.ones(len(state.actions))
+    ):
         return None
-    judged = np.flatnonzero((audit.freedom > 0) & (evidence.noise > 0))
-    stated, found = evidence.noise[judged], np.sqrt(audit.squares[judged] / audit.freedom[judged])
-    scores = ((found / stated) ** 2 - 1) * np.sqrt(audit.freedom[judged] / 2)
+    read = np.flatnonzero((residuals.freedom > 0) & (evidence.noise > 0))
+    stated = evidence.noise[read]
+    found = np.sqrt(residuals.squares[read] / residuals.freedom[read])
+    scores = ((found / stated) ** 2 - 1) * np.sqrt(residuals.freedom[read] / 2)
     # Where only all of them together refute the noise, every one that is above it takes part of the blame.
     blamed = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > _CLEAR) or np.count_nonzero(scores > 0)]
-    named = (f"{state.actions[judged[k]]} ({rounded(found[k], 2)}, not {stated[k]:.3g})" for k in blamed)
+    named = (f"{state.actions[read[k]]} ({rounded(found[k], 2)}, not {stated[k]:.3g})" for k in blamed)
     return (
         f"Readings are far noisier than stated. Their standard deviation is about: {listing(named, _MOST_NAMED)}. "
         "The intervals and the verdict use what was measured. State those levels, or none; and check that the "
@@ -40,11 +43,13 @@ def understated_noise(state: State) -> str | None:
 
 
 def failing_links(state: State) -> str | None:
-    links, evidence = state.view.links, state.view.evidence
-    if not evidence.audit.misses.any():
+    links = state.view.links
+    evidence = state.estimator.averages
+    if not evidence.delivery.misses.any():
         return None
     played = np.repeat(np.arange(len(state.actions)), np.diff(links.starts))
-    plays, missed = evidence.plays[played], evidence.audit.missed
+    plays = evidence.plays[played]
+    missed = evidence.delivery.missed
     failing = np.flatnonzero((plays >= _FEWEST_PLAYS) & (2 * missed > plays) & ~state.retired[links.seen])
     if not failing.size:
         return None
@@ -61,13 +66,13 @@ def failing_links(state: State) -> str | None:
 
 def overstated_noise(state: State) -> str | None:
     """Up to release 0.2, a noise that was left out was stored as a stated 1."""
-    evidence = state.view.evidence
-    audit = evidence.audit
-    if not len(audit.freedom):
+    evidence = state.estimator.averages
+    residuals = evidence.residuals
+    if not residuals.is_checked:
         return None
-    judged = (evidence.noise > 0) & (audit.freedom > 0)
-    freedom = audit.freedom[judged].sum()
-    squares = (audit.squares[judged] / evidence.noise[judged] ** 2).sum()
+    read = (evidence.noise > 0) & (residuals.freedom > 0)
+    freedom = residuals.freedom[read].sum()
+    squares = (residuals.squares[read] / evidence.noise[read] ** 2).sum()
     if freedom < _FEWEST_TO_OVERSTATE or not 0 < squares < freedom / _OVERSTATED**2:
         return None
     return (
@@ -77,7 +82,7 @@ def overstated_noise(state: State) -> str | None:
 
 
 def too_few_readings(state: State) -> str | None:
-    evidence = state.view.evidence
+    evidence = state.estimator.averages
     candidates = ~state.retired
     if candidates.sum() < 2 or not evidence.counts[candidates].all() or not is_too_early(evidence, candidates):
         return None
@@ -87,33 +92,22 @@ def too_few_readings(state: State) -> str | None:
 
 
 def moved_data(state: State) -> str | None:
-    if not state.watch or (rounds := state.watch.rounds_since_move()) is None:
+    rounds = state.estimator.rounds_since_move()
+    if rounds is None:
         return None
-    return (
-        f"The data have clearly moved, roughly {rounds:,} rounds ago. The estimates mix the rounds before and since, "
-        "so the best action may be another by now, and nothing is settled. Start again with drift=True (--drift on the "
-        "command line), which learns how fast to forget."
+    return Message(
+        "The data have clearly moved, roughly {rounds:,} rounds ago. The estimates mix the rounds before and since, so "
+        "the best action may be another by now, and nothing is settled. Start again and set `drift=True`, which learns "
+        "how fast to forget.",
+        rounds=rounds,
     )
-
-
-def has_moved(state: State) -> bool:
-    return state.tracker.has_moved() if state.tracker else moved_data(state) is not None
-
-
-def cap_target(state: State) -> str | None:
-    cap, tracker = state.definition.scenario, state.tracker
-    if not isinstance(cap, Cap) or cap.cut_off is None or not state.distribution:
-        return None
-    if isinstance(tracker, MovingOutcome):
-        return note_on_target(cap, tracker.fit(), ~state.retired)
-    return None if tracker else note_on_target(cap, state.distribution.fits(False)[0], ~state.retired)
 
 
 # A `Learner` also warns of each fault, once.
 FAULTS: tuple[Check, ...] = (understated_noise, failing_links)
-CAVEATS: tuple[Check, ...] = (moved_data, too_few_readings, overstated_noise, cap_target)
+CAVEATS: tuple[Check, ...] = (moved_data, too_few_readings, overstated_noise)
 
 
 def notes_on(state: State) -> tuple[str, ...]:
-    checked = tuple(note for check in (*FAULTS, *CAVEATS) if (note := check(state)))
-    return checked + tuple(state.tracker.notes() if state.tracker else ())
+    checked = [check(state) for check in (*FAULTS, *CAVEATS)]
+    return *filter(None, checked), *state.estimator.notes(~state.retired)

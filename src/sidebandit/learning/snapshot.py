@@ -20,9 +20,9 @@ def take(state: State, *, with_model: bool = True) -> Container:
     policy = state.definition.policy
     # The generator is text, since its 128-bit integers would not survive every JSON tool.
     values = {"policy": [policy.name, policy.version], "rng": json.dumps(state.rng.bit_generator.state)}
-    arrays = _seam(state).arrays() | _policy_arrays(state)
+    arrays = state.arrays() | _policy_arrays(state)
     if with_model:
-        arrays |= {MODEL + name: array for name, array in _seam(state).estimator.model_arrays().items()}
+        arrays |= {MODEL + name: array for name, array in state.estimator.model_arrays().items()}
     return Container(values, arrays)
 
 
@@ -32,7 +32,7 @@ def restore(state: State, container: Container) -> bool:
     Another policy, or another version of it, starts afresh from the evidence. Arrays that do not fit raise KeyError or
     ValueError, and the state is then of no use.
     """
-    _seam(state).restore(container.arrays)
+    state.restore(container.arrays)
     state.rng.bit_generator.state = json.loads(container.values["rng"])
     policy = state.definition.policy
     if container.values["policy"] != [policy.name, policy.version]:
@@ -49,7 +49,7 @@ def restore(state: State, container: Container) -> bool:
 
 def restore_model(state: State, container: Container) -> None:
     model = {name.removeprefix(MODEL): array for name, array in container.arrays.items() if name.startswith(MODEL)}
-    _seam(state).estimator.restore_model(model)
+    state.estimator.restore_model(model)
 
 
 def _policy_arrays(state: State) -> Arrays:
@@ -67,59 +67,3 @@ def _policy_arrays(state: State) -> Arrays:
         "block.slots": block.slots,
         "block.size": block.size,
     } | {f"policy.{name}": array for name, array in kept.items()}
-
-
-# TEMPORARY, until State has these methods itself: then delete from here on, and write `state` for `_seam(state)`.
-class _seam:
-    def __init__(self, state):
-        self.state = state
-        self.estimator = self
-        self.model_arrays = state.model.arrays
-        self.restore_model = state.model.restore
-        self.is_stationary = not state.tracker
-
-    is_model_due = property(lambda s: s.state.has_ended_block, lambda s, v: setattr(s.state, "has_ended_block", v))
-
-    def catch_up(self, answers, rounds):
-        for _ in range(answers if self.state.watch else 0):
-            self.state.watch.tick()
-        for round_ in rounds if self.state.tracker else ():
-            self.state.track(round_)
-
-    def arrays(self):
-        state = self.state
-        view = state.view
-        evidence = view.evidence
-        arrays = {"retired": state.retired}
-        for prefix, record, names in (
-            ("view", view, "pending looks available clock last_played"),
-            ("evidence", evidence, "plays estimates errors counts noise unread latest"),
-            ("spread", evidence.learnt, "spans extent"),
-            ("pairs", evidence.pairs, "counts means"),
-            ("audit", evidence.audit, "squares freedom" + " missed misses" * int(evidence.audit.misses.any())),
-            ("backlog", state.backlog, "answers floors extent"),
-            (
-                "life",
-                evidence.life,
-                "in_use is_ahead at_risk events sums tried passed hidden" * bool(state.distribution),
-            ),
-        ):
-            arrays |= {f"{prefix}.{name}": getattr(record, name) for name in names.split()}
-        arrays |= {"spread.scatter": evidence.learnt.sum_of_squares, "pairs.scatter": evidence.pairs.sum_of_squares}
-        arrays = {name: array for name, array in arrays.items() if array.size}
-        for part, tally in enumerate(state.distribution.tallies() if state.distribution else ()):
-            arrays |= {f"tally{part}.exact": tally.exact, f"tally{part}.limits": tally.limits}
-        return arrays
-
-    def restore(self, arrays):
-        audit = self.state.view.evidence.audit
-        audit.missed[:] = 0
-        audit.misses[:] = arrays.get("audit.misses", 0)
-        for name, array in self.arrays().items():
-            if not name.startswith("tally"):
-                array[...] = arrays[name]
-        if self.state.distribution:
-            tallies = self.state.distribution.tallies()
-            for part, tally in enumerate(tallies):
-                tally.exact, tally.limits = arrays[f"tally{part}.exact"], arrays[f"tally{part}.limits"]
-            self.state.distribution.restore(tallies)

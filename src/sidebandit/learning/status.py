@@ -12,9 +12,10 @@ from sidebandit.errors import between
 from sidebandit.estimation.intervals import as_frame
 from sidebandit.estimation.stopping import checked_tolerance
 from sidebandit.learning.definition import Definition
-from sidebandit.learning.notes import has_moved, notes_on
+from sidebandit.learning.notes import notes_on
 from sidebandit.learning.state import State
 from sidebandit.learning.verdict import advantages_of
+from sidebandit.messages import mention
 from sidebandit.model.actions import Name
 from sidebandit.notebook import html_table
 from sidebandit.policies.contract import Policy
@@ -63,7 +64,7 @@ class Status:
         confidence: As asked for.
         assumptions: What the verdict rests on, in words.
         imported: The rounds that came from tables, without those that were undone.
-        rivals: The actions that may be better than `best` by more than the tolerance, the most doubtful first.
+        rivals: The actions that may be better than `best` by more than the tolerance, the most threatening first.
         notes: What the readings say against the assumptions, with the remedy.
         context: The features' values that the verdict is for; None if it is an average, or there are no features.
     """
@@ -95,20 +96,23 @@ class Status:
 
 def status_of(state: State, tolerance: float, confidence: float, context: Any = None) -> Status:
     """With the counts as the state has them. An experiment's log knows more."""
-    confidence, tolerance = between(confidence, "confidence", high=1), checked_tolerance(tolerance or 0.0)
+    confidence = between(confidence, mention("confidence"), high=1)
+    tolerance = checked_tolerance(tolerance or 0.0)
     view = state.view
-    judged = state.judged(context)
-    in_gains = state.estimates_in_gains(confidence, judged.row)
+    where = state.verdict_context(context)
+    in_gains = state.estimates_in_gains(confidence, where.row)
     found = state.as_told(in_gains)
-    notes = judged.notes + notes_on(state)
+    notes = where.notes + notes_on(state)
     if state.definition.features and context is None:  # any other action may be far better in some context
         advantages = np.where(state.retired | (np.arange(len(state.actions)) == found.best), 0.0, np.inf)
         notes += (_OVER_CONTEXTS,)
     else:
-        answered, advantages = advantages_of(state, in_gains, confidence, judged.row)
+        answered, advantages = advantages_of(state, in_gains, confidence, where.row)
         if (answered <= tolerance).all() and (advantages > tolerance).any():
             notes += (_AWAITING_ANSWERS,)
-    asked, told, pending = int(view.clock[0]), int(view.evidence.plays.sum()), int(view.pending.sum())
+    asked = int(view.clock[0])
+    told = int(view.evidence.plays.sum())
+    pending = int(view.pending.sum())
     rivals = np.argsort(-advantages, kind="stable")[: np.count_nonzero(~(advantages <= tolerance))]
     return Status(
         asked=asked,
@@ -119,13 +123,13 @@ def status_of(state: State, tolerance: float, confidence: float, context: Any = 
         best=state.actions[found.best] if found.best >= 0 else None,
         estimates=as_frame(found, state.actions, view.evidence.plays, state.retired),
         shortfall=float(advantages.max(initial=0.0)),
-        settled=not rivals.size and not has_moved(state),
+        settled=not rivals.size and not state.estimator.has_moved(),
         tolerance=tolerance,
         confidence=confidence,
         assumptions=assumptions(state.definition),
         rivals=tuple(state.actions[j] for j in rivals),
         notes=notes + (_on_lesser_goal(state.policy, tolerance, confidence) if rivals.size else ()),
-        context=judged.values,
+        context=where.values,
     )
 
 

@@ -24,8 +24,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sidebandit.estimation.context.sample import EVEN
-from sidebandit.estimation.context.seen import Seen
+from sidebandit.estimation.context.seen import SeenValues
+from sidebandit.estimation.context.surface import EVEN
 from sidebandit.learning import snapshot
 from sidebandit.learning.container import MAGIC, Arrays, Container, array_of
 from sidebandit.learning.definition import Definition
@@ -186,11 +186,11 @@ def _with_seen_categories(model: Arrays) -> Arrays:
     return model | added
 
 
-def _seen_in_sample(model: Arrays) -> Seen:
+def _seen_in_sample(model: Arrays) -> SeenValues:
     """Only the categories' hashes were kept. Their texts are filled in as they come again."""
     rounds = int(model["sample.count"][0])
     kept = slice(rounds if rounds <= EVEN else None)
-    seen = Seen(model["sample.labels"].shape[1])
+    seen = SeenValues(model["sample.labels"].shape[1])
     for numbers, labels in zip(model["sample.numbers"][kept], model["sample.labels"][kept], strict=True):
         seen.add(Contexts(np.array([numbers]), np.array([labels])), None)
     seen.is_partial |= rounds > EVEN

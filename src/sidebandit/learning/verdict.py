@@ -6,7 +6,6 @@ import numpy as np
 
 from sidebandit.estimation.intervals import Estimates
 from sidebandit.estimation.pending import loss_rate, pending_shares, readings_from
-from sidebandit.estimation.stopping import compare_with_best, is_too_early, stopping_rule
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import matrix_of
@@ -23,34 +22,26 @@ class Advantages(NamedTuple):
 
 
 def advantages_of(state: State, in_gains: Estimates, confidence: float, context: Contexts | None) -> Advantages:
+    candidates = ~state.retired
+    answered = state.estimator.advantages(in_gains, candidates, confidence, 0.0)
+    if not state.view.pending.any():
+        return Advantages(answered, answered)
     swings = _swings(state, in_gains, context)
-    if state.definition.scenario or state.tracker:  # estimates move together, as the gaps' intervals allow for
-        widened = in_gains._replace(gap_low=in_gains.gap_low - swings)
-        return Advantages(_by_gaps(state, in_gains), _by_gaps(state, widened))
-    rule = stopping_rule(state.view.links, confidence)
-    compare_with_best(state.view.evidence, ~state.retired, rule)
-    return Advantages(rule.advantages, rule.advantages + swings)
-
-
-def _by_gaps(state: State, in_gains: Estimates) -> Floats:
-    advantages = 0.0 - state.as_told(in_gains).gap_low
-    if is_too_early(state.view.evidence, ~state.retired):
-        advantages[np.arange(len(advantages)) != in_gains.best] = np.inf
-    return np.where(state.retired, -np.inf, advantages)
+    return Advantages(answered, state.estimator.advantages(in_gains, candidates, confidence, swings))
 
 
 def _swings(state: State, in_gains: Estimates, context: Contexts | None) -> Floats:
     """The most that the pending answers could take off each action's gap."""
     view = state.view
     best = in_gains.best
-    if best < 0 or not view.pending.any():
+    if best < 0:
         return np.zeros(len(view.pending))
     # A scenario's estimates use all that an outcome shows, even under a blind policy.
     links = matrix_of(state.definition.feedback).links if state.definition.scenario else view.links
     answered = readings_from(links, view.evidence.plays)
     rate = loss_rate(state.backlog, view.pending)
-    worth = _readings_behind(state, answered, context)
-    own_share, best_share = pending_shares(readings_from(links, view.pending), answered, worth, best, rate)
+    behind = state.estimator.readings_behind(answered, context)
+    own_share, best_share = pending_shares(readings_from(links, view.pending), answered, behind, best, rate)
     typical = state.definition.setting.typical
     if typical is None:
         low, high = _range_of_readings(state, in_gains.means)
@@ -62,19 +53,10 @@ def _swings(state: State, in_gains: Estimates, context: Contexts | None) -> Floa
     return np.asarray(np.nan_to_num(swings).clip(0.0))  # an action without a mean has no interval to widen
 
 
-def _readings_behind(state: State, answered: Floats, context: Contexts | None) -> Floats:
-    """How many readings each estimate is worth."""
-    if state.tracker:
-        state.tracker.foresee(context)
-        return state.tracker.evidence.counts
-    counts = state.view.evidence.counts
-    return np.maximum(counts, answered) if state.definition.scenario else counts
-
-
 def _range_of_readings(state: State, means: Floats) -> tuple[Floats, Floats]:
     """Per action. Any action may bring what another has brought, such as a first purchase."""
     view = state.view
-    known = np.array([*state.backlog.extent, *view.evidence.learnt.extent, view.low, view.high, *means])
+    known = np.array([*state.backlog.extent, *state.estimator.averages.residuals.extent, view.low, view.high, *means])
     known = known[np.isfinite(known)]
     reach = 0.0 if state.definition.feedback.learns_noise else _REACH * view.links.noise
     return np.minimum(known.min(), means - reach), np.maximum(known.max(), means + reach)

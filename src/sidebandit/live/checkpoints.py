@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from sidebandit.learning import snapshot, upgrade
 from sidebandit.learning.container import Container, split
-from sidebandit.learning.snapshot import _seam
 from sidebandit.learning.state import State
 from sidebandit.live.events import ANSWERS, round_of
 from sidebandit.live.storage.log import Log, LogCounts
@@ -69,7 +68,7 @@ class StateStore:
         return found
 
     def store(self, state: State, counts: LogCounts) -> None:
-        estimator = _seam(state).estimator
+        estimator = state.estimator
         if self._stored_at is None or estimator.is_model_due or counts.events - self._stored_at.events >= EVENTS_APART:
             kept = [Checkpoint.take(state, counts), *_thinned(self.checkpoints(), counts.events)]
             self._log.store_checkpoints(b"".join(each.content for each in kept))
@@ -103,7 +102,7 @@ class StateStore:
                 snapshot.restore_model(state, Container.from_bytes(checkpoint))
         except (LookupError, ValueError):
             return False
-        _seam(state).catch_up(end.told - start.told, self._rounds_after(start, state))
+        state.catch_up(end.told - start.told, self._rounds_after(start, state))
         return True
 
     def _rounds_after(self, start: LogCounts, state: State) -> Iterator[Round]:

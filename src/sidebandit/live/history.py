@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from sidebandit.estimation.outcomes.foresight import check_rounds
+from sidebandit.estimation.outcomes.informative import check_rounds
 from sidebandit.learning.rounds.answers import check_cut_offs_marked
 from sidebandit.live.events import as_request, data_of
 from sidebandit.live.imports import importing

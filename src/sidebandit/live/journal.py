@@ -11,7 +11,6 @@ from sidebandit.errors import ConflictError, InputError
 from sidebandit.learning import snapshot, upgrade
 from sidebandit.learning.container import Container
 from sidebandit.learning.definition import Definition, from_document, policy_document
-from sidebandit.learning.snapshot import _seam
 from sidebandit.learning.state import State
 from sidebandit.live import events
 from sidebandit.live.amendments import AMENDMENTS, Amendments
@@ -215,7 +214,7 @@ class Journal:
 
     def _fingerprint(self) -> tuple[LogCounts, bytes]:
         """Equal for states that decide alike. A stationary estimator's model serves only the drift warning."""
-        values, arrays = snapshot.take(self.state, with_model=not _seam(self.state).estimator.is_stationary)
+        values, arrays = snapshot.take(self.state, with_model=not self.state.estimator.is_stationary)
         compared = {name: array for name, array in arrays.items() if not name.startswith(upgrade.NOT_IN_ALL_FORMS)}
         return self.counts, Container(values, compared).to_bytes()
 

@@ -59,7 +59,9 @@ def bind_plan(policy: Policy, view: View, state: Any, block: Block, rng: Generat
     parts = as_record(parameters), view, as_record(state) if isinstance(state, Mapping) else state, block, rng
     with _lock:
         try:
-            if (key := (fingerprint(plan), layout := layout_of(Bundle(parts)))) not in _entries:
+            layout = layout_of(Bundle(parts))
+            key = fingerprint(plan), layout
+            if key not in _entries:
                 _entries[key] = _compile(plan, layout)
             return tied(_entries[key], parts)
         except Exception as error:  # Numba raises many kinds

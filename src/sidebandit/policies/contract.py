@@ -1,14 +1,20 @@
 """What a policy is, and how the simulator and the learner call one."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
 
 from numpy.random import Generator
 
 from sidebandit.errors import InputError
-from sidebandit.estimation.view import View, read_only
+from sidebandit.estimation.catalog import estimator_for
+from sidebandit.estimation.contract import Estimator
+from sidebandit.estimation.setting import Setting
+from sidebandit.estimation.view import View, bare, first_view, read_only
 from sidebandit.jit import kernel
+from sidebandit.messages import about
 from sidebandit.model.block import Block, is_empty
+from sidebandit.model.problem import missing_bounds
 from sidebandit.scenarios import Scenario
 
 Kernel = Callable[[View, Any, Block, Generator], None]
@@ -70,8 +76,9 @@ class CompiledPolicy(Policy):
 
     rule: ClassVar[Kernel]
     stored_names: ClassVar[tuple[str, ...]] = ()  # of the state's arrays, in order; frozen, since files hold them
-    uses_pairs: ClassVar[bool] = False  # whether a replay must keep `evidence.pairs` for it, at K² a round
-    uses_audit: ClassVar[bool] = False  # whether a simulation must keep `evidence.audit` for it
+    checks_noise: ClassVar[bool] = False  # whether it tests a stated noise, so that a simulation must draw residuals
+    needs_readings: ClassVar[bool] = False  # whether it takes the readings back out of each action's own average
+    needs_posterior: ClassVar[bool] = False  # whether it reads `view.posterior`, and so is compiled for each kind
     needs_fixed_means: ClassVar[bool] = False  # whether it keeps what it concluded: phases, programs or weights
 
     def in_scenario(self, scenario: Scenario | None) -> Policy:
@@ -104,26 +111,56 @@ class CompiledPolicy(Policy):
             type(self).rule(view, state, block, rng)
 
 
+class Prepared(NamedTuple):
+    """A policy that can run in a setting, with the estimator that it reads there."""
+
+    policy: Policy
+    setting: Setting
+    estimator: type[Estimator]
+
+    def start(self, horizon: int | None) -> tuple[Estimator, View]:
+        """An estimator that has seen nothing yet, and the policy's view of it."""
+        estimator = self.estimator(self.setting)
+        keeps_last_round = self.policy.needs_last_round
+        return estimator, first_view(self.setting, estimator.evidence, estimator.posterior, horizon, keeps_last_round)
+
+
+def prepare(policy: Policy, setting: Setting, is_live: bool = False) -> Prepared:
+    """Refuses a policy that cannot run here. A live learner keeps all that a verdict needs, whatever its policy."""
+    needs = policy if isinstance(policy, CompiledPolicy) else CompiledPolicy
+    is_blind = not policy.uses_side_observations
+    setting = replace(
+        setting,
+        feedback=setting.feedback.blind() if is_blind else setting.feedback,
+        is_live=is_live,
+        checks_noise=is_live or needs.checks_noise,
+        reads_averages=is_blind or needs.needs_readings,
+    )
+    estimator = estimator_for(setting)
+    if needs.needs_fixed_means and not estimator.is_stationary:
+        fault = (
+            f"The policy {policy.name!r} builds on what it concluded in earlier rounds, so it cannot follow features "
+            "or drift. Choose ids, thompson, ucb or greedy."
+        )
+        raise InputError(about("policy", fault))
+    if policy.needs_bounds and setting.bounds is None:
+        raise missing_bounds(f"The policy {policy.name!r}")
+    to_run = policy.in_scenario(setting.scenario) if isinstance(policy, CompiledPolicy) else policy
+    return Prepared(to_run, setting, estimator)
+
+
 def compiled_part(policy: Policy, view: View, state: Any) -> tuple[Kernel, View, Any]:
     """The rule, the view and the state for compiled code. A policy in plain Python gets a rule that hands back."""
     if isinstance(policy, CompiledPolicy) and _is_compiled(policy):
-        return policy._rule_for(view), view, state  # noqa: SLF001 - so that users are not promised it
-    return plan_nothing, view, ()
+        rule = policy._rule_for(view)  # noqa: SLF001 - so that users are not promised it
+        return rule, view if policy.needs_posterior else bare(view), state
+    return plan_nothing, bare(view), ()
 
 
 def follows_changing_links(policy: Policy) -> bool:
     """Whether the view's links may change between rounds. Not if the policy keeps programs that it solved on them."""
     solves = isinstance(policy, CompiledPolicy) and type(policy).solve is not CompiledPolicy.solve
     return policy.uses_side_observations and not solves
-
-
-def check_follows_tracker(policy: Policy) -> None:
-    """Refuse a policy that cannot follow means which change from round to round."""
-    if isinstance(policy, CompiledPolicy) and policy.needs_fixed_means:
-        raise InputError(
-            f"The policy {policy.name!r} builds on what it concluded in earlier rounds, so it cannot follow features "
-            "or drift. Choose ids, thompson, ucb or greedy."
-        )
 
 
 def view_for_python(policy: Policy, view: View) -> View:

@@ -17,7 +17,7 @@ from sidebandit.policies.contract import CompiledPolicy
 from sidebandit.solvers.covering import ROUNDING, cover, gather
 
 _DELTA_WITHOUT_HORIZON = 1e-6
-_UNAVAILABLE, _ELIMINATED, _KNOWN, _IN_DOUBT = range(4)
+_UNAVAILABLE, _ELIMINATED, _KNOWN, _UNCERTAIN = range(4)
 
 
 class Covers(NamedTuple):
@@ -32,7 +32,7 @@ class Covers(NamedTuple):
     counts: Floats
 
 
-class State(NamedTuple):
+class EliminationState(NamedTuple):
     delta: float  # NaN for the default
     active: Mask  # A
     phases: Integers
@@ -42,10 +42,11 @@ class State(NamedTuple):
 
 
 @kernel
-def plan_elimination(view: View, state: State, block: Block, rng: Generator) -> None:
-    covers, elapsed = state.covers, view.round() - 1
+def plan_elimination(view: View, state: EliminationState, block: Block, rng: Generator) -> None:
+    covers = state.covers
+    elapsed = view.round() - 1
     if state.phases[0] > 0:
-        eliminate(view, state.active, _width(view, state))
+        eliminate(view, view.evidence.contrast_errors, state.active, _width(view, state))
     leader, contenders = leader_among(view, state.active)
     if contenders <= 1:
         block.add(leader, max(1, elapsed))
@@ -55,7 +56,9 @@ def plan_elimination(view: View, state: State, block: Block, rng: Generator) -> 
             return
     state.alpha[0] = min(state.alpha[0], covers.weak_share[0])
     expect_counts(view, view.pending, covers.counts)
-    sigma, least_strong, least_weak = 0.0, math.inf, math.inf
+    sigma = 0.0
+    least_strong = math.inf
+    least_weak = math.inf
     for j in range(len(state.active)):
         observations = covers.counts[j]
         if view.links.exact[j]:
@@ -73,11 +76,13 @@ def plan_elimination(view: View, state: State, block: Block, rng: Generator) -> 
 
 
 @kernel
-def _plan_phase(view: View, state: State, plays: Integers, block: Block, rng: Generator) -> None:
+def _plan_phase(view: View, state: EliminationState, plays: Integers, block: Block, rng: Generator) -> None:
     """If the last phase was cut short, draw a single play: phases that never end would only ever make their first."""
-    length, elapsed = sum_of(plays), view.round() - 1
+    length = sum_of(plays)
+    elapsed = view.round() - 1
     if elapsed < state.phase_end[0]:
-        draw, length = int(rng.random() * length), 1
+        draw = int(rng.random() * length)
+        length = 1
         for action in range(len(plays)):
             block.add(action, int(0 <= draw < plays[action]))
             draw -= plays[action]
@@ -88,7 +93,7 @@ def _plan_phase(view: View, state: State, plays: Integers, block: Block, rng: Ge
 
 
 @kernel
-def _width(view: View, state: State) -> float:
+def _width(view: View, state: EliminationState) -> float:
     delta = state.delta
     if math.isnan(delta):
         delta = 1 / view.horizon if view.rounds_left() > 0 else _DELTA_WITHOUT_HORIZON
@@ -96,9 +101,10 @@ def _width(view: View, state: State) -> float:
 
 
 @kernel
-def eliminate(view: View, active: Mask, width: float) -> None:
-    """Drop each action whose interval, of so many standard errors, lies wholly below another's."""
-    estimates, errors, floor = view.evidence.estimates, view.evidence.errors, -math.inf
+def eliminate(view: View, errors: Floats, active: Mask, width: float) -> None:
+    """Drop each action whose interval, of so many of these errors, lies wholly below another's."""
+    estimates = view.evidence.estimates
+    floor = -math.inf
     for j in range(len(active)):
         if active[j] and view.available[j] and estimates[j] - width * errors[j] > floor:
             floor = estimates[j] - width * errors[j]
@@ -110,7 +116,8 @@ def eliminate(view: View, active: Mask, width: float) -> None:
 @kernel
 def leader_among(view: View, active: Mask) -> tuple[int, int]:
     """The best estimate among the available active actions, and how many of those there are."""
-    leader, contenders = -1, 0
+    leader = -1
+    contenders = 0
     for j in range(len(active)):
         if active[j] and view.available[j]:
             contenders += 1
@@ -125,7 +132,7 @@ def _standing(view: View, active: Mask, j: int) -> int:
         return _UNAVAILABLE
     if not active[j]:
         return _ELIMINATED
-    return _KNOWN if view.evidence.counts[j] == math.inf else _IN_DOUBT
+    return _KNOWN if view.evidence.counts[j] == math.inf else _UNCERTAIN
 
 
 @dataclass(frozen=True)
@@ -148,7 +155,7 @@ class Elimination(CompiledPolicy):
         if self.delta is not None:
             between(self.delta, "delta", high=1)
 
-    def start(self, view: View) -> State:
+    def start(self, view: View) -> EliminationState:
         size = len(view.available)
         covers = Covers(
             standing=np.full(size, -1),
@@ -160,16 +167,17 @@ class Elimination(CompiledPolicy):
             counts=np.zeros(size),
         )
         # After a restart the rounds so far stand in for the phases, which can only widen the intervals.
-        return State(
+        return EliminationState(
             float(self.delta or math.nan), np.ones(size, bool), view.clock.copy(), view.clock.copy(), np.ones(1), covers
         )
 
-    def solve(self, view: View, state: State) -> None:
+    def solve(self, view: View, state: EliminationState) -> None:
         covers = state.covers
         covers.standing[:] = [_standing(view, state.active, j) for j in range(len(state.active))]
-        contenders, in_doubt = covers.standing >= _KNOWN, covers.standing == _IN_DOUBT
-        covers.strong[:] = in_doubt & seen_by(view, contenders)
-        covers.weak[:] = in_doubt & ~covers.strong & seen_by(view, view.available)
+        contenders = covers.standing >= _KNOWN
+        uncertain = covers.standing == _UNCERTAIN
+        covers.strong[:] = uncertain & seen_by(view, contenders)
+        covers.weak[:] = uncertain & ~covers.strong & seen_by(view, view.available)
         covers.strong_plays[:], _ = _phase(view, contenders, covers.strong)
         covers.weak_plays[:], covers.weak_share[0] = _phase(view, view.available, covers.weak)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.errors import between
-from sidebandit.estimation.audit import delivery
+from sidebandit.estimation.evidence import delivery_rate
 from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
 from sidebandit.jit.arithmetic import squared
@@ -21,11 +21,11 @@ from sidebandit.theory import graphs
 _MARGIN = 1.0  # noise levels beyond the bounds, at which a reading is clipped
 
 
-class Scratch(NamedTuple):
+class Exp3GScratch(NamedTuple):
     expected: Floats  # per action that the last play saw: its weight to be expected, on that round's graph; else 0
 
 
-class State(NamedTuple):
+class Exp3GState(NamedTuple):
     rate: float
     is_weak: bool
     hardness: float  # the size of a dominating set if the feedback is weak, and else of an independent set
@@ -34,11 +34,11 @@ class State(NamedTuple):
     chances: Floats  # p, as last played
     counts: Floats  # the evidence that `losses` holds already
     estimates: Floats
-    scratch: Scratch
+    scratch: Exp3GScratch
 
 
 @kernel
-def plan_exp3g(view: View, state: State, block: Block, rng: Generator) -> None:
+def plan_exp3g(view: View, state: Exp3GState, block: Block, rng: Generator) -> None:
     size = len(view.available)
     _add_losses(view, state)
     horizon = view.horizon if view.rounds_left() > 0 else view.round()
@@ -48,46 +48,53 @@ def plan_exp3g(view: View, state: State, block: Block, rng: Generator) -> None:
     else:
         gamma = min(0.5, 1 / math.sqrt(state.hardness * horizon))
         eta = state.rate * 2 * gamma
-    least, total, explorers = math.inf, 0.0, 0
+    least = math.inf
+    total = 0.0
+    explorers = 0
     for action in range(size):
         least = min(least, state.losses[action]) if view.available[action] else least
         explorers += view.available[action] and state.explorers[action]
     for action in range(size):
         state.chances[action] = math.exp(eta * (least - state.losses[action])) if view.available[action] else 0.0
         total += state.chances[action]
-    gamma, draw, chosen = gamma if explorers else 0.0, rng.random(), -1
+    gamma = gamma if explorers else 0.0
+    draw = rng.random()
+    chosen = -1
     for action in range(size):
         state.chances[action] *= (1 - gamma) / total
         if view.available[action] and state.explorers[action]:
             state.chances[action] += gamma / explorers
         if draw >= 0 and state.chances[action] > 0:
-            chosen, draw = action, draw - state.chances[action]
+            chosen = action
+            draw = draw - state.chances[action]
     for link in range(view.links.starts[chosen], view.links.starts[chosen + 1]):
         state.scratch.expected[view.links.seen[link]] = _expected_weight(view, state, view.links.seen[link])
     block.add(chosen)
 
 
 @kernel
-def _expected_weight(view: View, state: State, seen: int) -> float:
-    links, audit, expected = view.links, view.evidence.audit, 0.0
-    is_lossy = len(audit.misses) > 0 and audit.misses[0] > 0
+def _expected_weight(view: View, state: Exp3GState, seen: int) -> float:
+    links = view.links
+    delivery = view.evidence.delivery
+    expected = 0.0
+    is_lossy = delivery.misses[0] > 0
     for link in range(links.observer_starts[seen], links.observer_starts[seen + 1]):
-        action, weight = links.observers[link], min(1.0, links.observer_weights[link])
+        action = links.observers[link]
+        weight = min(1.0, links.observer_weights[link])
         if is_lossy:
-            weight *= delivery(audit, find_link(links, action, seen), view.evidence.plays[action])
+            weight *= delivery_rate(delivery, find_link(links, action, seen), view.evidence.plays[action])
         expected += state.chances[action] * weight
     return expected
 
 
 @kernel
-def _add_losses(view: View, state: State) -> None:
+def _add_losses(view: View, state: Exp3GState) -> None:
     """Count the readings since the last round: each by its weight, over the weight that was expected."""
-    evidence, margin = view.evidence, _margin(view)
+    evidence = view.evidence
+    margin = _margin(view)
     for j in range(len(state.losses)):
-        fresh, estimate = (
-            evidence.counts[j] - state.counts[j] if state.counts[j] < math.inf else 0.0,
-            evidence.estimates[j],
-        )
+        fresh = evidence.counts[j] - state.counts[j] if state.counts[j] < math.inf else 0.0
+        estimate = evidence.estimates[j]
         if evidence.counts[j] == math.inf:
             state.losses[j] += _loss(view, estimate, margin)
         elif fresh > 0:
@@ -97,7 +104,9 @@ def _add_losses(view: View, state: State) -> None:
             expected = state.scratch.expected[j] or _expected_weight(view, state, j)
             # Late or unasked readings can outnumber the rounds that they stand for.
             state.losses[j] += _loss(view, reading, margin) * fresh / max(expected, fresh / view.round())
-        state.counts[j], state.estimates[j], state.scratch.expected[j] = evidence.counts[j], estimate, 0.0
+        state.counts[j] = evidence.counts[j]
+        state.estimates[j] = estimate
+        state.scratch.expected[j] = 0.0
 
 
 @kernel
@@ -130,16 +139,19 @@ class Exp3G(CompiledPolicy):
     needs_fixed_means = True
     stored_names = ("explorers", "losses", "chances", "counts", "estimates")
     needs_bounds = True
-    uses_audit = True
+    needs_readings = True
 
     rate: float = 8.0
 
     def __post_init__(self) -> None:
         between(self.rate, "rate")
 
-    def start(self, view: View) -> State:
-        graph, weak, evidence = graphs.graph_of(view.links), graphs.weak_actions(view.links), view.evidence
-        if is_weak := bool(weak.any()):
+    def start(self, view: View) -> Exp3GState:
+        graph = graphs.graph_of(view.links)
+        weak = graphs.weak_actions(view.links)
+        evidence = view.evidence
+        is_weak = bool(weak.any())
+        if is_weak:
             chosen = graphs.greedy_dominating_set(graph[:, weak])
         else:
             chosen = graphs.greedy_independent_set(graphs.undirected(graph), ~weak)
@@ -148,5 +160,5 @@ class Exp3G(CompiledPolicy):
         means = np.where(evidence.counts > 0, evidence.estimates, np.nan_to_num(evidence.estimates[view.leader()]))
         losses = view.clock[0] * np.array([_loss(view, mean, _margin(view)) for mean in means])
         counted = np.zeros(len(weak)), evidence.counts.copy(), evidence.estimates.copy()
-        scratch = Scratch(np.zeros(len(weak)))
-        return State(float(self.rate), is_weak, float(len(chosen)), explorers, losses, *counted, scratch)
+        scratch = Exp3GScratch(np.zeros(len(weak)))
+        return Exp3GState(float(self.rate), is_weak, float(len(chosen)), explorers, losses, *counted, scratch)

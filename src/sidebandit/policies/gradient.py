@@ -1,6 +1,6 @@
 """The inventory field's own rule: stochastic gradient ascent on the stock."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,15 @@ from numpy.random import Generator
 from sidebandit.errors import InputError
 from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
+from sidebandit.messages import about
+from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.block import Block
 from sidebandit.policies.contract import CompiledPolicy, Policy
-from sidebandit.scenarios import Scenario, Stock
+from sidebandit.scenarios import Scenario
 
 
-class State(NamedTuple):
+class GradientState(NamedTuple):
     critical_ratio: float  # the share of days on which the best stock does not sell out
     width: float  # the highest level less the lowest
     levels: Floats
@@ -26,15 +28,20 @@ class State(NamedTuple):
 
 
 @kernel
-def plan_gradient(view: View, state: State, block: Block, rng: Generator) -> None:
-    life, days = view.evidence.life, 0
+def plan_gradient(view: View, state: GradientState, block: Block, rng: Generator) -> None:
+    """It goes by no estimate, only by the sell-outs, which a life table counts."""
+    life = view.posterior.model
+    days = 0
     for level in range(len(state.levels)):
         days += state.counted[level]
     for rank, level in enumerate(life.order):
-        tried, passed = life.tried[rank] - state.tried[rank], life.passed[rank] - state.passed[rank]
-        state.tried[rank], state.passed[rank] = life.tried[rank], life.passed[rank]
+        tried = life.tried[rank] - state.tried[rank]
+        passed = life.passed[rank] - state.passed[rank]
+        state.tried[rank] = life.tried[rank]
+        state.passed[rank] = life.passed[rank]
         while state.counted[level] < view.evidence.plays[level]:
-            state.counted[level], days = state.counted[level] + 1, days + 1
+            state.counted[level] += 1
+            days += 1
             # The days of a batch share their sell-outs, so that their order does not matter.
             slope = state.critical_ratio - (1 - passed / tried) if tried > 0 else 0.0
             state.stock[0] = min(0.0, max(-state.width, state.stock[0] + slope * state.width / days))
@@ -56,25 +63,35 @@ class Gradient(CompiledPolicy):
     name = "gradient"
     rule = plan_gradient
     needs_fixed_means = True
+    needs_posterior = True
     version = 2
     stored_names = ("levels", "stock", "counted", "tried", "passed")
 
     def in_scenario(self, scenario: Scenario | None) -> Policy:
-        if not isinstance(scenario, Stock):
-            raise InputError("The policy 'gradient' needs the stock scenario. Choose another policy.")
-        return _StockGradient(scenario)
+        if scenario is None or scenario.critical_ratio is None:
+            raise InputError(about("policy", "The policy 'gradient' needs the stock scenario. Choose another policy."))
+        return _StockGradient(scenario.critical_ratio, tuple(scenario.levels))
 
 
 @dataclass(frozen=True)
 class _StockGradient(Gradient):
     name = Gradient.name
 
-    stock: Stock = field()
+    critical_ratio: float
+    levels: tuple[Name, ...]
 
-    def start(self, view: View) -> State:
-        stock, levels, plays = self.stock, np.array(self.stock.levels, float), view.evidence.plays
-        margin, leftover = stock.price - stock.cost, stock.price - stock.salvage
-        start = levels[view.leader()] if plays.any() else levels.max()
-        top, life = levels.max(), view.evidence.life
-        counted = plays.copy(), life.tried.copy(), life.passed.copy()
-        return State(margin / leftover, float(np.ptp(levels)), levels - top, np.array([start - top]), *counted)
+    def start(self, view: View) -> GradientState:
+        levels = np.array(self.levels, float)
+        plays = view.evidence.plays
+        life = view.posterior.model
+        highest = levels.max()
+        first = levels[view.leader()] if plays.any() else highest
+        return GradientState(
+            critical_ratio=self.critical_ratio,
+            width=float(np.ptp(levels)),
+            levels=levels - highest,
+            stock=np.array([first - highest]),
+            counted=plays.copy(),
+            tried=life.tried.copy(),
+            passed=life.passed.copy(),
+        )

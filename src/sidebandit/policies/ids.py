@@ -8,17 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.errors import flag
-from sidebandit.estimation.beliefs import (
-    Beliefs,
-    blank_beliefs,
-    chance,
-    information,
-    look_alike,
-    unwatched_rivals,
-    weigh_independent,
-)
-from sidebandit.estimation.outcomes.beliefs import weigh_outcomes
-from sidebandit.estimation.paired_beliefs import weigh_paired
+from sidebandit.estimation.information import Beliefs, blank_beliefs, chance, information, look_alike, unwatched_rivals
 from sidebandit.estimation.view import View, look_gain
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Integers
@@ -26,27 +16,29 @@ from sidebandit.model.block import Block, is_empty
 from sidebandit.policies.contract import CompiledPolicy, Kernel
 
 _GROWTH = 0.05  # a block adds at most this share to the evidence on any action
-_FEW, _GROUP = 256, 64  # beyond a few actions, each group adds an explorer to a block: decisions do not grow with K
+# Beyond a few actions, each group adds an explorer to a block, so that the decisions do not grow with K.
+_FEW = 256
+_GROUP = 64
 _LOOKS_IF_ALIKE = 1 / 3
 _LEAST_WAIT = 256  # rounds before a missing answer can count as lost
 
 
-class Constants(NamedTuple):
+class IDSConstants(NamedTuple):
     """benchmarks/tuning.py finds these."""
 
     per_round_left: float = 2.0  # the rounds in which information is taken to pay off, shared among the rivals
     per_round_played: float = 4.0  # the same, with no horizon
-    haste: float = 0.25
+    haste: float = 0.25  # the price of a round's delay, over the leader's expected regret
     convinced: float = 3.5  # standard errors
     looks: float = 0.025  # the share of the horizon that first looks may take
 
 
-_PAIRED = Constants(0.2, 1.5, 0.4)  # where one outcome drives every reading, and nothing is shared out
+_JOINT = IDSConstants(0.2, 1.5, 0.4)  # where one outcome drives every reading, and nothing is shared out
 
 
-class State(NamedTuple):
+class IDSState(NamedTuple):
     anytime: bool
-    constants: Constants
+    constants: IDSConstants
     lost: Integers  # per action: the pending plays that stayed unanswered through the whole last epoch
     fewest_pending: Integers  # in this epoch
     epoch_end: Integers
@@ -54,82 +46,91 @@ class State(NamedTuple):
 
 
 @kernel
-def plan_ids(view: View, state: State, block: Block, rng: Generator) -> None:
-    if view.evidence.life.in_use[0] or len(view.evidence.pairs.order) > 0:
-        plan_paired(view, state, block, rng)
+def plan_ids(view: View, state: IDSState, block: Block, rng: Generator) -> None:
+    if view.posterior.is_joint:
+        plan_joint(view, state, block, rng)
     else:
         plan_independent(view, state, block, rng)
 
 
 @kernel
-def plan_paired(view: View, state: State, block: Block, rng: Generator) -> None:
+def plan_joint(view: View, state: IDSState, block: Block, rng: Generator) -> None:
+    """Where the estimates share a prior, no action needs a first look, and one play may settle many contests."""
     _note_lost_answers(view, state)
-    beliefs, payoff_rounds = state.beliefs, _payoff_rounds(view, state, _PAIRED)
-    leader, doubt = weigh_outcomes(view, beliefs) if view.evidence.life.in_use[0] else weigh_paired(view, beliefs)
-    delay = _PAIRED.haste * doubt * math.sqrt(payoff_rounds / view.round())
-    best = _best_buy(view, beliefs, leader, delay, payoff_rounds, 0, len(view.available))
-    block.add(best, _stretch(view, beliefs, best))
+    beliefs = state.beliefs
+    payoff_rounds = _payoff_rounds(view, state, _JOINT)
+    leader, expected_regret = view.posterior.appraise(view, beliefs, _JOINT.convinced, _is_endless(view, state))
+    delay = _JOINT.haste * expected_regret * math.sqrt(payoff_rounds / view.round())
+    best = _best_ratio(view, beliefs, leader, delay, payoff_rounds, 0, len(view.available))
+    block.add(best, _block_length(view, beliefs, best))
 
 
 @kernel
-def plan_independent(view: View, state: State, block: Block, rng: Generator) -> None:
+def plan_independent(view: View, state: IDSState, block: Block, rng: Generator) -> None:
     _note_lost_answers(view, state)
-    beliefs, constants, is_endless, size = state.beliefs, state.constants, _is_endless(view, state), len(view.available)
+    beliefs = state.beliefs
+    constants = state.constants
+    is_endless = _is_endless(view, state)
+    size = len(view.available)
     look = view.first_look()
     if look >= 0:
         _plan_first_looks(view, beliefs, block, look, _affordable_looks(view, constants, is_endless), rng)
         if not is_empty(block):
             return
-    leader, doubt = weigh_independent(view, beliefs, constants.convinced, is_endless)
+    leader, expected_regret = view.posterior.appraise(view, beliefs, constants.convinced, is_endless)
     payoff_rounds = _payoff_rounds(view, state, constants) / unwatched_rivals(view, leader)  # only one can be the best
-    # The price of a round spent in doubt. It rises with the rounds at stake, or a cheap contest between two
+    # The price of a round's delay. It rises with the rounds at stake, or a cheap contest between two
     # near-equals would put off, for ages, a dearer look at an action that is better than both.
-    delay = constants.haste * doubt * math.log1p(payoff_rounds / view.round())
-    best = _best_buy(view, beliefs, leader, delay, payoff_rounds, 0, size)
-    block.add(best, _stretch(view, beliefs, best))
+    delay = constants.haste * expected_regret * math.log1p(payoff_rounds / view.round())
+    best = _best_ratio(view, beliefs, leader, delay, payoff_rounds, 0, size)
+    block.add(best, _block_length(view, beliefs, best))
     if size <= _FEW:
         return
     _claim(view, beliefs, best)
     beliefs.information[leader] = 0.0  # the others need not wait for the leader, or compete with it
     for first in range(0, size, _GROUP):
-        other = _best_buy(view, beliefs, leader, delay, payoff_rounds, first, min(size, first + _GROUP))
+        other = _best_ratio(view, beliefs, leader, delay, payoff_rounds, first, min(size, first + _GROUP))
         if other != leader and information(view, beliefs, other, False) > 0.7 * beliefs.information[other]:
-            block.add(other, _stretch(view, beliefs, other))
+            block.add(other, _block_length(view, beliefs, other))
             _claim(view, beliefs, other)
 
 
 @kernel
-def _is_endless(view: View, state: State) -> bool:
+def _is_endless(view: View, state: IDSState) -> bool:
     return state.anytime or view.rounds_left() == 0
 
 
 @kernel
-def _payoff_rounds(view: View, state: State, constants: Constants) -> float:
+def _payoff_rounds(view: View, state: IDSState, constants: IDSConstants) -> float:
     """The rounds in which information is taken to pay off."""
     rounds = constants.per_round_left * view.rounds_left()
     if _is_endless(view, state):
         rounds = constants.per_round_played * view.round()
-    return min(rounds, view.evidence.lifetime[0]) if len(view.evidence.lifetime) > 0 else rounds
+    return float(min(rounds, view.posterior.lifetime[0]))
 
 
 @kernel
-def _best_buy(view: View, beliefs: Beliefs, leader: int, delay: float, rounds: float, first: int, last: int) -> int:
+def _best_ratio(view: View, beliefs: Beliefs, leader: int, delay: float, rounds: float, first: int, last: int) -> int:
     """Of the leader and the actions whose extra information repays their gap: the most information per regret."""
-    best, best_cost, free = leader, delay, beliefs.information[leader]
+    best = leader
+    best_cost = delay
+    free = beliefs.information[leader]
     for action in range(first, last):
-        gap, gain = beliefs.means[leader] - beliefs.means[action], beliefs.information[action]
+        gap = beliefs.means[leader] - beliefs.means[action]
+        gain = beliefs.information[action]
         cost = gap + delay
         if (
             view.available[action]
             and rounds * (gain - free) > gap
             and gain / cost > beliefs.information[best] / best_cost
         ):
-            best, best_cost = action, cost
+            best = action
+            best_cost = cost
     return best
 
 
 @kernel
-def _stretch(view: View, beliefs: Beliefs, action: int) -> int:
+def _block_length(view: View, beliefs: Beliefs, action: int) -> int:
     plays = float(view.round())
     for link in range(view.links.starts[action], view.links.starts[action + 1]):
         seen = view.links.seen[link]
@@ -142,17 +143,18 @@ def _stretch(view: View, beliefs: Beliefs, action: int) -> int:
 def _claim(view: View, beliefs: Beliefs, action: int) -> None:
     """What this action shows is no reason for another to join the block."""
     for link in range(view.links.starts[action], view.links.starts[action + 1]):
-        beliefs.worth[view.links.seen[link]] = 0.0
+        beliefs.prices[view.links.seen[link]] = 0.0
         beliefs.counts[view.links.seen[link]] += view.links.weights[link]
 
 
 @kernel
-def _affordable_looks(view: View, constants: Constants, is_endless: bool) -> int:
+def _affordable_looks(view: View, constants: IDSConstants, is_endless: bool) -> int:
     """How many more actions to try now. Of too many for the horizon, take a sample that at most doubles at a time.
 
     While the actions so far look alike, a try costs nothing that can be seen, and the one good action may be unread.
     """
-    size, tried = len(view.available), 0
+    size = len(view.available)
+    tried = 0
     if is_endless:
         return size
     for action in range(size):
@@ -167,7 +169,8 @@ def _plan_first_looks(view: View, beliefs: Beliefs, block: Block, best: int, mos
 
     Where those are too many it draws among them, since the order of a user's list may follow the means.
     """
-    candidates, enough = 0, 0.7 * look_gain(view, best, view.evidence.counts)
+    candidates = 0
+    enough = 0.7 * look_gain(view, best, view.evidence.counts)
     for j in range(len(beliefs.counts)):
         beliefs.counts[j] = view.evidence.counts[j]
         candidates += most > 0 and look_gain(view, j, view.evidence.counts) > enough
@@ -184,13 +187,14 @@ def _plan_first_looks(view: View, beliefs: Beliefs, block: Block, best: int, mos
 
 
 @kernel
-def _note_lost_answers(view: View, state: State) -> None:
+def _note_lost_answers(view: View, state: IDSState) -> None:
     """Answers on their way count as evidence to come. Lost ones must not, or exploring would stop for good."""
     epoch_over = view.round() >= state.epoch_end[0]
     for action in range(len(state.lost)):
         state.fewest_pending[action] = min(state.fewest_pending[action], view.pending[action])
         if epoch_over:
-            state.lost[action], state.fewest_pending[action] = state.fewest_pending[action], view.pending[action]
+            state.lost[action] = state.fewest_pending[action]
+            state.fewest_pending[action] = view.pending[action]
         state.beliefs.pending[action] = max(0, view.pending[action] - state.lost[action])
     if epoch_over:
         state.epoch_end[0] = view.round() + max(_LEAST_WAIT, view.round() // 8)
@@ -212,8 +216,9 @@ class IDS(CompiledPolicy):
     rule = plan_ids
     version = 2
     stored_names = ("lost", "fewest_pending", "epoch_end")
-    uses_pairs = uses_audit = True
-    _constants: ClassVar[Constants] = Constants()
+    checks_noise = True
+    needs_posterior = True
+    _constants: ClassVar[IDSConstants] = IDSConstants()
 
     anytime: bool = False
 
@@ -222,11 +227,9 @@ class IDS(CompiledPolicy):
 
     def _rule_for(self, view: View) -> Kernel:
         """Only the half that this view can reach, which compiles sooner."""
-        if len(view.evidence.pairs.order):
-            return plan_paired
-        return plan_ids if len(view.evidence.life.order) else plan_independent
+        return plan_joint if view.posterior.is_joint else plan_independent
 
-    def start(self, view: View) -> State:
+    def start(self, view: View) -> IDSState:
         size = len(view.available)
         lost, fewest_pending, epoch_end = (np.zeros(length, np.int64) for length in (size, size, 1))
-        return State(bool(self.anytime), self._constants, lost, fewest_pending, epoch_end, blank_beliefs(size))
+        return IDSState(bool(self.anytime), self._constants, lost, fewest_pending, epoch_end, blank_beliefs(size))

@@ -20,31 +20,35 @@ from sidebandit.theory.conditions import check_tracking_parameters
 _LEAST_GAP = 1e-4  # of the noise level: an empirical tie for best makes the round explore
 
 
-class Scratch(NamedTuple):
+class TrackingScratch(NamedTuple):
     counts: Floats
     program: MovingCover
 
 
-class State(NamedTuple):
+class TrackingState(NamedTuple):
     alpha: float
     beta_scale: float
     beta_power: float
     explorations: Integers  # n_e
-    scratch: Scratch
+    scratch: TrackingScratch
 
 
 @kernel
-def plan_lp_tracking(view: View, state: State, block: Block, rng: Generator) -> None:
-    size, t = len(view.available), view.round()
+def plan_lp_tracking(view: View, state: TrackingState, block: Block, rng: Generator) -> None:
+    size = len(view.available)
+    t = view.round()
     look = view.observer(view.order[t - 1]) if t <= size and view.available[view.order[t - 1]] else view.first_look()
     if look >= 0:
         block.add(look)
         return
-    leader, counts, program = view.leader(), state.scratch.counts, state.scratch.program
+    leader = view.leader()
+    counts = state.scratch.counts
+    program = state.scratch.program
     _pose(view, leader, program)
     expect_counts(view, view.pending, counts)
     demand = 4 * state.alpha * math.log(t)
-    satisfied, scarcest = True, -1
+    satisfied = True
+    scarcest = -1
     for j in range(size):
         if program.need[j] > 0:
             satisfied &= counts[j] >= demand * program.need[j]
@@ -65,8 +69,10 @@ def plan_lp_tracking(view: View, state: State, block: Block, rng: Generator) -> 
 @kernel
 def _pose(view: View, leader: int, program: MovingCover) -> None:
     """The costs d(θ̂) and the needs 2 s_j² / g_j² of C_θ̂."""
-    estimates, noise = view.evidence.estimates, view.evidence.noise
-    least, lead = 0.0, math.inf
+    estimates = view.evidence.estimates
+    noise = view.evidence.noise
+    least = 0.0
+    lead = math.inf
     for j in range(len(estimates)):
         if not view.links.exact[j]:
             least = max(least, _LEAST_GAP * noise[j])
@@ -82,12 +88,14 @@ def _pose(view: View, leader: int, program: MovingCover) -> None:
 
 @kernel
 def _furthest_behind(view: View, wanted: Floats) -> int:
-    behind, least = view.leader(), math.inf
+    behind = view.leader()
+    least = math.inf
     for action in range(len(wanted)):
         if wanted[action] > 0:
             progress = (view.evidence.plays[action] + view.pending[action]) / wanted[action]
             if progress < least * (1 - ROUNDING):
-                behind, least = action, progress
+                behind = action
+                least = progress
     return behind
 
 
@@ -116,10 +124,10 @@ class LPTracking(CompiledPolicy):
     def __post_init__(self) -> None:
         check_tracking_parameters(self.alpha, self.beta_scale, self.beta_power)
 
-    def start(self, view: View) -> State:
+    def start(self, view: View) -> TrackingState:
         size = len(view.available)
         parameters = float(self.alpha), float(self.beta_scale), float(self.beta_power)
-        return State(*parameters, np.zeros(1, np.int64), Scratch(np.zeros(size), moving_cover(size)))
+        return TrackingState(*parameters, np.zeros(1, np.int64), TrackingScratch(np.zeros(size), moving_cover(size)))
 
-    def solve(self, view: View, state: State) -> None:
+    def solve(self, view: View, state: TrackingState) -> None:
         solve_again(state.scratch.program, view.links, view.available, view.leader())

@@ -17,22 +17,27 @@ _FAR = 1.8  # standard errors
 _HAZARD = -math.log1p(-math.erfc(_FAR / math.sqrt(2)) / 2)  # of a draw's lying that far above its estimate
 
 
-class State(NamedTuple):
+class ThompsonState(NamedTuple):
     last: Integers  # one number: the action played last
     misses: Integers  # one number: how many far actions are still to fall short before one does not; −1 if undrawn
 
 
 @kernel
-def plan_thompson(view: View, state: State, block: Block, rng: Generator) -> None:
+def plan_thompson(view: View, state: ThompsonState, block: Block, rng: Generator) -> None:
     """An action far behind wins only with a draw from its tail, so one geometric wait stands for many such draws."""
     look = view.first_look()
     if look >= 0:
         block.add(look)
         return
-    estimates, errors, first = view.evidence.estimates, view.evidence.errors, state.last[0]
-    best, highest, misses = -1, -math.inf, state.misses[0] if state.misses[0] >= 0 else _misses(rng)
+    estimates = view.evidence.estimates
+    errors = view.evidence.contrast_errors
+    first = state.last[0]
+    best = -1
+    highest = -math.inf
+    misses = state.misses[0] if state.misses[0] >= 0 else _misses(rng)
     if view.available[first] and errors[first] < math.inf:
-        best, highest = first, estimates[first] + errors[first] * rng.standard_normal()
+        best = first
+        highest = estimates[first] + errors[first] * rng.standard_normal()
     for action in range(len(estimates)):
         is_far = estimates[action] + _FAR * errors[action] < highest
         if is_far & (misses > 0):
@@ -41,8 +46,10 @@ def plan_thompson(view: View, state: State, block: Block, rng: Generator) -> Non
         draw = estimates[action] + errors[action] * (_tail(rng) if is_far else rng.standard_normal())
         misses = _misses(rng) if is_far else misses
         if view.available[action] & (draw > highest) & (action != first):
-            best, highest = action, draw
-    state.last[0], state.misses[0] = best if best >= 0 else view.leader(), misses
+            best = action
+            highest = draw
+    state.last[0] = best if best >= 0 else view.leader()
+    state.misses[0] = misses
     block.add(state.last[0])
 
 
@@ -62,14 +69,17 @@ def _tail(rng: Generator) -> float:
 
 @dataclass(frozen=True)
 class Thompson(CompiledPolicy):
-    """Each round, play the largest of draws from N(θ̂_j, 1 / w_j)."""
+    """Each round, play the largest of draws from N(θ̂_j, 1 / w_j).
+
+    Where the estimates share their errors, as in a scenario, it draws each one's difference from the best instead.
+    """
 
     name = "thompson"
     rule = plan_thompson
     stored_names = ("last", "misses")
 
-    def start(self, view: View) -> State:
-        return State(np.zeros(1, np.int64), np.array([-1]))
+    def start(self, view: View) -> ThompsonState:
+        return ThompsonState(np.zeros(1, np.int64), np.array([-1]))
 
 
 @dataclass(frozen=True)

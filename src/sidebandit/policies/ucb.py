@@ -12,20 +12,23 @@ from sidebandit.policies.contract import CompiledPolicy
 
 
 @kernel
-def most_hopeful(view: View) -> int:
+def highest_bound(view: View) -> int:
+    """By each action's whole error. That of its contrast with the leader need not shrink when it is played."""
     width = math.sqrt(2 * math.log(view.round()))
-    best, highest = -1, -math.inf
+    best = -1
+    highest = -math.inf
     for action in range(len(view.available)):
-        hope = view.evidence.estimates[action] + width * view.evidence.errors[action]
-        if hope > highest and view.available[action]:  # in this order it compiles to a branch that is seldom taken
-            best, highest = action, hope
+        bound = view.evidence.estimates[action] + width * view.evidence.errors[action]
+        if bound > highest and view.available[action]:  # in this order it compiles to a branch that is seldom taken
+            best = action
+            highest = bound
     return best if best >= 0 else view.leader()
 
 
 @kernel
 def plan_ucb(view: View, state: None, block: Block, rng: Generator) -> None:
     look = view.first_look()
-    block.add(look if look >= 0 else most_hopeful(view))
+    block.add(look if look >= 0 else highest_bound(view))
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,15 @@ class BlindUCB(UCB):
 
 @kernel
 def plan_ucb_maxn(view: View, state: None, block: Block, rng: Generator) -> None:
-    best, highest = view.first_look(), -math.inf
+    best = view.first_look()
+    highest = -math.inf
     if best < 0:
-        best = hopeful = most_hopeful(view)
-        for link in range(view.links.observer_starts[hopeful], view.links.observer_starts[hopeful + 1]):
+        best = target = highest_bound(view)
+        for link in range(view.links.observer_starts[target], view.links.observer_starts[target + 1]):
             action = view.links.observers[link]
             if view.available[action] and view.evidence.estimates[action] > highest:
-                best, highest = action, view.evidence.estimates[action]
+                best = action
+                highest = view.evidence.estimates[action]
     block.add(best)
 
 

@@ -20,28 +20,31 @@ from sidebandit.solvers.covering import cover
 _LONGEST_PHASE = 1e15
 
 
-class Scratch(NamedTuple):
+class UCBLPScratch(NamedTuple):
     solved_for: Mask  # the actions that were available
     shares: Floats  # z*: the fractional cover of all actions
     missing: Floats  # the observations that each contender lacks in this phase
 
 
-class State(NamedTuple):
+class UCBLPState(NamedTuple):
     exploration: float
     active: Mask
     tolerance: Floats  # one number: Δ̃, as a share of the bounds' width
-    scratch: Scratch
+    scratch: UCBLPScratch
 
 
 @kernel
-def plan_ucb_lp(view: View, state: State, block: Block, rng: Generator) -> None:
-    shares, missing, size = state.scratch.shares, state.scratch.missing, len(state.active)
+def plan_ucb_lp(view: View, state: UCBLPState, block: Block, rng: Generator) -> None:
+    shares = state.scratch.shares
+    missing = state.scratch.missing
+    size = len(state.active)
     for j in range(size):
         if state.scratch.solved_for[j] != view.available[j]:
             return
     most = _note_missing(view, state)
     if most == 0:
-        eliminate(view, state.active, math.sqrt(2 * _log_term(view, state)))
+        # By the whole errors, for which the phase's length and the tuned width were chosen.
+        eliminate(view, view.evidence.errors, state.active, math.sqrt(2 * _log_term(view, state)))
         state.tolerance[0] = max(state.tolerance[0] / 2, 1 / _LONGEST_PHASE)
         most = _note_missing(view, state)
     leader, contenders = leader_among(view, state.active)
@@ -57,23 +60,22 @@ def plan_ucb_lp(view: View, state: State, block: Block, rng: Generator) -> None:
 
 
 @kernel
-def _log_term(view: View, state: State) -> float:
+def _log_term(view: View, state: UCBLPState) -> float:
     horizon = float(view.horizon) if view.rounds_left() > 0 else squared(1000.0 + view.round())
     return state.exploration * max(1.0, math.log(horizon * squared(state.tolerance[0])))
 
 
 @kernel
-def _note_missing(view: View, state: State) -> float:
+def _note_missing(view: View, state: UCBLPState) -> float:
     """A phase ends when every radius is below Δ̃ / 2."""
-    missing, most = state.scratch.missing, 0.0
+    missing = state.scratch.missing
+    most = 0.0
     expect_counts(view, view.pending, missing)
     per_variance = 8 * _log_term(view, state) / squared(state.tolerance[0] * (view.high - view.low))
     for j in range(len(missing)):
-        wanted = (
-            1.0
-            if view.links.exact[j]
-            else min(_LONGEST_PHASE, max(1.0, per_variance * squared(view.evidence.noise[j])))
-        )
+        wanted = 1.0
+        if not view.links.exact[j]:
+            wanted = min(_LONGEST_PHASE, max(1.0, per_variance * squared(view.evidence.noise[j])))
         matters = state.active[j] and view.available[j] and can_see(view, j)
         missing[j] = max(0.0, wanted - missing[j]) if matters else 0.0
         most = max(most, missing[j])
@@ -91,10 +93,12 @@ def _most_missing_among_seen(view: View, missing: Floats, action: int) -> float:
 @kernel
 def _plan_own_reading(view: View, block: Block, seen: int, missing: float) -> None:
     """Play the action itself or, if it does not see itself, its best observer."""
-    player, weight = view.observer(seen), 1.0
+    player = view.observer(seen)
+    weight = 1.0
     for link in range(view.links.observer_starts[seen], view.links.observer_starts[seen + 1]):
         if view.links.observers[link] == seen:
-            player, weight = seen, min(1.0, view.links.observer_weights[link])
+            player = seen
+            weight = min(1.0, view.links.observer_weights[link])
     slot = block.slots[player]
     planned = block.counts[slot] if slot < block.size[0] and block.actions[slot] == player else 0
     block.add(player, math.ceil(min(_LONGEST_PHASE, missing / weight)) - planned)
@@ -121,12 +125,12 @@ class UCBLP(CompiledPolicy):
     def __post_init__(self) -> None:
         between(self.exploration, "exploration")
 
-    def start(self, view: View) -> State:
+    def start(self, view: View) -> UCBLPState:
         size = len(view.available)
-        scratch = Scratch(np.zeros(size, bool), np.zeros(size), np.zeros(size))
-        return State(float(self.exploration), np.ones(size, bool), np.ones(1), scratch)
+        scratch = UCBLPScratch(np.zeros(size, bool), np.zeros(size), np.zeros(size))
+        return UCBLPState(float(self.exploration), np.ones(size, bool), np.ones(1), scratch)
 
-    def solve(self, view: View, state: State) -> None:
+    def solve(self, view: View, state: UCBLPState) -> None:
         need = (view.available & seen_by(view, view.available)).astype(float)
         state.scratch.shares[:] = cover(view.links, np.ones(len(need)), need, view.available).plays
         state.scratch.solved_for[:] = view.available

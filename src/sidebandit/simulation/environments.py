@@ -6,14 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from sidebandit.estimation.audit import note_scatter
-from sidebandit.estimation.evidence import absorb, absorb_row
-from sidebandit.estimation.outcomes.life_table import absorb_play
+from sidebandit.estimation.recorder import NO_CELL, Recorder
 from sidebandit.estimation.view import View, open_round
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats, Integers
-
-SINGLE_READINGS = 100
 
 
 class Environment(NamedTuple):
@@ -39,18 +35,22 @@ def table_environment(table: Floats, chances: Floats, cells: Integers) -> Enviro
 
 
 @kernel
-def play(answer: Any, environment: Environment, view: View, action: int, plays: int, rng: Generator) -> None:
+def play(
+    answer: Any, environment: Environment, view: View, recorder: Recorder, action: int, plays: int, rng: Generator
+) -> None:
     """Add to the evidence what these plays of one action show. For a policy that reads the last, that comes apart."""
     view.evidence.plays[action] += plays
     while plays > 0:
-        together = max(1, plays - len(view.last_played))
+        together = max(1, plays - int(view.keeps_last_round))
         open_round(view, action)
-        answer(environment, view, action, together, rng)
+        answer(environment, view, recorder, action, together, rng)
         plays -= together
 
 
 @kernel
-def answer_from_table(environment: Environment, view: View, action: int, plays: int, rng: Generator) -> None:
+def answer_from_table(
+    environment: Environment, view: View, recorder: Recorder, action: int, plays: int, rng: Generator
+) -> None:
     """A long block costs one pass over the table: it draws how often each row comes up."""
     by_shares, row = plays > len(environment.table), len(environment.table)
     while plays > 0:
@@ -62,41 +62,37 @@ def answer_from_table(environment: Environment, view: View, action: int, plays: 
                 else plays
             )
         if times > 0:
-            absorb_row(view.evidence, view.links, action, environment.table[row], times)
-            if view.evidence.life.in_use[0]:
-                absorb_play(view.evidence.life, action, environment.cells[row], environment.table[row], times)
+            cell = environment.cells[row] if len(environment.cells) else NO_CELL
+            recorder.add_row(recorder, action, environment.table[row], cell, times)
         plays -= times
 
 
 @kernel
-def answer_gaussian(environment: Environment, view: View, action: int, plays: int, rng: Generator) -> None:
+def answer_gaussian(
+    environment: Environment, view: View, recorder: Recorder, action: int, plays: int, rng: Generator
+) -> None:
     """The mean of n readings is one draw with 1 / n of the variance, so a block costs what a round does.
 
     Learnt noise also needs their sum_of_squares, which is χ², and their extremes, which the first few stand in for.
     """
-    learns, singles = len(view.evidence.learnt.sum_of_squares) > 0, SINGLE_READINGS
+    singles = recorder.singles
     while plays > 0:
-        together = 1 if learns and singles > 0 else plays
+        together = 1 if singles > 0 else plays
         shrink = 1.0 if together == 1 else 1 / math.sqrt(together)
         for link in range(view.links.starts[action], view.links.starts[action + 1]):
             seen, sigma = view.links.seen[link], environment.sigma[link]
             if together > 1:
-                draw_scatter(view, seen, sigma, view.links.weights[link], together, rng)
+                draw_scatter(recorder, seen, sigma, view.links.weights[link], together, rng)
             mean = environment.means[seen] + sigma * shrink * rng.standard_normal()
-            absorb(view.evidence, seen, mean, together * view.links.weights[link])
+            recorder.add_reading(recorder, seen, mean, together * view.links.weights[link])
         plays, singles = plays - together, singles - 1
 
 
 @kernel
-def draw_scatter(view: View, seen: int, sigma: float, weight: float, readings: int, rng: Generator) -> None:
+def draw_scatter(recorder: Recorder, seen: int, sigma: float, weight: float, readings: int, rng: Generator) -> None:
     """The squared deviations of several Gaussian readings from their mean, where anything keeps them."""
-    learns = len(view.evidence.learnt.sum_of_squares) > 0
-    if learns or (len(view.evidence.audit.squares) > 0 and weight < math.inf):
-        squares = sigma * sigma * rng.chisquare(readings - 1)
-        if learns:
-            view.evidence.learnt.sum_of_squares[seen] += squares
-        else:
-            note_scatter(view.evidence.audit, seen, weight * squares, readings - 1)
+    if recorder.keeps_scatter and weight < math.inf:
+        recorder.add_scatter(recorder, seen, weight * (sigma * sigma * rng.chisquare(readings - 1)), readings - 1)
 
 
 @kernel

@@ -7,10 +7,10 @@ import numpy as np
 from sidebandit.environments import ContextualMeans, Environment, FreshProblem, PayoffSequence
 from sidebandit.environments.combination import Combination
 from sidebandit.errors import InputError
-from sidebandit.learning.setting import Setting
+from sidebandit.estimation.setting import Setting
 from sidebandit.learning.state import State
 from sidebandit.model.problem import Problem, known_noise
-from sidebandit.policies.contract import Policy
+from sidebandit.policies.contract import Policy, prepare
 from sidebandit.simulation.custom.course import Course
 from sidebandit.simulation.custom.runs import Runs
 from sidebandit.simulation.custom.study import Study
@@ -56,7 +56,7 @@ def simulate_in(
     stagers: dict[str, Stager] = {}
     for label, policy in policies.items():  # refuse now, and not after the policies before it have run
         if tracking == UNTRACKED:
-            Setting(first.feedback, first.bounds).prepare(policy)
+            prepare(policy, Setting(first.feedback, first.bounds))
             stagers[label] = partial(Runs, study, policy)
         else:
             State(definition_in(study, first, policy, tracking))

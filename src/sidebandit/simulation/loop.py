@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from sidebandit.estimation.view import View
+from sidebandit.estimation.contract import Estimator
+from sidebandit.estimation.recorder import Recorder
+from sidebandit.estimation.view import View, bare
 from sidebandit.jit import call_linked, kernel
 from sidebandit.learning.kernels import next_play
 from sidebandit.model.arrays import Floats, Integers
@@ -29,29 +31,35 @@ class Tally(NamedTuple):
 class Stage:
     """One thread's arrays for the runs of one policy. Resetting them costs a tenth of what making them does."""
 
-    def __init__(self, policy: Policy, view: View, environment: Environment, checkpoints: Integers) -> None:
+    def __init__(
+        self, policy: Policy, estimator: Estimator, view: View, environment: Environment, checkpoints: Integers
+    ) -> None:
         from sidebandit.jit.compiler import bind, link
 
         self._policy, self.view, self._block = policy, view, empty_block(len(view.available))
+        self._recorder = estimator.recorder
         self.tally = Tally(checkpoints, np.zeros(len(checkpoints)), np.zeros(1, np.int64), np.zeros(1))
         # Separate streams let every policy meet the same outcomes, which sharpens comparisons.
         self._rng, self._nature = (Generator(np.random.SFC64(0)) for _ in range(2))
         self._python_view = view_for_python(policy, view)
         self._state = policy.start(self._python_view)
-        rule, _, state = compiled_part(policy, view, self._state)
+        rule, own_view, state = compiled_part(policy, view, self._state)
         own_plan = bind_plan(policy, self._python_view, self._state, self._block, self._rng)
-        self._plan = own_plan or bind(next_play, rule, view, state, self._block, self._rng)
+        self._plan = own_plan or bind(next_play, rule, own_view, state, self._block, self._rng)
         self._is_in_python = rule is plan_nothing and own_plan is None
         self._initial: list[tuple[Any, Any]] = []
-        self._reset_each_run(view.evidence, view.clock, view.looks, view.last_played, self._block.size)
+        self._reset_each_run(
+            self._recorder.averages,
+            self._recorder.model,
+            view.evidence,
+            view.clock,
+            view.looks,
+            view.last_played,
+            self._block.size,
+        )
         self._reset_each_run(self.tally.reached, self.tally.regret, () if self._is_in_python else self._state)
         self._advance = self._bound_loop(link(self._plan), environment)
-        work = (
-            len(view.links.seen)
-            + environment.table.size
-            + view.evidence.pairs.means.size
-            + view.evidence.life.sums.size
-        )
+        work = estimator.size + environment.table.size
         self._decisions = 1 + _WORK_BETWEEN_PAUSES // work
 
     def play(self, seed: int, run: int) -> Iterator[None]:
@@ -76,7 +84,9 @@ class Stage:
         from sidebandit.jit.compiler import bind
 
         answer = answer_from_table if len(environment.table) else answer_gaussian
-        return bind(_advance, plan, answer, self.view, self._block, environment, self._nature, self.tally)
+        return bind(
+            _advance, plan, answer, bare(self.view), self._recorder, self._block, environment, self._nature, self.tally
+        )
 
     def _resume(self, status: int) -> None:
         """Do what compiled code stopped for."""
@@ -84,7 +94,8 @@ class Stage:
             hand_back(self._policy, self._python_view, self._state, self._block, self._rng)
 
     def _reset_each_run(self, *records: Any) -> None:
-        self._initial += [(array, array.copy()) for array in _arrays_in(records) if array.size]
+        distinct = {id(array): array for array in _arrays_in(records) if array.size}
+        self._initial += [(array, array.copy()) for array in distinct.values()]
 
 
 def _arrays_in(record: Any) -> list[Any]:
@@ -96,35 +107,36 @@ def _arrays_in(record: Any) -> list[Any]:
 
 def _advance(bundle: Any, decisions: int) -> int:
     """It reaches the policy by a link, so it is compiled once for all of them."""
-    plan, answer, view, block, environment, nature, tally = bundle.parts
+    plan, answer, view, recorder, block, environment, nature, tally = bundle.parts
     for _ in range(decisions):
-        if not has_plan(plan, block):
+        if not has_plan(plan, recorder, block):
             return HANDED_BACK
-        if _play_block(answer, view, block, environment, nature, tally):
+        if _play_block(answer, view, recorder, block, environment, nature, tally):
             return FINISHED
     return PAUSED
 
 
 @kernel
-def has_plan(plan: Any, block: Block) -> bool:
+def has_plan(plan: Any, recorder: Recorder, block: Block) -> bool:
     """Have the linked policy fill an empty block; false if it leaves that to Python."""
     if is_empty(block):
+        recorder.refresh(recorder)
         call_linked(plan, 0)
     return not is_empty(block)
 
 
 @kernel
 def _play_block(
-    answer: Any, view: View, block: Block, environment: Environment, nature: Generator, tally: Tally
+    answer: Any, view: View, recorder: Recorder, block: Block, environment: Environment, nature: Generator, tally: Tally
 ) -> bool:
     """Play the block, or as much of it as the run has left; true at the end of the run."""
     finished = note_checkpoints(view.clock[0], block, environment.gaps, tally)
-    if len(view.last_played) > 0 and not finished:
+    if view.keeps_last_round and not finished:
         end_with_last_play(block)
     for slot in range(block.size[0]):
         action, plays = block.actions[slot], block.done[slot] if finished else block.counts[slot]
         if plays > 0:
-            play(answer, environment, view, action, plays, nature)
+            play(answer, environment, view, recorder, action, plays, nature)
             tally.regret[0] += plays * environment.gaps[action]
             view.clock[0] += plays
     block.size[0] = 0

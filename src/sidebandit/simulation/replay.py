@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from sidebandit.errors import LARGEST, InputError, listing, unknown
 from sidebandit.estimation.intervals import Coverage, Estimates
 from sidebandit.estimation.outcomes.distribution import Distribution, Fit, estimates_from, uses_all_parts
-from sidebandit.estimation.outcomes.sample import Sample, complete_sample
+from sidebandit.estimation.outcomes.kaplan_meier import Sample, complete_sample
 from sidebandit.estimation.pairs import MOST_PAIRED
-from sidebandit.learning.setting import Setting, payoff_range
+from sidebandit.estimation.setting import Setting
 from sidebandit.model.actions import Actions
 from sidebandit.model.arrays import Floats, Integers, Mask, as_floats
 from sidebandit.model.feedback import Feedback, states_noise, with_noise
@@ -21,6 +21,7 @@ from sidebandit.model.sense import MAXIMIZE, Sense, as_sense
 from sidebandit.policies.catalog import Policies, labelled
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.censoring import censorings_of
+from sidebandit.scenarios.problem import payoff_range
 from sidebandit.scenarios.scenario import (
     check_levels_known,
     check_plays,
@@ -158,7 +159,7 @@ def _for_scenario(
     if censoring and censoring.is_cut_off and len(fits) == 1:
         ranks = np.argsort(np.argsort(censoring.direction * np.array(scenario.levels, float)))
         setting, cells = (
-            replace(setting, censoring=censoring, is_paired=False),
+            replace(setting, censorings=(censoring,), is_paired=False),
             np.searchsorted(np.sort(ranks[judged]), cells),
         )
     return setting, problem, table_environment(table, chances, cells)

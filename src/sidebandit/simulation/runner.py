@@ -11,10 +11,10 @@ from typing import Protocol
 import numpy as np
 
 from sidebandit.errors import InputError, shown, whole
+from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.view import View
-from sidebandit.learning.setting import Setting
 from sidebandit.model.arrays import Integers
-from sidebandit.policies.contract import Policy
+from sidebandit.policies.contract import Policy, prepare
 from sidebandit.simulation.environments import Environment
 from sidebandit.simulation.loop import Stage, Tally
 from sidebandit.simulation.results import PolicyResult
@@ -58,8 +58,8 @@ def run_policies(
     """Run each policy on the part of the feedback that it uses. Also returns the rounds of the curves."""
 
     def stager(policy: Policy) -> Stager:
-        prepared, environment = setting.prepare(policy), environment_for(policy)
-        return lambda rounds: Stage(prepared.policy, prepared.view_for(plan.horizon), environment, rounds)
+        prepared, environment = prepare(policy, setting), environment_for(policy)
+        return lambda rounds: Stage(prepared.policy, *prepared.start(plan.horizon), environment, rounds)
 
     return run_stages(
         {label: stager(policy) for label, policy in policies.items()}, len(setting.feedback), plan, progress

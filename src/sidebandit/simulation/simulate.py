@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sidebandit.environments.combination import PLAIN, Combination, Environments, combined
 from sidebandit.errors import one_of
-from sidebandit.learning.setting import Setting
+from sidebandit.estimation.setting import Setting
 from sidebandit.model.feedback import matrix_of, with_noise
 from sidebandit.model.problem import Problem, known_means
 from sidebandit.policies.catalog import Policies, labelled

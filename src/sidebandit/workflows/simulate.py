@@ -5,11 +5,12 @@ from pathlib import Path
 
 from sidebandit.environments.combination import PLAIN
 from sidebandit.errors import InputError, shown
+from sidebandit.estimation.setting import Setting
 from sidebandit.files.documents import naming
 from sidebandit.files.entries import Entries, Entry
 from sidebandit.files.problems import load_problem
-from sidebandit.learning.setting import Setting
 from sidebandit.model.problem import known_means
+from sidebandit.policies.contract import prepare
 from sidebandit.report.changing.environment import account_in, illustrated
 from sidebandit.report.results import account
 from sidebandit.simulation.runner import schedule
@@ -40,7 +41,7 @@ def simulate_file(
         if not (truth.means or truth.has_own_means):
             known_means(problem)
         for policy in chosen.values():
-            Setting(problem.feedback, problem.bounds).prepare(policy)
+            prepare(policy, Setting(problem.feedback, problem.bounds))
     tracking, title = as_tracking(features, drift), f"Policies on {path.name}"
     results = simulate_on(schedule(horizon, runs, seed, jobs), problem, chosen, sigma, progress, truth, tracking)
     if truth == PLAIN and tracking == UNTRACKED:

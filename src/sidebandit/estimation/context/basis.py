@@ -12,7 +12,7 @@ _MARGIN = 0.1  # of the range of a feature's numbers: so far beyond it, a number
 _WIDTH = 2.0  # of a bump, squared, over the contexts' variance
 
 
-class Basis:
+class FeatureMap:
     """It follows from a sample of contexts, so no feature needs scaling or declaring.
 
     Attributes:
@@ -40,7 +40,8 @@ class Basis:
         kinds = np.r_[CONSTANT, [LINE] * len(self._numeric), [CATEGORY] * len(self._labels), curves]
         pairs = np.c_[np.r_[kinds, [BUMP] * bumps], features].astype(np.int64)
         distinct, groups = np.unique(pairs, axis=0, return_inverse=True)
-        self.groups, self.kinds = groups.ravel(), distinct[:, 0]
+        self.groups = groups.ravel()
+        self.kinds = distinct[:, 0]
         # Centred, and with a variance of 1 for each group, so that the groups' priors compare.
         raw = self._raw(sample)
         self._centres = np.r_[0.0, raw[:, 1:].mean(axis=0)]
@@ -91,7 +92,8 @@ class Basis:
         """Each number's place in the sample's range, and its rank there, both from 0 to 1. A missing one is typical."""
         values = numbers[:, self._numeric]
         values = np.where(np.isnan(values), self._quantiles[:, len(_QUANTILES) // 2], values)
-        lowest, highest = self._quantiles[:, 0], self._quantiles[:, -1]
+        lowest = self._quantiles[:, 0]
+        highest = self._quantiles[:, -1]
         lines = (np.minimum(np.maximum(values, lowest), highest) - lowest) / (highest - lowest)
         return lines, np.interp(lines + self._lanes, self._knots, self._ranks) if len(self._lanes) else lines
 
@@ -139,7 +141,8 @@ class Basis:
         is_mixed = len({*self._numeric, *self._category_features}) > 1
         firsts = np.sort(np.unique(points, axis=0, return_index=True)[1]) if is_mixed else np.zeros(0, int)
         self._landmarks = points[firsts[:most]]
-        self._lengths, self._width = (self._landmarks**2).sum(axis=1), _WIDTH * points.var(axis=0).sum() or 1.0
+        self._lengths = (self._landmarks**2).sum(axis=1)
+        self._width = _WIDTH * points.var(axis=0).sum() or 1.0
 
     def _whiten(self, budget: int) -> Floats:
         """What turns the bumps into Nyström's features of a Gaussian kernel."""

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sidebandit.errors import LARGEST, InputError, listing, number, shown, whole
+from sidebandit.messages import about, mention
 from sidebandit.model.actions import check_text
 from sidebandit.model.round import Contexts
 
@@ -66,12 +67,13 @@ def as_features(features: Any) -> Features | None:
     if features is None:
         return None
     if not isinstance(features, Iterable):
-        return Features(whole(features, "The number of features", most=MOST_FEATURES))
+        return Features(whole(features, about("features", "The number of features"), most=MOST_FEATURES))
     names = (features,) if isinstance(features, str) else tuple(features)
     if not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
-        raise InputError(f"features is {shown(features)}. Give a list of distinct names, or a count.")
+        raise InputError(mention("features") + f" is {shown(features)}. Give a list of distinct names, or a count.")
     if len(names) > MOST_FEATURES:
-        raise InputError(f"There are {len(names):,} features; the limit is {MOST_FEATURES}. Use fewer.")
+        fault = f"There are {len(names):,} features; the limit is {MOST_FEATURES}. Use fewer."
+        raise InputError(about("features", fault))
     for name in names:
         check_text(name)
     return Features(tuple(map(str, names))) if names else None
@@ -100,10 +102,8 @@ def _value(value: object, name: str) -> Value:
     if value is None or type(value).__name__ in ("NAType", "NaTType"):  # pandas need not be loaded for this
         return None
     if isinstance(value, Real | Decimal | np.bool_):
-        return (
-            None
-            if value != value
-            else number(int(value) if isinstance(value, np.bool_) else value, f"The feature {name!r}")
-        )
+        if value != value:  # NaN
+            return None
+        return number(int(value) if isinstance(value, np.bool_) else value, f"The feature {name!r}")
     remedy = "Give its weekday or its hour." if isinstance(value, date | time) else "Give a number, text, or None."
     raise InputError(f"The feature {name!r} is {shown(value)}. {remedy}")

@@ -1,4 +1,4 @@
-"""The tracker for means that depend on a context."""
+"""The estimator for means that depend on a context."""
 
 import math
 from collections.abc import Mapping
@@ -7,30 +7,30 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.errors import InputError
-from sidebandit.estimation.audit import no_audit
-from sidebandit.estimation.context.seen import Seen
-from sidebandit.estimation.context.surface import Surface
-from sidebandit.estimation.evidence import no_evidence
-from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around
+from sidebandit.estimation.context.features import Value, encoded
+from sidebandit.estimation.context.seen import named
+from sidebandit.estimation.contract import Arrays, Estimator, copy_into
+from sidebandit.estimation.evidence import blank_evidence
+from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around, best_of
 from sidebandit.estimation.noise import least_share
-from sidebandit.estimation.outcomes.life_table import blank_life_table
-from sidebandit.estimation.pairs import no_pairs
-from sidebandit.estimation.tracker import Arrays
-from sidebandit.estimation.view import View
+from sidebandit.estimation.recursions import cusum
+from sidebandit.estimation.setting import Setting
+from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.round import NO_ACTION, Contexts, Round
 
 MOST_CELLS = 30_000_000  # in the regressions' matrices, of which there are two: 480 MB
 _POOLED = 30.0  # readings' worth of weight for the stated noise, or for the other outputs'
 _LIFETIMES = 4.0  # of the memory, in which a reading is of use
-# Page's tests of the surprises: for a large move up and down, and for a small one, such as a click rate's.
+# Page's tests of the forecasts' errors: for a large move up and down, and for a small one, such as a click rate's.
 _SIDES = np.array([1.0, -1.0, 1.0, -1.0])
 _ALLOWANCES = np.array([0.75, 0.75, 0.05, 0.05])
 _LARGEST_STEPS = np.array([3.0, 3.0, 10.0, 10.0])
 _LIMITS = np.array([25.0, 25.0, 150.0, 150.0])
+_GUESS = "The means are only a guess from other contexts, and nothing is settled."
 
 
-class Prediction(NamedTuple):
+class ContextPrediction(NamedTuple):
     """Per output, in one context."""
 
     means: Floats
@@ -44,49 +44,53 @@ class Prediction(NamedTuple):
         return errors_of(self.readings, self.noise)
 
 
-class ContextMeans:
-    """A regression for each action. `sign` turns readings into gains."""
+class ContextMeans(Estimator):
+    """A regression for each action."""
 
-    def __init__(self, view: View, features: int, drift: bool, sign: float) -> None:
-        plain, size = view.evidence, len(view.available)
-        self.links, self._sign, self._drift = view.links, sign, drift
-        self._is_stated = len(plain.learnt.spans) == 0 and not view.links.exact.any()
-        self._extent = np.array([math.inf, -math.inf] if math.isnan(view.low) else [view.low, view.high])
-        self._origins, self._runs = np.zeros(size), np.zeros((size, len(_SIDES)))
+    def __init__(self, setting: Setting) -> None:
+        from sidebandit.estimation.context.surface import Surface  # only now, since it loads SciPy
+
+        super().__init__(setting)
+        assert setting.features
+        size = setting.size
+        self.evidence = blank_evidence(self.averages)
+        self._names = setting.features.names
+        self._links = setting.links
+        self._is_stated = not setting.feedback.learns_noise and not setting.links.exact.any()
+        self._extent = np.array(setting.bounds or (math.inf, -math.inf), float)
+        self._origins = np.zeros(size)
+        self._cusums = np.zeros((size, len(_SIDES)))
         self._moved_at = np.zeros(1, np.int64)
-        self._surface = Surface(size, features, _budget(size, features, drift), self._noise_of, drift)
-        self.evidence = no_evidence(view.links, None, no_pairs(), blank_life_table(None), no_audit())._replace(
-            plays=plain.plays,
-            latest=plain.latest,
-            audit=no_audit()._replace(missed=plain.audit.missed, misses=plain.audit.misses),
-            lifetime=np.array([math.inf]),
-        )
+        budget = _budget(size, len(self._names), setting.drift)
+        self._surface = Surface(size, len(self._names), budget, self._noise_of, setting.drift)
 
-    @property
-    def seen(self) -> Seen:
-        return self._surface.seen
+    @staticmethod
+    def applies(setting: Setting) -> bool:
+        return setting.features is not None
 
-    def learn(self, round_: Round, times: int) -> None:
+    def follow(self, round_: Round, times: int) -> None:
         outputs, values, weights = self._readings(round_)
         if not len(outputs) or round_.context is None:
             return
-        self.seen.add(round_.context, round_.features, times)
-        is_first, span = self._surface.fits.readings[outputs] == 0, self._span()
+        self._surface.seen.add(round_.context, round_.features, times)
+        is_first = self._surface.fits.readings[outputs] == 0
+        span = self._span()
         self._origins[outputs[is_first]] = values[is_first]  # so that a large offset costs no precision
-        self._extent[:] = min(self._extent[0], values.min()), max(self._extent[1], values.max())
+        self._extent[0] = min(self._extent[0], values.min())
+        self._extent[1] = max(self._extent[1], values.max())
         for _ in range(times):
-            surprises = self._surface.learn(round_.context, outputs, values - self._origins[outputs], weights)
-            self._watch(outputs, surprises)
+            z_scores = self._surface.learn(round_.context, outputs, values - self._origins[outputs], weights)
+            self._test_for_change(outputs, z_scores)
         if not self._is_stated and self._span() > 2 * span:  # all was learnt on another scale
             self._surface.change_basis()
 
-    def foresee(self, context: Contexts | None) -> None:
-        found = self._predict(context)
-        self._write(np.where(found.readings > 0, found.means, np.nan), found.readings, found.noise)
+    def predict(self, context: Contexts | None) -> None:
+        self._write_evidence(self._predict(context))
+        self.posterior.lifetime[0] = _LIFETIMES * self._surface.memory
 
     def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
         """The means are the policy's. The intervals come from a fit that allows for effects which it has not found."""
-        if context and self.beyond_reach(context):
+        if context and self._beyond_reach(context):
             return without_bounds(self._estimates(self._predict(context), candidates, coverage))
         prediction = self._predict_cautiously(context)
         guess = self._estimates(self._trusted(self._predict(context), prediction), candidates, coverage)
@@ -102,15 +106,62 @@ class ContextMeans:
             gap_high=np.fmax(cautious.gap_high, guess.gaps),
         )
 
-    def beyond_reach(self, context: Contexts) -> list[int]:
+    def check_context(self, values: list[Value], candidates: Mask) -> tuple[str, ...]:
+        """A value that was never seen is refused if the best action depends on which known one was meant."""
+        seen = self._surface.seen
+        row = encoded(values)
+        notes = []
+        for feature in self._beyond_reach(row):
+            name = self._names[feature]
+            if seen.has(row, feature):
+                notes.append(f"{named(name, values[feature])} is too rare or too new to judge. {_GUESS}")
+                continue
+            words = seen.in_words(feature, name, values[feature])
+            if len({self._leader(each, candidates) for each in seen.stand_ins(row, feature)}) > 1:
+                raise InputError(f"{words} The best action depends on this feature, so give a value that was seen.")
+            notes.append(f"{words} {_GUESS}")
+        return tuple(notes)
+
+    def notes(self, candidates: Mask) -> list[str]:
+        if not self.has_moved():
+            return []
+        note = Message(
+            "Around answer {answer:,}, the readings moved away from what the features predict, so nothing is "
+            "settled. If the world changes over time, start again and set `drift=True`.",
+            answer=self._moved_at[0],
+        )
+        return [note]
+
+    def has_moved(self) -> bool:
+        return bool(self._moved_at[0])
+
+    def model_arrays(self) -> Arrays:
+        return self._own_arrays() | self._surface.arrays()
+
+    def restore_model(self, arrays: Mapping[str, Any]) -> None:
+        copy_into(self._own_arrays(), arrays)
+        self._surface.restore(arrays)
+
+    def carry_over(self, old: "ContextMeans") -> None:
+        super().carry_over(old)
+        arrays = old.model_arrays()
+        self.restore_model(arrays | {"origins": np.r_[arrays["origins"], 0.0], "runs": np.zeros_like(self._cusums)})
+        # Weights are in units of an action's least noisy reading, and the new action may give a better one.
+        noise = self._links.noise[:-1]
+        self._surface.add_output((noise / old.setting.links.noise) ** 2 if self._is_stated else np.ones(len(noise)))
+
+    def _own_arrays(self) -> Arrays:
+        return {"extent": self._extent, "origins": self._origins, "runs": self._cusums, "moved_at": self._moved_at}
+
+    def _beyond_reach(self, context: Contexts) -> list[int]:
         """The features whose value the model takes for another: a typical category, or the end of the range."""
         return np.flatnonzero(~self._surface.basis.expresses(context)).tolist()
 
-    def leader(self, context: Contexts, candidates: Mask) -> int:
+    def _leader(self, context: Contexts, candidates: Mask) -> int:
         """The best action in a context, or −1 if none has been read."""
         return self._estimates(self._predict(context), candidates, Coverage(0.05, True)).best
 
-    def _estimates(self, prediction: Prediction, candidates: Mask, coverage: Coverage) -> Estimates:
+    def _estimates(self, prediction: ContextPrediction, candidates: Mask, coverage: Coverage) -> Estimates:
         means = np.where(prediction.readings > 0, prediction.means, np.nan)
         errors = prediction.errors
         some = prediction.averaged.clip(1)
@@ -119,55 +170,28 @@ class ContextMeans:
         widths = coverage.of_means(errors, slack + np.zeros(len(means)), some, len(means))
         return around(best, means, Widths(errors, widths, np.hypot(widths, widths[best])))
 
-    def notes(self) -> list[str]:
-        if not self.has_moved():
-            return []
-        return [
-            f"Around answer {self._moved_at[0]:,}, the readings moved away from what the features predict, so "
-            "nothing is settled. If the world changes over time, start again with drift=True (--drift)."
-        ]
-
-    def has_moved(self) -> bool:
-        return bool(self._moved_at[0])
-
-    def arrays(self) -> Arrays:
-        own = {"extent": self._extent, "origins": self._origins, "runs": self._runs, "moved_at": self._moved_at}
-        return own | self._surface.arrays()
-
-    def restore(self, arrays: Mapping[str, Any]) -> None:
-        self._extent[:], self._origins[:] = arrays["extent"], arrays["origins"]
-        self._runs[:], self._moved_at[:] = arrays["runs"], arrays["moved_at"]
-        self._surface.restore(arrays)
-
-    def carry_over(self, old: "ContextMeans") -> None:
-        arrays, size = old.arrays(), len(self._origins) - 1
-        self.restore(arrays | {"origins": np.r_[arrays["origins"], 0.0], "runs": np.zeros_like(self._runs)})
-        # Weights are in units of an action's least noisy reading, and the new action may give a better one.
-        units = (self.links.noise[:size] / old.links.noise) ** 2 if self._is_stated else np.ones(size)
-        self._surface.add_output(units)
-
     def _readings(self, round_: Round) -> tuple[Integers, Floats, Floats]:
         """Those that the policy may use: the outputs, their values and their weights."""
-        links, told = self.links, round_.readings
+        links = self._links
+        told = round_.readings
         shown = slice(*links.starts[round_.played : round_.played + 2]) if round_.played != NO_ACTION else slice(0)
-        usual = dict(zip(links.seen[shown].tolist(), links.weights[shown].tolist(), strict=True)) | (
-            round_.weights or {}
-        )
+        usual = dict(zip(links.seen[shown].tolist(), links.weights[shown].tolist(), strict=True))
+        usual |= round_.weights or {}
         seen = [j for j in usual if j in told] if isinstance(told, dict) else list(usual)
         # The regression is never exact, whatever the readings are.
         weights = np.array([1.0 if usual[j] == math.inf else usual[j] for j in seen])
-        return np.array(seen, np.int64), self._sign * np.array([told[j] for j in seen]), weights
+        return np.array(seen, np.int64), self.setting.sense.sign * np.array([told[j] for j in seen]), weights
 
-    def _predict(self, context: Contexts | None) -> Prediction:
+    def _predict(self, context: Contexts | None) -> ContextPrediction:
         means, spreads, ratios = self._surface.predict(context)
         readings = (self._surface.fits.readings > 0) / spreads
         noise = np.sqrt(self._noise_here(ratios, readings))
-        return Prediction(means + self._origins, readings, noise, readings, context is None)
+        return ContextPrediction(means + self._origins, readings, noise, readings, context is None)
 
     def _noise_here(self, ratios: Floats, readings: Floats) -> Floats:
         """Its variance, which for clicks or sales grows with the mean. Only many readings here can move it far."""
         usual = self._surface.fits.noise
-        least = np.maximum(self._hidden_noise(readings), self.links.noise**2 if self._is_stated else 0.0)
+        least = np.maximum(self._hidden_noise(readings), self._links.noise**2 if self._is_stated else 0.0)
         if not least.all():  # no two readings have differed yet
             return usual
         highest = 1 + (ratios - 1).clip(0) * readings / (readings + _POOLED)
@@ -177,10 +201,10 @@ class ContextMeans:
         """The variance that rare readings may add, and yet have stayed out of so many."""
         return np.asarray(np.array([least_share(each) for each in readings.tolist()]) * self._span() ** 2)
 
-    def _predict_cautiously(self, context: Contexts | None) -> Prediction:
+    def _predict_cautiously(self, context: Contexts | None) -> ContextPrediction:
         found = self._surface.predict_cautiously(context)
         is_read = self._surface.fits.readings > 0
-        return Prediction(
+        return ContextPrediction(
             means=found.means + self._origins,
             readings=is_read / found.spreads,
             noise=np.sqrt(found.noise),
@@ -188,15 +212,20 @@ class ContextMeans:
             is_average=context is None,
         )
 
-    def _trusted(self, guess: Prediction, cautious: Prediction) -> Prediction:
+    def _trusted(self, guess: ContextPrediction, cautious: ContextPrediction) -> ContextPrediction:
         """As much of the policy's prediction as a verdict may go by."""
         return guess
 
+    def _write_evidence(self, prediction: ContextPrediction) -> None:
+        self._write(prediction.means, prediction.readings, prediction.noise)
+
     def _write(self, means: Floats, readings: Floats, noise: Floats) -> None:
         evidence = self.evidence
-        evidence.estimates[:], evidence.counts[:], evidence.noise[:] = means, readings, noise
-        evidence.errors[:], evidence.unread[0] = errors_of(readings, noise), len(means) - np.count_nonzero(readings)
-        evidence.lifetime[0] = _LIFETIMES * self._surface.memory
+        evidence.estimates[:] = np.where(readings > 0, means, np.nan)
+        evidence.counts[:] = readings
+        evidence.noise[:] = noise
+        evidence.errors[:] = errors_of(readings, noise)
+        evidence.unread[0] = len(means) - np.count_nonzero(readings)
 
     def _span(self) -> float:
         return max(0.0, float(self._extent[1] - self._extent[0]))
@@ -208,7 +237,7 @@ class ContextMeans:
     def _noise_of(self, squares: Floats, freedom: Floats, readings: Floats) -> Floats:
         """What the regressions fail to explain counts as noise, so it may exceed the stated."""
         if self._is_stated:
-            stated = self.links.noise**2
+            stated = self._links.noise**2
             return np.maximum(stated, (squares + _POOLED * stated) / (freedom + _POOLED))
         overall = squares.sum() / max(1.0, freedom.sum())
         pooled = (squares + _POOLED * overall) / (freedom + _POOLED)
@@ -217,13 +246,13 @@ class ContextMeans:
         least = self._least_noise(readings)
         return np.maximum(pooled, least) if least.all() else np.ones(len(squares))
 
-    def _watch(self, outputs: Integers, surprises: Floats) -> None:
-        if self._drift or self._moved_at[0]:
+    def _test_for_change(self, outputs: Integers, z_scores: Floats) -> None:
+        if self.setting.drift or self._moved_at[0]:
             return
-        steps = np.minimum(np.multiply.outer(surprises, _SIDES), _LARGEST_STEPS)
-        runs = np.maximum(0.0, self._runs[outputs] + steps - _ALLOWANCES)
-        self._runs[outputs] = runs
-        if (runs > _LIMITS).any():
+        steps = np.minimum(np.multiply.outer(z_scores, _SIDES), _LARGEST_STEPS)
+        cusums = cusum(self._cusums[outputs], steps, _ALLOWANCES)
+        self._cusums[outputs] = cusums
+        if (cusums > _LIMITS).any():
             self._moved_at[0] = self._surface.sample.rounds
 
 
@@ -244,8 +273,3 @@ def without_bounds(found: Estimates) -> Estimates:
     endless = np.full(len(found.means), np.inf)
     gap_widths = np.where(np.arange(len(endless)) == found.best, 0.0, np.inf)
     return found._replace(errors=endless, low=-endless, high=endless, gap_low=0.0 - gap_widths, gap_high=gap_widths)
-
-
-def best_of(means: Floats, candidates: Mask) -> int:
-    ranked = np.where(candidates, means, np.nan)
-    return -1 if np.isnan(ranked).all() else int(np.nanargmax(ranked))

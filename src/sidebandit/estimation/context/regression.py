@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg.blas import dger
 from scipy.linalg.lapack import dposv, dpotrf, dpotri
 
-from sidebandit.estimation.context.basis import CATEGORY, LINE, Basis
+from sidebandit.estimation.context.basis import CATEGORY, LINE, FeatureMap
 from sidebandit.model.arrays import Floats, Integers, Mask
 
 NoiseRule = Callable[[Floats, Floats, Floats], Floats]  # the residuals' squares, their freedom, the readings: variances
@@ -21,7 +21,7 @@ _FREE = 100.0  # times the noise's variance: in a verdict, the least prior varia
 _SMOOTH = 1.0  # the same for the other kinds together, which is divided by the root of the readings
 
 
-class Forecast(NamedTuple):
+class PosteriorForecast(NamedTuple):
     """Per output, for one row of regressors."""
 
     means: Floats
@@ -58,20 +58,26 @@ class Regressions:
         "rounds",
     )
 
-    def __init__(self, outputs: int, basis: Basis) -> None:
-        columns, groups = len(basis), len(basis.kinds)
-        self.gram, self.moments = np.zeros((outputs, columns, columns)), np.zeros((outputs, columns))
-        self.squares, self.readings = np.zeros(outputs), np.zeros(outputs)
+    def __init__(self, outputs: int, basis: FeatureMap) -> None:
+        columns = len(basis)
+        groups = len(basis.kinds)
+        self.gram = np.zeros((outputs, columns, columns))
+        self.moments = np.zeros((outputs, columns))
+        self.squares = np.zeros(outputs)
+        self.readings = np.zeros(outputs)
         self.scatter = np.zeros((outputs, columns))  # as `moments`, for the squared residuals
-        self.noise, self.priors, self.shared = np.ones(outputs), np.ones((outputs, groups)), np.ones(groups)
-        self.coefficients, self.covariances = np.zeros_like(self.moments), np.zeros_like(self.gram)  # over the noise
+        self.noise = np.ones(outputs)
+        self.priors = np.ones((outputs, groups))
+        self.shared = np.ones(groups)
+        self.coefficients = np.zeros_like(self.moments)
+        self.covariances = np.zeros_like(self.gram)  # over the noise
         self.rounds = np.zeros(2)  # those in the sums at the last refit, less what has faded; and those since
 
-    def forecast(self, row: Floats) -> Forecast:
+    def forecast(self, row: Floats) -> PosteriorForecast:
         gains = (self.covariances.reshape(-1, len(row)) @ row).reshape(-1, len(row))
-        return Forecast(self.coefficients @ row, np.maximum(gains @ row, 1e-300), gains)
+        return PosteriorForecast(self.coefficients @ row, np.maximum(gains @ row, 1e-300), gains)
 
-    def cautious_forecast(self, basis: Basis, row: Floats) -> CautiousForecast:
+    def cautious_forecast(self, basis: FeatureMap, row: Floats) -> CautiousForecast:
         """For a verdict.
 
         The learnt prior shrinks an effect that is not yet found to nothing, and its uncertainty with it. Here lines
@@ -95,14 +101,17 @@ class Regressions:
         """Per output, from 0 to 1: how far its readings have fallen behind the rounds."""
         return np.asarray(np.minimum(1.0, self.rounds.sum() / (_NEGLECT * self.readings.clip(1))) ** 2)
 
-    def noise_ratios(self, forecast: Forecast) -> Floats:
+    def noise_ratios(self, forecast: PosteriorForecast) -> Floats:
         """Per output: the noise's variance at the forecast's row, over its average."""
         here = np.einsum("ok,ok->o", forecast.gains, self.scatter) * self.gram[:, 0, 0]
         return np.asarray(np.divide(here, self.scatter[:, 0], out=np.ones(len(here)), where=self.scatter[:, 0] > 0))
 
-    def update(self, row: Floats, forecast: Forecast, outputs: Integers, values: Floats, weights: Floats) -> None:
+    def update(
+        self, row: Floats, forecast: PosteriorForecast, outputs: Integers, values: Floats, weights: Floats
+    ) -> None:
         """Take in a round's readings, by Sherman and Morrison's formula."""
-        gains, spreads = forecast.gains[outputs], forecast.spreads[outputs] + 1 / weights
+        gains = forecast.gains[outputs]
+        spreads = forecast.spreads[outputs] + 1 / weights
         errors = values - forecast.means[outputs]
         self.coefficients[outputs] += gains * (errors / spreads)[:, None]
         self.scatter[outputs] += (weights * errors**2 / spreads)[:, None] * row
@@ -139,16 +148,17 @@ class Regressions:
         self.readings += old.readings
         self.rounds += old.rounds
 
-    def add_output(self, basis: Basis, units: Floats) -> None:
+    def add_output(self, basis: FeatureMap, units: Floats) -> None:
         for weighted in (self.gram, self.moments, self.squares, self.noise):
             weighted.T[...] *= units
         self.scatter *= units[:, None] ** 2
         for name in ("gram", "moments", "scatter", "squares", "readings", "coefficients", "covariances"):
             setattr(self, name, np.r_[getattr(self, name), np.zeros_like(getattr(self, name)[:1])])
-        self.noise, self.priors = np.r_[self.noise, self.noise.mean()], np.vstack([self.priors, self.shared])
+        self.noise = np.r_[self.noise, self.noise.mean()]
+        self.priors = np.vstack([self.priors, self.shared])
         self._solve(basis)
 
-    def fit(self, basis: Basis, noise_of: NoiseRule, steps: int) -> None:
+    def fit(self, basis: FeatureMap, noise_of: NoiseRule, steps: int) -> None:
         """Start from a prior under which the context explains as much as the noise does."""
         weights = self.gram[:, 0, 0].clip(1e-300)
         self.noise = noise_of(
@@ -160,9 +170,10 @@ class Regressions:
         for _ in range(steps):
             self.refit(basis, noise_of)
 
-    def refit(self, basis: Basis, noise_of: NoiseRule, kept: float = 1.0) -> None:
+    def refit(self, basis: FeatureMap, noise_of: NoiseRule, kept: float = 1.0) -> None:
         """A step of MacKay's fixed point for the prior and the noise; then the posterior, from a share of the sums."""
-        members, ridges = np.eye(len(basis.kinds))[basis.groups], self._ridges(basis, self.priors)
+        members = np.eye(len(basis.kinds))[basis.groups]
+        ridges = self._ridges(basis, self.priors)
         determined = (1 - ridges * np.einsum("okk->ok", self.covariances)).clip(0) @ members
         explained = (self.coefficients * (self.moments + ridges * self.coefficients)).sum(axis=1)
         freedom = (self.readings - determined.sum(axis=1)).clip(0)
@@ -173,15 +184,16 @@ class Regressions:
             sums *= kept
         self._solve(basis)
 
-    def _learn_prior(self, basis: Basis, sizes: Floats, determined: Floats) -> None:
+    def _learn_prior(self, basis: FeatureMap, sizes: Floats, determined: Floats) -> None:
         """A group's variance is its coefficients' sum of squares over how many of them the readings determine.
 
         The outputs pool theirs, and each group leans on the others of its kind, so that few readings are enough.
         """
         is_shared = self.priors <= self.shared
-        size, count = (sizes * is_shared).sum(axis=0), (determined * is_shared).sum(axis=0) + 1e-12
-        kin = np.bincount(basis.kinds)[basis.kinds]
-        usual_size, usual_count = (np.bincount(basis.kinds, each)[basis.kinds] / kin for each in (size, count))
+        size = (sizes * is_shared).sum(axis=0)
+        count = (determined * is_shared).sum(axis=0) + 1e-12
+        of_its_kind = np.bincount(basis.kinds)[basis.kinds]
+        usual_size, usual_count = (np.bincount(basis.kinds, each)[basis.kinds] / of_its_kind for each in (size, count))
         least = _LEAST * _even_shares(basis) / max(1 / self.noise.max(), (self.gram[:, 0, 0] / self.noise).sum())
         self.shared = np.maximum((size + usual_size) / (count + usual_count), least)
         self.priors = np.where(sizes / determined > _APART * self.shared, sizes / determined, self.shared)
@@ -189,14 +201,13 @@ class Regressions:
         own = _OWN * self.neglect() * self.noise / self.gram[:, 0, 0].clip(1)
         self.priors = np.maximum(self.priors, np.outer(own, _even_shares(basis) * _is_plain(basis)))
 
-    def _ridges(self, basis: Basis, priors: Floats) -> Floats:
+    def _ridges(self, basis: FeatureMap, priors: Floats) -> Floats:
         ridges: Floats = (self.noise[:, None] / priors)[:, basis.groups]
         ridges[:, 0] = 0.0
-        return np.maximum(
-            ridges, _FLAT * np.maximum(1.0, 1e-3 * self.gram[:, :1, 0])
-        )  # or rounding may spoil the solve
+        least = _FLAT * np.maximum(1.0, 1e-3 * self.gram[:, :1, 0])  # or rounding may spoil the solve
+        return np.maximum(ridges, least)
 
-    def _solve(self, basis: Basis) -> None:
+    def _solve(self, basis: FeatureMap) -> None:
         for output, ridge in enumerate(self._ridges(basis, self.priors)):
             upper = dpotri(dpotrf((self.gram[output] + np.diag(ridge)).T, overwrite_a=True)[0], overwrite_c=True)[0]
             np.add(upper, upper.T, out=self.covariances[output])
@@ -204,12 +215,12 @@ class Regressions:
         self.coefficients = (self.covariances @ self.moments[:, :, None])[:, :, 0]
 
 
-def _is_plain(basis: Basis) -> Mask:
+def _is_plain(basis: FeatureMap) -> Mask:
     """Per group: whether it is a line, or a feature's categories."""
     return np.isin(basis.kinds, (LINE, CATEGORY))
 
 
-def _even_shares(basis: Basis) -> Floats:
+def _even_shares(basis: FeatureMap) -> Floats:
     """Per group: the same for each kind, and within a kind for each group."""
     counts = np.bincount(basis.kinds)
     return np.asarray(1 / counts[basis.kinds] / max(1, np.count_nonzero(counts) - 1))

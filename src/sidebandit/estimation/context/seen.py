@@ -10,7 +10,7 @@ import numpy as np
 
 from sidebandit.errors import listing, shown
 from sidebandit.estimation.context.features import MISSING, Value
-from sidebandit.estimation.tracker import Arrays
+from sidebandit.estimation.contract import Arrays
 from sidebandit.model.arrays import Integers
 from sidebandit.model.round import Contexts
 
@@ -20,7 +20,7 @@ _RECURRING = 5  # times, which an id seldom reaches
 _MOST_TRIED = 128  # known categories, in the place of an unknown one
 
 
-class Seen:
+class SeenValues:
     """Per feature, the range of its numbers and its categories."""
 
     def __init__(self, features: int) -> None:

@@ -3,37 +3,91 @@
 import math
 from collections.abc import Mapping
 from copy import deepcopy
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 
-from sidebandit.estimation.context.basis import Basis
-from sidebandit.estimation.context.regression import CautiousForecast, Forecast, NoiseRule, Regressions
-from sidebandit.estimation.context.sample import EVEN, LATEST, Sample
-from sidebandit.estimation.context.seen import Seen
-from sidebandit.estimation.tracker import Arrays
+from sidebandit.estimation.context.basis import FeatureMap
+from sidebandit.estimation.context.regression import CautiousForecast, NoiseRule, PosteriorForecast, Regressions
+from sidebandit.estimation.context.seen import SeenValues
+from sidebandit.estimation.contract import Arrays
+from sidebandit.estimation.recursions import cusum
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.round import Contexts
 
+EVEN = 512  # contexts in the even sample of all rounds
+LATEST = 128  # contexts
 _REFIT_SHARE = 0.25  # of the rounds in the sums
 _STEPS = 3  # towards the prior, on a new basis
 _MEMORIES = 48, 384, 3072  # rounds, of the challengers
-_FIRST_ODDS, _LEAST_ODDS, _CERTAIN = 1.0, -3.0, 20.0  # logs; a small effect would take long to lift a lower least
+# Log odds that the context matters.
+_FIRST_ODDS = 1.0
+_LEAST_ODDS = -3.0  # a small effect would take long to lift a lower least
+_CERTAIN = 20.0
 _MOST_GAIN = 4.0  # in log likelihood, from one reading, so that a wild one decides nothing
 _TAKEOVER = 12.0  # a challenger's lead in log likelihood
+
+
+class Reservoir:
+    """The few contexts that are kept: an even sample of all rounds, and the latest ones.
+
+    While it holds every round it has their readings too, as a value and a weight per output.
+    """
+
+    STORED = "numbers", "labels", "values", "weights", "count"
+
+    def __init__(self, features: int, outputs: int) -> None:
+        self.numbers = np.zeros((EVEN + LATEST, features))
+        self.labels = np.zeros((EVEN + LATEST, features), np.int64)
+        self.values = np.zeros((EVEN, outputs))
+        self.weights = np.zeros((EVEN, outputs))
+        self.count = np.zeros(1, np.int64)
+
+    @property
+    def rounds(self) -> int:
+        return int(self.count[0])
+
+    def add(self, context: Contexts, outputs: Integers, values: Floats, weights: Floats) -> None:
+        place = rounds = self.rounds
+        if rounds < EVEN:
+            self.values[rounds, outputs] = values
+            self.weights[rounds, outputs] = weights
+        else:  # reservoir sampling, by a hash of the count, so that a log which is read again gives the same sample
+            place = int.from_bytes(blake2b(rounds.to_bytes(8), digest_size=8).digest()) % (rounds + 1)
+        for slot in (EVEN + rounds % LATEST, place) if place < EVEN else (EVEN + rounds % LATEST,):
+            self.numbers[slot] = context.numbers[0]
+            self.labels[slot] = context.labels[0]
+        self.count[0] += 1
+
+    def even(self) -> Contexts:
+        return self._rows(slice(min(EVEN, max(1, self.rounds))))
+
+    def latest(self) -> Contexts:
+        return self._rows(slice(EVEN, None))
+
+    def all(self) -> Contexts:
+        return self.even() if self.rounds <= EVEN else self._rows(slice(None))
+
+    def _rows(self, rows: slice) -> Contexts:
+        return Contexts(self.numbers[rows].copy(), self.labels[rows].copy())
 
 
 class Surface:
     """The first regressions decide. With drift, others forget at fixed rates, and take over if they predict better."""
 
     def __init__(self, outputs: int, features: int, budget: int, noise_of: NoiseRule, drift: bool) -> None:
-        self._budget, self._noise_of, self._drift = budget, noise_of, drift
-        self.sample = Sample(features, outputs)
-        self.seen = Seen(features)
-        self.basis = Basis(self.sample.all(), budget)
+        self._budget = budget
+        self._noise_of = noise_of
+        self._drift = drift
+        self.sample = Reservoir(features, outputs)
+        self.seen = SeenValues(features)
+        self.basis = FeatureMap(self.sample.all(), budget)
         self._all = [Regressions(outputs, self.basis) for _ in range(1 + len(_MEMORIES) if drift else 1)]
-        self._leads, self._based_at, self.takeovers = np.zeros(len(self._all) - 1), 0, 0
-        self._last: tuple[bytes, Floats, Forecast] | None = None
+        self._leads = np.zeros(len(self._all) - 1)
+        self._based_at = 0
+        self.takeovers = 0
+        self._last: tuple[bytes, Floats, PosteriorForecast] | None = None
         self.log_odds = _FIRST_ODDS  # that the context matters: how much better it has predicted than plain averages
 
     @property
@@ -42,7 +96,7 @@ class Surface:
 
     @property
     def memory(self) -> float:
-        """In rounds. With drift it is the mean time between takeovers, so that an unread action is doubted again."""
+        """In rounds. With drift it is the mean time between takeovers, so that an unread action grows unsure."""
         return (self.sample.rounds + EVEN) / (1 + self.takeovers) if self._drift else math.inf
 
     def predict(self, context: Contexts | None) -> tuple[Floats, Floats, Floats]:
@@ -68,13 +122,14 @@ class Surface:
         return self.fits.cautious_forecast(self.basis, row)
 
     def learn(self, context: Contexts, outputs: Integers, values: Floats, weights: Floats) -> Floats:
-        """Take in a round. Returns each reading's surprise, in standard deviations."""
-        (row, first), self._last = self._look(context), None
+        """Take in a round. Returns each reading's error, in standard deviations."""
+        row, first = self._look(context)
+        self._last = None
         forecasts = [first, *(fits.forecast(row) for fits in self._all[1:])]
         errors = values - np.array([self.fits.averages()[0], *(each.means for each in forecasts)])[:, outputs]
-        surprises = errors / np.sqrt((first.spreads[outputs] + 1 / weights) * self.fits.noise[outputs])
+        z_scores = errors / np.sqrt((first.spreads[outputs] + 1 / weights) * self.fits.noise[outputs])
         # Squared errors, since any other loss favours the usual reading over the mean, and so ignores rare clicks.
-        gains = ((surprises[1] ** 2 - surprises**2) / 2).clip(-_MOST_GAIN, _MOST_GAIN).sum(axis=1)
+        gains = ((z_scores[1] ** 2 - z_scores**2) / 2).clip(-_MOST_GAIN, _MOST_GAIN).sum(axis=1)
         self.log_odds = min(max(self.log_odds - float(gains[0]), _LEAST_ODDS), 2 * _CERTAIN)
         for fits, forecast in zip(self._all, forecasts, strict=True):
             fits.update(row, forecast, outputs, values, weights)
@@ -86,16 +141,19 @@ class Surface:
                 fits.refit(self.basis, self._noise_of, math.exp(-fits.rounds[1] / memory))
         if self._needs_new_basis():
             self.change_basis()
-        return np.asarray(surprises[1])
+        return np.asarray(z_scores[1])
 
     def change_basis(self) -> None:
         """Draw the basis anew, and learn the prior from scratch. Sums move over by least squares on the sample."""
-        sample, old_basis, olds = self.sample, self.basis, self._all
-        self.basis = Basis(sample.all(), self._budget, self.seen.recurring())
+        sample = self.sample
+        old_basis = self.basis
+        olds = self._all
+        self.basis = FeatureMap(sample.all(), self._budget, self.seen.recurring())
         self._based_at = sample.rounds
         self._last = None
         self._all = [Regressions(len(old.noise), self.basis) for old in olds]
-        rows, is_whole = self.basis.regressors(sample.even()), sample.rounds <= EVEN and not self.takeovers
+        rows = self.basis.regressors(sample.even())
+        is_whole = sample.rounds <= EVEN and not self.takeovers
         if self._drift or not is_whole:
             even = sample.even()
             rare = self.basis.rows_for_rare()
@@ -111,7 +169,8 @@ class Surface:
             self.fits.set_scatter(rows, sample.values[: len(rows)], sample.weights[: len(rows)])
 
     def arrays(self) -> Arrays:
-        basis, counts = self.basis, np.array([self._based_at, self.takeovers])
+        basis = self.basis
+        counts = np.array([self._based_at, self.takeovers])
         own = {
             "leads": self._leads,
             "counts": counts,
@@ -124,32 +183,36 @@ class Surface:
 
     def restore(self, arrays: Mapping[str, Any]) -> None:
         sample = Contexts(np.array(arrays["basis.numbers"]), np.array(arrays["basis.labels"]))
-        self.basis = Basis(sample, self._budget, arrays["basis.rare"], np.array(arrays["basis.whitening"]))
+        self.basis = FeatureMap(sample, self._budget, arrays["basis.rare"], np.array(arrays["basis.whitening"]))
         self._last = None
         self.seen.restore(arrays)
-        self._leads, (self._based_at, self.takeovers) = np.array(arrays["leads"]), arrays["counts"].tolist()
+        self._leads = np.array(arrays["leads"])
+        self._based_at, self.takeovers = arrays["counts"].tolist()
         self.log_odds = float(arrays["log_odds"][0])
         for part, each in self._parts():
             vars(each).update({name: np.array(arrays[f"{part}.{name}"]) for name in each.STORED})
 
     def add_output(self, units: Floats) -> None:
         """One that has no readings. `units` multiplies the weights of the others'."""
-        sample, unread = self.sample, np.zeros((EVEN, 1))
-        sample.values, sample.weights = np.hstack([sample.values, unread]), np.hstack([sample.weights * units, unread])
+        sample = self.sample
+        unread = np.zeros((EVEN, 1))
+        sample.values = np.hstack([sample.values, unread])
+        sample.weights = np.hstack([sample.weights * units, unread])
         for fits in self._all:
             fits.add_output(self.basis, units)
 
-    def _parts(self) -> list[tuple[str, Sample | Regressions]]:
+    def _parts(self) -> list[tuple[str, Reservoir | Regressions]]:
         return [("sample", self.sample), *((f"fits{place}", fits) for place, fits in enumerate(self._all))]
 
     def _compare(self, gains: Floats) -> None:
         """Page's test of each challenger's gains in log likelihood."""
-        self._leads = np.maximum(0.0, self._leads + gains)
+        self._leads = cusum(self._leads, gains, 0.0)
         if self._leads.max() > _TAKEOVER:
             winner = 1 + int(self._leads.argmax())
             for place in (0, *range(winner + 1, len(self._all))):
                 self._all[place] = deepcopy(self._all[winner])
-            self._leads[:], self.takeovers = 0.0, self.takeovers + 1
+            self._leads[:] = 0.0
+            self.takeovers = self.takeovers + 1
 
     def _needs_new_basis(self) -> bool:
         """Each change blurs the sums a little, so they grow rare once the sample no longer holds every round."""
@@ -163,7 +226,7 @@ class Surface:
     def _typical_row(self) -> Floats:
         return np.asarray(self.basis.regressors(self.sample.even()).mean(axis=0))
 
-    def _look(self, context: Contexts) -> tuple[Floats, Forecast]:
+    def _look(self, context: Contexts) -> tuple[Floats, PosteriorForecast]:
         """The regressors and the forecast. A context mostly comes twice running: to decide on, and with its answer."""
         key = context.numbers.tobytes() + context.labels.tobytes()
         if self._last is None or self._last[0] != key:

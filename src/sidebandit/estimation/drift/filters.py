@@ -2,7 +2,7 @@
 
 In one kind each mean *wanders* about the centre of all of them. In the others it *jumps* to a new draw from among
 them: by itself, or mostly when the others do. A filter's belief about a mean is a mixture of a few normals, by the time
-of its last jump. The filters have a say by how well they predicted the readings of all actions.
+of its last jump. The filters are weighted by how well they predicted the readings of all actions.
 """
 
 import math
@@ -31,10 +31,10 @@ _PARTS = 3  # of a mixture
 _EXACT = 1e-8  # an exact reading's variance, in its action's unit
 _SURE = 0.8  # the chance at which a jump counts as seen
 _FURTHEST_BEHIND = 12.0  # in log-likelihood, so that a filter can catch up when the pace changes
-_NO_SAY = 1e-4
+_NEGLIGIBLE = 1e-4
 
 
-class Constants(NamedTuple):
+class FilterConstants(NamedTuple):
     """benchmarks/drift.py measures how the regret depends on these."""
 
     unseen: float = 0.02  # jumps to allow for in a time as long as all so far, however still that was
@@ -44,12 +44,12 @@ class Constants(NamedTuple):
 
 
 class Bank(NamedTuple):
-    constants: Constants
+    constants: FilterConstants
     paces: Floats
     scatter: Scatter
     clock: Floats  # one number: the rounds so far
     scores: Floats  # per filter: its log-likelihood, less the best one's
-    says: Floats  # per filter: its weight
+    weights: Floats  # per filter: its weight
     jumps: Floats  # per filter: how many it has seen, and the time at which it saw the last
     # By action, filter and part, oldest first: the weight, the mean, the variance in the action's unit, and the
     # earliest time of the last jump. All are as of the action's last reading.
@@ -61,15 +61,16 @@ class Bank(NamedTuple):
     room: Floats  # for one mixture with a part more
 
 
-def blank_bank(scatter: Scatter, constants: Constants) -> Bank:
-    size, filters = len(scatter.recent), len(PACES)
+def blank_bank(scatter: Scatter, constants: FilterConstants) -> Bank:
+    size = len(scatter.recent)
+    filters = len(PACES)
     return Bank(
         constants=constants,
         paces=PACES,
         scatter=scatter,
         clock=np.zeros(1),
         scores=np.zeros(filters),
-        says=np.full(filters, 1 / filters),
+        weights=np.full(filters, 1 / filters),
         jumps=np.zeros((filters, 2)),
         parts=np.zeros((size, filters, _PARTS, 4)),
         jumps_then=np.zeros((size, filters)),
@@ -84,7 +85,8 @@ def blank_bank(scatter: Scatter, constants: Constants) -> Bank:
 def read(bank: Bank, seen: int, value: float, weight: float) -> None:
     """Take in a reading of the round that `clock` counts."""
     add_reading(bank.scatter, seen, value, weight)
-    noise, level = max(_EXACT, 1 / weight), 0.0
+    noise = max(_EXACT, 1 / weight)
+    level = 0.0
     unit, spread = _scales(bank, seen, squared(value - bank.population[0]))
     for model in range(len(bank.paces)):
         if bank.read_at[seen] == 0:
@@ -98,30 +100,36 @@ def read(bank: Bank, seen: int, value: float, weight: float) -> None:
         bank.jumps_then[seen, model] = bank.jumps[model, 0]
         for part in range(_PARTS):
             parts = bank.parts[seen, model]
-            level += bank.says[model] * parts[part, WEIGHT] * (parts[part, MEAN] - value)
-    bank.read_at[seen], bank.levels[seen] = bank.clock[0], value + level
+            level += bank.weights[model] * parts[part, WEIGHT] * (parts[part, MEAN] - value)
+    bank.read_at[seen] = bank.clock[0]
+    bank.levels[seen] = value + level
 
 
 @kernel
 def close_round(bank: Bank) -> None:
-    """Bring the filters' say, and what the means have in common, up to date."""
-    best, total = -math.inf, 0.0
+    """Bring the filters' weights, and what the means have in common, up to date."""
+    best = -math.inf
+    total = 0.0
     for model in range(len(bank.paces)):
         best = max(best, bank.scores[model])
     for model in range(len(bank.paces)):
         bank.scores[model] = max(bank.scores[model] - best, -_FURTHEST_BEHIND)
-        bank.says[model] = bank.paces[model, PRIOR] * math.exp(bank.scores[model])
-        total += bank.says[model]
+        bank.weights[model] = bank.paces[model, PRIOR] * math.exp(bank.scores[model])
+        total += bank.weights[model]
     for model in range(len(bank.paces)):
-        bank.says[model] /= total
-    count, centre, squares = 0, 0.0, 0.0
+        bank.weights[model] /= total
+    count = 0
+    centre = 0.0
+    squares = 0.0
     for seen in range(len(bank.levels)):
         if bank.read_at[seen] > 0:
-            count, step = count + 1, bank.levels[seen] - centre
+            count = count + 1
+            step = bank.levels[seen] - centre
             centre += step / count
             squares += step * (bank.levels[seen] - centre)
     population = bank.population
-    population[0], population[1] = centre, squares / max(1, count - 1)
+    population[0] = centre
+    population[1] = squares / max(1, count - 1)
     population[2] += (population[1] - population[2]) * min(1.0, 4 / bank.clock[0])
 
 
@@ -129,20 +137,26 @@ def close_round(bank: Bank) -> None:
 def forecast(bank: Bank, seen: int) -> tuple[float, float, float]:
     """For the next round: an action's mean, its variance, and the action's unit of variance."""
     unit, spread = _scales(bank, seen, 0.0)
-    total, first, second, level = 0.0, 0.0, 0.0, bank.levels[seen]
-    pull = bank.population[0] - level
+    total = 0.0
+    first = 0.0
+    second = 0.0
+    level = bank.levels[seen]
+    to_centre = bank.population[0] - level
     for model in range(len(bank.paces)):
-        if bank.says[model] > _NO_SAY:
+        if bank.weights[model] > _NEGLIGIBLE:
             kept, stays = _persistence(bank, seen, model, bank.clock[0] + 1)
-            parts, say = bank.parts[seen, model], bank.says[model]
+            parts = bank.parts[seen, model]
+            weight = bank.weights[model]
             for part in range(_PARTS):
-                mean = kept * (parts[part, MEAN] - level) + (1 - kept) * pull
+                mean = kept * (parts[part, MEAN] - level) + (1 - kept) * to_centre
                 variance = unit * (kept * kept * parts[part, VARIANCE] + (1 - kept * kept) * spread)
-                share = say * stays * parts[part, WEIGHT]
-                first, second = first + share * mean, second + share * (variance + mean * mean)
-            share, total = say * (1 - stays), total + say
-            first += share * pull
-            second += share * (bank.constants.caution * unit * spread + pull * pull)
+                share = weight * stays * parts[part, WEIGHT]
+                first = first + share * mean
+                second = second + share * (variance + mean * mean)
+            share = weight * (1 - stays)
+            total = total + weight
+            first += share * to_centre
+            second += share * (bank.constants.caution * unit * spread + to_centre * to_centre)
     return level + first / total, max(_EXACT * unit, second / total - squared(first / total)), unit
 
 
@@ -152,14 +166,15 @@ def rate_of_change(bank: Bank) -> float:
     rate = bank.constants.unseen / (bank.clock[0] + 1)
     for model in range(len(bank.paces)):
         shared = bank.paces[model, CONTAGION] * bank.jumps[model, 0] / (bank.clock[0] + 1)
-        rate += bank.says[model] * (2 * bank.paces[model, WANDER] + bank.paces[model, HAZARD] + shared)
+        rate += bank.weights[model] * (2 * bank.paces[model, WANDER] + bank.paces[model, HAZARD] + shared)
     return float(rate)
 
 
 @kernel
 def _scales(bank: Bank, seen: int, fallback: float) -> tuple[float, float]:
     """An action's unit of variance, which is its noise if it has any; and the means' variance in that unit."""
-    noise, spread = noise_variance(bank.scatter, seen), max(bank.population[1], bank.population[2])
+    noise = noise_variance(bank.scatter, seen)
+    spread = max(bank.population[1], bank.population[2])
     if noise > 0:
         return noise, max(spread / noise, bank.constants.least_spread)
     is_alone = spread == 0 and fallback > 0
@@ -169,7 +184,8 @@ def _scales(bank: Bank, seen: int, fallback: float) -> tuple[float, float]:
 @kernel
 def _persistence(bank: Bank, seen: int, model: int, now: float) -> tuple[float, float]:
     """Since an action was read: the share of its distance from the centre that is left, and the chance of no jump."""
-    rounds, others = now - bank.read_at[seen], bank.jumps[model, 0] - bank.jumps_then[seen, model]
+    rounds = now - bank.read_at[seen]
+    others = bank.jumps[model, 0] - bank.jumps_then[seen, model]
     stays = 1 / (1 + rounds * (bank.paces[model, HAZARD] + bank.constants.unseen / now))
     if others > 0:
         stays *= (1 - bank.paces[model, CONTAGION]) ** float(others)
@@ -179,7 +195,8 @@ def _persistence(bank: Bank, seen: int, model: int, now: float) -> tuple[float, 
 @kernel
 def _predict(bank: Bank, seen: int, model: int, spread: float) -> None:
     """Into `room`: m ← c + k (m − c) and v ← k² v + (1 − k²) τ², and a new part N(c, τ²) for a jump."""
-    parts, centre = bank.parts[seen, model], bank.population[0]
+    parts = bank.parts[seen, model]
+    centre = bank.population[0]
     kept, stays = _persistence(bank, seen, model, bank.clock[0])
     for part in range(_PARTS):
         mean = parts[part, MEAN] + (1 - kept) * (centre - parts[part, MEAN])
@@ -213,7 +230,7 @@ def _update(room: Floats, value: float, noise: float, unit: float) -> float:
 
 @kernel
 def _notice_jump(bank: Bank, model: int) -> None:
-    """Count a jump that came after the last one seen, which casts doubt on the other actions."""
+    """Count a jump that came after the last one seen, which makes the other actions' means less certain."""
     chance = 0.0
     for part in range(_PARTS + 1):
         if bank.room[part, SINCE] > bank.jumps[model, 1]:
@@ -226,22 +243,29 @@ def _notice_jump(bank: Bank, model: int) -> None:
 @kernel
 def _merge(room: Floats, unit: float, parts: Floats) -> None:
     """Join the two neighbours whose difference matters least, keeping their mean and variance."""
-    joined, least = 0, math.inf
+    joined = 0
+    least = math.inf
     for part in range(_PARTS):
-        old, new = room[part, VARIANCE], room[part + 1, VARIANCE]
+        old = room[part, VARIANCE]
+        new = room[part + 1, VARIANCE]
         divergence = squared(old - new) + (old + new) * squared(room[part, MEAN] - room[part + 1, MEAN]) / unit
         loss = min(room[part, WEIGHT], room[part + 1, WEIGHT]) * divergence / (old * new)
         if loss < least:
-            joined, least = part, loss
+            joined = part
+            least = loss
     for part in range(_PARTS):
         source = part + (part > joined)
         _set(parts, part, room[source, WEIGHT], room[source, MEAN], room[source, VARIANCE], room[source, SINCE])
     weight = room[joined, WEIGHT] + room[joined + 1, WEIGHT]
-    share, step = room[joined + 1, WEIGHT] / weight, room[joined + 1, MEAN] - room[joined, MEAN]
+    share = room[joined + 1, WEIGHT] / weight
+    step = room[joined + 1, MEAN] - room[joined, MEAN]
     variance = (1 - share) * (room[joined, VARIANCE] + share * step * step / unit) + share * room[joined + 1, VARIANCE]
     _set(parts, joined, weight, room[joined, MEAN] + share * step, variance, room[joined + (share > 0.5), SINCE])
 
 
 @kernel
 def _set(parts: Floats, part: int, weight: float, mean: float, variance: float, since: float) -> None:
-    parts[part, WEIGHT], parts[part, MEAN], parts[part, VARIANCE], parts[part, SINCE] = weight, mean, variance, since
+    parts[part, WEIGHT] = weight
+    parts[part, MEAN] = mean
+    parts[part, VARIANCE] = variance
+    parts[part, SINCE] = since

@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sidebandit.estimation.drift.watch import FIRST_BLOCK, MOST_BLOCKS, Series, first_moved, outcome_series
-from sidebandit.estimation.outcomes.distribution import Distribution
-from sidebandit.estimation.outcomes.target import note_on_target
+from sidebandit.estimation.changes import FIRST_BLOCK, MOST_BLOCKS, BlockSums, first_moved, outcome_sums
+from sidebandit.estimation.outcomes.distribution import Distribution, target_notes
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.sense import MAXIMIZE
-from sidebandit.scenarios import Cap, Scenario
+from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.censoring import Censoring, censorings_of
 from sidebandit.scenarios.scenario import checked_outcomes
 
@@ -30,22 +29,25 @@ def moved_at(values: Floats, scenario: Scenario | None, stocked: ArrayLike | Non
 
 
 def target_note(scenario: Scenario, values: Floats, stocked: ArrayLike | None = None) -> str | None:
-    """For a cap with a target: how the best level meets it, or that none does."""
-    if not isinstance(scenario, Cap) or scenario.cut_off is None:
+    """For a scenario with a target: how the best level meets it, or that none does."""
+    if scenario.target is None:
         return None
-    distribution = Distribution(parts := censorings_of(scenario, MAXIMIZE))
+    parts = censorings_of(scenario, MAXIMIZE)
+    distribution = Distribution(parts)
     distribution.add_history(_levels(parts[0], stocked, len(values)), values, bool(np.isfinite(values).all()))
-    return note_on_target(scenario, distribution.fits(False)[0], np.ones(len(scenario.levels), bool))
+    notes = target_notes(scenario, distribution.fits(False)[0], np.ones(len(scenario.levels), bool))
+    return notes[0] if notes else None
 
 
 def _levels(censoring: Censoring, stocked: ArrayLike | None, rounds: int) -> Floats:
     return np.broadcast_to(np.asarray(censoring.direction * np.inf if stocked is None else stocked, float), rounds)
 
 
-def _of_outcomes(censoring: Censoring, levels: Floats, outcomes: Floats, blocks: Integers) -> Series:
+def _of_outcomes(censoring: Censoring, levels: Floats, outcomes: Floats, blocks: Integers) -> BlockSums:
     limits, points, is_beyond, is_short = censoring.censored(levels, outcomes, bool(np.isfinite(outcomes).all()))
     # A round is at risk only in the cells that its limit leaves whole.
-    size, whole = len(censoring.edges), censoring.cells_of(limits)
+    size = len(censoring.edges)
+    whole = censoring.cells_of(limits)
     cells = np.where(is_beyond, whole, np.minimum(whole, censoring.cells_of(points)))
     # Each limit is a stratum of its own, since the chance of passing differs even between two near ones.
     distinct, strata = np.unique(limits, return_inverse=True)
@@ -60,12 +62,11 @@ def _of_outcomes(censoring: Censoring, levels: Floats, outcomes: Floats, blocks:
     at_risk = np.c_[reached[:, 1:], np.zeros(len(reached))] + events
     strata = strata * min(width, len(distinct)) // len(distinct)
     tried, passed = (count(strata, (limits < np.inf) & chosen) for chosen in (True, points >= limits))
-    return outcome_series(
-        np.stack([at_risk, events, tried, passed], axis=1), bool(is_short.any()), len(distinct) > width
-    )
+    return outcome_sums(np.stack([at_risk, events, tried, passed], axis=1), bool(is_short.any()), len(distinct) > width)
 
 
-def _of_payoffs(table: Floats, blocks: Integers) -> Series:
-    starts, centred = np.flatnonzero(np.diff(blocks, prepend=-1)), table - table.mean(axis=0)
+def _of_payoffs(table: Floats, blocks: Integers) -> BlockSums:
+    starts = np.flatnonzero(np.diff(blocks, prepend=-1))
+    centred = table - table.mean(axis=0)
     weights, sums, squares = (np.add.reduceat(centred**power, starts) for power in range(3))
-    return Series(weights, sums, squares, centred.var(axis=0))
+    return BlockSums(weights, sums, squares, centred.var(axis=0))

@@ -1,6 +1,6 @@
 """Life tables that forget, for a scenario whose outcome moves.
 
-Each table discounts the past at its own rate, and has a say by how well it predicted. For jumps, Page's sums test
+Each table discounts the past at its own rate, and is weighted by how well it predicted. For jumps, Page's sums test
 their common forecast against shifted ones. Each sum keeps a table of the rounds since it last stood at 0, and when it
 gives the alarm, all tables start again from that one.
 """
@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sidebandit.estimation.outcomes.beliefs import IMAGINED
+from sidebandit.estimation.outcomes.life_table import PRIOR_ROUNDS
+from sidebandit.estimation.recursions import cusum, write_survival
 from sidebandit.jit import kernel
 from sidebandit.jit.arithmetic import squared, sum_of
 from sidebandit.model.arrays import Floats
@@ -24,7 +25,7 @@ _FEWEST = 5.0  # rounds
 _FURTHEST_BEHIND = 10.0
 
 
-class Constants(NamedTuple):
+class TableConstants(NamedTuple):
     """benchmarks/drift_scenarios.py measures the regret with these."""
 
     unseen: float = 0.3  # the least forgetting, over the rounds since the last jump
@@ -33,8 +34,8 @@ class Constants(NamedTuple):
     lifetime: float = 4.0  # over the rate of change
 
 
-class Tables(NamedTuple):
-    constants: Constants
+class ForgettingTables(NamedTuple):
+    constants: TableConstants
     rates: Floats
     shifts: Floats
     clock: Floats  # the rounds so far; those since the last jump; the jumps; the usual loss of a forecast
@@ -45,33 +46,49 @@ class Tables(NamedTuple):
     since: Floats  # per shift: a table of those rounds
     blend: Floats  # all tables in one
     memory: Floats  # the rounds that the blend is worth, and its rate of forgetting
+    hazards: Floats  # scratch space
+    survival: Floats  # scratch space
 
 
-def blank_tables(size: int, constants: Constants) -> Tables:
-    counts, since = (np.zeros((len(each), 4, size)) for each in (RATES, SHIFTS))
-    rounds, scores, sums = np.zeros(len(RATES)), np.zeros(len(RATES)), np.zeros((len(SHIFTS), 2))
-    blend, memory = np.zeros((4, size)), np.zeros(2)
-    return Tables(constants, RATES, SHIFTS, np.zeros(4), counts, rounds, scores, sums, since, blend, memory)
+def blank_tables(size: int, constants: TableConstants) -> ForgettingTables:
+    return ForgettingTables(
+        constants=constants,
+        rates=RATES,
+        shifts=SHIFTS,
+        clock=np.zeros(4),
+        counts=np.zeros((len(RATES), 4, size)),
+        rounds=np.zeros(len(RATES)),
+        scores=np.zeros(len(RATES)),
+        sums=np.zeros((len(SHIFTS), 2)),
+        since=np.zeros((len(SHIFTS), 4, size)),
+        blend=np.zeros((4, size)),
+        memory=np.zeros(2),
+        hazards=np.zeros(size),
+        survival=np.zeros(size + 1),
+    )
 
 
 @kernel
-def add_round(tables: Tables, new: Floats, by_sides: bool) -> None:
+def add_round(tables: ForgettingTables, new: Floats, by_sides: bool) -> None:
     """Take in one round, as a table of its own. `by_sides` says that the hazards cannot be learnt."""
     clock = tables.clock
-    clock[0], clock[1] = clock[0] + 1, clock[1] + 1
+    clock[0] += 1
+    clock[1] += 1
     _score(tables, new, by_sides)
     for table in range(len(tables.rates)):
         kept = (1 - tables.rates[table]) * clock[1] / (clock[1] + tables.constants.unseen)
         _fade(tables.counts[table], kept, new, 1.0)
         tables.rounds[table] = kept * tables.rounds[table] + 1
-    loudest, has_passed = 0, new[PASSED, _last_tried(new)] > 0
-    chance = _chance_of_passing(tables.blend, new, by_sides)
+    loudest = 0
+    has_passed = new[PASSED, _last_tried(new)] > 0
+    chance = _chance_of_passing(tables, new, by_sides)
     for shift in range(len(tables.shifts)):
-        factor, is_everywhere = tables.shifts[shift, 0], tables.shifts[shift, 1] > 0 and not by_sides
+        factor = tables.shifts[shift, 0]
+        is_everywhere = tables.shifts[shift, 1] > 0 and not by_sides
         gain = _in_hazards(tables.blend, new, factor) if is_everywhere else _shifted(has_passed, chance, factor)
         kept = 1.0 if tables.sums[shift, 0] > 0 else 0.0
         _fade(tables.since[shift], kept, new, 1.0)
-        tables.sums[shift, 0] = max(0.0, tables.sums[shift, 0] + min(gain, _MOST_AT_ONCE))
+        tables.sums[shift, 0] = cusum(tables.sums[shift, 0], min(gain, _MOST_AT_ONCE), 0.0)
         tables.sums[shift, 1] = kept * tables.sums[shift, 1] + 1
         loudest = shift if tables.sums[shift, 0] > tables.sums[loudest, 0] else loudest
     if tables.sums[loudest, 0] > tables.constants.alarm:
@@ -80,41 +97,48 @@ def add_round(tables: Tables, new: Floats, by_sides: bool) -> None:
 
 
 @kernel
-def hazard(counts: Floats, cell: int) -> float:
-    """With the prior that `ids` uses."""
+def _hazard(counts: Floats, cell: int) -> float:
+    """With the prior of a life table."""
     size = counts.shape[1]
-    imagined = IMAGINED / (size + 1)
-    return float((counts[EVENTS, cell] + imagined) / (counts[AT_RISK, cell] + imagined * (size + 1 - cell)))
+    prior = PRIOR_ROUNDS / (size + 1)
+    return float((counts[EVENTS, cell] + prior) / (counts[AT_RISK, cell] + prior * (size + 1 - cell)))
 
 
 @kernel
-def passing(counts: Floats, rank: int) -> float:
+def _passing(counts: Floats, rank: int) -> float:
     """The chance that the outcome lies beyond a level, by the rounds at that level alone."""
     return float((counts[PASSED, rank] + 0.5) / (counts[TRIED, rank] + 1))
 
 
 @kernel
-def _score(tables: Tables, new: Floats, by_sides: bool) -> None:
+def _score(tables: ForgettingTables, new: Floats, by_sides: bool) -> None:
     """A loss over the usual loss is about a log-likelihood, and unlike one, does not depend on the grid's fineness."""
-    clock, best = tables.clock, -math.inf
-    clock[3] += (_loss(tables.blend, new, by_sides) - clock[3]) / min(clock[0], 200.0)
+    clock = tables.clock
+    best = -math.inf
+    clock[3] += (_loss(tables, tables.blend, new, by_sides) - clock[3]) / min(clock[0], 200.0)
     for table in range(len(tables.rates)):
-        tables.scores[table] -= tables.constants.trust * _loss(tables.counts[table], new, by_sides) / max(clock[3], 0.1)
+        loss = _loss(tables, tables.counts[table], new, by_sides)
+        tables.scores[table] -= tables.constants.trust * loss / max(clock[3], 0.1)
         best = max(best, tables.scores[table])
     for table in range(len(tables.rates)):
         tables.scores[table] = max(tables.scores[table] - best, -_FURTHEST_BEHIND)
 
 
 @kernel
-def _loss(counts: Floats, new: Floats, by_sides: bool) -> float:
+def _loss(tables: ForgettingTables, counts: Floats, new: Floats, by_sides: bool) -> float:
     """Brier's score, summed over the levels whose side the round would have shown whatever the outcome."""
-    loss, survival, is_beyond, last = 0.0, 1.0, 1.0, _last_tried(new)
-    for rank in range(last + 1):
-        survival, is_beyond = survival * (1 - hazard(counts, rank)), is_beyond - new[EVENTS, rank]
+    shown = _last_tried(new) + 1
+    for cell in range(shown):
+        tables.hazards[cell] = _hazard(counts, cell)
+    write_survival(tables.hazards[:shown], tables.survival)
+    loss = 0.0
+    is_beyond = 1.0
+    for rank in range(shown):
+        is_beyond -= new[EVENTS, rank]
         if not by_sides:
-            loss += squared(survival - is_beyond)
+            loss += squared(tables.survival[rank + 1] - is_beyond)
         elif new[TRIED, rank] > 0:
-            loss += squared(passing(counts, rank) - new[PASSED, rank])
+            loss += squared(_passing(counts, rank) - new[PASSED, rank])
     return loss
 
 
@@ -132,23 +156,24 @@ def _in_hazards(blend: Floats, new: Floats, factor: float) -> float:
     ratio = 1.0
     for cell in range(new.shape[1]):
         if new[AT_RISK, cell] == 1:
-            ratio *= (factor if new[EVENTS, cell] > 0 else 1.0) / (1 + (factor - 1) * hazard(blend, cell))
+            ratio *= (factor if new[EVENTS, cell] > 0 else 1.0) / (1 + (factor - 1) * _hazard(blend, cell))
     return math.log(max(1e-300, ratio))
 
 
 @kernel
-def _chance_of_passing(blend: Floats, new: Floats, by_sides: bool) -> float:
+def _chance_of_passing(tables: ForgettingTables, new: Floats, by_sides: bool) -> float:
     """Of the level in force. NaN if there was none, or too little is known: a prior that is wrong is no jump."""
+    blend = tables.blend
     rank = _last_tried(new)
     rounds = blend[TRIED, rank] if by_sides else blend[AT_RISK, rank] + sum_of(blend[EVENTS, :rank])
     if rounds < _FEWEST or (rank > 0 and new[TRIED, rank - 1] > 0):
         return math.nan
     if by_sides:
-        return passing(blend, rank)
-    survival = 1.0
+        return _passing(blend, rank)
     for cell in range(rank + 1):
-        survival *= 1 - blend[EVENTS, cell] / max(blend[AT_RISK, cell], 1e-100)
-    return float((survival * rounds + 0.5) / (rounds + 1))
+        tables.hazards[cell] = blend[EVENTS, cell] / max(blend[AT_RISK, cell], 1e-100)
+    write_survival(tables.hazards[: rank + 1], tables.survival)
+    return float((tables.survival[rank + 1] * rounds + 0.5) / (rounds + 1))
 
 
 @kernel
@@ -158,27 +183,33 @@ def _shifted(has_happened: bool, chance: float, factor: float) -> float:
 
 
 @kernel
-def _start_again(tables: Tables, shift: int) -> None:
+def _start_again(tables: ForgettingTables, shift: int) -> None:
     for table in range(len(tables.rates)):
         _fade(tables.counts[table], 0.0, tables.since[shift], 1.0)
         tables.rounds[table] = tables.sums[shift, 1]
         tables.scores[table] /= 2  # the fast tables have just won on the jump, which is dealt with
-    tables.clock[1], tables.clock[2] = tables.sums[shift, 1], tables.clock[2] + 1
+    tables.clock[1] = tables.sums[shift, 1]
+    tables.clock[2] += 1
     for each in range(len(tables.shifts)):
         tables.sums[each, 0] = 0.0
 
 
 @kernel
-def _blend(tables: Tables) -> None:
+def _blend(tables: ForgettingTables) -> None:
     """Average the tables' shares, not their counts, or the longest memory would drown the others."""
-    total, per_round, rate = 0.0, 0.0, 0.0
+    total = 0.0
+    per_round = 0.0
+    rate = 0.0
     for table in range(len(tables.rates)):
-        say = math.exp(tables.scores[table])
-        total, per_round, rate = total + say, per_round + say / tables.rounds[table], rate + say * tables.rates[table]
+        weight = math.exp(tables.scores[table])
+        total = total + weight
+        per_round = per_round + weight / tables.rounds[table]
+        rate = rate + weight * tables.rates[table]
     for table in range(len(tables.rates)):
         share = math.exp(tables.scores[table]) / tables.rounds[table] / per_round
         _fade(tables.blend, 1.0 if table > 0 else 0.0, tables.counts[table], share)
-    tables.memory[0], tables.memory[1] = total / per_round, rate / total
+    tables.memory[0] = total / per_round
+    tables.memory[1] = rate / total
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.estimation.outcomes.strata import classes_of
+from sidebandit.estimation.recursions import survival_of
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.scenarios.censoring import Censored
 
@@ -91,7 +92,7 @@ def _handed_on(ends: Floats, is_event: Mask, edges: Floats) -> float:
     points, places = np.unique(ends, return_inverse=True)
     at_risk = np.cumsum(np.bincount(places)[::-1])[::-1]
     events = np.bincount(places, is_event)
-    surviving = len(ends) * np.cumprod(1 - events / at_risk)
+    surviving = len(ends) * survival_of(events / at_risk)[1:]
     # The last end short of each edge. Past the highest limit nothing is judged, so nothing is misjudged.
     reached = np.searchsorted(points, np.nextafter(edges, -np.inf))
     reached = reached[(reached > 0) & (reached < len(points))]

@@ -8,7 +8,7 @@ from sidebandit.scenarios.censoring import Censored
 MOST_POINTS = 2_048
 
 
-class Tally:
+class OutcomeCounts:
     """Both tables are sorted by their first column, and count alike in any order of the rounds."""
 
     def __init__(self) -> None:
@@ -33,11 +33,14 @@ class Tally:
 
 def merged(table: Floats, edges: Floats, runs: int) -> Floats:
     """Join the rows into about so many runs of equal weight (the second column), none of which spans an edge."""
-    points, weights, barriers = table[:, 0], table[:, 1], np.r_[edges, -np.inf, np.inf]
+    points = table[:, 0]
+    weights = table[:, 1]
+    barriers = np.r_[edges, -np.inf, np.inf]
     even = np.searchsorted(np.cumsum(weights), np.linspace(0, weights.sum(), runs, endpoint=False))
     cuts = [np.searchsorted(points, barriers, side) for side in ("left", "right")]
     starts = np.setdiff1d(np.concatenate([even, *cuts]), len(points))
-    joined, lasts = np.add.reduceat(table, starts), points[np.r_[starts[1:], len(points)] - 1]
+    joined = np.add.reduceat(table, starts)
+    lasts = points[np.r_[starts[1:], len(points)] - 1]
     joined[:, 0] = (np.add.reduceat(points * weights, starts) / joined[:, 1]).clip(points[starts], lasts)
     return joined
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.estimation.intervals import Coverage, Widths
-from sidebandit.estimation.outcomes.tally import Tally
+from sidebandit.estimation.outcomes.tally import OutcomeCounts
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.scenarios.censoring import Censoring
 
-_MOST_STEPS, _SETTLED = 2_000, 1e-9
+_MOST_STEPS = 2_000
+_SETTLED = 1e-9
 
 
 class WinRates(NamedTuple):
@@ -23,14 +24,16 @@ class WinRates(NamedTuple):
     table: Floats
     chances: Floats
     cells: Integers
-    tally: Tally
+    tally: OutcomeCounts
     edges: Floats
 
     def widths(self, best: int, coverage: Coverage) -> Widths:
         """A mean is a sum over the edges: the step in payoff there, times the chance of falling short of it."""
-        shares, count = np.cumsum(self.chances)[:-1], int(self.judged.sum())
+        shares = np.cumsum(self.chances)[:-1]
+        count = int(self.judged.sum())
         low, high, errors = np.array([self._bounds(edge, coverage, count) for edge in self.edges]).T
-        widths, steps = np.maximum(shares - low, high - shares), np.diff(self.table, axis=0)
+        widths = np.maximum(shares - low, high - shares)
+        steps = np.diff(self.table, axis=0)
         return Widths(errors @ np.abs(steps), widths @ np.abs(steps), widths @ np.abs(steps - steps[:, [best]]))
 
     def _bounds(self, edge: float, coverage: Coverage, count: int) -> tuple[float, float, float]:
@@ -39,14 +42,16 @@ class WinRates(NamedTuple):
         That chance is at least the one at any lower limit, and at most the one at any higher. So the rounds at the
         nearest 1, 2, 4, ... limits on each side bound it, and so do all rounds whose side of the edge is known.
         """
-        (points, events), (limits, rounds, passed, beyond, short) = self.tally.exact.T, self.tally.limits.T
+        (points, events) = self.tally.exact.T
+        (limits, rounds, passed, beyond, short) = self.tally.limits.T
         known_short = events[points < edge].sum() + short[limits <= edge].sum()
         known_beyond = events[points >= edge].sum() + beyond[limits >= edge].sum()
         sides = (
             _windows(known_short, rounds.sum(), (rounds - passed)[limits <= edge][::-1], rounds[limits <= edge][::-1]),
             _windows(known_beyond, rounds.sum(), passed[limits >= edge], rounds[limits >= edge]),
         )
-        tests, ends = sum(len(trials) for _, trials in sides), []
+        tests = sum(len(trials) for _, trials in sides)
+        ends = []
         for hits, trials in sides:
             scores = coverage.shared_by(tests).of_gaps(np.ones(len(trials)), np.zeros(len(trials)), trials, count)
             lows = _wilson_low(hits, trials, scores)
@@ -55,8 +60,9 @@ class WinRates(NamedTuple):
         return low, 1 - above, max(0.0, 1 - above - low) / (low_score + high_score)
 
 
-def win_rates(tally: Tally, censoring: Censoring) -> WinRates:
-    limits, edges = tally.limits[:, 0], censoring.edges
+def win_rates(tally: OutcomeCounts, censoring: Censoring) -> WinRates:
+    limits = tally.limits[:, 0]
+    edges = censoring.edges
     shares = _self_consistent(tally, edges) if len(tally.exact) else _isotonic(tally, edges)
     ends = np.r_[limits, tally.exact[:, 0]]
     judged = ((ends.min() <= edges) & (edges <= ends.max()))[np.argsort(censoring.order)]
@@ -64,7 +70,7 @@ def win_rates(tally: Tally, censoring: Censoring) -> WinRates:
     return WinRates(judged, censoring.cell_gains(), chances, np.arange(len(chances)), tally, edges)
 
 
-def _isotonic(tally: Tally, edges: Floats) -> Floats:
+def _isotonic(tally: OutcomeCounts, edges: Floats) -> Floats:
     """With no exact outcome, the share that fell short of each limit, made to rise; straight lines between limits."""
     from scipy.optimize import isotonic_regression
 
@@ -72,18 +78,23 @@ def _isotonic(tally: Tally, edges: Floats) -> Floats:
     return np.asarray(np.interp(edges, limits, isotonic_regression(short / rounds, weights=rounds).x))
 
 
-def _self_consistent(tally: Tally, edges: Floats) -> Floats:
+def _self_consistent(tally: OutcomeCounts, edges: Floats) -> Floats:
     """Share each hidden outcome among the stretches where it may lie, by their chances, until those settle."""
-    (points, events), (limits, rounds, _, beyond, short) = tally.exact.T, tally.limits.T
+    (points, events) = tally.exact.T
+    (limits, rounds, _, beyond, short) = tally.limits.T
     ends = np.unique(np.r_[limits, edges])
-    size, places = len(ends) + 1, np.searchsorted(ends, limits)
+    size = len(ends) + 1
+    places = np.searchsorted(ends, limits)
     shown = np.bincount(np.searchsorted(ends, points, "right"), events, size)
-    above, below = np.bincount(places + 1, beyond, size), np.bincount(places, short, size)
+    above = np.bincount(places + 1, beyond, size)
+    below = np.bincount(places, short, size)
     chances = np.full(size, 1 / size)
     for _ in range(_MOST_STEPS):
-        up_to, from_on = np.cumsum(chances), np.cumsum(chances[::-1])[::-1]
+        up_to = np.cumsum(chances)
+        from_on = np.cumsum(chances[::-1])[::-1]
         claims = np.cumsum(above / from_on.clip(1e-300)) + np.cumsum((below / up_to.clip(1e-300))[::-1])[::-1]
-        chances, before = (shown + chances * claims) / rounds.sum(), chances
+        before = chances
+        chances = (shown + chances * claims) / rounds.sum()
         if np.abs(chances - before).max() < _SETTLED:
             break
     return np.cumsum(chances)[np.searchsorted(ends, edges)]

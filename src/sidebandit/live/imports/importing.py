@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.errors import ConflictError, InputError, NotFoundError, listing, whole
-from sidebandit.estimation.outcomes.foresight import check_rounds
+from sidebandit.estimation.outcomes.informative import check_rounds
 from sidebandit.learning.definition import Definition
 from sidebandit.live.events import answer_words, log_id, read_rounds
 from sidebandit.live.imports.duplicates import Duplicates, by_order, whole_days

@@ -13,7 +13,7 @@ import pandas as pd
 
 from sidebandit.errors import InputError, listing, refuse_unused, unknown
 from sidebandit.estimation.context.features import as_features
-from sidebandit.estimation.outcomes.foresight import check_rounds
+from sidebandit.estimation.outcomes.informative import check_rounds
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import check_comparable

@@ -136,11 +136,9 @@ def change_point(definition: Definition, history: list[Row]) -> str | None:
     if definition.is_tracked or not rows:
         return None
     state = State(definition)
-    assert state.watch
     for round_ in read_rounds((row.answer for row in rows), state.reader):
-        state.watch.tick()
-        state.apply(round_)
-    since = state.watch.rounds_since_move()
+        state.apply(round_._replace(is_history=False))  # only answers are watched
+    since = state.estimator.rounds_since_move()
     return None if since is None else rows[-since].day
 
 

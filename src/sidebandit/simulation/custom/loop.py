@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.random import Generator
 
+from sidebandit.estimation.recorder import Recorder
 from sidebandit.estimation.view import View
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats
@@ -18,7 +19,7 @@ ASKS_ENVIRONMENT, NEEDS_MEANS = 3, 4  # beside the plain loop's reasons to stop
 
 def advance(bundle: Any, decisions: int) -> int:
     """Whole blocks where the rounds are alike, and one play at a time where the graph or the means move."""
-    plan, view, block, truth, gaps, rng, tally = bundle.parts
+    plan, view, recorder, block, truth, gaps, rng, tally = bundle.parts
     graphs = truth.graphs
     is_steady = len(graphs.present) == 0 and len(truth.hindsight.shortfalls) == 0
     for _ in range(decisions):
@@ -28,10 +29,10 @@ def advance(bundle: Any, decisions: int) -> int:
         if is_new_round and draw_graph(graphs, view.round(), rng) and graphs.is_shown:
             restrict(view.links, truth.links, graphs.present)
             block.size[0] = 0  # the rest of the block was planned for another graph
-        if truth.waiting[0] < 0 and not has_plan(plan, block):
+        if truth.waiting[0] < 0 and not has_plan(plan, recorder, block):
             return HANDED_BACK
         if is_steady:
-            _play_block(view, block, truth, gaps, rng, tally)
+            _play_block(view, recorder, block, truth, gaps, rng, tally)
         else:
             action, truth.waiting[0] = truth.waiting[0], -1
             if action < 0:
@@ -39,28 +40,32 @@ def advance(bundle: Any, decisions: int) -> int:
                 if len(truth.readings) > 0:
                     truth.waiting[0] = action
                     return ASKS_ENVIRONMENT
-            _play_round(view, action, truth, gaps, rng, tally)
+            _play_round(view, recorder, action, truth, gaps, rng, tally)
         if tally.reached[0] == len(tally.checkpoints):
             return FINISHED
     return PAUSED
 
 
 @kernel
-def _play_block(view: View, block: Block, truth: Truth, gaps: Floats, rng: Generator, tally: Tally) -> None:
+def _play_block(
+    view: View, recorder: Recorder, block: Block, truth: Truth, gaps: Floats, rng: Generator, tally: Tally
+) -> None:
     finished = note_checkpoints(view.clock[0], block, gaps, tally)
-    if len(view.last_played) > 0 and not finished:
+    if view.keeps_last_round and not finished:
         end_with_last_play(block)
     for slot in range(block.size[0]):
         action, plays = block.actions[slot], block.done[slot] if finished else block.counts[slot]
-        answer(truth, view, action, plays, rng)
+        answer(truth, view, recorder, action, plays, rng)
         tally.regret[0] += plays * gaps[action]
     block.size[0] = 0
 
 
 @kernel
-def _play_round(view: View, action: int, truth: Truth, gaps: Floats, rng: Generator, tally: Tally) -> None:
+def _play_round(
+    view: View, recorder: Recorder, action: int, truth: Truth, gaps: Floats, rng: Generator, tally: Tally
+) -> None:
     _move_means(truth, view.round())
-    answer(truth, view, action, 1, rng)
+    answer(truth, view, recorder, action, 1, rng)
     if len(truth.hindsight.shortfalls) > 0:
         tally.regret[0] = _regret_in_hindsight(truth, action, tally.regret[0])
     else:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from sidebandit.environments import Environment
+from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.view import View
-from sidebandit.learning.setting import Setting
 from sidebandit.model.arrays import Integers
 from sidebandit.model.problem import Problem
-from sidebandit.policies.contract import Policy
+from sidebandit.policies.contract import Policy, prepare
 from sidebandit.simulation.custom.stage import CustomStage
 from sidebandit.simulation.custom.study import Study
 from sidebandit.simulation.custom.truth import truth_for
@@ -35,10 +35,10 @@ class Runs:
 
     def _new_stage(self, problem: Problem) -> CustomStage:
         study, source = self._study, self._study.environment.readings
-        prepared = Setting(study.told(problem), problem.bounds).prepare(self._policy)
+        prepared = prepare(self._policy, Setting(study.told(problem), problem.bounds))
         rows = (
             np.zeros((study.course.length, len(problem.feedback))) if study.environment.changes else study.course.rows
         )
         truth = truth_for(study.environment, problem.feedback, prepared.policy, rows)
         own = source if isinstance(source, Environment) else None
-        return CustomStage(prepared.policy, prepared.view_for(study.horizon), truth, own, self._checkpoints)
+        return CustomStage(prepared.policy, *prepared.start(study.horizon), truth, own, self._checkpoints)

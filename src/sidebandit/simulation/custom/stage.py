@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from sidebandit.environments import Environment
 from sidebandit.errors import LARGEST, InputError, shown
-from sidebandit.estimation.view import View
+from sidebandit.estimation.contract import Estimator
+from sidebandit.estimation.view import View, bare
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.links import copy_of
 from sidebandit.model.problem import Problem
@@ -22,12 +23,18 @@ from sidebandit.simulation.loop import Stage
 
 class CustomStage(Stage):
     def __init__(
-        self, policy: Policy, view: View, truth: Truth, own: Environment | None, checkpoints: Integers
+        self,
+        policy: Policy,
+        estimator: Estimator,
+        view: View,
+        truth: Truth,
+        own: Environment | None,
+        checkpoints: Integers,
     ) -> None:
         if truth.graphs.is_shown:  # each round's links are cut from those that the policy was told, with their noise
             truth, view = truth._replace(links=view.links), view._replace(links=copy_of(view.links))
         self._truth, self._own, self._gaps = truth, own, np.zeros(len(truth.means))
-        super().__init__(policy, view, gaussian_environment(truth.means, truth.sigma), checkpoints)
+        super().__init__(policy, estimator, view, gaussian_environment(truth.means, truth.sigma), checkpoints)
         self._reset_each_run(truth.waiting, truth.stretch_end, truth.hindsight)
         self._reset_each_run(truth.graphs.present, truth.graphs.drawn_for)
         if truth.graphs.is_shown:
@@ -46,7 +53,17 @@ class CustomStage(Stage):
     def _bound_loop(self, plan: Any, environment: Any) -> Callable[[int], int]:
         from sidebandit.jit.compiler import bind
 
-        return bind(advance, plan, self.view, self._block, self._truth, self._gaps, self._nature, self.tally)
+        return bind(
+            advance,
+            plan,
+            bare(self.view),
+            self._recorder,
+            self._block,
+            self._truth,
+            self._gaps,
+            self._nature,
+            self.tally,
+        )
 
     def _resume(self, status: int) -> None:
         truth = self._truth

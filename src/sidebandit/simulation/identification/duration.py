@@ -18,7 +18,7 @@ def expected_plays(problem: Problem, found: Separation, confidence: float) -> Fl
     links, needs = matrix_of(problem.feedback).links, found.needs
     if len(needs) == 1:
         return np.ones(1)
-    surprise, best = stopping_rule(links, confidence).surprise, int(problem.gaps.argmin())
+    surprise, best = stopping_rule(links, confidence).exponent, int(problem.gaps.argmin())
     readings = np.zeros(len(needs))
     for _ in range(_STEPS):
         plain = needs * np.vectorize(threshold)(surprise, readings[best], readings) / 2

@@ -9,12 +9,12 @@ import numpy as np
 from sidebandit.environments import Bernoulli, Environment, FreshProblem, PayoffSequence
 from sidebandit.environments.combination import Combination, Environments, combined
 from sidebandit.errors import LONGEST_HORIZON, InputError, between, listing, one_of, whole
+from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.stopping import checked_tolerance
-from sidebandit.learning.setting import Prepared, Setting
 from sidebandit.model.feedback import with_noise
 from sidebandit.model.problem import Problem, known_means
 from sidebandit.policies.catalog import Policies, labelled
-from sidebandit.policies.contract import Policy
+from sidebandit.policies.contract import Policy, Prepared, prepare
 from sidebandit.policies.track_and_stop import TrackAndStop
 from sidebandit.simulation.custom.truth import Truth, truth_for
 from sidebandit.simulation.identification.duration import expected_plays
@@ -79,7 +79,7 @@ def identify(
             f"The results would hold {cells:,} numbers; the limit is {MOST_RESULT_CELLS:,}. Use fewer runs."
         )
     setting = Setting(true if sigma == "known" else with_noise(true, "learn"), problem.bounds)
-    prepared = {label: setting.prepare(policy, is_live=True) for label, policy in chosen.items()}
+    prepared = {label: prepare(policy, setting, is_live=True) for label, policy in chosen.items()}
     truths = {label: _steady_truth(problem, combined(environment), policy) for label, policy in chosen.items()}
     answers = {}
     with extremes_refused(problem):

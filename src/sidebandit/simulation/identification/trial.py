@@ -7,13 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.stopping import Rule, compare_with_best, is_settled, stopping_rule
+from sidebandit.estimation.stopping import StoppingRule, compare_with_best, is_settled, stopping_rule
+from sidebandit.estimation.view import bare
 from sidebandit.jit import kernel
 from sidebandit.learning import kernels
-from sidebandit.learning.setting import Prepared
 from sidebandit.model.arrays import Integers, Mask
 from sidebandit.model.block import empty_block, is_empty, take_first
-from sidebandit.policies.contract import compiled_part, hand_back, view_for_python
+from sidebandit.policies.contract import Prepared, compiled_part, hand_back, view_for_python
 from sidebandit.simulation.custom.answers import answer
 from sidebandit.simulation.custom.truth import Truth
 
@@ -44,14 +44,17 @@ def run_trial(
 ) -> Trial:
     from sidebandit.jit.compiler import bind
 
-    policy, view = prepared.policy, prepared.view_for(None)
+    policy = prepared.policy
+    estimator, view = prepared.start(None)
     size, python_view = len(view.available), view_for_python(policy, view)
     rng, nature = (Generator(np.random.SFC64(each)) for each in seed.spawn(2))
     state, block, rule = policy.start(python_view), empty_block(size), stopping_rule(view.links, goal.confidence)
     progress = _Progress(np.ones(1, np.int64), np.full(1, -1), np.zeros(size, np.int64))
     plan = bind(kernels.next_play, *compiled_part(policy, view, state), block, rng)
     # The view's links weigh the readings: the true ones would give away noise that is to be learnt.
-    play = bind(_play, view, block, truth._replace(links=view.links), nature, rule, goal, progress)
+    play = bind(
+        _play, bare(view), estimator.recorder, block, truth._replace(links=view.links), nature, rule, goal, progress
+    )
     status = _PLAYING
     while status == _PLAYING and not stop.is_set():
         plan(0)
@@ -64,7 +67,7 @@ def run_trial(
 
 def _play(bundle: Any) -> int:
     """Answer the whole block, in pieces from one look to the next."""
-    view, block, truth, nature, rule, goal, progress = bundle.parts
+    view, recorder, block, truth, nature, rule, goal, progress = bundle.parts
     start, length = view.clock[0], 0
     for slot in range(block.size[0]):
         progress.answered[slot], length = 0, length + block.counts[slot]
@@ -73,7 +76,7 @@ def _play(bundle: Any) -> int:
         for slot in range(block.size[0]):
             more = block.done[slot] - progress.answered[slot]
             if more > 0:
-                answer(truth, view, block.actions[slot], more, nature)
+                answer(truth, view, recorder, block.actions[slot], more, nature)
                 progress.answered[slot] += more
         if view.clock[0] == progress.next_look[0]:
             status = _look(view.evidence, view.available, view.clock[0], rule, goal, progress)
@@ -84,7 +87,7 @@ def _play(bundle: Any) -> int:
 
 
 @kernel
-def _look(evidence: Evidence, actions: Mask, rounds: int, rule: Rule, goal: Goal, progress: _Progress) -> int:
+def _look(evidence: Evidence, actions: Mask, rounds: int, rule: StoppingRule, goal: Goal, progress: _Progress) -> int:
     progress.best[0] = compare_with_best(evidence, actions, rule)
     progress.next_look[0] = min(goal.max_rounds, rounds + 1 + rounds // _LOOK_EVERY)
     if is_settled(rule, goal.tolerance):

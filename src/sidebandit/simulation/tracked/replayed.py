@@ -8,7 +8,6 @@ import numpy as np
 from sidebandit.errors import InputError, one_of
 from sidebandit.estimation.view import View
 from sidebandit.learning.definition import Definition
-from sidebandit.learning.setting import payoff_range
 from sidebandit.learning.state import State
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.feedback import Feedback, states_noise, with_noise
@@ -17,6 +16,7 @@ from sidebandit.model.round import Contexts
 from sidebandit.model.sense import as_sense
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
+from sidebandit.scenarios.problem import payoff_range
 from sidebandit.scenarios.scenario import feedback_in
 from sidebandit.simulation.custom.course import rows_of
 from sidebandit.simulation.replay import payoff_columns

@@ -8,7 +8,7 @@ import numpy as np
 from sidebandit.errors import listing
 from sidebandit.estimation.drift.history import moved_at, target_note
 from sidebandit.estimation.intervals import Estimates
-from sidebandit.estimation.outcomes.target import is_missed
+from sidebandit.estimation.outcomes.distribution import is_missed
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.feedback import Feedback
 from sidebandit.scenarios import Bid, Cap, Scenario, Stock

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sidebandit.errors import InputError
-from sidebandit.estimation.outcomes.foresight import ForesightError, check_history
+from sidebandit.estimation.outcomes.informative import InformativeCensoringError, check_history
 from sidebandit.model.arrays import Floats
 from sidebandit.model.sense import as_sense
 from sidebandit.scenarios import Scenario, Stock
@@ -65,7 +65,7 @@ def can_be_pooled(scenario: object, past: History, minimize: bool) -> bool:
     """Whether the groups can be judged together too. They cannot if each had the levels that suited it."""
     try:
         check_foresight(scenario, past._replace(groups={}), minimize)
-    except ForesightError:
+    except InformativeCensoringError:
         return False
     return True
 

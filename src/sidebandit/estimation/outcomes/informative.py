@@ -1,4 +1,4 @@
-"""Refuses a cut-off history whose levels foresaw its outcomes, as a larger stock on Saturdays does.
+"""Refuses a history with informative censoring: levels that foresaw the outcomes, as a larger stock on Saturdays does.
 
 Kaplan and Meier's estimate hands a cut-off round's weight on to the rounds at higher levels. That is right only if the
 level says nothing of the outcome, which can be tested where both levels show it. benchmarks/foresight.py measures this.
@@ -12,9 +12,10 @@ import numpy as np
 from sidebandit.errors import InputError
 from sidebandit.estimation.outcomes.association import Association, association
 from sidebandit.estimation.outcomes.strata import Times, follows_weekday, members_of, periods_of, strata_of
+from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.round import Round
-from sidebandit.scenarios import Cap, Scenario, Stock
+from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.censoring import Censored, Censoring
 
 _FALSE_ALARMS = 0.001  # the test's level
@@ -24,11 +25,11 @@ _PLAIN = 0.5  # Somers' D from which levels that go by the day of the week need 
 _MOST_ROUNDS = 50_000  # a sample of so many has all the power that is needed
 
 
-class ForesightError(InputError):
+class InformativeCensoringError(InputError):
     """The levels of a history rose and fell with its outcomes."""
 
 
-class _History(NamedTuple):
+class _CensoredHistory(NamedTuple):
     censoring: Censoring
     heights: Floats  # the levels, on the axis along which a higher one reveals more
     rounds: Censored
@@ -48,9 +49,9 @@ def check_rounds(
     history = _history(censorings[0], levels, values, False, times, drift)
     features = list(zip(*(each.features or () for each in rounds), strict=True))
     strata = members_of(strata_of(history.heights, features))
-    if _foresaw(history, strata, _FALSE_ALARMS):
+    if _is_informative(history, strata, _FALSE_ALARMS):
         advice = "make that a feature, or keep an experiment for each kind of round; if it was a trend, allow for drift"
-        raise ForesightError(_refusal(censorings[0].scenario, "", advice))
+        raise InformativeCensoringError(_refusal(censorings[0].scenario, "", advice))
 
 
 def check_history(
@@ -65,17 +66,17 @@ def check_history(
         return
     history = _history(censoring, levels, outcomes, bool(np.isfinite(outcomes).all()), times, False)
     groups = groups or {"": np.arange(len(levels))}
-    advice = "name that with --by, such as weekday; if it was a trend, give only the later rows"
+    advice = Message("name that with `by`, such as weekday; if it was a trend, give only the later rows")
     for label, rows in groups.items() if len(groups) > 1 else ():
-        if _foresaw(history, [rows], _FALSE_ALARMS / len(groups)):
-            raise ForesightError(_refusal(censoring.scenario, f" for {label}", advice))
-    if _foresaw(history, list(groups.values()), _FALSE_ALARMS):
-        raise ForesightError(_refusal(censoring.scenario, "", advice))
+        if _is_informative(history, [rows], _FALSE_ALARMS / len(groups)):
+            raise InformativeCensoringError(_refusal(censoring.scenario, f" for {label}", advice))
+    if _is_informative(history, list(groups.values()), _FALSE_ALARMS):
+        raise InformativeCensoringError(_refusal(censoring.scenario, "", advice))
 
 
 def _history(
     censoring: Censoring, levels: Floats, outcomes: Floats, is_clipped: bool, times: Times | None, drift: bool
-) -> _History:
+) -> _CensoredHistory:
     """Rounds without dates are taken for a day each."""
     rounds = censoring.censored(levels, outcomes.reshape(len(levels), -1)[:, 0], is_clipped)
     heights = censoring.direction * levels
@@ -85,10 +86,10 @@ def _history(
     fractions, exponents = np.frexp(heights.clip(finite.min(), finite.max()))
     heights = np.ldexp(fractions.astype(np.float32).astype(float), exponents)
     days = np.arange(len(levels)).astype("datetime64[D]")
-    return _History(censoring, heights, rounds, days if times is None else times, drift)
+    return _CensoredHistory(censoring, heights, rounds, days if times is None else times, drift)
 
 
-def _foresaw(history: _History, strata: Sequence[Integers], false_alarms: float) -> bool:
+def _is_informative(history: _CensoredHistory, strata: Sequence[Integers], false_alarms: float) -> bool:
     """Whether level and outcome go together beyond chance, and enough to matter."""
     from scipy.special import ndtri
 
@@ -112,7 +113,7 @@ def _foresaw(history: _History, strata: Sequence[Integers], false_alarms: float)
     return bool(within.standard_score > least_score and within.bias > harmless)
 
 
-def _summed(history: _History, strata: Sequence[Integers]) -> Association:
+def _summed(history: _CensoredHistory, strata: Sequence[Integers]) -> Association:
     total = np.zeros(len(Association._fields))
     for rows in filter(len, strata):
         rounds = Censored._make(column[rows] for column in history.rounds)
@@ -121,20 +122,21 @@ def _summed(history: _History, strata: Sequence[Integers]) -> Association:
 
 
 def _harmless(scenario: Scenario) -> float:
-    target = scenario.cut_off if isinstance(scenario, Cap) else None
-    return _HARMLESS if target is None else min(_HARMLESS, target)
+    return _HARMLESS if scenario.target is None else min(_HARMLESS, scenario.target)
 
 
 def _refusal(scenario: Scenario, where: str, advice: str) -> str:
-    if isinstance(scenario, Stock):
-        return (
-            f"The stock{where} seems to have foreseen demand, as with more on Saturdays or in a larger shop. A quiet "
+    level = scenario.wording.level
+    if scenario.is_daily:
+        cause = (
+            f"The {level}{where} seems to have foreseen demand, as with more on Saturdays or in a larger shop. A quiet "
             "day that sold out would be taken for a busy one, and demand overstated. For daily orders use "
-            f"`sidebandit plan`, which allows for that. Or, if you know what the stock went by, {advice}."
+            f"`sidebandit plan`, which allows for that. Or, if you know what the {level} went by, "
         )
-    level = getattr(scenario, "kind", "level")
-    return (
+        return cause + advice + "."
+    cause = (
         f"The {level}s{where} seem to have foreseen the outcomes: they were higher in the rounds whose outcome was "
         f"higher. So the rounds that hid their outcome cannot be judged by the others. If you know what the {level} "
-        f"went by, {advice}. Otherwise use rounds in which it was fixed, or chosen at random."
+        "went by, "
     )
+    return cause + advice + ". Otherwise use rounds in which it was fixed, or chosen at random."

@@ -1,40 +1,79 @@
-"""What `ids` believes, and what it would give to know more, when readings are independent."""
+"""What a play would teach: the regret per round that it would save. Here, for estimates that are independent."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sidebandit.estimation.audit import delivery, excess_variances
-from sidebandit.estimation.view import View
+from sidebandit.estimation.evidence import Evidence, delivery_rate
+from sidebandit.estimation.noise import excess_variances
+from sidebandit.estimation.setting import Setting
+from sidebandit.estimation.view import Posterior, View
 from sidebandit.jit import kernel
 from sidebandit.jit.arithmetic import cubed, squared
 from sidebandit.model.arrays import Floats, Integers
 
 _NEGLECT = 300.0  # times less evidence than the leader has
 _NEGLIGIBLE = 20.0  # standard errors behind the leader
+_ACTIONS_PER_ROUND = 4  # a simulation may let K / 4 rounds go by between refreshes, which cost K² each
+_MOST_STALE = 0.02  # of the rounds so far
 
 
 class Beliefs(NamedTuple):
-    """Scratch space, with one entry per action."""
+    """The caller writes `pending`, and a posterior's `appraise` the rest. Each has one entry per action."""
 
     pending: Integers  # the plays whose answers are still expected
     means: Floats
     counts: Floats  # with those answers
     variances: Floats
-    worth: Floats  # the regret per round that a unit less of the variance would save
+    prices: Floats  # the regret per round that a unit less of the variance would save
     information: Floats  # the regret per round that one play would save
-    hazards: Floats  # per cell of a life table
-    survival: Floats  # the chance of reaching it
+
+
+class JointModel(NamedTuple):
+    """A recorder's model for estimates that share their errors: a table, and the evidence that follows from it."""
+
+    table: Any
+    evidence: Evidence
+    beliefs: Beliefs  # scratch space
+    refreshed_at: Floats  # one number: the rounds that the table then held
+    patience: int  # how many more it may wait for
 
 
 def blank_beliefs(size: int) -> Beliefs:
-    return Beliefs(np.zeros(size, np.int64), *(np.zeros(size) for _ in range(7)))
+    return Beliefs(np.zeros(size, np.int64), *np.zeros((5, size)))
+
+
+def joint_model(setting: Setting, table: Any, evidence: Evidence) -> JointModel:
+    """A learner never waits, so that its decisions follow from its statistics alone."""
+    patience = 0 if setting.is_live else setting.size // _ACTIONS_PER_ROUND
+    return JointModel(table, evidence, blank_beliefs(setting.size), np.zeros(1), patience)
+
+
+def invalidate(model: JointModel) -> None:
+    """Its table was replaced."""
+    model.refreshed_at[0] = -1.0
+    model.evidence.unread[0] = len(model.evidence.counts)
 
 
 @kernel
-def regret_and_worth(gap: float, variance: float) -> tuple[float, float]:
-    """For a rival this far behind the leader: the leader's expected regret against it, and the worth of variance.
+def is_refresh_due(model: JointModel, rounds: float) -> bool:
+    """For a table that holds so many rounds. If so, the refresh is taken as done."""
+    waited = rounds - model.refreshed_at[0]
+    if waited == 0 or waited < min(model.patience, _MOST_STALE * rounds):
+        return False
+    model.refreshed_at[0] = rounds
+    return True
+
+
+def independent_posterior(is_stationary: bool) -> Posterior:
+    """It goes by the evidence alone."""
+    return Posterior(appraise_independent, (), False, is_stationary, np.array([math.inf]))
+
+
+@kernel
+def regret_and_price(gap: float, variance: float) -> tuple[float, float]:
+    """For a rival this far behind the leader: the leader's expected regret against it, and the price of variance.
 
     With r² the variance and z = gap / r, they are about r φ(z) / (1 + z)² and φ(z) / (r (z + ½)). The second has
     the shape of the price at which Chernoff's sequential test of a normal mean stops sampling.
@@ -49,37 +88,42 @@ def regret_and_worth(gap: float, variance: float) -> tuple[float, float]:
 
 @kernel
 def best_belief(view: View, beliefs: Beliefs) -> int:
-    leader, highest = -1, -math.inf
+    leader = -1
+    highest = -math.inf
     for action in view.order:
         if view.available[action] and beliefs.means[action] > highest:
-            leader, highest = action, beliefs.means[action]
+            leader = action
+            highest = beliefs.means[action]
     return leader if leader >= 0 else view.leader()
 
 
 @kernel
-def weigh_independent(view: View, beliefs: Beliefs, convinced: float, is_endless: bool) -> tuple[int, float]:
-    """Fill in the beliefs; return the leader and its expected regret per round.
-
-    Beyond `convinced` standard errors, a rival's worth falls by a further power of their number.
-    """
+def appraise_independent(view: View, beliefs: Beliefs, convinced: float, is_endless: bool) -> tuple[int, float]:
+    """As `Posterior.appraise`. Beyond `convinced` standard errors, a price falls by a further power of their number."""
     _believe(view, beliefs)
-    leader, doubt, total, most = view.leader(), 0.0, 0.0, 0.0
+    leader = view.leader()
+    expected_regret = 0.0
+    total_price = 0.0
+    highest_price = 0.0
     for j in range(len(beliefs.means)):
-        beliefs.worth[j] = 0.0
+        beliefs.prices[j] = 0.0
         if j != leader and is_contender(view, j):
-            gap, variance = beliefs.means[leader] - beliefs.means[j], beliefs.variances[leader] + beliefs.variances[j]
-            regret, worth = regret_and_worth(gap, variance)
-            if worth > 0:
-                beliefs.worth[j] = worth / (1 + cubed(gap * gap / variance / squared(convinced)))
-                doubt, total, most = doubt + regret, total + beliefs.worth[j], max(most, beliefs.worth[j])
+            gap = beliefs.means[leader] - beliefs.means[j]
+            variance = beliefs.variances[leader] + beliefs.variances[j]
+            regret, price = regret_and_price(gap, variance)
+            if price > 0:
+                beliefs.prices[j] = price / (1 + cubed(gap * gap / variance / squared(convinced)))
+                expected_regret += regret
+                total_price += beliefs.prices[j]
+                highest_price = max(highest_price, beliefs.prices[j])
                 if is_endless:  # a rival that falls ever further behind in evidence must not be forgotten
                     lead = min(beliefs.counts[leader], view.round())
-                    beliefs.worth[j] *= math.sqrt(1 + lead / (_NEGLECT * beliefs.counts[j]))
-    # Under a tracker the leader stays in doubt, and a sum over its many close rivals would have it played for ever.
-    beliefs.worth[leader] = most if len(view.evidence.lifetime) > 0 else total
+                    beliefs.prices[j] *= math.sqrt(1 + lead / (_NEGLECT * beliefs.counts[j]))
+    # Where the means vary the leader stays uncertain, and a sum over its close rivals would have it played for ever.
+    beliefs.prices[leader] = total_price if view.posterior.is_stationary else highest_price
     for action in range(len(beliefs.means)):
         beliefs.information[action] = information(view, beliefs, action, action == leader)
-    return leader, doubt
+    return leader, expected_regret
 
 
 @kernel
@@ -87,20 +131,22 @@ def information(view: View, beliefs: Beliefs, action: int, is_leader: bool) -> f
     """The regret per round that one play would save."""
     saved = 0.0
     for link in range(view.links.starts[action], view.links.starts[action + 1]):
-        seen, weight = view.links.seen[link], view.links.weights[link]
-        if beliefs.worth[seen] > 0:
+        seen = view.links.seen[link]
+        weight = view.links.weights[link]
+        if beliefs.prices[seen] > 0:
             share = 1.0 if weight == math.inf else weight / (beliefs.counts[seen] + weight)
-            saved += beliefs.worth[seen] * beliefs.variances[seen] * share * chance(view, action, link, is_leader)
+            saved += beliefs.prices[seen] * beliefs.variances[seen] * share * chance(view, action, link, is_leader)
     return saved
 
 
 @kernel
 def chance(view: View, action: int, link: int, is_leader: bool) -> float:
     """That a link delivers. One that never has may be worth another try, but a leader must not rely on it."""
-    plays, audit = view.evidence.plays[action], view.evidence.audit
-    if is_leader and len(audit.misses) > 0 and audit.misses[0] > 0 and 0 < plays <= audit.missed[link]:
+    plays = view.evidence.plays[action]
+    delivery = view.evidence.delivery
+    if is_leader and delivery.misses[0] > 0 and 0 < plays <= delivery.missed[link]:
         return 0.0
-    return delivery(audit, link, plays)
+    return delivery_rate(delivery, link, plays)
 
 
 @kernel
@@ -123,7 +169,9 @@ def is_contender(view: View, action: int) -> bool:
 @kernel
 def look_alike(view: View) -> bool:
     """Whether noise alone explains the scatter of the contenders' estimates, within two standard errors."""
-    read, centre, chi_square = 0, _centre(view), 0.0
+    read = 0
+    centre = _centre(view)
+    chi_square = 0.0
     for j, estimate in enumerate(view.evidence.estimates):
         if is_contender(view, j):
             read += 1
@@ -134,7 +182,8 @@ def look_alike(view: View) -> bool:
 @kernel
 def _centre(view: View) -> float:
     """The mean of the contenders' estimates: what to expect of an action that is unread."""
-    read, centre = 0, 0.0
+    read = 0
+    centre = 0.0
     for j, estimate in enumerate(view.evidence.estimates):
         if is_contender(view, j):
             read += 1
@@ -145,9 +194,10 @@ def _centre(view: View) -> float:
 @kernel
 def _believe(view: View, beliefs: Beliefs) -> None:
     """The means; and the counts and variances, with the answers that are on their way."""
-    evidence, links = view.evidence, view.links
+    evidence = view.evidence
+    links = view.links
     centre = _centre(view) if evidence.unread[0] > 0 else 0.0
-    excess_variances(evidence.audit, evidence.noise, beliefs.variances)
+    excess_variances(evidence.residuals, evidence.noise, beliefs.variances)
     for j in range(len(beliefs.means)):
         beliefs.counts[j] = evidence.counts[j]
     for action in range(len(beliefs.means)):

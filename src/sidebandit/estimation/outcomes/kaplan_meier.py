@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 from sidebandit.estimation.intervals import Coverage, Widths
 from sidebandit.estimation.noise import least_share
 from sidebandit.estimation.outcomes.life_table import LifeTable
-from sidebandit.estimation.outcomes.tally import Tally, merged
+from sidebandit.estimation.outcomes.tally import OutcomeCounts, merged
+from sidebandit.estimation.recursions import survival_of
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.scenarios.censoring import Censoring
 
-_MOST_OUTCOMES, _MOST_CELLS = 20_000, 4_000_000  # beyond them, neighbouring outcomes share a row
+_MOST_OUTCOMES = 20_000  # beyond them, neighbouring outcomes share a row
+_MOST_CELLS = 4_000_000  # and so they do beyond a table of this size
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -42,11 +44,13 @@ class Sample(NamedTuple):
         """Gaps are judged by the differences within each row, so the noise that the actions share drops out."""
         errors, slack, gap_errors, gap_slack = np.zeros((4, len(self.judged)))
         readings = np.maximum(1.0, self.readings)
-        shared, overall = np.minimum(readings, readings[best]), np.ptp(self.typical)
+        shared = np.minimum(readings, readings[best])
+        overall = np.ptp(self.typical)
         for j in np.array_split(np.flatnonzero(self.judged), 1 + self.table.size // _CELLS_AT_ONCE):
             if not len(j):
                 continue
-            columns, typical = self.table[:, j], self.typical[:, j]
+            columns = self.table[:, j]
+            typical = self.typical[:, j]
             errors[j], slack[j] = self._errors(columns, typical, readings[j], overall)
             spans = np.where(np.ptp(typical, axis=0) > 0, np.ptp(typical, axis=0), overall)
             gap_errors[j], gap_slack[j] = self._errors(
@@ -63,7 +67,8 @@ class Sample(NamedTuple):
 
         The error is Greenwood's, which for complete data is the usual one; but it is never 0 for want of variety.
         """
-        centred, chances = values - values[0], self.chances[:, None]
+        centred = values - values[0]
+        chances = self.chances[:, None]
         later_mass, later_sum = (np.cumsum(terms[::-1], axis=0)[::-1] for terms in (chances, chances * centred))
         variance = self.weights @ (later_sum - later_mass * centred) ** 2 * readings / np.maximum(1, readings - 1)
         # From each typical outcome on: how far apart the values lie, and how many rounds could have shown that.
@@ -78,9 +83,10 @@ class Sample(NamedTuple):
 _least_shares = np.vectorize(least_share, otypes=[float])
 
 
-def kaplan_meier(tally: Tally, censoring: Censoring) -> Sample:
+def kaplan_meier(tally: OutcomeCounts, censoring: Censoring) -> Sample:
     """A round that was cut off hands its weight on to the outcomes beyond its limit."""
-    (points, events), (limits, _, _, cuts, _) = tally.exact.T, tally.limits.T
+    (points, events) = tally.exact.T
+    (limits, _, _, cuts, _) = tally.limits.T
 
     def at_risk(places: Floats, side: str) -> Floats:
         # A day that sold out at s says that demand was not below s. It cannot say whether it was s.
@@ -88,13 +94,15 @@ def kaplan_meier(tally: Tally, censoring: Censoring) -> Sample:
         return np.asarray(_from_here_on(events)[np.searchsorted(points, places)] + uncut)
 
     exposed = at_risk(points, "right")
-    survival = np.r_[1.0, np.cumprod(1 - events / exposed)]
+    survival = survival_of(events / exposed)
     rows = np.c_[points, -np.diff(survival), _greenwood(events, exposed)]
-    if len(rows) > (most := min(_MOST_OUTCOMES, _MOST_CELLS // len(censoring.edges))):
+    most = min(_MOST_OUTCOMES, _MOST_CELLS // len(censoring.edges))
+    if len(rows) > most:
         rows = merged(rows, censoring.edges, most)
     effective = np.cumprod(np.r_[events.sum() + cuts.sum(), 1 - cuts / np.maximum(1.0, at_risk(limits, "left"))])
     by_cell = effective[np.searchsorted(limits, np.r_[censoring.edges, np.inf])]
-    readings, typical = by_cell[np.argsort(censoring.order)], censoring.typical_points()
+    readings = by_cell[np.argsort(censoring.order)]
+    typical = censoring.typical_points()
     seen, chances, weights = (np.r_[rows, [[np.inf, survival[-1], 0.0]]] if survival[-1] > 0 else rows).T
     return Sample(
         judged=readings > 0,
@@ -111,8 +119,9 @@ def kaplan_meier(tally: Tally, censoring: Censoring) -> Sample:
 
 def sample_of(life: LifeTable, rows: Floats, censoring: Censoring, fewest: float) -> Sample:
     """From a life table and each cell's row of gains. A level is judged if its rounds are worth `fewest` or more."""
-    at_risk, events = life.at_risk.clip(1e-300), life.events
-    survival = np.cumprod(np.r_[1.0, 1 - events / at_risk])
+    at_risk = life.at_risk.clip(1e-300)
+    events = life.events
+    survival = survival_of(events / at_risk)
     rounds = np.minimum.accumulate(np.where(survival[:-1] > 1e-12, at_risk / survival[:-1].clip(1e-12), np.inf))
     typical = censoring.typical_points()
     return Sample(
@@ -130,7 +139,8 @@ def sample_of(life: LifeTable, rows: Floats, censoring: Censoring, fewest: float
 
 def complete_sample(table: Floats, counts: Floats | None = None, typical: Floats | None = None) -> Sample:
     """For rows that nothing cut off, each of which came so many times."""
-    events, size = np.ones(len(table)) if counts is None else counts, table.shape[1]
+    events = np.ones(len(table)) if counts is None else counts
+    size = table.shape[1]
     total = events.sum()
     return Sample(
         judged=np.ones(size, bool),

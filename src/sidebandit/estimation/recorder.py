@@ -1,0 +1,150 @@
+"""How readings reach an estimator in compiled code, and the running averages that every estimator keeps.
+
+These are sufficient statistics: readings count alike in any order and any grouping.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sidebandit.estimation.evidence import Evidence
+from sidebandit.estimation.noise import cautious_variance, least_share
+from sidebandit.jit import kernel
+from sidebandit.model.arrays import Floats
+from sidebandit.model.links import Links
+
+NO_CELL = -1
+_SINGLES = 100  # readings of a block, whose extremes stand in for those of all
+
+
+class Recorder(NamedTuple):
+    """Four kernels, each of which takes the recorder first, and their arrays. Values are gains.
+
+    `averaging` makes the plain one. An estimator replaces some kernels by its own, which call the plain ones too.
+    """
+
+    add_reading: Callable[["Recorder", int, float, float], None]
+    add_scatter: Callable[["Recorder", int, float, float], None]
+    add_row: Callable[["Recorder", int, Floats, int, int], None]
+    refresh: Callable[["Recorder"], None]  # brings the policy's evidence up to date, before each plan
+    averages: Evidence
+    links: Links
+    keeps_scatter: bool  # whether a simulation must draw the squares that `add_scatter` takes
+    singles: int  # how many of a block's first plays it must give one by one
+    model: Any  # the estimator's own arrays
+
+
+def averaging(averages: Evidence, links: Links) -> Recorder:
+    residuals = averages.residuals
+    return Recorder(
+        add_reading=add_reading,
+        add_scatter=add_scatter,
+        add_row=add_row,
+        refresh=refresh_nothing,
+        averages=averages,
+        links=links,
+        keeps_scatter=residuals.is_learnt or residuals.is_checked,
+        singles=_SINGLES if residuals.is_learnt else 0,
+        model=(),
+    )
+
+
+@kernel
+def add_reading(recorder: Recorder, seen: int, value: float, weight: float) -> None:
+    """Count a reading of action `seen`, or the mean of several with their weights summed, by Welford's update."""
+    averages = recorder.averages
+    residuals = averages.residuals
+    before = averages.counts[seen]
+    after = before + weight
+    if before == 0.0:
+        averages.unread[0] -= 1
+    if before == 0.0 or weight == math.inf:
+        residual = 0.0
+        averages.estimates[seen] = value
+    else:
+        residual = value - averages.estimates[seen]
+        averages.estimates[seen] += residual * (weight / after)
+    averages.counts[seen] = after
+    averages.latest[seen] = value
+    if residuals.is_learnt:
+        residuals.squares[seen] += weight * residual * (value - averages.estimates[seen])
+        _learn_noise(averages, seen, value)
+        return
+    averages.errors[seen] = averages.noise[seen] / math.sqrt(after)
+    if residuals.is_checked and before > 0 and after < math.inf:
+        residuals.squares[seen] += weight * residual * (value - averages.estimates[seen])
+        residuals.freedom[seen] += 1
+
+
+@kernel
+def add_scatter(recorder: Recorder, seen: int, squares: float, freedom: float) -> None:
+    """Count the weighted squared deviations within a group of readings, whose mean `add_reading` is given."""
+    residuals = recorder.averages.residuals
+    if recorder.keeps_scatter:
+        residuals.squares[seen] += squares
+    if residuals.is_checked:
+        residuals.freedom[seen] += freedom
+
+
+@kernel
+def add_row(recorder: Recorder, action: int, row: Floats, cell: int, times: int) -> None:
+    """Count what so many plays of an action show of one row of payoffs. `cell` is the outcome's, or NO_CELL."""
+    links = recorder.links
+    for link in range(links.starts[action], links.starts[action + 1]):
+        seen = links.seen[link]
+        recorder.add_reading(recorder, seen, row[seen], times * links.weights[link])
+        recorder.add_scatter(recorder, seen, 0.0, times - 1)
+
+
+@kernel
+def refresh_nothing(recorder: Recorder) -> None:
+    """The averages are always up to date."""
+
+
+@kernel
+def _learn_noise(averages: Evidence, seen: int, value: float) -> None:
+    """A reading beyond the range so far changes the floor on every action's variance."""
+    residuals = averages.residuals
+    extent = residuals.extent
+    first = seen
+    last = seen + 1
+    if residuals.learns_spans and not extent[0] <= value <= extent[1]:
+        extent[0] = min(extent[0], value)
+        extent[1] = max(extent[1], value)
+        residuals.spans[:] = extent[1] - extent[0]
+        first = 0
+        last = len(residuals.spans)
+    for j in range(first, last):
+        readings = averages.counts[j]
+        if readings > 0:
+            variance = cautious_variance(residuals.squares[j], readings, residuals.spans[j], least_share(readings))
+            if variance == 0:  # until two readings differ there is no scale, and any one will do
+                variance = 1.0
+            averages.noise[j] = math.sqrt(variance)
+            averages.errors[j] = math.sqrt(variance / readings)
+
+
+def carry_averages(old: Recorder, new: Recorder) -> None:
+    """Copy the averages into those of a feedback with one more action."""
+    before = old.averages
+    after = new.averages
+    size = len(before.counts)
+    for name in ("estimates", "errors", "counts", "latest"):
+        getattr(after, name)[:size] = getattr(before, name)
+    after.unread[0] = before.unread[0] + 1
+    after.residuals.squares[:size] = before.residuals.squares
+    after.residuals.freedom[:size] = before.residuals.freedom
+    if after.residuals.is_learnt:
+        after.noise[:size] = before.noise
+        after.residuals.extent[:] = before.residuals.extent
+        after.residuals.spans[:] = before.residuals.spans[0]
+    else:
+        # Counts are in units of an action's least noisy reading, and the new action may give a better one.
+        noisy = np.flatnonzero(old.links.noise > 0)
+        for weighted in (after.counts, after.residuals.squares):
+            weighted[noisy] *= (new.links.noise[noisy] / old.links.noise[noisy]) ** 2
+    from_old = new.links.starts[size]
+    after.delivery.missed[:from_old][new.links.seen[:from_old] < size] = before.delivery.missed
+    after.delivery.misses[:] = before.delivery.misses
