@@ -295,7 +295,7 @@ def test_the_page_warns_of_odd_prices_and_names_no_option_of_the_command_line(cl
         for day, decision in enumerate(experiment.ask_many(120, [31])):
             experiment.tell(decision, (5 if day < 60 else 25) + day % 3)
     page = client.get("/experiments?name=x").text
-    assert [words for words in ("No stock pays", "The 30 best", "with “May drift”") if words not in page] == []
+    assert [words for words in ("No stock pays", "The 30 best", "set “May drift”") if words not in page] == []
     assert "--" not in page
 
 
