@@ -18,7 +18,13 @@ from sidebandit.workflows.planning.options import parse_options, type_and_defaul
 
 Command = Callable[..., None]
 SalesFile = Annotated[Path, Argument(metavar="SALES", help="A CSV, TSV, Excel or Parquet file of sales, with dates.")]
-_PLACEHOLDERS = {Kind.VALUES_BY_COLUMN: "COLUMN=VALUES", Kind.TEXT: "NAME", Kind.COUNT: "N", Kind.NUMBER: "N"}
+_PLACEHOLDERS = {
+    Kind.COLUMNS: "COLUMN,...",
+    Kind.VALUES_BY_COLUMN: "COLUMN=VALUE,...",
+    Kind.TEXT: "NAME",
+    Kind.COUNT: "N",
+    Kind.NUMBER: "N",
+}
 
 
 def _with_plan_options(but: Scope | None = None) -> Callable[[Command], Command]:

@@ -98,7 +98,10 @@ class PlanOptions(NamedTuple):
     by: Annotated[
         Sequence[str],
         Option(
-            "Shop and product", Kind.COLUMNS, "The columns that name a series, such as store,product.", section=None
+            "Shop and product",
+            Kind.COLUMNS,
+            "The columns that name a series, such as the shop and the product.",
+            section=None,
         ),
     ] = ()
     features: Annotated[
