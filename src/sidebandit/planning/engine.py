@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, listing, whole
-from sidebandit.messages import Message, about, mention
+from sidebandit.messages import Message, about, joined, mention
 from sidebandit.model.arrays import Floats
 from sidebandit.planning import notes
-from sidebandit.planning.demand.arrays import widened
+from sidebandit.planning.demand.panel import widened
 from sidebandit.planning.demand.recurring import has_recurred
 from sidebandit.planning.options import PlanOptions
 from sidebandit.planning.ordering import Ordering, resolutions, tally
@@ -282,7 +282,7 @@ class PlanningEngine:
         series = self.setup.series
         asked = future.read_asked(source, self.reader.options, self.setup.ordering.columns, series)
         if len(asked.rows.days) < len(source):
-            raise InputError(f"Each row to plan needs its date and its series. {' '.join(asked.notes)}")
+            raise InputError(joined(["Each row to plan needs its date and its series.", *asked.notes]))
         future.refuse_faults(asked, future.unknown_words(asked, self._features))
         rows = asked.rows._replace(series=series.numbers(asked.keys)[asked.rows.series])
         state = self._scratch_state()

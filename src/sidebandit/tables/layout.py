@@ -102,10 +102,11 @@ def _above_the_data(head: list[Row], filled: dict[int, list[Any]]) -> int:
         fewest = 1 if head[place][0] == "" else min(2, width)
         if len(cells) >= max(fewest, width - 1):
             wide.append(place)
-    with_numbers = (place for place in wide if any(map(is_number, filled[place])))
-    dated = [place for place in wide if any(map(is_date, filled[place]))]
-    first_data = next(with_numbers, dated[0] if dated else 0)
-    return max((place for place in wide if place < first_data and place not in dated), default=wide[0])
+    first_data = next((place for place in wide if any(map(is_number, filled[place]))), None)
+    if first_data is None:
+        first_data = next((place for place in wide if any(map(is_date, filled[place]))), 0)
+    undated = (place for place in wide if place < first_data and not any(map(is_date, filled[place])))
+    return max(undated, default=wide[0])
 
 
 def kind_of(title: str, sample: Sequence[Any]) -> str:
