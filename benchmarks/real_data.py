@@ -20,7 +20,7 @@ SEED = 2015
 
 
 class LifeThompson(sb.Policy):
-    """Thompson sampling on the life table that `ids` reads, with the same prior: each hazard is a Beta draw."""
+    """Thompson sampling from the life table's exact posterior: each hazard is a Beta draw."""
 
     def start(self, view):
         return {"means": np.zeros(len(view.available))}
@@ -30,15 +30,15 @@ class LifeThompson(sb.Policy):
         life = view.posterior.model
         means = state["means"]
         size = len(means)
-        imagined = PRIOR_ROUNDS / (size + 1)  # rounds in each cell
+        prior = PRIOR_ROUNDS / (size + 1)  # rounds in each cell
         survival = 1.0
         means[:] = 0.0
         for cell in range(size):
-            ended = life.events[cell] + imagined
-            went_on = life.at_risk[cell] - life.events[cell] + imagined * (size - cell)
+            ended = life.events[cell] + prior
+            went_on = life.at_risk[cell] - life.events[cell] + prior * (size - cell)
             hazard = rng.beta(ended, went_on)
             for action in range(size):
-                gain = (life.sums[cell, action] + imagined * life.typical[cell, action]) / ended
+                gain = (life.sums[cell, action] + prior * life.typical[cell, action]) / ended
                 means[action] += survival * hazard * gain
             survival *= 1 - hazard
         for action in range(size):
@@ -53,18 +53,20 @@ def regret(outcomes, scenario, policy, rounds, sigma="learn", runs=4000) -> str:
 
 def headline(cases) -> None:
     """Each policy on each estimate, so that neither gets the credit for the other."""
-    row("Data", "Rounds", "ids, life table", "Thompson, life table", "ids, averages", "thompson, averages", "gradient")
-    for name, outcomes, scenario, rounds in cases:
-        cells = [
-            regret(outcomes, scenario, "ids", rounds),
-            regret(outcomes, scenario, LifeThompson(), rounds, runs=1000),
-        ]
-        payoffs = scenario.payoffs(outcomes)
-        levels = sb.Feedback.one_sided(len(scenario.levels), payoffs.std(axis=0))
-        cells += [regret(payoffs, levels, policy, rounds, "known", 1000) for policy in ("ids", "thompson")]
-        row(
-            name, rounds, *cells, regret(outcomes, scenario, "gradient", rounds, runs=1000) if scenario is STEAK else ""
-        )
+    row("Estimate", "Policy", *(f"{name}, {rounds:,}" for name, _, _, rounds in cases))
+    for policy in ("ids", "thompson", LifeThompson(), "ucb", "lp-tracking", "greedy"):
+        runs = 4000 if policy == "ids" else 1000
+        cells = [regret(outcomes, scenario, policy, rounds, runs=runs) for _, outcomes, scenario, rounds in cases]
+        row("The life table", getattr(policy, "name", policy), *cells)
+    for policy in ("ids", "thompson"):
+        row("Averages", policy, *(regret_on_averages(policy, *case[1:]) for case in cases))
+    row("None", "gradient", *(regret(case[1], STEAK, "gradient", case[3], runs=1000) for case in cases[:2]))
+
+
+def regret_on_averages(policy, outcomes, scenario, rounds) -> str:
+    payoffs = scenario.payoffs(outcomes)
+    levels = sb.Feedback.one_sided(len(scenario.levels), payoffs.std(axis=0))
+    return regret(payoffs, levels, policy, rounds, "known", 1000)
 
 
 def ingredients() -> None:

@@ -93,7 +93,7 @@ def test_a_dict_of_floats_counts_as_any_other_mapping(minimize):
         (lambda learner: learner.add_action("d", sees={"d": -1}), "above 0"),
         (lambda learner: learner.add_action("\ud800"), "not valid Unicode"),
         (lambda learner: learner.observe_many(["a"], 3), "Give a list"),
-        (lambda learner: learner.estimates(95), "confidence is 95"),
+        (lambda learner: learner.estimates(95), "`confidence` is 95"),
         (lambda learner: sb.Learner(FEEDBACK, "elimination"), "needs bounds"),
         (lambda learner: sb.Learner(FEEDBACK, "gradient"), "needs the stock scenario"),
         (lambda learner: sb.Learner(FEEDBACK).add_action("d"), "noise levels differ"),

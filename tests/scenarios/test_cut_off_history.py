@@ -151,7 +151,7 @@ def test_a_long_log_of_distinct_outcomes_keeps_a_small_state_and_exact_means(tmp
     experiment.observe_many(levels, outcomes)
     curve = stats.ecdf(stats.CensoredData(outcomes[outcomes < INF], right=levels[outcomes == INF])).cdf
     assert experiment.status().estimates["mean"].tolist() == pytest.approx(curve.evaluate(CAPS) - 0.2 * CAPS)
-    assert len(experiment._journal.state.distribution.tallies()[0].exact) < 1.5 * MOST_POINTS
+    assert len(experiment._journal.state.arrays()["tally0.exact"]) < 1.5 * MOST_POINTS
     assert experiment.rebuild()
 
 
