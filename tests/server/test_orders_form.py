@@ -130,6 +130,7 @@ def test_orders_come_even_if_the_settings_cannot_be_saved(client):
         ({"step": "0"}, "step", "“Batch size” is 0. Give a number above 0."),
         ({"price": "sold", "cost": "-1"}, "cost", "“Cost” is -1. Give a cost of 0 or more."),
         ({"levels": "-1, 4"}, "levels", "0 or more"),
+        ({"levels": "4, 4"}, "levels", "repeated"),
         ({"days": "0"}, "days", "“Days to plan” is 0."),
         ({"holidays": "Narnia"}, "holidays", "No holidays are known"),
     ],
