@@ -38,7 +38,8 @@ def true_figures(days, demands, method):
 
 @pytest.fixture(scope="module")
 def history():
-    rng, dates = np.random.default_rng(0), pd.date_range("2024-01-01", periods=84)
+    rng = np.random.default_rng(0)
+    dates = pd.date_range("2024-01-01", periods=84)
     table = pd.DataFrame({"date": dates.repeat(3), "item": [7, 8, 9] * 84, "stocked": [2, 11, 45] * 84})
     table["demand"] = rng.poisson([1.5, 12, 40] * 84)
     return table.assign(sold=np.minimum(table["demand"], table["stocked"]))
@@ -70,7 +71,8 @@ def test_the_bounds_are_the_least_and_the_most_over_every_possible_demand(seed):
 
 def test_the_bounds_hold_the_figures_of_the_true_demand(history):
     found = sb.backtest(history, STOCK, "sold", stocked="stocked", by="item")
-    days, series = found.to_frame().merge(history[["date", "item", "demand"]]), found.to_frame("series")
+    days = found.to_frame().merge(history[["date", "item", "demand"]])
+    series = found.to_frame("series")
     assert (len(days), len(series)) == (3 * 56, 9)
     assert (series["profit_low"] < series["profit_high"]).any()
     for row in series.to_dict("records"):
@@ -107,14 +109,15 @@ def test_a_verdict_needs_four_whole_weeks(days, level, verdict):
 @pytest.mark.parametrize("length", [31, 200])
 def test_two_equally_good_stocks_seldom_get_a_verdict(length):
     """The 11th unit gains 0.5 on half the days and loses it on the rest, in runs."""
-    rng, runs = np.random.default_rng(1), 150
+    rng = np.random.default_rng(1)
+    runs = 150
     sales = (10 + (np.cumsum(rng.random(length) < 0.3) + rng.integers(2)) % 2 for _ in range(runs))
     gains = [gain_over(days_of(sold=sold, level=11, rule=10, price=1.5), "rule") for sold in sales]
     assert np.mean([gain.verdict != "unclear" for gain in gains]) < 0.05 + 3 * math.sqrt(0.05 * 0.95 / runs)
 
 
 def test_what_cannot_be_scored_is_refused(history):
-    with pytest.raises(sb.InputError, match="shorter warm-up"):
+    with pytest.raises(sb.InputError, match="shorter `warm_up`"):
         sb.backtest(history, STOCK, "sold", by="item", warm_up=84)
     with pytest.raises(sb.InputError, match="own column 'gain_low'"):
         sb.backtest(history.rename(columns={"item": "gain_low"}), STOCK, "sold", by="gain_low")

@@ -54,7 +54,8 @@ def test_a_shop_that_opens_on_the_first_sunday_of_the_month():
 
 
 def test_hidden_demand_is_sought_from_each_days_own_stock():
-    orders, stocks = unaided(CASES / "always-sold-out.csv", 7)[0], np.array([50, 50, 50, 50, 50, 85, 50])
+    orders = unaided(CASES / "always-sold-out.csv", 7)[0]
+    stocks = np.array([50, 50, 50, 50, 50, 85, 50])
     assert (orders["level"] / stocks).between(1.2, 1.6).all()
     assert ((orders["demand_low"] < 1.1 * stocks) & (orders["demand_high"] > 1.7 * stocks)).all()
     assert orders["reason"].str.endswith("demand is hidden by sell-outs, so this is a step up to find it").all()
@@ -138,12 +139,19 @@ def test_paths_cover_a_weeks_total_when_the_level_wanders():
     assert covered.mean() == pytest.approx(0.9, abs=4 * np.sqrt(0.09 / 200))
 
 
+def test_a_till_stops_counting_zeros_for_a_product_that_is_long_gone():
+    sales = noisy(460, item=["Old", "Staple"])
+    lines = sales[(sales["item"] == "Staple") | (sales["date"] < day(30))]
+    days = sb.backtest(lines, STOCK, "sold", by="item", lines=True).to_frame()
+    assert days.groupby("item")["date"].max().tolist() == [pd.Timestamp(day(429)), pd.Timestamp(day(459))]
+
+
 def test_products_that_are_gone_are_set_aside_and_come_back_as_they_were():
     sales = noisy(200, item=range(40))
     sales = sales[(sales["item"] == 0) | (sales["date"].dt.day_of_year // 5 == sales["item"])]
     sales.loc[sales["item"] == 1, "sold"] += 200
     planner = sb.Planner(STOCK, "sold", by="item")
     planner.observe(sales)
-    assert len(planner._engine.state.model.series) < 15
+    assert len(planner._engine.state.model.panel) < 15
     again = planner.plan(pd.DataFrame({"date": [day(200)], "item": 1}))
     assert again["expected_demand"][0] == pytest.approx(220, rel=0.2)

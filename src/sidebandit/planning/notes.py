@@ -51,7 +51,7 @@ def on_history(state: PlannerState, last: int) -> list[str]:
 
 
 def on_hindsight(state: PlannerState, asked: Rows) -> list[str]:
-    is_past = asked.days <= state.activity.last_open.max(axis=0)[asked.series]
+    is_past = asked.days <= state.activity.last_day_open[asked.series]
     if is_past.any():
         first = date_of(asked.days[is_past].min())
         return [f"The sales already reach {first}, so its orders have hindsight. To judge past days, use a backtest."]

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from sidebandit.errors import InputError
+from sidebandit.messages import about
 from sidebandit.model.arrays import Floats
-from sidebandit.planning.demand.forecast import Forecast
+from sidebandit.planning.demand.forecast import DemandForecast
 from sidebandit.planning.sheets.rows import Rows
 from sidebandit.scenarios import Stock
 
@@ -26,13 +27,22 @@ class Ordering:
         self.prices = np.array([np.nan if role in self.columns else given[role] for role in PRICES])
         price, cost, salvage = self.prices
         if price <= cost:
-            raise InputError(f"At a price of {price:g} and a cost of {cost:g}, nothing pays. Were they swapped?")
+            raise InputError(
+                about(
+                    "price",
+                    f"At a price of {price:g} and a cost of {cost:g}, nothing pays. Were they swapped?",
+                )
+            )
         if stock.service_level is None and salvage >= cost:
             raise InputError(
-                f"Any stock would pay: a unit costs {cost:g} and is still worth {salvage:g} if left over. "
-                "Give a cost above the salvage value, or a service level."
+                about(
+                    "cost",
+                    f"Any stock would pay: a unit costs {cost:g} and is still worth {salvage:g} if left over. "
+                    "Give a cost above the salvage value, or a service level.",
+                )
             )
-        self.service_level, self.stock = stock.service_level, stock
+        self.service_level = stock.service_level
+        self.stock = stock
         levels = np.unique(np.array(stock.levels, float))
         finest = stock.step if not (levels % 1).any() else float(np.diff(np.union1d(levels, 0)).min())
         self.unit: Any = min(1.0, finest)
@@ -55,11 +65,17 @@ class Ordering:
         price, cost, salvage = prices
         if self.service_level is not None:
             return np.full(len(price), self.service_level)
-        return np.asarray(np.divide(price - cost, price - salvage, out=np.zeros(len(price)), where=price > cost))
+        return np.asarray(
+            np.divide(
+                price - cost,
+                price - salvage,
+                out=np.zeros(len(price)),
+                where=price > cost,
+            )
+        )
 
-    def best(self, forecast: Forecast, prices: Floats, extra: Any, most: Floats) -> Floats:
+    def best(self, forecast: DemandForecast, share: Floats, extra: Any, most: Floats) -> Floats:
         """`extra` is sold for certain, on top of the forecast, of which at `most` so much is to be met."""
-        share = self.share_met(prices)
         wanted = np.where(share > 0, np.minimum(forecast.quantile(share), most), 0.0) + extra
         lower, upper = self.around(wanted)
         if self.service_level is not None or (lower == upper).all():
@@ -73,7 +89,8 @@ class Ordering:
         if not len(self._levels):
             steps = np.round(amounts / self._step, 9)
             return np.floor(steps) * self._step, np.ceil(steps) * self._step
-        below, above = np.searchsorted(self._levels, amounts, "right") - 1, np.searchsorted(self._levels, amounts)
+        below = np.searchsorted(self._levels, amounts, "right") - 1
+        above = np.searchsorted(self._levels, amounts)
         return self._levels[below.clip(0)], self._levels[above.clip(max=len(self._levels) - 1)]
 
     def as_amounts(self, units: Floats) -> Any:

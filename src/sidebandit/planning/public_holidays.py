@@ -1,14 +1,16 @@
 """Public holidays, as features."""
 
-from datetime import date, timedelta
 from statistics import median
 
 import numpy as np
 
 from sidebandit.errors import InputError, shown
+from sidebandit.messages import Message, about
 from sidebandit.model.arrays import Floats
+from sidebandit.tables.dates import date_of
 
-HOLIDAY, EVE = "public holiday", "day before a public holiday"
+HOLIDAY = "public holiday"
+EVE = "day before a public holiday"
 _NATIONAL = 0.75  # of a usual region's holidays, which the whole country must share to do without its region
 _USUAL_YEAR = 2025  # in which to count them
 
@@ -19,13 +21,14 @@ class Holidays:
 
         code, _, wanted = (part.strip() for part in str(place).partition("-"))
         country = code.upper()
+        unknown = about("holidays", f"No holidays are known for {shown(place)}. ")
         if country not in holidays.list_supported_countries():
-            raise InputError(f"No holidays are known for {shown(place)}. Give a code such as FR or DE-BW.")
+            raise InputError(unknown + "Give a code such as FR or DE-BW.")
         national = holidays.country_holidays(country, language="en_US")
         codes = {name.casefold(): name for name in [*national.subdivisions, *national.subdivisions_aliases]}
         choices = f"Its regions are: {', '.join(national.subdivisions)}." if codes else "It has no regions."
         if wanted and wanted.casefold() not in codes:
-            raise InputError(f"No holidays are known for {shown(place)}. {choices}")
+            raise InputError(unknown + choices)
         region = codes.get(wanted.casefold())
         self._calendar = holidays.country_holidays(country, subdiv=region, language="en_US")
 
@@ -33,15 +36,13 @@ class Holidays:
             return len(holidays.country_holidays(country, subdiv=region, years=_USUAL_YEAR, observed=False))
 
         if not count(region):
-            raise InputError(f"No holidays are known for {shown(place)}. Mark yours in a column of --features.")
+            raise InputError(unknown + Message("Mark yours in a column of `features`."))
         if not region and codes and count(None) < _NATIONAL * median(map(count, national.subdivisions)):
-            raise InputError(
-                f"Many holidays of {country} are regional. Give --holidays with the region, such as "
-                f"{country}-{national.subdivisions[0]}. {choices}"
-            )
+            remedy = Message("Give `holidays` with the region, such as ") + f"{country}-{national.subdivisions[0]}."
+            raise InputError(f"Many holidays of {country} are regional. " + remedy + f" {choices}")
 
     def name(self, day: int) -> str | None:
-        return self._calendar.get(date(1970, 1, 1) + timedelta(day))
+        return self._calendar.get(date_of(day).item())
 
     def within(self, day: int, days: int) -> str | None:
         """The first in so many days from this one."""

@@ -5,21 +5,24 @@ import calendar
 import numpy as np
 
 from sidebandit.model.arrays import Floats, Mask
-from sidebandit.planning.demand.anniversaries import Rule, date_from, rules_for
+from sidebandit.planning.demand.anniversaries import Anniversary, anniversaries_of
 from sidebandit.planning.demand.filters import FEATURES, LEVEL, SHOCK, SLOW, STILL
-from sidebandit.planning.demand.model import SETTLED, weekday_of
+from sidebandit.planning.demand.model import SETTLED
 from sidebandit.planning.demand.outlook import Outlook
 from sidebandit.planning.public_holidays import HOLIDAY
-from sidebandit.planning.state import PlannerState
+from sidebandit.planning.state import DayOrders, PlannerState
+from sidebandit.tables.dates import date_of, weekday_of
 
 _NOTICEABLE = 0.05  # on the logarithm of demand
 _TIMES = ["once", "twice", *(f"{count} times" for count in range(3, 8))]
 
 
-def reasons(state: PlannerState, day: int, outlook: Outlook, is_trial: Mask) -> list[list[str]]:
+def reasons(state: PlannerState, day: int, outlook: Outlook, orders: DayOrders) -> list[list[str]]:
     """For each series."""
-    activity, ordering = state.activity, state.ordering
-    is_new, is_hidden = ~activity.is_known, state.spread(outlook.hidden.is_hidden)
+    activity = state.activity
+    ordering = state.ordering
+    is_new = ~activity.is_known
+    is_hidden = state.spread(outlook.hidden.is_hidden)
     sell_outs = (activity.last_sold_out > activity.last_in_shop - 7).sum(axis=0) * ~is_new
     share = ordering.share_met(state.prices)
     phrases = {words: state.spread(chosen) for words, chosen in _features(state, day, outlook).items()}
@@ -32,9 +35,9 @@ def reasons(state: PlannerState, day: int, outlook: Outlook, is_trial: Mask) -> 
         "usually closed on this weekday": activity.is_closed_on(weekday_of(day)) & ~activity.is_gone(),
         "not sold lately": activity.is_gone(),
         "little history": ~is_new & (state.spread(state.model.counts.readings) < 2 * SETTLED),
-        "a trial, since no stock shows nothing": is_trial,
+        "a trial, since no stock shows nothing": orders.is_trial,
         "does not pay at this price": share == 0,
-        "more is needed than the largest level": state.forecast(outlook).quantile(share) > ordering.largest,
+        "more is needed than the largest level": orders.forecast.quantile(share) > ordering.largest,
     }
     when = calendar.day_name[weekday_of(day)]
     when = when if state.period == 1 else f"the week of this {when}"
@@ -48,8 +51,14 @@ def reasons(state: PlannerState, day: int, outlook: Outlook, is_trial: Mask) -> 
 
 
 def _features(state: PlannerState, day: int, outlook: Outlook) -> dict[str, Mask]:
-    holidays, phrases = state.setup.holidays, {}
-    terms = zip(state.model.features.terms, outlook.x[FEATURES], outlook.effects.features, strict=True)
+    holidays = state.setup.holidays
+    phrases = {}
+    terms = zip(
+        state.model.features.terms,
+        outlook.x[FEATURES],
+        outlook.effects.features,
+        strict=True,
+    )
     for (name, kind), x, effect in terms:
         if kind == "flag":
             phrases[(holidays.within(day, state.period) if holidays and name == HOLIDAY else None) or name] = x == 1
@@ -77,28 +86,29 @@ def _trends(state: PlannerState, outlook: Outlook) -> list[tuple[str, Mask]]:
 
 def _recurrences(state: PlannerState, day: int, outlook: Outlook) -> dict[int, str]:
     """By series."""
-    recurrence, phrases = outlook.effects.recurrence, {}
+    recurrence = outlook.effects.recurrence
+    phrases = {}
     is_felt = _is_felt(recurrence.effect, outlook)
-    for place in np.unique(recurrence.rule[is_felt]).tolist():
-        rule = rules_for(day)[place]
-        chosen = np.flatnonzero(is_felt & (recurrence.rule == place))
-        series = state.model.series[chosen]
-        rule = rule._replace(days=rule.days or rule.around)
-        ratios = state.model.history.ratios(list(rule.days), series)
+    for place in np.unique(recurrence.anniversary[is_felt]).tolist():
+        anniversary = anniversaries_of(day)[place]
+        chosen = np.flatnonzero(is_felt & (recurrence.anniversary == place))
+        series = state.model.panel.series[chosen]
+        anniversary = anniversary._replace(days=anniversary.days or anniversary.around)
+        ratios = state.model.history.ratios(list(anniversary.days), series)
         for each, number, own in zip(chosen.tolist(), series.tolist(), ratios.T, strict=True):
-            phrases[number] = _recurrence(rule, own, recurrence.effect[each], bool(recurrence.is_season[each]))
+            phrases[number] = _recurrence(anniversary, own, recurrence.effect[each], bool(recurrence.is_season[each]))
     return phrases
 
 
-def _recurrence(rule: Rule, ratios: Floats, effect: float, is_season: bool) -> str:
-    subject = f"the days around {rule.name} were" if is_season else f"{rule.name} was"
+def _recurrence(anniversary: Anniversary, ratios: Floats, effect: float, is_season: bool) -> str:
+    subject = f"the days around {anniversary.name} were" if is_season else f"{anniversary.name} was"
     is_known = ~np.isnan(ratios)
     ratio = float(np.exp(np.log(ratios[is_known]).mean())) if is_known.any() else 1.0
     if np.log(ratio) * np.sign(effect) < _NOTICEABLE:
         return f"{subject} {'busy' if effect > 0 else 'quiet'} for similar series"
-    years = sorted({date_from(day).year for day in np.array(rule.days)[is_known].tolist()})
+    years = sorted({date_of(day).item().year for day in np.array(anniversary.days)[is_known].tolist()})
     when = f"{years[0]} to {years[-1]}" if len(years) > 1 else str(years[0])
-    when = when if rule.is_yearly else f"the last {is_known.sum()} months"
+    when = when if anniversary.is_yearly else f"the last {is_known.sum()} months"
     return f"{subject} {ratio:.1f} times {'the usual' if is_season else 'a usual day'} in {when}"
 
 

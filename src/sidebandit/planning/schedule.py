@@ -4,11 +4,10 @@ import numpy as np
 
 from sidebandit.errors import listing
 from sidebandit.model.arrays import Mask
-from sidebandit.planning.activity import NEVER
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
 from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.state import PlannerState
-from sidebandit.tables.dates import date_of, weekday_of
+from sidebandit.tables.dates import date_of
 
 _LONGEST_CLOSURE = 366  # days
 
@@ -39,7 +38,7 @@ def open_rows(state: PlannerState, first: int, days: int, future: Rows) -> tuple
         # Opening a whole shop brings back neither what it has dropped nor, on an ordinary day, Saturday's specials.
         is_back = is_opened & (is_named | (is_known & ~activity.is_dropped()))
         is_sold |= is_new | (is_back & ~is_closed)
-        is_open = is_sold & ~_is_usually_closed(state, day)
+        is_open = is_sold & ~activity.is_usually_closed(day)
         is_open |= is_back & (is_named | ~series.in_a_shop_with(is_open))
         is_open &= ~is_closed
 
@@ -62,24 +61,6 @@ def open_rows(state: PlannerState, first: int, days: int, future: Rows) -> tuple
         ("Not in the sales, so taken as new", _names(series, np.isin(everyone, rows.series) & ~is_known), 12),
     ]
     return rows, [f"{heading}: {listing(items, most)}." for heading, items, most in lists if items]
-
-
-def _is_usually_closed(state: PlannerState, day: int) -> Mask:
-    """A series too young to have met this weekday, or holidays, does as its shop does."""
-    activity = state.activity
-    weekday = weekday_of(day)
-    in_a_shop_with = state.setup.series.in_a_shop_with
-    is_closed = activity.is_closed_on(weekday)
-    is_sold = ~activity.is_gone()
-    is_open = (activity.last_open[weekday] > NEVER) & ~is_closed & is_sold
-    is_closed |= in_a_shop_with(is_closed) & ~in_a_shop_with(is_open)
-    is_closed |= activity.sells_nothing_on(weekday, state.setup.series.shops) | activity.is_off_week(day)
-    opens, closes = activity.by_week_of_month(day)
-    is_closed = (is_closed | closes) & ~(opens & (activity.last_open[weekday] > NEVER))
-    holidays = state.setup.holidays
-    if holidays and holidays.name(day):
-        is_closed |= in_a_shop_with(state.holidays_closed >= 2) & ~in_a_shop_with(state.holidays_open > 0)
-    return np.asarray(is_closed)
 
 
 def _closed(series: Series, is_sold: Mask, chosen: Mask) -> list[str]:

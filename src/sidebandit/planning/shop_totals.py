@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.model.arrays import Floats, Mask
+from sidebandit.planning.demand.panel import widened
 
 _MOST = 0.8  # of the forecast: a day above this misleads too little to matter
-# Passing over a day that was only slow costs little, and only until the next. A till is often read before it closes.
-_DEVIATIONS, _DEVIATIONS_OF_A_TILL = 2.5, 1.5
+_DEVIATIONS = 2.5  # passing over a day that was only slow costs little, and only until the next
+_DEVIATIONS_OF_A_TILL = 1.5  # which is often read before it closes
 _MEMORY = 40  # days
 
 
@@ -15,12 +16,13 @@ class ShopTotals:
 
     def __init__(self, is_till: bool) -> None:
         self._deviations = _DEVIATIONS_OF_A_TILL if is_till else _DEVIATIONS
-        self._variance, self._days = np.zeros((2, 0))
+        self._variance = np.zeros(0)
+        self._days = np.zeros(0)
 
-    def compare(self, shops: Integers, sold: Floats, expected: Floats) -> tuple[Floats, Mask]:
-        """For each series: its shop's share of the expected sales, and whether that is far short. Learns from it."""
-        sold, expected = (np.bincount(shops, each).astype(float) for each in (sold, expected))
-        self._variance, self._days = (np.pad(each, (0, len(sold) - len(each))) for each in (self._variance, self._days))
+    def compare(self, sold: Floats, expected: Floats) -> tuple[Floats, Mask]:
+        """For each shop: its share of the expected sales, and whether that is far short. Learns from it."""
+        self._variance = widened(self._variance, len(sold))
+        self._days = widened(self._days, len(sold))
         shares = (sold + 0.5) / (expected + 0.5)
         errors = np.log(shares)
         variance = np.maximum(self._variance, 1 / (expected + 0.5))  # counts vary at least as Poisson's do
@@ -29,4 +31,4 @@ class ShopTotals:
         self._days += is_read
         squares = np.minimum(errors**2, 9 * variance)
         self._variance += is_read * (squares - self._variance) / self._days.clip(1, _MEMORY)
-        return shares[shops], is_short[shops]
+        return shares, is_short

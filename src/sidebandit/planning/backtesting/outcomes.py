@@ -10,9 +10,14 @@ from scipy.special import stdtrit
 from sidebandit.errors import one_of
 from sidebandit.model.arrays import Floats
 
-METHODS = {"planner": "level", "rule": "rule", "shop": "stocked"}  # and each one's column of stocks
+METHODS = {
+    "planner": "level",
+    "rule": "rule",
+    "shop": "stocked",
+}  # and each one's column of stocks
 FIGURES = [f"{name}_{end}" for name in ("profit", "waste", "sell_outs", "days_met", "gain") for end in ("low", "high")]
-FEWEST_WEEKS, _MOST_STRETCHES = 4, 13
+FEWEST_WEEKS = 4
+_MOST_STRETCHES = 13
 
 
 class Backtest:
@@ -26,7 +31,10 @@ class Backtest:
     """
 
     def __init__(self, _days: pd.DataFrame, _by: list[str], _series: Any, _notes: list[str]) -> None:
-        self._days, self._by, self._series, self.notes = _days, _by, _series, _notes
+        self._days = _days
+        self._by = _by
+        self._series = _series
+        self.notes = _notes
 
     def to_frame(self, what: str = "days") -> pd.DataFrame:
         """The results as a tidy table.
@@ -80,7 +88,9 @@ def sums(days: pd.DataFrame, method: str, groups: Any) -> dict[str, Any]:
         }
 
     # Each figure moves one way with the demand, so its ends are at the least and the most that demand can be.
-    least, most, is_known = figures(sold), figures(np.where(days["sold_out"], np.inf, sold)), ~np.isnan(stock)
+    least = figures(sold)
+    most = figures(np.where(days["sold_out"], np.inf, sold))
+    is_known = ~np.isnan(stock)
     found: dict[str, Any] = {"days": np.bincount(groups, is_known).astype(np.int64)}
     for name in least:
         for end, pick in (("low", np.minimum), ("high", np.maximum)):
@@ -120,4 +130,10 @@ def gain_over(days: pd.DataFrame, rival: str) -> Gain:
         return float(stdtrit(count - 1, 0.975) * np.sqrt((residuals**2).sum() * count / (count - 1)))
 
     low, high = (round(float(stretches[name].sum()), 6) for name in ("gain_low", "gain_high"))
-    return Gain(low, high, low - margin(stretches["gain_low"]), high + margin(stretches["gain_high"]), whole_weeks)
+    return Gain(
+        low,
+        high,
+        low - margin(stretches["gain_low"]),
+        high + margin(stretches["gain_high"]),
+        whole_weeks,
+    )

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, whole
-from sidebandit.messages import Message, mention
-from sidebandit.model.arrays import Floats
+from sidebandit.messages import Message, by_front, mention
+from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.arguments import from_arguments, takes_plan_options
 from sidebandit.planning.backtesting.outcomes import FIGURES, Backtest
 from sidebandit.planning.backtesting.rule import SpreadsheetRule
-from sidebandit.planning.demand.model import weekday_of
 from sidebandit.planning.engine import SalesReader
 from sidebandit.planning.ordering import PRICES, resolutions, tally
 from sidebandit.planning.planner import own_labels, warn
+from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.state import Day, PlannerState, on_one_thread
 from sidebandit.scenarios import Stock
-from sidebandit.tables.dates import date_of
+from sidebandit.tables.dates import date_of, weekday_of
 from sidebandit.tables.table import Source
 
 _OWN_COLUMNS = ("sold", "sold_out", "level", "rule", "stocked", "method", "days", *PRICES, *FIGURES)
@@ -67,69 +67,97 @@ def run_backtest(
 ) -> Backtest:
     warm_up = whole(warm_up, mention("warm_up"), most=LONGEST_WARM_UP)
     rows, notes, _ = reader.read(source, last_day)
-    setup, by = reader.setup, reader.setup.series.by
-    if taken := [name for name in by if name in _OWN_COLUMNS]:
-        raise InputError(Message("A backtest has its own column {name!r}. Rename the one in `by`.", name=taken[0]))
-    first, last = int(rows.days[0]), int(rows.days[-1])
-    contest = _Contest(PlannerState(setup, resolutions(tally(rows, len(setup.series)))), first + warm_up)
+    series = reader.setup.series
+    for name in series.by:
+        if name in _OWN_COLUMNS:
+            raise InputError(Message("A backtest has its own column {name!r}. Rename the one in `by`.", name=name))
+    first = int(rows.days[0])
+    last = int(rows.days[-1])
+    state = PlannerState(reader.setup, resolutions(tally(rows, len(series))))
+    scorer = _Scorer(state, first + warm_up)
     with on_one_thread():
         for day, today in rows.by_day():
-            contest.state.step(day, today, contest.restock)
+            state.step(day, today, scorer.restock)
             if progress:
                 progress((day - first) / max(1, last - first))
-    if not contest.scored:
+    if not scorer.days:
         raise InputError(
             f"The history spans {last - first + 1:,} days, and has no open one after the warm-up of {warm_up:,}. "
-            "Give a longer history, or a shorter warm-up."
+            + by_front(
+                Message("Give a longer history, or a shorter `warm_up`."), page="Come back with a longer history."
+            )
         )
-    scored = {name: np.concatenate([each[name] for each in contest.scored]) for name in contest.scored[0]}
-    if (unpriced := np.isnan([scored[role] for role in PRICES]).any(axis=0)).any():
-        j = int(unpriced.argmax())
-        raise InputError(
-            f"On {date_of(scored['day'][j])}, {setup.series.name(scored['series'][j])} has no price, cost or salvage "
-            "value yet, so its profit is unknown. Fill them in, or give the service level alone."
-        )
-    if (floored := contest.floored / len(scored["day"])) > _OFTEN:
+    scored = {name: np.concatenate([each[name] for each in scorer.days]) for name in scorer.days[0]}
+    _check_priced(scored, series)
+    floored = scorer.floored / len(scored["day"])
+    if floored > _OFTEN:
         notes.append(
             f"In {floored:.0%} of the rows the rule expects no sale, and stocks only because it never orders less than "
             "1. Where products are rare or no longer sold, the gain over it flatters the planner."
         )
-    series, dates = scored.pop("series"), date_of(scored.pop("day")).astype("datetime64[s]")
+    numbers = scored.pop("series")
+    dates = date_of(scored.pop("day")).astype("datetime64[s]")
     labels = {}
-    for place, name in enumerate(by):
+    for place, name in enumerate(series.by):
         own = own_labels(source, name)
-        labels[name] = pd.Series([own.get(key[place], key[place]) for key in setup.series.keys]).array.take(series)
-    return Backtest(pd.DataFrame({"date": dates, **labels, **scored}), by, series, notes)
+        labels[name] = pd.Series([own.get(key[place], key[place]) for key in series.keys]).array.take(numbers)
+    return Backtest(pd.DataFrame({"date": dates, **labels, **scored}), series.by, numbers, notes)
 
 
-class _Contest:
+def _check_priced(scored: dict[str, Any], series: Series) -> None:
+    is_unpriced = np.isnan([scored[role] for role in PRICES]).any(axis=0)
+    if is_unpriced.any():
+        row = int(is_unpriced.argmax())
+        raise InputError(
+            f"On {date_of(scored['day'][row])}, {series.name(scored['series'][row])} has no price, cost or salvage "
+            "value yet, so its profit is unknown. Fill them in, or give the service level alone."
+        )
+
+
+class _Scorer:
+    """Orders by the planner and by the rule each day, and keeps what each would have stocked."""
+
     def __init__(self, state: PlannerState, first_scored: int) -> None:
-        self.state, self._first_scored = state, first_scored
-        self._rule = SpreadsheetRule(len(state.setup.series))
-        self.scored: list[dict[str, Any]] = []
+        self.days: list[dict[str, Any]] = []
         self.floored = 0  # rows in which the rule's quantile was 0
+        self._state = state
+        self._first_scored = first_scored
+        self._rule = SpreadsheetRule(len(state.setup.series))
 
     def restock(self, today: Day) -> Floats:
         """The planner's stocks; during the warm-up, no limit."""
-        state, ordering, weekday = self.state, self.state.ordering, weekday_of(today.day)
         is_open = ~np.isnan(today.sold)
-        level = rule = np.full(len(is_open), np.inf)
+        planned = np.full(len(is_open), np.inf)
+        by_rule = planned
         if today.day >= self._first_scored and is_open.any():
-            level = state.orders(today.day, today.outlook, is_open)[0]
-            share = np.nan_to_num(ordering.share_met(state.prices))
-            quantile = self._rule.quantile(weekday, share)
-            self.floored += int((is_open & (share > 0) & (quantile == 0)).sum())
-            lower, upper = ordering.around(wanted := np.fmax(1.0, quantile))
-            rule = np.where(share > 0, np.where((wanted - lower < upper - wanted) & (lower > 0), lower, upper), 0.0)
-            found = {
-                "day": np.full(len(is_open), today.day),
-                "series": np.arange(len(is_open)),
-                "sold": (today.sold * ordering.unit).round(9),
-                "sold_out": today.sold_out,
-                "level": ordering.as_amounts(np.where(is_open, level, 0.0)),
-                "rule": ordering.as_amounts(rule),
-                "stocked": (today.stocked * ordering.unit).round(9),
-            } | dict(zip(PRICES, state.prices, strict=True))
-            self.scored.append({name: values[is_open] for name, values in found.items()})
-        self._rule.learn(weekday, np.minimum(today.sold, rule), today.sold_out | (today.sold >= rule))
-        return level
+            planned = self._state.orders(today.day, today.outlook, is_open).stocks
+            by_rule = self._rule_orders(today.day, is_open)
+            self._keep(today, planned, by_rule, is_open)
+        sold_out = today.sold_out | (today.sold >= by_rule)
+        self._rule.learn(weekday_of(today.day), np.minimum(today.sold, by_rule), sold_out)
+        return planned
+
+    def _rule_orders(self, day: int, is_open: Mask) -> Floats:
+        """The nearest stock to its quantile that can be ordered, and at least 1."""
+        ordering = self._state.ordering
+        share = np.nan_to_num(ordering.share_met(self._state.prices))
+        quantile = self._rule.quantile(weekday_of(day), share)
+        self.floored += int((is_open & (share > 0) & (quantile == 0)).sum())
+        wanted = np.fmax(1.0, quantile)
+        lower, upper = ordering.around(wanted)
+        nearest = np.where((wanted - lower < upper - wanted) & (lower > 0), lower, upper)
+        return np.where(share > 0, nearest, 0.0)
+
+    def _keep(self, today: Day, planned: Floats, by_rule: Floats, is_open: Mask) -> None:
+        ordering = self._state.ordering
+        columns = {
+            "day": np.full(len(is_open), today.day),
+            "series": np.arange(len(is_open)),
+            "sold": (today.sold * ordering.unit).round(9),
+            "sold_out": today.sold_out,
+            "level": ordering.as_amounts(np.where(is_open, planned, 0.0)),
+            "rule": ordering.as_amounts(by_rule),
+            "stocked": (today.stocked * ordering.unit).round(9),
+            **dict(zip(PRICES, self._state.prices, strict=True)),
+        }
+        self.days.append({name: values[is_open] for name, values in columns.items()})

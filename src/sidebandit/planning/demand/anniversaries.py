@@ -2,13 +2,14 @@
 
 import calendar
 from collections.abc import Callable, Iterator
-from datetime import date, timedelta
+from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
 from dateutil.easter import easter
 
-_EPOCH = date(1970, 1, 1)
+from sidebandit.tables.dates import date_of
+
 _YEARS = 4
 _MONTHS = 6
 _AROUND_EASTER = range(-53, 64)  # from carnival to Corpus Christi
@@ -24,23 +25,19 @@ _LAST_DAYS = ["the last day", "the last day but one", "the last day but two"]
 Months = list[tuple[int, int]]  # each a year and a month, the latest first
 
 
-class Rule(NamedTuple):
-    name: str  # of the day under this rule
+class Anniversary(NamedTuple):
+    name: str  # of the day in this sense
     days: tuple[int, ...]  # on which it fell before, the latest first; since 1970
     is_yearly: bool
-    fits_one_year: bool = False  # whether one occurrence is better explained by this rule than by another
+    fits_one_year: bool = False  # whether one occurrence is better explained by this than by another anniversary
     around: tuple[int, ...] = ()  # the days around which to look for a season
     is_feast: bool = False
 
 
-def date_from(day: int) -> date:
-    return _EPOCH + timedelta(day)
-
-
 @lru_cache(2048)
-def rules_for(day: int) -> tuple[Rule, ...]:
+def anniversaries_of(day: int) -> tuple[Anniversary, ...]:
     """The first is by date. If the day is near Easter, the last is by that."""
-    today = date_from(day)
+    today = _date(day)
     years = [(today.year - back, today.month) for back in range(1, _YEARS + 1)]
     months = [divmod(12 * today.year + today.month - 1 - back, 12) for back in range(1, _MONTHS + 3)]
     months = [(year, index + 1) for year, index in months]
@@ -52,24 +49,24 @@ def rules_for(day: int) -> tuple[Rule, ...]:
     )
 
 
-def _by_date(day: int, years: Months) -> Rule:
-    today = date_from(day)
+def _by_date(day: int, years: Months) -> Anniversary:
+    today = _date(day)
     is_feast = (today.month, today.day) in _FIXED_FEASTS
     around = _days(years, lambda *_: today.day)
     days = around if is_feast else _without_feasts(around)
     fits_one_year = is_feast or not (_is_feast(day) or any(map(_is_movable, days[:1])))
-    return Rule(f"{today.day} {calendar.month_name[today.month]}", days, True, fits_one_year, around, is_feast)
+    return Anniversary(f"{today.day} {calendar.month_name[today.month]}", days, True, fits_one_year, around, is_feast)
 
 
-def _by_day_of_month(today: date, months: Months) -> Iterator[Rule]:
-    yield Rule(f"day {today.day} of the month", _days(months, lambda *_: today.day)[:_MONTHS], False)
+def _by_day_of_month(today: date, months: Months) -> Iterator[Anniversary]:
+    yield Anniversary(f"day {today.day} of the month", _days(months, lambda *_: today.day)[:_MONTHS], False)
     left = _length(today.year, today.month) - today.day
     if left < len(_LAST_DAYS):
         days = _days(months[:_MONTHS], lambda year, month: _length(year, month) - left)
-        yield Rule(f"{_LAST_DAYS[left]} of the month", days, False)
+        yield Anniversary(f"{_LAST_DAYS[left]} of the month", days, False)
 
 
-def _by_weekday(today: date, years: Months, months: Months) -> Iterator[Rule]:
+def _by_weekday(today: date, years: Months, months: Months) -> Iterator[Anniversary]:
     week = (today.day - 1) // 7
 
     def from_the_start(year: int, month: int) -> int:
@@ -86,43 +83,49 @@ def _by_weekday(today: date, years: Months, months: Months) -> Iterator[Rule]:
         name = f"the {ordinal} {calendar.day_name[today.weekday()]} of"
         fits_one_year = today.weekday() >= calendar.SATURDAY and place == 0
         days = _without_feasts(_days(years, number_in))
-        yield Rule(f"{name} {calendar.month_name[today.month]}", days, True, fits_one_year)
-        yield Rule(f"{name} the month", _without_feasts(_days(months, number_in))[:_MONTHS], False)
+        yield Anniversary(f"{name} {calendar.month_name[today.month]}", days, True, fits_one_year)
+        yield Anniversary(f"{name} the month", _without_feasts(_days(months, number_in))[:_MONTHS], False)
 
 
-def _by_easter(day: int, years: Months) -> Iterator[Rule]:
+def _by_easter(day: int, years: Months) -> Iterator[Anniversary]:
     after = _after_easter(day)
     if after in _AROUND_EASTER:
+        this_year = _date(day).year
         name = _FEASTS.get(after, f"the day {abs(after)} days {'before' if after < 0 else 'after'} Easter")
-        days = tuple((easter(year) - _EPOCH).days + after for year, _ in years)
-        yield Rule(name, days, True, after in _FEASTS, days, after in _FEASTS)
+        days = tuple(day + (easter(year) - easter(this_year)).days for year, _ in years)
+        yield Anniversary(name, days, True, after in _FEASTS, days, after in _FEASTS)
 
 
 def _without_feasts(days: tuple[int, ...]) -> tuple[int, ...]:
-    """What a feast sold belongs to that feast, and to no other rule."""
+    """What a feast sold belongs to that feast, and to no other anniversary."""
     return tuple(day for day in days if not _is_feast(day))
 
 
 def _days(months: Months, number_in: Callable[[int, int], int]) -> tuple[int, ...]:
     numbered = [(year, month, number_in(year, month)) for year, month in months]
-    return tuple((date(*each) - _EPOCH).days for each in numbered if each[2] <= _length(*each[:2]))
+    return tuple((date(*each) - _date(0)).days for each in numbered if each[2] <= _length(*each[:2]))
 
 
 @lru_cache(4096)
 def _is_feast(day: int) -> bool:
-    return (date_from(day).month, date_from(day).day) in _FIXED_FEASTS or _after_easter(day) in _FEASTS
+    return (_date(day).month, _date(day).day) in _FIXED_FEASTS or _after_easter(day) in _FEASTS
 
 
 def _is_movable(day: int) -> bool:
     """One busy day at a weekend or around Thanksgiving is likelier to belong to its weekday than to its date."""
-    when = date_from(day)
+    when = _date(day)
     return when.weekday() >= calendar.SATURDAY or (when.month == 11 and when.day > 20)
 
 
 def _after_easter(day: int) -> int:
-    today = date_from(day)
+    today = _date(day)
     sunday: date = easter(today.year)
     return (today - sunday).days
+
+
+@lru_cache(1024)
+def _date(day: int) -> date:
+    return date_of(day).item()  # type: ignore[no-any-return]
 
 
 @lru_cache(128)

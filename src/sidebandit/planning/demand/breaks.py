@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from sidebandit.estimation.recursions import cusum
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.demand import constants
-from sidebandit.planning.demand.arrays import SINGLE, PerSeries
 from sidebandit.planning.demand.errors import Errors
 from sidebandit.planning.demand.filters import FILTERS
+from sidebandit.planning.demand.panel import SINGLE, PerSeries
 
 _DIP_KEPT = 0.9  # each day, of the chance that a fall ends
 _DIP_OVER = 0.02  # the chance below which the fall is taken to last
@@ -27,12 +28,13 @@ class Jumps(PerSeries):
         """S ← max(0, S ± z − slack). Returns which series have jumped; the alarm goes on while the run does."""
         slack = constants.CUSUM_SLACK
         is_censored = errors.tail < 1
-        distance = np.clip(errors.distance, -2 * slack * ~is_censored, 2 * slack)
-        np.copyto(self._cusums, np.maximum(0.0, self._cusums + np.array([distance, -distance]) - slack), where=chosen)
+        distance = errors.distance.clip(-2 * slack, 2 * slack)
+        distance *= ~is_censored | (distance > 0)  # a sell-out is no sign of a fall
+        np.copyto(self._cusums, cusum(self._cusums, np.array([distance, -distance]), slack), where=chosen)
         np.copyto(self._runs, (self._runs - np.log(errors.tail)) * is_censored, where=chosen)
         is_alarm = (self._cusums > constants.CUSUM_ALARM).any(axis=0) | (self._runs > constants.RUN_ALARM)
         if is_alarm.any():
-            self._cusums[:, is_alarm] = np.maximum(0.0, self._cusums[:, is_alarm] - slack)
+            self._cusums[:, is_alarm] = cusum(self._cusums[:, is_alarm], 0.0, slack)
             self._runs[is_alarm] -= slack
         return np.asarray(is_alarm & chosen)
 
@@ -53,7 +55,7 @@ class Dips(PerSeries):
         np.copyto(self._odds, (self._odds + self._chance) / errors.tail * (errors.tail < 1), where=chosen)
         chance = np.where(is_falling & has_jumped, constants.DIP_END, _DIP_KEPT * self._chance)
         np.copyto(self._chance, chance * (chance > _DIP_OVER), where=chosen)
-        rise = np.maximum(0.0, self._levels - levels) * ((self._odds > 1) & (self._chance > 0))
+        rise = (self._levels - levels).clip(0, np.inf) * SINGLE((self._odds > 1) & (self._chance > 0))
         np.copyto(self._levels, levels, where=~is_falling & (self._chance == 0))
         self._odds *= self._odds <= 1
         return np.asarray(rise)

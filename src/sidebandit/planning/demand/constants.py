@@ -51,12 +51,12 @@ OUTLIER = 3.0  # standard deviations
 # What series learn from each other.
 RIDGE = 7.0  # the weight of "nothing", in days
 ERROR_RATE = 0.3  # of the running means of recent errors
-FLATTENING = 0.2  # how far a doubtful weekday effect is drawn to none, before the regression has learnt better
+FLATTENING = 0.1  # how far a doubtful weekday effect is drawn to none, before the regression has learnt better
 BORROWING = 0.6  # and how far a doubtful effect is drawn to that of all series
 APART = 1.0  # an effect this far from the other series' is the series' own
 
 # Days and seasons that recur.
-RECURRENCE = 2.5  # standard errors at which an effect that has come back counts half
+RECURRENCE = 2.7  # standard errors at which an effect that has come back counts half
 LARGE_EFFECT = 0.4  # on log demand: half as much again, which one year alone must reach
 ONE_YEAR = 0.8  # of an effect that most of a group showed just once: it may not come again
 GROUP_SPREAD = 0.5  # a series' own effect lies within about this share of its group's

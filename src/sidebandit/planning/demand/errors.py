@@ -1,28 +1,29 @@
 """What a day's sales say against their forecast. Sales that sold out say only that demand was at least so much."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
 
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.demand import constants
+from sidebandit.planning.demand.counts import ANSCOMBE, root_moments, successive_ratio
 
-ANSCOMBE = 0.375  # √(count + ⅜) has nearly the same variance at any mean
 _FARTHEST = 1.8  # times the stock, beyond which one sell-out does not draw a forecast
 _CONSISTENCY = 0.25  # the share of a normal variance that Student's weights take away
+_LONGEST_TAIL = 0.95  # the ratio of a geometric tail
 
 
-class Sales(NamedTuple):
-    """A day's, by series."""
+class Readings(NamedTuple):
+    """A day's sales, by series."""
 
     is_read: Mask
     sold: Floats  # 0 where nothing was read
     is_censored: Mask
 
     @classmethod
-    def of(cls, sold: Floats, sold_out: Mask) -> "Sales":
+    def of(cls, sold: Floats, sold_out: Mask) -> "Readings":
         """`sold` is NaN for a series without a row. A stock of 0 shows nothing."""
         is_read = ~np.isnan(sold) & ~(sold_out & (sold == 0))
         return cls(is_read, np.where(is_read, sold, 0.0), sold_out & is_read)
@@ -38,67 +39,67 @@ class Errors(NamedTuple):
     square: Floats  # the expected squared error over its variance, bounded for an outlier
     tail: Floats  # the chance of the sell-out; 1 where there was none
 
+    def of(self, forecasts: Any) -> "Errors":
+        """Those of some of the forecasts."""
+        return Errors(*(each[forecasts] for each in self))
 
-def errors_of(sales: Sales, mean: Floats, variance: Floats) -> Errors:
-    """The series are on the last axis of the forecasts."""
-    dispersion = variance / mean
-    deviation = np.sqrt(variance)
-    # z = 2 (√(y + ⅜) − √(μ + ⅜)) / √(V / μ)
-    edge = np.where(sales.is_censored, sales.sold - 0.5, sales.sold)
-    distance = 2 * (np.sqrt(np.maximum(edge, 0.0) + ANSCOMBE) - np.sqrt(mean + ANSCOMBE)) / np.sqrt(dispersion)
-    demand = sales.sold + np.zeros_like(mean)
-    information = _student_weight(distance**2) * sales.is_read
-    square = information * (sales.sold - mean) ** 2 / variance * (1 + _CONSISTENCY * mean / (1 + mean))
+
+def errors_of(readings: Readings, mean: Floats, dispersion: Floats, slack: Any = 0.0) -> Errors:
+    """By forecast and series, as `mean` and `dispersion` are. A squared error loses weight beyond 1 + `slack`."""
+    sold = readings.sold
+    variance = mean * dispersion
+    # z = 2 (√(y + ⅜) − √(μ + ⅜)) / √D
+    edge = np.maximum(sold - 0.5 * readings.is_censored.astype(sold.dtype), 0.0)
+    distance = 2 * (np.sqrt(edge + ANSCOMBE) - np.sqrt(mean + ANSCOMBE)) / np.sqrt(dispersion)
+    demand = sold + np.zeros_like(mean)
+    information = _student_weight(distance**2, slack) * readings.is_read.astype(mean.dtype)
+    square = information * (sold - mean) ** 2 / variance * (1 + _CONSISTENCY * mean / (1 + mean))
     square = np.minimum(square, 9 + 4 / mean)
     tail = np.ones_like(mean)
-    cut = np.flatnonzero(sales.is_censored)
-    if len(cut):
-        beyond = _beyond(sales.sold[cut], mean[..., cut], dispersion[..., cut])
+    censored = np.flatnonzero(readings.is_censored)
+    if len(censored):
+        beyond = _beyond(sold[censored], mean.take(censored, axis=1), dispersion.take(censored, axis=1), slack)
+        places = censored + len(sold) * np.arange(len(mean))[:, None]
         for part, values in zip((demand, information, square, tail), beyond, strict=True):
-            part[..., cut] = values
-    return Errors(distance, demand, information, information * (demand - mean) / deviation, square, tail)
+            part.ravel()[places] = values
+    score = information * (demand - mean) / np.sqrt(variance)
+    return Errors(distance, demand, information, score, square, tail)
 
 
-def _beyond(stock: Floats, mean: Floats, dispersion: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _beyond(stock: Floats, mean: Floats, dispersion: Floats, slack: Any) -> tuple[Floats, Floats, Floats, Floats]:
     """The demand, information, square and tail of sell-outs, from the moments of the tail beyond the stock."""
     centre, scale = root_moments(mean + ANSCOMBE, dispersion)
     edge = (np.sqrt(np.maximum(stock - 0.5, 0.0) + ANSCOMBE) - centre) / scale
+    squared_excess = edge.clip(0, np.inf) ** 2
     # Student's tail is heavier than the normal's, so a far edge counts as nearer.
-    near = np.maximum(-4.5, edge * np.sqrt(_student_weight(np.maximum(edge, 0.0) ** 2)))
+    near = (edge * np.sqrt(_student_weight(squared_excess))).clip(-4.5, np.inf)
     tail = ndtr(-near)
     hazard = np.exp(-(near**2) / 2) / (math.sqrt(2 * math.pi) * tail)
+
     # E[root² | root > edge] = c² + 2 c s h + s² (1 + e h)
     square = 1 + near * hazard
     root = centre + scale * (np.maximum(edge, near) - near)
     expected = root**2 + 2 * root * scale * hazard + scale**2 * square - ANSCOMBE
+
     # A small count's tail is nearly geometric, with the negative binomial's ratio of chances at the tail's mean.
-    ratio = _ratio(stock, mean, dispersion)
-    ratio = _ratio(stock + ratio / (1 - ratio), mean, dispersion)
     is_small = (mean < np.minimum(stock + 1, 2 * constants.SLOW_SELLER)) & (dispersion > 0.8)
-    expected = np.where(is_small, stock + ratio / (1 - ratio), expected)
-    of_count = ((expected - mean) ** 2 + ratio / (1 - ratio) ** 2) / (mean * dispersion)
-    square = np.where(is_small, np.minimum(of_count, 9 + 4 / mean), square)
+    if is_small.any():
+        ratio = successive_ratio(stock, mean, dispersion).clip(0, _LONGEST_TAIL)
+        ratio = successive_ratio(stock + ratio / (1 - ratio), mean, dispersion).clip(0, _LONGEST_TAIL)
+        expected = np.where(is_small, stock + ratio / (1 - ratio), expected)
+        of_count = ((expected - mean) ** 2 + ratio / (1 - ratio) ** 2) / (mean * dispersion)
+        square = np.where(is_small, np.minimum(of_count, 9 + 4 / mean), square)
+
     # A Newton step: the error of the tail's mean, over the share of the variance that the tail rules out.
-    share = np.clip(hazard * (hazard - near), 1e-4, 1.0)
-    demand = mean + np.maximum(0.0, expected - mean) / np.maximum(share, 0.05)
+    share = (hazard * (hazard - near)).clip(1e-4, 1)
+    demand = mean + (expected - mean).clip(0, np.inf) / share.clip(0.05, 1)
     demand = np.minimum(demand, np.maximum(1.2 * mean, _FARTHEST * (stock + 1) + dispersion * is_small))
     # The days in a tail get the weight that they would have had if seen, or sell-outs would outvote the other days.
     # A skewed law has no far low days to discount, so there this matters less.
-    weight = _student_weight(np.maximum(edge, 0.0) ** 2 + 2 * mean / (mean + dispersion**2))
+    weight = _student_weight(squared_excess + 2 * mean / (mean + dispersion**2), slack)
     return demand, share * weight, square, tail
 
 
-def _ratio(count: Floats, mean: Floats, dispersion: Floats) -> Floats:
-    """p(k + 1) / p(k) = (μ + k (D − 1)) / D (k + 1)."""
-    spread = np.maximum(1.0, dispersion)
-    return np.asarray(np.minimum(0.95, (mean + count * (spread - 1)) / (spread * (count + 1))))
-
-
-def root_moments(mean: Floats, dispersion: Floats) -> tuple[Floats, Floats]:
-    """The mean and the standard deviation of √demand: c² + s² = μ and s² = V / 4μ."""
-    variance = np.minimum(dispersion / 4, mean / 2)
-    return np.sqrt(mean - variance), np.sqrt(variance)
-
-
-def _student_weight(squares: Floats) -> Floats:
-    return np.minimum(1.0, (constants.TAILS + 1) / (constants.TAILS + squares))
+def _student_weight(squares: Floats, slack: Any = 0.0) -> Floats:
+    """(ν + 1) / (ν + max(1, z² − slack))"""
+    return np.asarray((constants.TAILS + 1) / (constants.TAILS + (squares - slack).clip(1, np.inf)))

@@ -1,21 +1,29 @@
-"""From a day's features to the terms of the filters. A feature gets its terms on the first day that it varies."""
+"""From a day's features to the terms of the filters, and how far each term is believed.
+
+A feature gets its terms on the first day that it varies. Each counts as far as it is likely to matter at all: its prior
+has a spike at 0 beside the filters' normal one.
+"""
 
 import calendar
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit
 
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.demand import constants
-from sidebandit.planning.demand.arrays import PerSeries
+from sidebandit.planning.demand.filters import FEATURES, MIDDLE, FilterPrediction, Filters
+from sidebandit.planning.demand.panel import SINGLE, PerSeries
 
 Values = Mapping[str, Floats]  # by name, a value per series; NaN where it is not given
 _FARTHEST = 3.0  # standard deviations
 _GAP_RATE = 0.03  # of the running share of days without a value
 _OFTEN = 0.5  # such a share
+_STRONGEST = 5.0  # log Bayes factor that one series lends the others
 
 
-class Features(PerSeries):
+class FeatureTerms(PerSeries):
     """A feature that starts with 0 and 1 is a flag. If other numbers follow, it keeps those terms, for "not 0".
 
     A flag adds an effect of its own, and may make its day like a Sunday or a Saturday, as a holiday and its eve do.
@@ -68,7 +76,9 @@ class Features(PerSeries):
             mean += step / np.maximum(1, count)
             squares += step**2 * (1 - 1 / np.maximum(1, count))
             low, high = self._ranges.get(name, (np.inf, -np.inf))
-            self._ranges[name] = value.min(initial=low, where=is_given), value.max(initial=high, where=is_given)
+            low = value.min(initial=low, where=is_given)
+            high = value.max(initial=high, where=is_given)
+            self._ranges[name] = (low, high)
 
     def regressors(self, values: Values, week: Floats, weekday: int) -> Floats:
         """A row for each term. `week` holds each series' seven weekday effects."""
@@ -112,3 +122,38 @@ class Features(PerSeries):
             return np.zeros(len(value))
         deviations = np.where((count > 0) & ~np.isnan(value), np.clip(value, *self._ranges[name]) - mean, 0.0)
         return np.asarray(np.clip(deviations / np.sqrt(squares.sum() / count.sum()), -_FARTHEST, _FARTHEST))
+
+
+class Selected(NamedTuple):
+    means: Floats  # by filter and series
+    variances: Floats  # of their logarithms
+    chances: Floats  # by term of a feature, and series
+
+
+def select(filters: Filters, prediction: FilterPrediction, is_known: Mask) -> Selected:
+    """Given θⱼ = 0, log μ is less by (P x)ⱼ θⱼ / Pⱼⱼ, and its variance by (P x)ⱼ² / Pⱼⱼ.
+
+    Each term's share of that is the chance that it does not matter.
+    """
+    terms = range(FEATURES.start, len(filters.state))
+    if not terms:
+        return Selected(prediction.means, prediction.variances, np.zeros((0, len(is_known)), SINGLE))
+    coefficients = filters.state[FEATURES]
+    variances = np.maximum(1e-9, np.array([filters.variance(term) for term in terms]))
+    chances = _inclusion(coefficients[:, MIDDLE], variances[:, MIDDLE], np.array(filters.feature_variances), is_known)
+    gains = prediction.gains[FEATURES]
+    shares = (1 - chances[:, None]) * gains / variances
+    means = prediction.means * np.exp(-np.clip((shares * coefficients).sum(axis=0), -1, 1))
+    remaining = prediction.variances - (shares * gains).sum(axis=0)
+    return Selected(means, np.maximum(prediction.variances / 8, remaining), chances)
+
+
+def _inclusion(coefficients: Floats, variances: Floats, priors: Floats, is_known: Mask) -> Floats:
+    """By Savage and Dickey's Bayes factor: log BF = (θ² / P − log(P₀ / P)) / 2.
+
+    The other series' factors are evidence too, since a feature seldom matters in one alone.
+    """
+    factors = (coefficients**2 / variances - np.log(priors[:, None] / variances)) / 2 * is_known
+    lent = np.minimum(factors, _STRONGEST)
+    others = (lent.sum(axis=1, keepdims=True) - lent) / np.sqrt(max(1, is_known.sum() - 1))
+    return np.asarray(expit(logit(constants.FEATURE_CHANCE) + factors + others), SINGLE)

@@ -10,11 +10,12 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.model.arrays import Floats, Integers
 from sidebandit.planning.demand import constants
-from sidebandit.planning.demand.arrays import SINGLE, PerSeries
 from sidebandit.planning.demand.errors import Errors
+from sidebandit.planning.demand.panel import SINGLE, PerSeries
 
 LEVEL = 0
 SHOCK = 1
@@ -27,7 +28,7 @@ _LARGEST_SHOCK = 0.2  # the rest of a slow seller's noise is only the luck of co
 _LARGEST_LOG = 35.0
 
 
-class Prediction(NamedTuple):
+class FilterPrediction(NamedTuple):
     means: Floats  # exp(x · θ + offset), by filter and series
     variances: Floats  # x P x
     gains: Floats  # P x, by term, filter and series
@@ -52,7 +53,7 @@ class Filters(PerSeries):
         """A view of P[term, term], by filter and series."""
         return np.asarray(self.covariance[_place(term, term)])
 
-    def start(self, chosen: Mask, state: Floats) -> None:
+    def start(self, chosen: Integers, state: Floats) -> None:
         """θ ← state and P ← the prior's."""
         prior = np.zeros((len(self.state), len(FILTERS)))
         prior[LEVEL] = constants.LEVEL_VARIANCE
@@ -60,7 +61,7 @@ class Filters(PerSeries):
         prior[SEASON, SLOW:] = constants.SEASON_VARIANCE * np.array([[1], [1], [0.5], [0.5]])
         prior[FEATURES] = np.array(self.feature_variances)[:, None]
         covariance = np.zeros(self.covariance.shape[:2])
-        covariance[[_place(term, term) for term in range(len(prior))]] = prior
+        covariance[_columns(len(prior)).diagonal()] = prior
         self.covariance[..., chosen] = covariance[..., None]
         self.state[..., chosen] = state[:, None] * (prior > 0)[..., None]
 
@@ -75,7 +76,8 @@ class Filters(PerSeries):
         fading = shock_kept()
         kept = fading**days
         self.state[SHOCK] *= kept
-        self.covariance[_column(SHOCK, len(self.state))] *= kept
+        for place in _columns(len(self.state))[SHOCK]:
+            self.covariance[place] *= kept
         self.variance(SHOCK)[:] *= kept
         size = np.array([[0], [constants.SHOCK_SIZE], [constants.SHOCK_SIZE], [1]], SINGLE)
         self.variance(SHOCK)[:] += size * (1 - kept**2) / (1 - fading**2) * np.minimum(noise, _LARGEST_SHOCK)
@@ -86,36 +88,46 @@ class Filters(PerSeries):
         pattern = steps * np.array([[0], [constants.SLOW_PATTERN], [1], [constants.FAST_PATTERN]], SINGLE)
         self.variance(LEVEL)[:] += constants.LEVEL_DRIFT * level
         self.variance(STRENGTH)[:] += constants.STRENGTH_DRIFT * pattern
-        self.covariance[_WEEK_VARIANCES] += constants.WEEKDAY_DRIFT * pattern
+        for weekday in range(WEEK.start, WEEK.stop):
+            self.variance(weekday)[:] += constants.WEEKDAY_DRIFT * pattern
 
-    def predict(self, x: Floats, offset: Floats) -> Prediction:
+    def predict(self, x: Floats, offset: Floats) -> FilterPrediction:
         """μ = exp(x · θ + offset) and q = x P x."""
-        terms = np.flatnonzero(x.any(axis=1)).tolist()
-        gains = np.zeros_like(self.state)
-        for term in terms:
-            column = self.covariance[_column(term, len(x))]
-            if term >= WEEK.stop:  # the x of the earlier terms is 1
-                column *= x[term]
-            gains += column
+        gains = self._covariance_times(x)
         logs = np.einsum("tfs,ts->fs", self.state, x) + offset
         variances = np.einsum("tfs,ts->fs", gains, x)
-        return Prediction(np.exp(np.clip(logs, -9.0, _LARGEST_LOG)), np.maximum(1e-9, variances), gains)
+        return FilterPrediction(np.exp(logs.clip(-9, _LARGEST_LOG)), variances.clip(1e-9, np.inf), gains)
 
-    def update(self, prediction: Prediction, errors: Errors, dispersions: Floats) -> None:
+    def _covariance_times(self, x: Floats) -> Floats:
+        """P x. The terms whose x is the same in all series take one sparse product, which reads P only once."""
+        columns = _columns(len(x))
+        is_shared = (x == x[:, :1]).all(axis=1)
+        shared = np.flatnonzero(is_shared & (x[:, 0] != 0))
+        row_starts = len(shared) * np.arange(len(x) + 1)
+        entries = (np.tile(x[shared, 0], len(x)), columns[:, shared].ravel(), row_starts)
+        matrix = csr_array(entries, shape=(len(x), len(self.covariance)))
+        product = (matrix @ self.covariance.reshape(len(self.covariance), -1)).reshape(self.state.shape)
+        for term in np.flatnonzero(~is_shared):
+            column = self.covariance[columns[term]]
+            column *= x[term]
+            product += column
+        return np.asarray(product)
+
+    def update(self, prediction: FilterPrediction, errors: Errors, dispersions: Floats) -> None:
         """θ ← θ + P x δ / q and P ← P − i P x x P / (q + D / μ′), where δ is the move of log μ to its mode μ′.
 
         D is the dispersion of the noise, and i the reading's information, by which its error is scaled too.
         """
         means, variances, gains = prediction
         demand = means + errors.information * (errors.demand - means)
-        trust = variances / dispersions
+        signal_to_noise = variances / dispersions
         # δ solves δ = q (y − μ exp δ) / D. The gamma prior's answer is near, and a Newton step mends it.
-        ratio = (1 + trust * demand) / (1 + trust * means)
+        ratio = (1 + signal_to_noise * demand) / (1 + signal_to_noise * means)
         guess = np.log(ratio)
         moved = means * ratio
-        step = guess + (trust * (demand - moved) - guess) / (1 + trust * moved)
+        step = guess + (signal_to_noise * (demand - moved) - guess) / (1 + signal_to_noise * moved)
         self.state += gains * (step / variances)
-        scaled = gains * np.sqrt(errors.information * moved / dispersions / (1 + trust * moved))
+        scaled = gains * np.sqrt(errors.information * moved / dispersions / (1 + signal_to_noise * moved))
         for term, gain in enumerate(scaled):
             self.covariance[_place(0, term) : _place(term, term) + 1] -= scaled[: term + 1] * gain
 
@@ -128,13 +140,11 @@ def shock_kept() -> Floats:
 
 def _place(row: int, column: int) -> int:
     """Of an entry of P among those that are kept."""
-    low, high = (row, column) if row < column else (column, row)
-    return high * (high + 1) // 2 + low
+    high = max(row, column)
+    return high * (high + 1) // 2 + min(row, column)
 
 
 @cache
-def _column(column: int, terms: int) -> Integers:
-    return np.array([_place(row, column) for row in range(terms)])
-
-
-_WEEK_VARIANCES = [_place(term, term) for term in range(WEEK.start, WEEK.stop)]
+def _columns(terms: int) -> Integers:
+    """The places of all entries of P, as a symmetric matrix."""
+    return np.array([[_place(row, column) for row in range(terms)] for column in range(terms)])

@@ -8,7 +8,7 @@ import numpy as np
 
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.demand import constants
-from sidebandit.planning.demand.errors import root_moments
+from sidebandit.planning.demand.counts import negative_binomial, root_moments
 from sidebandit.planning.demand.noise import EDGES
 
 _MIDDLES = (EDGES[:-1] + EDGES[1:])[:, None] / 2
@@ -17,7 +17,7 @@ _STEADY = 0.7  # a dispersion that is too small for the negative binomial to sta
 
 
 @dataclass(frozen=True)
-class Forecast:
+class DemandForecast:
     """By series, in whole units.
 
     A slow seller's demand is negative binomial. For the others, √demand is its mean plus its standard deviation times
@@ -28,8 +28,8 @@ class Forecast:
     variance: Floats
     shape: Floats  # the chance that such an error lies below each of EDGES
 
-    def of(self, series: Any) -> "Forecast":
-        return Forecast(self.mean[series], self.variance[series], self.shape)
+    def of(self, series: Any) -> "DemandForecast":
+        return DemandForecast(self.mean[series], self.variance[series], self.shape)
 
     @cached_property
     def is_slow(self) -> Mask:
@@ -69,9 +69,9 @@ class Forecast:
 
     @cached_property
     def _beyond(self) -> Floats:
-        """P(demand > k) for the slow sellers, by p(k + 1) / p(k) = (μ + k (D − 1)) / D (k + 1), with D = V / μ."""
+        """P(demand > k), by k and slow seller."""
         mean = self.mean[self.is_slow].astype(float)
-        dispersion = np.maximum(1 + 1e-6, self.variance[self.is_slow] / mean)
-        ratios = (mean + _COUNTS[:-1] * (dispersion - 1)) / (dispersion * (_COUNTS[:-1] + 1))
-        none = dispersion ** (-mean / (dispersion - 1))
-        return np.asarray(np.maximum(0.0, 1 - np.concatenate([none[None], ratios]).cumprod(axis=0).cumsum(axis=0)))
+        if not len(mean):
+            return np.zeros((len(_COUNTS), 0))
+        chances = negative_binomial(len(_COUNTS), mean, self.variance[self.is_slow] / mean)
+        return np.asarray(np.maximum(0.0, 1 - chances.cumsum(axis=0)))

@@ -5,7 +5,7 @@ from scipy.special import stdtr
 
 from sidebandit.model.arrays import Floats
 from sidebandit.planning.demand import constants
-from sidebandit.planning.demand.arrays import SINGLE, PerSeries
+from sidebandit.planning.demand.panel import SINGLE, PerSeries
 
 EDGES = np.linspace(-6, 6, 97)  # of the errors' histogram, in standard deviations
 _ALL_DAYS = 7
@@ -47,7 +47,7 @@ class Noise(PerSeries):
 def _shrunk(sums: Floats, counts: Floats, pooling: float, prior: float) -> Floats:
     """Each series' mean, with `pooling` readings at the mean of all series, which has `prior` readings at 1."""
     usual = (sums.sum() + prior) / (counts.sum() + prior)
-    return np.asarray(np.maximum(_LEAST_FACTOR, (sums + pooling * usual) / (counts + pooling)))
+    return np.asarray((sums + pooling * usual) / (counts + pooling)).clip(_LEAST_FACTOR, np.inf)
 
 
 class Shape:

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from sidebandit.model.arrays import Floats
-from sidebandit.planning.demand.filters import Prediction
-from sidebandit.planning.demand.forecast import Forecast
+from sidebandit.planning.demand.features import Selected, Values
+from sidebandit.planning.demand.filters import FilterPrediction
+from sidebandit.planning.demand.forecast import DemandForecast
 from sidebandit.planning.demand.recurring import Recurrence
-from sidebandit.planning.demand.search import Hidden
-from sidebandit.planning.demand.selection import Selected
+from sidebandit.planning.demand.search import HiddenDemand
 
 
 class Average(NamedTuple):
@@ -17,7 +17,12 @@ class Average(NamedTuple):
     dispersions: Floats  # of the noise, likewise
     mean: Floats
     variance: Floats
-    doubt: Floats  # the part of the variance that is the filters' own, and not noise
+    of_states: Floats  # the part of the variance that comes from the filters' states, and is not noise
+
+    @property
+    def deviation(self) -> Floats:
+        """The standard deviation of log demand."""
+        return self.variance**0.5 / self.mean
 
 
 class Effects(NamedTuple):
@@ -35,13 +40,19 @@ class Effects(NamedTuple):
 
 
 class Outlook(NamedTuple):
-    """Arrays have an entry for each of the model's `series`."""
+    """Arrays have an entry for each series of the model's panel."""
 
-    forecast: Forecast
+    forecast: DemandForecast  # without the pooled correction, if there are no `signals`
+    values: Values  # of the features
     x: Floats
-    prediction: Prediction
+    prediction: FilterPrediction
     selected: Selected
     average: Average  # before the pooled correction
     effects: Effects
-    signals: Floats
-    hidden: Hidden
+    signals: Floats | None  # for the pooled regression; None on a day that needs neither orders nor a refit
+    hidden: HiddenDemand
+
+    @property
+    def usual(self) -> Floats:
+        """The mean without the pooled correction, so that it is the same whether or not orders were asked for."""
+        return self.hidden.moments(self.average.mean, self.average.variance)[0]

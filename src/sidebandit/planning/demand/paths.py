@@ -30,15 +30,15 @@ def _correlations(days: Sequence[int], outlooks: Sequence[Outlook]) -> Floats:
             gains = first.prediction.gains
             fading = 1 - shock_kept() ** (days[j] - days[i])
             of_logs = np.einsum("tfs,ts->fs", gains, second.x) - fading * gains[SHOCK]
-            ours, theirs = first.selected.means, second.selected.means
+            ours = first.selected.means
+            theirs = second.selected.means
             each = ours * theirs * of_logs + (ours - first.average.mean) * (theirs - second.average.mean)
-            shared = (first.average.weights * each).sum(axis=0) / np.sqrt(
-                first.average.variance * second.average.variance
-            )
+            covariance = (first.average.weights * each).sum(axis=0)
+            correlation = covariance / np.sqrt(first.average.variance * second.average.variance)
             # Hidden demand is an unknown multiple of the stock, which is much the same on all days.
-            correlations[:, i, j] = correlations[:, j, i] = np.where(
-                first.hidden.is_hidden & second.hidden.is_hidden, 0.8, shared
-            )
+            correlation[first.hidden.is_hidden & second.hidden.is_hidden] = 0.8
+            correlations[:, i, j] = correlation
+            correlations[:, j, i] = correlation
     # Rounding, and the hidden days, may leave a matrix a little short of positive definite.
     least = np.linalg.eigvalsh(correlations)[:, :1, None]
     return np.asarray(correlations * (0.999 / np.maximum(1, -least)) + np.eye(len(days)))

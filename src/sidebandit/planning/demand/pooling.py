@@ -8,37 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.demand import constants
-from sidebandit.planning.demand.arrays import SINGLE, PerSeries, widened
 from sidebandit.planning.demand.errors import Errors
+from sidebandit.planning.demand.panel import SINGLE, Panel, PerSeries, widened
 
 _KEPT = 0.999  # of the regression's sums each day: three years
-_SWEEPS = 3  # of backfitting
-
-
-class Groups:
-    """Each series' group in each grouping. The first grouping has one group, of all."""
-
-    def __init__(self, numbers: Integers, count: int) -> None:
-        self.numbers = numbers
-        self.count = count
-
-    def totals(self, values: Floats | Mask) -> Floats:
-        """By group."""
-        totals = np.zeros(self.count)
-        totals[0] = values.sum()
-        for numbers in self.numbers[1:]:
-            totals += np.bincount(numbers, values, self.count)
-        return totals
-
-    def additive_fit(self, values: Floats, is_known: Mask) -> Floats:
-        """For each row of values, an effect for each group, summed for each series, as fitted to the known ones."""
-        fitted = np.zeros(values.shape)
-        for numbers in [*self.numbers] * _SWEEPS:
-            counts = np.maximum(1, np.bincount(numbers, is_known))
-            fitted += np.array([(np.bincount(numbers, row * is_known) / counts)[numbers] for row in values - fitted])
-        return fitted
+_DAILY_FITS = 56  # after which a large panel's regression is refitted only every few days
+_ENOUGH = 500  # series a day, on average
+_LONGEST_STRIDE = 6  # days; under a week, so that each weekday has its turn
 
 
 class OwnPast(PerSeries):
@@ -58,53 +36,65 @@ class Pooling:
         self._gram: Any = 0.0
         self._moments: Any = 0.0
         self._weights: Floats | None = None
+        self._fits = 0
 
-    def shrinkage(self, groups: Groups, effects: Floats, precisions: Floats) -> Floats:
+    def is_due(self, day: int, panel: Panel) -> bool:
+        """Whether to refit on this day. A few dozen weights need no more than a sample of a large panel's days."""
+        stride = min(_LONGEST_STRIDE, len(panel) // _ENOUGH)
+        return stride < 2 or self._fits < _DAILY_FITS or day % stride == 0
+
+    def make_room(self, panel: Panel) -> None:
+        self._scores = widened(self._scores, panel.group_count)
+        self._weekday_scores = widened(self._weekday_scores, panel.group_count)
+
+    def shrinkage(self, panel: Panel, effects: Floats, precisions: Floats) -> Floats:
         """The way from the weekday's effect, and from that of the season and the features, to 0 and to its groups'.
 
         A long way counts for little, since the effect is then the series' own.
         """
-        total = groups.totals(precisions) + 1e-9
-        to_groups = [(groups.totals(precisions * each) / total)[groups.numbers] - each for each in effects]
+        total = panel.totals(precisions) + 1e-9
+        to_groups = [(panel.totals(precisions * each) / total)[panel.groups] - each for each in effects]
         gaps = np.concatenate([-effects, *to_groups], dtype=SINGLE)
         return np.asarray(gaps / (1 + (gaps / constants.APART) ** 2))
 
-    def past_errors(self, weekday: int, groups: Groups) -> Floats:
+    def past_errors(self, weekday: int, panel: Panel) -> Floats:
         """The series' own and its groups': lately, and on this weekday."""
-        if groups.count > self._scores.shape[1]:
-            self._scores = widened(self._scores, groups.count)
-            self._weekday_scores = widened(self._weekday_scores, groups.count)
-        of_groups = np.array([*self._scores, self._weekday_scores[weekday]], SINGLE)[:, groups.numbers]
+        of_groups = np.array([*self._scores, self._weekday_scores[weekday]], SINGLE).take(panel.groups, axis=1)
         return np.concatenate([self.own.scores, self.own.weekday_scores[[weekday]], *of_groups])
 
-    def habit(self, weekday: int, mean: Floats) -> Floats:
+    def reversion(self, weekday: int, mean: Floats) -> Floats:
         """The way from log μ to that of the last weeks on this weekday, since a forecast that strays often returns."""
         usual = self.own.weekday_means[weekday]
         return np.asarray(np.log(np.where(usual > 0, usual / mean, 1)))
 
-    def shift(self, signals: Floats, groups: Groups) -> Floats:
+    def shift(self, signals: Floats, panel: Panel) -> Floats:
         """s · β. The first signals are those of `shrinkage`, and the next is the season of all series."""
-        weights = _prior(len(signals), groups) if self._weights is None else self._weights
+        weights = _prior(len(signals), panel) if self._weights is None else self._weights
         return np.asarray(weights.astype(SINGLE) @ signals)
 
-    def learn(self, weekday: int, groups: Groups, signals: Floats, mean: Floats, errors: Errors, chosen: Mask) -> None:
+    def refit(self, panel: Panel, signals: Floats, mean: Floats, errors: Errors, chosen: Mask) -> None:
         """β = (Σ w s s′ + λ I)⁻¹ (Σ w s e + λ β₀), where e is the error before the shift. Large series weigh more."""
         size = np.sqrt(mean) * chosen
         size *= chosen.sum() / (size.sum() + 1e-9)
         self._moments = _KEPT * self._moments + (signals @ (errors.score * size)).astype(float)
         self._gram = _KEPT * self._gram + ((signals * (errors.information * size)) @ signals.T).astype(float)
         ridge = constants.RIDGE * np.sqrt(max(1, chosen.sum()))
-        moments = self._moments + ridge * _prior(len(signals), groups)
+        moments = self._moments + ridge * _prior(len(signals), panel)
         self._weights = np.linalg.solve(self._gram + ridge * np.eye(len(signals)), moments)
+        self._fits += 1
 
-        rate, own = constants.ERROR_RATE, self.own
-        scores = np.clip(errors.score, -3, 3) * chosen
-        own.scores += np.array([[1], [rate], [rate / 4]], SINGLE) * (scores - own.scores) * chosen
-        own.weekday_scores[weekday] += rate * (scores - own.weekday_scores[weekday]) * chosen
+    def learn(self, weekday: int, panel: Panel, mean: Floats, errors: Errors, chosen: Mask) -> None:
+        """Update the running means of the errors and of the forecasts."""
+        rate = constants.ERROR_RATE
+        own = self.own
+        weights = SINGLE(chosen)
+        scores = errors.score.clip(-3, 3) * weights
+        own.scores += np.array([[1], [rate], [rate / 4]], SINGLE) * (scores - own.scores) * weights
+        own.weekday_scores[weekday] += rate * (scores - own.weekday_scores[weekday]) * weights
         usual = own.weekday_means[weekday]
-        usual += np.where(usual > 0, rate, 1).astype(SINGLE) * (mean - usual) * chosen
-        counts = groups.totals(chosen)
-        means = groups.totals(scores) / (counts + 1)
+        usual += np.where(usual > 0, SINGLE(rate), 1) * (mean - usual) * weights
+        counts = panel.totals(chosen)
+        means = panel.totals(scores) / (counts + 1)
         self._scores += np.array([[1], [rate]]) * (means - self._scores) * (counts > 0)
         self._weekday_scores[weekday] += rate * (means - self._weekday_scores[weekday]) * (counts > 0)
 
@@ -115,10 +105,10 @@ class Pooling:
         self._scores *= np.array([[0], [1 - rate]]) ** days
 
 
-def _prior(size: int, groups: Groups) -> Floats:
+def _prior(size: int, panel: Panel) -> Floats:
     """β₀: a doubtful weekday is drawn to 0, any doubtful effect to all series', and their season comes again."""
     prior = np.zeros(size)
     prior[0] = constants.FLATTENING
-    prior[[2, 2 + len(groups.numbers)]] = constants.BORROWING
-    prior[2 + 2 * len(groups.numbers)] = 1.0
+    prior[[2, 2 + len(panel.groups)]] = constants.BORROWING
+    prior[2 + 2 * len(panel.groups)] = 1.0
     return prior

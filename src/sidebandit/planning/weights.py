@@ -1,3 +1,0 @@
-from sidebandit.planning.ordering import resolutions, tally
-
-__all__ = ["resolutions", "tally"]
