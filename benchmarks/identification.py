@@ -14,7 +14,7 @@ from common import ROOT, row, sparse_problem, suite
 
 import sidebandit as sb
 from sidebandit.environments import Bernoulli, LossyEdges, TrueNoise
-from sidebandit.simulation.identification.duration import expected_plays
+from sidebandit.simulation.identify import expected_plays
 from sidebandit.theory.identification import separation
 
 F, SEED = sb.Feedback, 1

@@ -2,22 +2,25 @@
 
 import numpy as np
 
+from sidebandit.environments.world import world_of
 from sidebandit.estimation.setting import Setting
+from sidebandit.estimation.view import open_round
 from sidebandit.jit.compiler import bind
 from sidebandit.learning.kernels import hand_out
 from sidebandit.model.block import empty_block, is_empty
-from sidebandit.model.feedback import matrix_of
 from sidebandit.policies.contract import prepare
-from sidebandit.simulation.environments import answer_gaussian, gaussian_environment, play
+from sidebandit.simulation.sampling import draw_gaussian, edges_for, sampler_for
 
 
 def _run(bundle, delay, batch):
-    rule, view, recorder, state, block, rng, environment, asked = bundle.parts
+    rule, view, state, block, rng, sampler, recorder, asked = bundle.parts
     told = 0
     for t in range(len(asked)):
         while t % batch == 0 and told < t - delay:
             view.pending[asked[told]] -= 1
-            play(answer_gaussian, environment, view, recorder, asked[told], 1, rng)
+            view.evidence.plays[asked[told]] += 1
+            open_round(view, asked[told])
+            draw_gaussian(sampler, recorder, view, asked[told], 1, rng)
             told += 1
         if is_empty(block):
             rule(view, state, block, rng)
@@ -25,22 +28,15 @@ def _run(bundle, delay, batch):
 
 
 def regret_with_late_answers(problem, policy, horizon, runs, delay, batch) -> float:
-    environment, asked, total = (
-        gaussian_environment(problem.means, matrix_of(problem.feedback).sigma),
-        np.zeros(horizon, np.int64),
-        0.0,
-    )
+    world = world_of(problem, horizon)
+    prepared = prepare(policy, Setting(problem.feedback, problem.bounds))
+    asked = np.zeros(horizon, np.int64)
+    total = 0.0
     for seed in range(runs):
-        estimator, view = prepare(policy, Setting(problem.feedback, problem.bounds)).start(horizon)
-        parts = (
-            view,
-            estimator.recorder,
-            policy.start(view),
-            empty_block(len(environment.means)),
-            np.random.default_rng(seed),
-            environment,
-            asked,
-        )
-        bind(_run, type(policy).rule, *parts)(delay, batch)
-        total += environment.gaps[asked].sum()
+        estimator, view = prepared.start(horizon)
+        sampler = sampler_for(world, edges_for(world, policy, view.links), estimator.recorder, is_plain=True)
+        sampler.payoffs[:] = problem.means
+        parts = view, policy.start(view), empty_block(len(problem.means)), np.random.default_rng(seed)
+        bind(_run, type(policy).rule, *parts, sampler, estimator.recorder, asked)(delay, batch)
+        total += problem.gaps[asked].sum()
     return total / runs

@@ -12,7 +12,8 @@ from common import ROOT, row
 
 import sidebandit as sb
 from sidebandit.estimation.outcomes.life_table import PRIOR_ROUNDS
-from sidebandit.simulation.replay import history_estimates
+from sidebandit.model.history import History
+from sidebandit.simulation.history import history_estimates
 
 YAZ = pd.read_csv(ROOT / "src/sidebandit/data/yaz_demand.csv")
 STEAK = sb.scenarios.Stock(range(4, 49, 4), price=1, cost=0.4)
@@ -85,7 +86,7 @@ def coverage(name, outcomes, scenario) -> None:
     rng, outcomes = np.random.default_rng(SEED), np.asarray(outcomes, float)
     truth = scenario.payoffs(outcomes).mean(axis=0)
     for rows in (30, 100, 760):
-        found = [history_estimates(rng.choice(outcomes, rows), scenario) for _ in range(3000)]
+        found = [history_estimates(History.of_values(rng.choice(outcomes, rows)), scenario) for _ in range(3000)]
         covered = np.mean([(each.low <= truth) & (truth <= each.high) for each in found], axis=0)
         row(name, f"replay of {rows} rows", "mean coverage", covered.mean(), "worst level", covered.min())
     held = []

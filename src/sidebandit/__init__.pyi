@@ -16,7 +16,7 @@ from .planning.planner import Planner as Planner
 from .policies.contract import Policy as Policy
 from .scenarios.problem import ScenarioProblem as ScenarioProblem
 from .simulation.checks import check_policy as check_policy
-from .simulation.identification.identify import identify as identify
+from .simulation.identify import identify as identify
 from .simulation.simulate import simulate as simulate
 from .sweeps.sweep import sweep as sweep
 from .theory.asymptotic import asymptotic_bound as asymptotic_bound
@@ -30,6 +30,6 @@ from .theory.minimax import minimax_bound as minimax_bound
 from .theory.relaxed import relaxed_bound as relaxed_bound
 from .theory.structure import structure as structure
 from .theory.tradeoff import minimax_tradeoff as minimax_tradeoff
-from .workflows.replay.frames import replay as replay
+from .workflows.replay.python import replay as replay
 
 __version__: str

@@ -10,8 +10,9 @@ from support import STEAK, STOCK
 
 import sidebandit as sb
 from sidebandit.estimation.outcomes.tally import MOST_POINTS
+from sidebandit.model.history import History
 from sidebandit.scenarios import Bid, Cap, Reserve, Scenario, Stock
-from sidebandit.simulation.replay import history_estimates
+from sidebandit.simulation.history import history_estimates
 
 INF = math.inf
 BID = Bid([10, 30, 50, 70, 90], value=100)
@@ -94,7 +95,7 @@ def test_the_intervals_cover(name, rounds):
     (scenario, draw, truth), rng, runs, misses = LOGS[name], np.random.default_rng(1), 60, 0
     for _ in range(runs):
         levels, outcomes = draw(rng, rounds)
-        found = history_estimates(outcomes, scenario, levels)
+        found = history_estimates(History.of_values(outcomes, levels), scenario)
         misses += (truth < found.low - 1e-9) | (truth > found.high + 1e-9)
     assert misses.max() <= 0.05 * runs + 4 * math.sqrt(runs * 0.05 * 0.95)
     assert misses.mean() <= 0.07 * runs
@@ -117,7 +118,8 @@ def test_a_mixed_log_gives_the_distribution_of_greatest_likelihood():
 
     best = optimize.minimize(surprise, [0.3, 0.6], method="Nelder-Mead", options={"xatol": 1e-8}).x
     levels, outcomes = [10] * 9 + [30] * 6, [-INF] * 3 + [INF] * 2 + [20] * 4 + [-INF] + [INF] * 5
-    assert history_estimates(outcomes, Bid([10, 30], 100), levels).means == pytest.approx(best * [90, 70], rel=1e-4)
+    found = history_estimates(History.of_values(np.array(outcomes), np.array(levels, float)), Bid([10, 30], 100))
+    assert found.means == pytest.approx(best * [90, 70], rel=1e-4)
 
 
 @pytest.mark.parametrize("policy", ["ids", "greedy"])
@@ -187,10 +189,14 @@ def test_gradient_takes_a_batch_in_any_order():
 def test_a_payoff_need_not_cope_with_infinity(sales):
     levels, stocked, sold = [2, 4, 6], [4, 4, 6, 6, 6], [3, 4, 1, 5, 6]
     own = Scenario(levels, lambda level, demand: sales(level, demand) - 0.4 * level)
-    expected = history_estimates(sold, Stock(levels, 1, 0.4), stocked).means
+    expected = history_estimates(
+        History.of_values(np.array(sold, float), np.array(stocked, float)), Stock(levels, 1, 0.4)
+    ).means
     (learner := sb.Learner(own)).observe_many(stocked, [3, INF, 1, 5, 6])
     assert learner.estimates()["mean"].tolist() == pytest.approx(expected)
-    assert history_estimates(sold, own, stocked).means == pytest.approx(expected)
+    assert history_estimates(
+        History.of_values(np.array(sold, float), np.array(stocked, float)), own
+    ).means == pytest.approx(expected)
 
 
 def test_a_payoff_that_keeps_changing_cannot_be_cut_off():

@@ -19,7 +19,7 @@ from sidebandit.environments import (
     WanderingMeans,
 )
 from sidebandit.policies.contract import CompiledPolicy
-from sidebandit.simulation.tracked.learning import learner_seed
+from sidebandit.simulation.python_loop import learner_seed
 
 PAIR = sb.Problem([1.0, 0.0], sb.Feedback.full(2, 0.5), (0, 1))
 OPEN = sb.Problem(None, sb.Feedback.full(2, 0.5))
@@ -117,7 +117,7 @@ def test_a_run_with_features_is_a_learners():
 
 def test_a_learner_gets_the_readings_that_the_environment_gives(monkeypatch):
     told = []
-    monkeypatch.setattr("sidebandit.learning.state.State.track", lambda _, round_, times: told.append(round_.readings))
+    monkeypatch.setattr("sidebandit.learning.state.State.apply", lambda _, round_: told.append(round_.readings))
     problem = sb.Problem([0.7, 0.2], PAIR.feedback)
     regrets([Bernoulli(), LossyEdges(0.5), RandomGraphs(0.4, shown=False, up_to=0.8)], 1500, 1, problem, drift=True)
     assert_within_sampling_error(np.array([1 in each for each in told], float), 0.5 * 0.6)

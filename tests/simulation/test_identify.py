@@ -5,7 +5,7 @@ import pytest
 from support import SMALL, EpsilonGreedy, assert_within_sampling_error, draw, standard_error, suite
 
 import sidebandit as sb
-from sidebandit.environments import Bernoulli, FreshProblem, LossyEdges, RandomGraphs, TrueNoise
+from sidebandit.environments import Bernoulli, LossyEdges, TrueNoise
 
 F = sb.Feedback
 
@@ -109,8 +109,6 @@ def test_a_tie_needs_a_tolerance():
         ({"tolerance": -1}, "0 or more"),
         ({"sigma": 1}, "noise levels"),
         ({"max_rounds": 0}, "max_rounds is 0"),
-        ({"environment": FreshProblem()}, "own means"),
-        ({"environment": RandomGraphs(0.5, shown=True), "policies": "ucb"}, "round by round"),
     ],
 )
 def test_bad_input(options, message):

@@ -6,7 +6,8 @@ from scipy import stats
 from support import STEAK, STEAK_MEANS, STOCK, assert_within_sampling_error
 
 import sidebandit as sb
-from sidebandit.simulation.replay import history_estimates
+from sidebandit.model.history import History
+from sidebandit.simulation.history import history_estimates
 
 
 def means(*arguments, **options):
@@ -26,7 +27,7 @@ def test_a_varying_stock_leaves_no_bias_and_its_intervals_cover():
     for _ in range(400):
         demand, stocked = rng.choice(STEAK, 300), rng.choice([12.0, 18, 23, 33], 300)
         demand[0], stocked[0] = 40, 33  # the highest stock sells out
-        found.append(history_estimates(np.minimum(demand, stocked), STOCK, stocked))
+        found.append(history_estimates(History.of_values(np.minimum(demand, stocked), stocked), STOCK))
     estimates, half_widths = (
         np.array([each.means for each in found]),
         np.array([each.high - each.means for each in found]),

@@ -102,7 +102,7 @@ def test_auctions():
         (SALES, {"by": SALES["product"]}, "not a column's name"),
         (SALES, {"by": "products"}, "Did you mean 'product'"),
         (SALES, {"column": "sold", "stocked": [1, 2]}, "one number a round"),
-        (SALES.assign(other=1), {}, "with `column`"),
+        (pd.DataFrame({"a": [1, 3], "b": [4, 2]}), {}, "with `column`"),
     ],
 )
 def test_bad_input(history, options, message):

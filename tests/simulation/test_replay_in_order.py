@@ -8,10 +8,10 @@ import pytest
 import sidebandit as sb
 from sidebandit.learning.state import State
 from sidebandit.scenarios import Bid, Cap, Reserve, Stock
-from sidebandit.simulation.results import PolicyResult, basis_of
-from sidebandit.simulation.tracked.comparison import gain
-from sidebandit.simulation.tracked.learning import learner_seed
-from sidebandit.tables.history_file import HistoryFile
+from sidebandit.simulation.python_loop import learner_seed
+from sidebandit.simulation.replay import gain
+from sidebandit.simulation.results import PolicyResult, reference_of
+from sidebandit.tables.history import HistoryFile, read_history
 
 CAP = Cap([1, 2, 4, 8], price=1, cost=0.05)
 NEEDS = np.random.default_rng(0).uniform(0.5, 1, 400) * np.repeat([1, 4], 200)
@@ -31,7 +31,7 @@ def test_each_run_is_a_learner_that_sees_only_what_its_cap_shows():
             earned += (need <= cap) - 0.05 * cap
             cut_off += need > cap
         assert found.mean_payoffs[label] == pytest.approx(earned / 400)
-        assert basis_of(found).cut_off[label] == cut_off / 400
+        assert reference_of(found).cut_off[label] == cut_off / 400
         assert found[label].regret == pytest.approx(0.8 * 400 - earned)
     assert found.best == 4
     assert found.means == pytest.approx([0.45, 0.4, 0.8, 0.6])
@@ -101,7 +101,7 @@ def test_features_are_read_as_they_come(tmp_path):
     rows = ["when;size;kind;need", "2024-01-01 07:00;1,5;Big;1", "2024-02-06 09:30;n/a;big;2", ";;;6"]
     rows += ["2024-01-08 23:00;huge;NA;4", "2024-01-09 00:00;1.200,5;small;5"]
     (path := tmp_path / "jobs.csv").write_text("\n".join(rows))
-    past = HistoryFile(path, "need").outcomes(CAP, None, ["size,Kind", "weekday,month,hour"])
+    past = read_history(HistoryFile(path, "need"), CAP, None, ["size,Kind", "weekday,month,hour"])
     assert past.features == {
         "size": [1.5, None, None, "huge", 1200.5],
         "Kind": ["big", "big", None, "na", "small"],

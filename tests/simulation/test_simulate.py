@@ -84,19 +84,25 @@ def test_results_agree_with_each_other_in_every_form():
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["careful", r"_\$5\$"]
 
 
+class AveragingThompson(sb.policies.Thompson):
+    """It reads each level's own average, as the reference does."""
+
+    needs_readings = True
+
+
 @pytest.mark.parametrize(
     ("rounds", "policy", "mean", "error"),
     [
-        (760, "thompson", 383, 9),
+        (760, AveragingThompson(), 383, 9),
         (760, "blind-thompson", 590, 10),
-        (10_000, "thompson", 1009, 26),
+        (10_000, AveragingThompson(), 1009, 26),
         (10_000, "blind-thompson", 1716, 37),
     ],
 )
 def test_steak_replay_matches_the_reference(rounds, policy, mean, error):
-    results = sb.replay(STEAK, STOCK, policy, rounds, runs=400, sigma="table")
+    results = sb.replay(STEAK, STOCK, {"": policy}, rounds, runs=400, sigma="table")
     assert results.means == pytest.approx(STEAK_MEANS, abs=5e-5)
-    assert_within_sampling_error(results[policy].regret, mean, error)
+    assert_within_sampling_error(results[""].regret, mean, error)
 
 
 @pytest.mark.parametrize(

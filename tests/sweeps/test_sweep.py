@@ -56,7 +56,7 @@ def test_a_cell_holds_the_runs_of_simulate(unbroken):
     expected = sb.simulate(suite("ring"), sb.policies.IDS(anytime=True), 1000, 550, seed=4)["ids"].regret
     np.testing.assert_array_equal(cell[["run", "regret"]].T, [range(550), expected])
     assert len(unbroken) == 12 * 550
-    assert cell[["seed", "library_version", "format_version"]].iloc[0].tolist() == [4, sb.__version__, 1]
+    assert cell[["seed", "library_version", "format_version"]].iloc[0].tolist() == [4, sb.__version__, 2]
     assert set(unbroken["numpy_version"]) == {np.__version__}
 
 

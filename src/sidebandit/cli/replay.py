@@ -24,6 +24,7 @@ from sidebandit.cli.options import (
 )
 from sidebandit.cli.output import progress_bar, warn
 from sidebandit.cli.presenting import present
+from sidebandit.cli.simulate import EnvironmentNames
 
 
 def replay(
@@ -47,6 +48,7 @@ def replay(
     drift: Annotated[
         bool, Option("--drift", help="Play the rows in order, and see whether it pays to forget.")
     ] = False,
+    environment: EnvironmentNames = None,
     feedback: FeedbackFile = None,
     minimize: Minimize = False,
     sigma: Annotated[
@@ -74,6 +76,9 @@ def replay(
 ) -> None:
     """Find the best level in your own history, and compare policies on it."""
     from sidebandit.errors import refuse_unused
+    from sidebandit.files.entries import parse_environments
+    from sidebandit.model.sense import Sense
+    from sidebandit.simulation.replay import ReplayOptions
     from sidebandit.tables.history import HistoryFile
     from sidebandit.tables.table import Dialect
     from sidebandit.workflows.replay.files import replay_file
@@ -82,19 +87,19 @@ def replay(
         refuse_unused("--by together with --features or --drift", plot=plot)
     dialect = Dialect(sheet, encoding, delimiter, decimal, date_column, date_order)
     file = HistoryFile(history, column, stocked, dialect, won, second)
-    options = {"horizon": horizon, "runs": runs, "seed": seed, "jobs": jobs, "sigma": sigma, "minimize": minimize}
+    label, modifiers = parse_environments(environment or [])
     with progress_bar("Replaying") as progress:
         answer = replay_file(
             file,
             context.obj,
+            ReplayOptions(horizon, runs, seed, jobs, sigma, Sense(minimize), drift, modifiers),
             feedback=feedback,
             by=by,
-            policies=policy,
-            runs_groups=as_json,
             features=features,
-            drift=drift,
+            policies=policy,
+            environment_label=label,
+            runs_groups=as_json,
             notify=warn,
             progress=progress,
-            **options,
         )
     present(answer, as_json, report, plot)

@@ -44,9 +44,11 @@ def plot_days(dates: Any, sold: Floats, sold_out: Mask, stocks: Mapping[str, Flo
 
 def plot_gains(low: Floats, high: Floats, label: str, ax: Axes | None = None) -> Axes:
     """Series from the least gain to the most. Past 200, neighbours share a step, which spans them all."""
-    ax, order = prepared(ax), np.argsort(low + high)
+    ax = prepared(ax)
+    order = np.argsort(low + high)
     edges = np.linspace(0, len(low), min(len(low), _MOST_STEPS) + 1).round().astype(int)
-    least, most = np.minimum.reduceat(low[order], edges[:-1]), np.maximum.reduceat(high[order], edges[:-1])
+    least = np.minimum.reduceat(low[order], edges[:-1])
+    most = np.maximum.reduceat(high[order], edges[:-1])
     ax.stairs(least.clip(0), edges + 0.5, fill=True, color=_COLOURS["planner"], label="gained")
     ax.stairs(most.clip(max=0), edges + 0.5, fill=True, color=_COLOURS["rule"], label="lost")
     if (least < most).any():
@@ -58,7 +60,8 @@ def plot_gains(low: Floats, high: Floats, label: str, ax: Axes | None = None) ->
 
 
 def _with_dates(ax: Axes, dates: Any, label: str) -> Axes:
-    if (span := dates[-1] - dates[0]) < np.timedelta64(6, "D"):
+    span = dates[-1] - dates[0]
+    if span < np.timedelta64(6, "D"):
         ax.set_xlim(dates[0] - np.timedelta64(3, "D"), dates[0] + span + np.timedelta64(3, "D"))
     ticks = AutoDateLocator(minticks=2, maxticks=max(5, int(1.3 * inches(ax))))  # type: ignore[no-untyped-call]
     firsts = ["", "%Y", *_DATES[2:]]  # January shows its year

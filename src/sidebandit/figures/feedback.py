@@ -13,7 +13,9 @@ from sidebandit.figures.axes import COLOURS
 from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.problem import as_feedback
 
-_MOST_NODES, _MOST_ARROWS, _MOST_CELLS = 20, 45, 250
+_MOST_NODES = 20
+_MOST_ARROWS = 45
+_MOST_CELLS = 250
 
 
 def plot_feedback(feedback: Feedback, ax: Axes | None = None) -> Axes:
@@ -26,7 +28,8 @@ def plot_feedback(feedback: Feedback, ax: Axes | None = None) -> Axes:
     Returns:
         The axes.
     """
-    feedback, ax = as_feedback(feedback), axes.prepared(ax)
+    feedback = as_feedback(feedback)
+    ax = axes.prepared(ax)
     (_draw_graph if _is_graph(feedback) else _draw_heat_map)(feedback, ax)
     return ax
 
@@ -48,7 +51,8 @@ def _is_graph(feedback: Feedback) -> bool:
 def _draw_graph(feedback: Feedback, ax: Axes) -> None:
     matrix = matrix_of(feedback)
     angles = 2 * np.pi * (np.arange(len(feedback)) / len(feedback) - (0.25 if len(feedback) == 2 else 0.0))
-    points, own = np.c_[np.sin(angles), np.cos(angles)], matrix.played == matrix.seen
+    points = np.c_[np.sin(angles), np.cos(angles)]
+    own = matrix.played == matrix.seen
     least = matrix.sigma[matrix.sigma > 0].min(initial=np.inf)
     for played, seen, level in zip(matrix.played[~own], matrix.seen[~own], matrix.sigma[~own], strict=True):
         style: dict[str, Any] = {
@@ -88,7 +92,8 @@ def _draw_graph(feedback: Feedback, ax: Axes) -> None:
 
 def _draw_heat_map(feedback: Feedback, ax: Axes) -> None:
     matrix = matrix_of(feedback)
-    size, cells = len(feedback), min(len(feedback), _MOST_CELLS)
+    size = len(feedback)
+    cells = min(len(feedback), _MOST_CELLS)
     positive = matrix.sigma[matrix.sigma > 0]
     least, most = (positive.min(), positive.max()) if positive.size else (1.0, 1.0)
     noise = np.full((cells, cells), np.inf)
@@ -98,7 +103,8 @@ def _draw_heat_map(feedback: Feedback, ax: Axes) -> None:
     image = ax.imshow(np.ma.masked_invalid(noise), colormaps["cividis"], norm, extent=extent, interpolation="none")
     if most > least:
         bar = ax.figure.colorbar(image, ax=ax, label="Noise (standard deviation)", shrink=0.8)
-        bar.set_ticks(ticks := np.geomspace(least, most, 4).tolist(), labels=[f"{tick:.2g}" for tick in ticks])
+        ticks = np.geomspace(least, most, 4).tolist()
+        bar.set_ticks(ticks, labels=[f"{tick:.2g}" for tick in ticks])
         bar.minorticks_off()
     axes.name_ticks(ax, feedback.actions, "x", share=0.55)
     axes.name_ticks(ax, feedback.actions, "y")

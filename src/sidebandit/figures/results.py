@@ -12,7 +12,8 @@ from sidebandit.figures import axes
 from sidebandit.figures.axes import COLOURS
 from sidebandit.model.actions import Name
 
-_DASHES, _MARKERS = ("-", "--", "-.", ":"), "os^DvP"
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = "os^DvP"
 _MANY = 60  # actions, beyond which marks shrink
 
 
@@ -37,8 +38,10 @@ def plot_means(
     Returns:
         The axes.
     """
-    ax, values = axes.prepared(ax), np.asarray(means, float)
-    places, size = axes.action_axis(ax, actions), 5 if len(actions) <= _MANY else 1.5
+    ax = axes.prepared(ax)
+    values = np.asarray(means, float)
+    places = axes.action_axis(ax, actions)
+    size = 5 if len(actions) <= _MANY else 1.5
     shown: dict[str, object] = {"mean": ax.plot(places, values, "o", color=COLOURS[0], markersize=size)[0]}
     if low is not None and high is not None:
         bounded = np.isfinite(np.subtract(high, low))
@@ -76,7 +79,10 @@ def plot_regret(
     Returns:
         The axes.
     """
-    ax, times, lines, finals = axes.prepared(ax), np.asarray(rounds), [], []
+    ax = axes.prepared(ax)
+    times = np.asarray(rounds)
+    lines = []
+    finals = []
     for runs, colour, dash in zip(map(np.asarray, curves.values()), cycle(COLOURS), cycle(_DASHES)):
         mean = runs.mean(axis=0)
         lines += ax.plot(times, mean, color=colour, linestyle=dash)
@@ -115,9 +121,11 @@ def plot_plays(
     Returns:
         The axes.
     """
-    ax, labels = axes.prepared(ax), list(plays)
+    ax = axes.prepared(ax)
+    labels = list(plays)
     marks: list[Artist] = []
-    places, is_few = np.arange(len(actions)), len(actions) <= _MANY
+    places = np.arange(len(actions))
+    is_few = len(actions) <= _MANY
     shifts = (np.arange(len(plays)) - (len(plays) - 1) / 2) * 0.6 / max(1, len(plays))
     for counts, shift, colour, marker, dash in zip(
         plays.values(), shifts, cycle(COLOURS), cycle(_MARKERS), cycle(_DASHES)
@@ -127,7 +135,8 @@ def plot_plays(
         else:
             marks += ax.plot(places + 1, np.sort(counts)[::-1], color=colour, linestyle=dash)
     if needed is not None:
-        heights, edges = np.asarray(needed), np.arange(len(actions) + 1) - 0.5
+        heights = np.asarray(needed)
+        edges = np.arange(len(actions) + 1) - 0.5
         heights, edges = (heights, edges) if is_few else (np.sort(heights)[::-1], edges + 1)
         marks.append(ax.stairs(heights, edges, fill=True, facecolor="0.85", edgecolor="0.6", linewidth=0.6, zorder=0))
         labels.append("what the bound asks")

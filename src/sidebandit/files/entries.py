@@ -12,30 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from sidebandit import environments
-from sidebandit.environments.combination import Combination, combined
+from sidebandit.environments.catalog import BUILT_IN, Modifiers, combined
+from sidebandit.environments.contract import Environment
 from sidebandit.errors import InputError, shown, unknown
 from sidebandit.files.documents import MOST_DOCUMENT_BYTES, naming, read_bytes
 from sidebandit.files.own_code import OwnCode
 from sidebandit.files.text import decode
+from sidebandit.messages import Message
 from sidebandit.policies.catalog import built_in
 from sidebandit.policies.contract import Policy
 
 Entry = str | dict[str, Any]
-ENVIRONMENTS: dict[str, type] = {
-    "bernoulli": environments.Bernoulli,
-    "true-noise": environments.TrueNoise,
-    "lossy-edges": environments.LossyEdges,
-    "random-graphs": environments.RandomGraphs,
-    "graph-sequence": environments.GraphSequence,
-    "payoff-sequence": environments.PayoffSequence,
-    "fresh-problem": environments.FreshProblem,
-    "jumping-means": environments.JumpingMeans,
-    "wandering-means": environments.WanderingMeans,
-    "contextual-means": environments.ContextualMeans,
-}
-_ARRAYS = ("sigma", "chance", "graphs", "payoffs", "means", "contexts")  # for these a text is the name of a file
-_FUNCTIONS = ("means", "contexts")  # or, written as module:name, of code
 _CODE = re.compile(r"[\w.]+:\w+")
 
 
@@ -48,7 +35,8 @@ class Entries:
     """Builds what one file names, and notes the digest of each file that it read for that."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self.code = folder, OwnCode(folder)
+        self._folder = folder
+        self.code = OwnCode(folder)
         self.array_digests: dict[str, str] = {}
 
     def policies(self, entry: Entry) -> dict[str, Policy]:
@@ -57,7 +45,7 @@ class Entries:
             for label, name, parameters in _variants(entry, "policy", '{name = "ids", anytime = [true]}')
         }
 
-    def environments(self, entries: list[Entry]) -> dict[str, Combination]:
+    def environments(self, entries: list[Entry]) -> dict[str, Modifiers]:
         """All the entries together, once for each choice of their parameters. No entries give the plain model."""
         example = '{name = "lossy-edges", chance = [0.5]}'
         choices = [
@@ -71,14 +59,19 @@ class Entries:
 
     def _environment(self, name: str, parameters: dict[str, Any]) -> Any:
         if ":" in name:
-            return self._own(name, environments.Environment, parameters)
-        if name not in ENVIRONMENTS:
-            raise unknown("environment", name, ENVIRONMENTS)
-        texts = {key: value for key, value in parameters.items() if isinstance(value, str)}
-        code = {key for key, text in texts.items() if key == "draw" or (key in _FUNCTIONS and _CODE.fullmatch(text))}
-        loaded = {key: self._array(text) for key, text in texts.items() if key in _ARRAYS and key not in code}
-        loaded |= {key: self.code.find(texts[key]) for key in code}
-        return _built(name, ENVIRONMENTS[name], parameters | loaded)
+            return self._own(name, Environment, parameters)
+        if name not in BUILT_IN:
+            raise unknown("environment", name, BUILT_IN)
+        kind = BUILT_IN[name]
+        loaded = {}
+        for key, text in parameters.items():
+            if not isinstance(text, str):
+                continue
+            if key in kind.functions and (key not in kind.arrays or _CODE.fullmatch(text)):
+                loaded[key] = self.code.find(text)
+            elif key in kind.arrays:
+                loaded[key] = self._array(text)
+        return _built(name, kind, parameters | loaded)
 
     def _own(self, name: str, base: type, parameters: dict[str, Any]) -> Any:
         found = self.code.find(name)
@@ -87,7 +80,8 @@ class Entries:
         return _built(name, found, parameters)
 
     def _array(self, name: str) -> Any:
-        with naming(path := self._folder / name):
+        path = self._folder / name
+        with naming(path):
             content = read_bytes(path, MOST_DOCUMENT_BYTES)
             self.array_digests[name] = hashlib.sha256(content).hexdigest()
             try:
@@ -98,6 +92,30 @@ class Entries:
                 raise InputError(
                     f"It holds no array ({error!s:.200}). Give a .npy file, or numbers between commas with no header."
                 ) from None
+
+
+def parse_environments(texts: list[str]) -> tuple[str, Modifiers]:
+    """Each of `name` or `name:key=value,key=value`, all together, and their label."""
+    [(label, modifiers)] = Entries(Path()).environments([_as_entry(text) for text in texts]).items()
+    return label, modifiers
+
+
+def _as_entry(text: str) -> Entry:
+    name, _, settings = text.partition(":")
+    pairs = [setting.partition("=") for setting in settings.split(",")] if settings else []
+    if not all(key and value for key, _, value in pairs):
+        raise InputError(
+            Message("`environment` {text}: write it like jumping-means:every=1000,at_random=true.", text=shown(text))
+        )
+    return {key.strip().replace("-", "_"): _as_value(value.strip()) for key, _, value in pairs} | {"name": name}
+
+
+def _as_value(text: str) -> object:
+    """A number, true or false; anything else, such as a file's name, stays text."""
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def _variants(entry: Entry, kind: str, example: str) -> Iterator[tuple[str, str, dict[str, Any]]]:

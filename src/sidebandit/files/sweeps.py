@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from sidebandit.environments.combination import Combination
+from sidebandit.environments.catalog import Modifiers
 from sidebandit.errors import InputError, shown, whole
 from sidebandit.estimation.context.features import Features, as_features
 from sidebandit.files.documents import Items, PathLike, as_path, naming, read_document
@@ -43,7 +43,7 @@ class Grid(NamedTuple):
     runs: int
     seed: int
     sigma: str
-    environments: dict[str, Combination]  # without any in the file, the plain model under the label ""
+    environments: dict[str, Modifiers]  # without any in the file, the plain model under the label ""
     digests: dict[str, str]  # of the user's modules and arrays
     modules: list[ModuleType]  # those that lie beside the file
     features: Features | None
@@ -61,7 +61,8 @@ def load_grid(path: PathLike) -> Grid:
         entries = Entries(Path(path).parent)
         policies = {label: policy for entry in file.policies for label, policy in entries.policies(entry).items()}
         environments = entries.environments(file.environment)
-        runs, seed = whole(file.runs, "runs", most=10**7), whole(file.seed, "seed", 0, 2**63 - 1)
+        runs = whole(file.runs, "runs", most=10**7)
+        seed = whole(file.seed, "seed", 0, 2**63 - 1)
         features = as_features(file.features)
     problems = {label: load_problem(each) for label, each in paths.items()}
     digests = entries.code.digests | entries.array_digests

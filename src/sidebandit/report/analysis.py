@@ -10,7 +10,7 @@ from sidebandit.errors import listing
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats
 from sidebandit.report.account import FEEDBACK, LISTS_ALL, MEANS, MOST_ROWS, PLAYS_NEEDED, Account, Section, Table
-from sidebandit.simulation.identification.duration import expected_plays
+from sidebandit.simulation.identify import expected_plays
 from sidebandit.theory.analysis import Analysis
 from sidebandit.theory.conditions import extremes_refused
 from sidebandit.words import counted, rounded

@@ -10,11 +10,14 @@ from sidebandit.errors import listing
 from sidebandit.estimation.intervals import Estimates
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Mask
-from sidebandit.report.account import MEANS, MOST_ROWS, REGRET, Account, Section, Table
-from sidebandit.simulation.results import Results, basis_of
+from sidebandit.model.problem import Problem
+from sidebandit.report.account import LISTS_ALL, MEANS, MOST_ROWS, REGRET, Account, Section, Table
+from sidebandit.scenarios.problem import ScenarioProblem
+from sidebandit.simulation.results import Results, reference_of
 from sidebandit.words import counted, rounded
 
-GAUSSIAN = "Readings are independent and Gaussian, with the problem's noise levels, and the means do not change."
+_GAUSSIAN = "Readings are independent and Gaussian, with the problem's noise levels, and the means do not change."
+_SCENARIO = "Each round draws an outcome independently, and the policies see only what their level shows of it."
 _REPLAYED = (
     "The future resembles the history, and its rounds are independent: a replay draws them at random, so it knows "
     "nothing of trends or seasons."
@@ -26,12 +29,17 @@ def account(results: Results, title: str, noun: str = "action", is_sure: bool = 
     """Unless `is_sure`, the words claim no interval and no confidence."""
     answer = [*verdict(results, noun, is_sure), *savings(results)]
     sections = [_means_section(results, noun, is_sure), regret_section(results)]
-    assumptions = [_REPLAYED, _CUT_OFF] if basis_of(results).estimates else [GAUSSIAN]
+    reference = reference_of(results)
+    assumptions = [_REPLAYED, _CUT_OFF] if reference.estimates else [model_of(reference.problem)]
     return Account(title, answer, sections, assumptions, document(results))
 
 
+def model_of(problem: Problem) -> str:
+    return _SCENARIO if isinstance(problem, ScenarioProblem) else _GAUSSIAN
+
+
 def document(results: Results) -> dict[str, Any]:
-    found = basis_of(results).estimates
+    found = reference_of(results).estimates
     return {
         "actions": results.actions,
         "means": results.means,
@@ -49,17 +57,20 @@ def document(results: Results) -> dict[str, Any]:
 
 def verdict(results: Results, noun: str, is_sure: bool = True) -> list[str]:
     """What to choose, and how sure that is."""
-    best, found, actions = basis_of(results).best, basis_of(results).estimates, results.actions
+    best = reference_of(results).best
+    found = reference_of(results).estimates
+    actions = results.actions
     tied = [actions[j] for j in np.flatnonzero(results.means == results.means[best])]
     first = f"The best {noun} is {tied[0]}" if len(tied) == 1 else f"These tie for best: {listing(tied)}"
-    kind = "cost" if basis_of(results).sense.minimize else "payoff"
+    kind = "cost" if reference_of(results).sense.minimize else "payoff"
     first += f", with a mean {kind} of {rounded(results.means[best], 4)} a round"
     if found is None:
         return [first + "."]
     if not is_sure:
         return [f"{first}, if the input is taken as it stands.", *_beyond(actions, found)]
     sentences = [f"{first} (95% interval: {rounded(found.low[best], 3)} to {rounded(found.high[best], 3)})."]
-    if rivals := not_ruled_out(actions, found):
+    rivals = not_ruled_out(actions, found)
+    if rivals:
         sentences.append(f"The history is too short to rule out {rivals}.")
     elif np.count_nonzero(~np.isnan(results.means)) > 1:
         sentences.append("It beats every other that the history can judge, with 95% confidence.")
@@ -75,7 +86,8 @@ def not_judged(actions: Sequence[Name], found: Estimates) -> str:
 
 
 def _beyond(actions: Sequence[Name], found: Estimates) -> list[str]:
-    if not len(unjudged := np.flatnonzero(np.isnan(found.means))):
+    unjudged = np.flatnonzero(np.isnan(found.means))
+    if not len(unjudged):
         return []
     nearest = actions[unjudged[np.abs(unjudged - found.best).argmin()]]
     return [
@@ -86,14 +98,17 @@ def _beyond(actions: Sequence[Name], found: Estimates) -> list[str]:
 
 def _briefly(actions: Sequence[Name], is_named: Mask, best: int) -> str:
     """A run of levels as its two ends. The best is left out."""
-    others, places = [*actions[:best], *actions[best + 1 :]], np.flatnonzero(np.delete(is_named, best))
+    others = [*actions[:best], *actions[best + 1 :]]
+    places = np.flatnonzero(np.delete(is_named, best))
     names = [others[place] for place in places]
     is_run = len(names) > 3 and places[-1] - places[0] == len(places) - 1 and not isinstance(names[0], str)
     return f"{names[0]} to {names[-1]}" if is_run else listing(names, 6)
 
 
 def _means_section(results: Results, noun: str, is_sure: bool) -> Section:
-    title, found, means = MEANS, basis_of(results).estimates, results.means
+    title = MEANS
+    found = reference_of(results).estimates
+    means = results.means
     if found is None:
         return Section(title)
     rows = [
@@ -106,13 +121,18 @@ def _means_section(results: Results, noun: str, is_sure: bool) -> Section:
         ]
         for j in np.sort(np.argsort(found.gaps, kind="stable")[:MOST_ROWS])
     ]
-    text = [f"The {MOST_ROWS} best; --json lists all."] if len(means) > MOST_ROWS else []
+    text = [f"The {MOST_ROWS} best" + LISTS_ALL + "."] if len(means) > MOST_ROWS else []
     header = [noun.capitalize(), "Mean", "95% interval"] if is_sure else [noun.capitalize(), "Mean"]
     return Section(title, text, Table(header, [row[: len(header)] for row in rows]))
 
 
 def regret_section(results: Results, against: str = "playing the best from the start") -> Section:
-    is_best = results.means == (math.nan if results.best is None else results.means[basis_of(results).best])
+    reference = reference_of(results)
+    is_best = np.zeros(len(results.actions), bool)
+    if reference.are_means_moved:
+        against = "playing each round's best action"
+    elif results.best is not None:
+        is_best = results.means == results.means[reference.best]
     rows = [
         [
             label,
@@ -138,9 +158,11 @@ def savings(results: Results) -> list[str]:
     lost = f"{rounded(results[ranked[0]].regret_mean)} in {counted(results.rounds[-1], 'round')}"
     sentences = [f"Learning from scratch, {ranked[0]} lost {'least: ' if len(ranked) > 1 else ''}{lost}."]
     for label, seeing in results.items():
-        if (blind := results.get(f"blind-{label}")) is None:
+        blind = results.get(f"blind-{label}")
+        if blind is None:
             continue
-        saved, error = blind.regret_mean - seeing.regret_mean, math.hypot(blind.regret_se, seeing.regret_se)
+        saved = blind.regret_mean - seeing.regret_mean
+        error = math.hypot(blind.regret_se, seeing.regret_se)
         both = f"{label} lost {rounded(seeing.regret_mean)} with side observations"
         both += f" and {rounded(blind.regret_mean)} without"
         if not abs(saved) > 2 * error:

@@ -9,7 +9,8 @@ from sidebandit import figures
 from sidebandit.errors import SolverError
 from sidebandit.report import charts
 from sidebandit.report.account import FEEDBACK, MEANS, PLAYS, REGRET, Account, Chart
-from sidebandit.simulation.results import Results, basis_of
+from sidebandit.scenarios.problem import ScenarioProblem
+from sidebandit.simulation.results import Results, reference_of
 from sidebandit.theory.analysis import Analysis, lower_bounds
 from sidebandit.words import rounded
 
@@ -18,10 +19,13 @@ _SECONDS = 9.0
 
 def illustrated(account: Account, results: Results, is_sure: bool = True) -> Account:
     try:
-        found = lower_bounds(basis_of(results).problem, int(results.rounds[-1]), None, _SECONDS)
-        (floors, promises), demand = _floors(found, results), charts.demand_of(found)
+        found = lower_bounds(reference_of(results).problem, int(results.rounds[-1]), None, _SECONDS)
+        floors, promises = _floors(found, results)
+        demand = charts.demand_of(found)
     except SolverError as error:
-        floors, promises, demand = {}, [f"The lower bounds are left out: {error}"], None
+        floors = {}
+        promises = [f"The lower bounds are left out: {error}"]
+        demand = None
     if demand:
         needed = np.zeros(len(results.actions))
         needed[~np.isnan(results.means)] = demand.plays
@@ -41,14 +45,15 @@ def illustrated(account: Account, results: Results, is_sure: bool = True) -> Acc
             REGRET, Chart(" ".join(["Mean regret over the runs, with a 95% band for that mean.", *promises]), regret)
         )
         .adding(PLAYS, charts.plays_chart(results.actions, plays, demand))
-        .adding(FEEDBACK, charts.feedback_chart(basis_of(results).problem.feedback))
+        .adding(FEEDBACK, charts.feedback_chart(reference_of(results).problem.feedback))
     )
 
 
 def _floors(found: Analysis, results: Results) -> tuple[dict[str, ArrayLike], list[str]]:
     """Each lower bound, and what it does and does not promise."""
     floors: dict[str, ArrayLike] = {}
-    promises, finite = [], found.finite_time
+    promises = []
+    finite = found.finite_time
     if found.asymptotic and found.asymptotic.value > 0:
         floors["limit: C log t"] = found.asymptotic.value * np.log(results.rounds)
         promises.append(
@@ -61,6 +66,7 @@ def _floors(found: Analysis, results: Results) -> tuple[dict[str, ArrayLike], li
             f"The triangle, {rounded(finite.value)}, holds at this horizon for every policy whose worst case over all "
             f"means is within {rounded(found.budget)}. It does not bind a policy that risks more."
         )
-    if floors and basis_of(results).estimates:
+    reference = reference_of(results)
+    if floors and (reference.estimates or isinstance(reference.problem, ScenarioProblem)):
         promises.append("Both are for independent Gaussian readings with these means and noise; pairing can beat them.")
     return floors, promises

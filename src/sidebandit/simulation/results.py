@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class PolicyResult:
         return float(self.regret.std(ddof=1) / math.sqrt(runs)) if runs > 1 else math.nan
 
 
-class Basis(NamedTuple):
+class Reference(NamedTuple):
     """What the runs were played against."""
 
     problem: Problem  # of gains; for a replay, the Gaussian one with the judged actions' means and noise
@@ -62,6 +62,7 @@ class Basis(NamedTuple):
     drawn_means: Floats | None = None  # a row per run, where each has a problem of its own
     hindsight: Floats | None = None  # from a replay in order: each action's mean payoff or cost; NaN if it is left out
     cut_off: dict[str, float] | None = None  # from a cap's replay in order: the share of jobs, by label
+    are_means_moved: bool = False  # by a replay's environment, so that the history's best is not each round's
 
     @property
     def best(self) -> int:
@@ -83,36 +84,40 @@ class Results(Mapping[str, PolicyResult]):
     """
 
     def __init__(
-        self, by_label: dict[str, PolicyResult], actions: tuple[Name, ...], rounds: Integers, seed: int, basis: Basis
+        self,
+        by_label: dict[str, PolicyResult],
+        actions: tuple[Name, ...],
+        rounds: Integers,
+        seed: int,
+        reference: Reference,
     ) -> None:
-        self._by_label, self._basis = by_label, basis
-        self.actions, self.rounds, self.seed = actions, rounds, seed
+        self._by_label = by_label
+        self._reference = reference
+        self.actions = actions
+        self.rounds = rounds
+        self.seed = seed
         self.best: Name | None = None
         self.means = np.full(len(actions), np.nan)
-        if basis.hindsight is not None:
-            self.means, self.best = basis.hindsight, actions[basis.best]
-        elif basis.problem.means is not None:
-            self.means = basis.estimates.means if basis.estimates else basis.problem.means.copy()
-            self.best = actions[basis.best]
+        if reference.hindsight is not None:
+            self.means = reference.hindsight
+            self.best = actions[reference.best]
+        elif reference.problem.means is not None:
+            self.means = reference.estimates.means if reference.estimates else reference.problem.means.copy()
+            self.best = actions[reference.best]
 
     @property
     def drawn_means(self) -> Floats | None:
         """With a `FreshProblem`, the means of each run, a row each; otherwise None."""
-        return self._basis.drawn_means
+        return self._reference.drawn_means
 
     @property
     def mean_payoffs(self) -> dict[str, float]:
-        """What each policy earned a round, on average (or paid, for costs); NaN where `best` is None."""
-        best = math.nan if self.best is None else float(self.means[self._basis.best])
-        sign, horizon = self._basis.sense.sign, int(self.rounds[-1])
+        """What each policy earned a round, on average (or paid, for costs); NaN where the means differ or move."""
+        is_known = self.best is not None and not self._reference.are_means_moved
+        best = float(self.means[self._reference.best]) if is_known else math.nan
+        sign = self._reference.sense.sign
+        horizon = int(self.rounds[-1])
         return {label: best - sign * result.regret_mean / horizon for label, result in self.items()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_basis" not in state:  # pickled by release 0.1
-            problem, findings, sign = map(vars(self).pop, ("_problem", "_findings", "_sign"))
-            sense = Sense(minimize=sign < 0)
-            self._basis = Basis(problem, findings and findings.estimates().converted(sense), sense)
 
     def __getitem__(self, label: str) -> PolicyResult:
         return self._by_label[label]
@@ -149,9 +154,9 @@ class Results(Mapping[str, PolicyResult]):
             "plays": ({"action": self.actions}, "plays"),
         }
         if what == "means":
-            found, means = self._basis.estimates, self.means
+            found = self._reference.estimates
             spread = {"se": found.errors, "low": found.low, "high": found.high} if found else {}
-            return pd.DataFrame({"mean": means, **spread}, pd.Index(self.actions, dtype=object, name="action"))
+            return pd.DataFrame({"mean": self.means, **spread}, pd.Index(self.actions, dtype=object, name="action"))
         if what not in layouts:
             raise unknown("table", what, [*layouts, "means"])
         values = np.array([getattr(result, what) for result in self.values()])
@@ -174,5 +179,5 @@ class Results(Mapping[str, PolicyResult]):
         return plot_regret(self.rounds, {label: result.curve for label, result in self.items()}, ax=ax)
 
 
-def basis_of(results: Results) -> Basis:
-    return results._basis
+def reference_of(results: Results) -> Reference:
+    return results._reference

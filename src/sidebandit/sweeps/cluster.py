@@ -4,17 +4,16 @@ import logging
 import pickle
 from contextlib import suppress
 from copy import copy
-from dataclasses import replace
 from queue import Empty, SimpleQueue
 from types import ModuleType
 from typing import Any
 
 from sidebandit.errors import InputError
 from sidebandit.files.sweeps import Grid
+from sidebandit.messages import Message
 from sidebandit.model.problem import Problem
 from sidebandit.simulation.runner import Schedule
-from sidebandit.simulation.tracked.learning import Tracking
-from sidebandit.sweeps.parts import Finished, Part, Regrets, run_part
+from sidebandit.sweeps.parts import Finished, Part, Regrets, options_of, run_part
 from sidebandit.version import __version__
 
 _QUIET_SECONDS = 3.0  # without a result, before the cluster is looked at
@@ -25,7 +24,7 @@ def run_on_dask(grid: Grid, parts: list[Part], plan: Schedule, address: str) -> 
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
+        raise InputError(Message("`scheduler` needs Dask. Install it with: pip install 'dask[distributed]'")) from None
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -36,7 +35,8 @@ def run_on_dask(grid: Grid, parts: list[Part], plan: Schedule, address: str) -> 
             {label: client.submit(copy, _pickled(value, grid.modules), pure=False) for label, value in values.items()}
             for values in (grid.policies, grid.environments)
         )
-        rest, futures = (replace(plan, jobs=1), grid.sigma, Tracking(grid.features, grid.drift), __version__), {}
+        rest = plan._replace(jobs=1), options_of(grid), __version__
+        futures = {}
         for part in parts:
             cell = problems[part.problem], policies[part.policy], environments[part.environment]
             futures[client.submit(_run_pickled, *cell, part, *rest, pure=False)] = part
@@ -44,7 +44,8 @@ def run_on_dask(grid: Grid, parts: list[Part], plan: Schedule, address: str) -> 
         for future in futures:
             future.add_done_callback(done.put)
         while futures:
-            part = futures.pop(future := _next_done(done, client, address))
+            future = _next_done(done, client, address)
+            part = futures.pop(future)
             try:
                 outcome = future.result()
             except Exception as error:

@@ -2,24 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from sidebandit.environments.combination import Combination
+from sidebandit.environments.catalog import Modifiers
 from sidebandit.errors import InputError
 from sidebandit.files.sweeps import Grid
 from sidebandit.model.arrays import Floats
 from sidebandit.model.problem import Problem
 from sidebandit.policies.contract import Policy
+from sidebandit.simulation.agent import LearnerOptions
 from sidebandit.simulation.runner import Progress, Schedule
-from sidebandit.simulation.simulate import simulate_on
-from sidebandit.simulation.tracked.learning import Tracking
+from sidebandit.simulation.simulate import simulate_runs
 from sidebandit.version import __version__
 
-_LEAST_RUNS, _MOST_PARTS = 100, 20  # of a part, and of a cell
+_LEAST_RUNS = 100  # of a part
+_MOST_PARTS = 20  # of a cell
 
 
 class Part(NamedTuple):
@@ -46,36 +46,37 @@ Finished = Iterator[tuple[Part, Regrets | BaseException]]  # each part's regrets
 def run_part(
     problem: Problem,
     policy: Policy,
-    environment: Combination,
+    environment: Modifiers,
     part: Part,
     plan: Schedule,
-    sigma: str,
-    tracking: Tracking,
+    options: LearnerOptions,
     version: str,
     progress: Progress | None = None,
 ) -> Regrets:
     if version != __version__:
         raise InputError(f"A worker has sidebandit {__version__}, not {version}. Install the same release on all.")
-    plan = replace(plan, horizon=part.horizon, runs=len(part.runs), first_run=part.runs.start)
-    results = simulate_on(plan, problem, {"": policy}, sigma, progress, environment, tracking)
+    plan = plan._replace(runs=len(part.runs), first_run=part.runs.start)
+    results = simulate_runs(problem, environment, {"": policy}, options, part.horizon, plan, progress)
     return Regrets(results[""].regret, np.__version__)
 
 
 def split(grid: Grid) -> Iterator[Part]:
-    size, runs = max(_LEAST_RUNS, math.ceil(grid.runs / _MOST_PARTS)), range(grid.runs)
+    size = max(_LEAST_RUNS, math.ceil(grid.runs / _MOST_PARTS))
+    runs = range(grid.runs)
     for number, (problem, environment, policy, horizon, first) in enumerate(
         product(grid.problems, grid.environments, grid.policies, grid.horizons, runs[::size])
     ):
         yield Part(number, problem, environment, policy, horizon, runs[first : first + size])
 
 
+def options_of(grid: Grid) -> LearnerOptions:
+    return LearnerOptions(grid.sigma, grid.features, grid.drift)
+
+
 def run_locally(grid: Grid, parts: list[Part], plan: Schedule, progress: Progress) -> Finished:
     for part in parts:
         cell = grid.problems[part.problem], grid.policies[part.policy], grid.environments[part.environment]
         try:
-            yield (
-                part,
-                run_part(*cell, part, plan, grid.sigma, Tracking(grid.features, grid.drift), __version__, progress),
-            )
+            yield part, run_part(*cell, part, plan, options_of(grid), __version__, progress)
         except Exception as error:
             yield part, error

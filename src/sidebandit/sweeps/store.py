@@ -12,15 +12,15 @@ from pydantic import BaseModel
 from sidebandit.errors import InputError
 from sidebandit.files.documents import naming, read_document, write_atomically
 from sidebandit.files.sweeps import Grid
+from sidebandit.messages import Message
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem
+from sidebandit.scenarios.catalog import scenario_document
+from sidebandit.scenarios.problem import ScenarioProblem
 from sidebandit.sweeps.parts import Part, Regrets
 from sidebandit.version import __version__
 
-FORMAT_VERSION = (
-    2  # adds environments, users' code, features and drift; a sweep without those is still written as version 1
-)
-_SINCE_VERSION_2 = {"environment", "code or arrays", "features", "drift"}
+FORMAT_VERSION = 2  # version 1 is the same without environments, users' code, features and drift
 _MANIFEST = "_sweep.json"  # Parquet readers pass over names that start with "_" or "."
 
 
@@ -32,22 +32,19 @@ class Manifest(BaseModel):
 class SweepStore:
     def __init__(self, folder: Path, grid: Grid) -> None:
         """Start the folder, or check that it holds results of this very grid."""
-        self.folder, self._seed, definition = folder, grid.seed, _definition(grid)
-        self._version = FORMAT_VERSION if _SINCE_VERSION_2 & set(definition) else 1
+        self.folder = folder
+        self._seed = grid.seed
+        definition = _definition(grid)
         with naming(folder):
             folder.mkdir(exist_ok=True)
             if (folder / _MANIFEST).exists():
-                stored = read_document(folder / _MANIFEST, Manifest, FORMAT_VERSION, is_ours=True).definition
-                _check_policy_versions(stored, definition)
-                if changed := [key for key in definition | stored if stored.get(key) != definition.get(key)]:
-                    raise InputError(
-                        f"These results come from a sweep with other {' and '.join(changed)}. To keep them apart, "
-                        "choose another --output, or remove this folder."
-                    )
+                stored = read_document(folder / _MANIFEST, Manifest, FORMAT_VERSION, is_ours=True)
+                _check_same(stored.definition, definition)
                 return
             if any(not path.name.startswith(".") for path in folder.iterdir()):
-                raise InputError("This folder holds other files. Choose a new or an empty one as --output.")
-        write_atomically(folder / _MANIFEST, json.dumps({"version": self._version, "definition": definition}).encode())
+                raise InputError(Message("This folder holds other files. Choose a new or an empty one as `output`."))
+        manifest = {"version": FORMAT_VERSION, "definition": definition}
+        write_atomically(folder / _MANIFEST, json.dumps(manifest).encode())
 
     def has(self, part: Part) -> bool:
         return self._path(part).exists()
@@ -58,24 +55,32 @@ class SweepStore:
         cell = {"problem": part.problem, "policy": part.policy, "horizon": part.horizon}
         if part.environment:
             cell["environment"] = part.environment
-        origin = {"seed": self._seed, "library_version": __version__, "format_version": self._version}
+        origin = {"seed": self._seed, "library_version": __version__, "format_version": FORMAT_VERSION}
         origin["numpy_version"] = regrets.numpy_version
         columns = {key: [value] * len(part.runs) for key, value in (cell | origin).items()}
         table = pyarrow.table(columns | {"run": np.array(part.runs), "regret": regrets.values})
-        pyarrow.parquet.write_table(table.select([*cell, "run", "regret", *origin]), content := io.BytesIO())
+        content = io.BytesIO()
+        pyarrow.parquet.write_table(table.select([*cell, "run", "regret", *origin]), content)
         write_atomically(self._path(part), content.getvalue())
 
     def _path(self, part: Part) -> Path:
         return self.folder / f"part-{part.number:07}.parquet"
 
 
-def _check_policy_versions(stored: dict[str, Any], definition: dict[str, Any]) -> None:
+def _check_same(stored: dict[str, Any], definition: dict[str, Any]) -> None:
+    before = stored.get("policies", [])
     for label, version in definition["policies"]:
-        if [label, version] not in (before := stored.get("policies", [])) and any(each[0] == label for each in before):
+        if [label, version] not in before and any(each[0] == label for each in before):
             raise InputError(
                 f"These results come from another version of the policy {label!r}, which plays differently. They can "
-                "still be read. To run the sweep with this version, choose another --output."
+                + Message("still be read. To run the sweep with this version, choose another `output`.")
             )
+    changed = [key for key in definition | stored if stored.get(key) != definition.get(key)]
+    if changed:
+        raise InputError(
+            f"These results come from a sweep with other {' and '.join(changed)}. To keep them apart, "
+            + Message("choose another `output`, or remove this folder.")
+        )
 
 
 def _definition(grid: Grid) -> dict[str, Any]:
@@ -86,7 +91,7 @@ def _definition(grid: Grid) -> dict[str, Any]:
     }
     if any(grid.environments):
         definition["environment"] = [
-            [label, getattr(each.readings, "version", 1)] for label, each in grid.environments.items()
+            [label, max(each.version for each in modifiers)] for label, modifiers in grid.environments.items()
         ]
     features = grid.features and list(grid.features.names)
     optional = {"code or arrays": grid.digests, "features": features, "drift": grid.drift}
@@ -94,6 +99,11 @@ def _definition(grid: Grid) -> dict[str, Any]:
 
 
 def _fingerprint(problem: Problem) -> str:
-    matrix, means = matrix_of(problem.feedback), () if problem.means is None else problem.means
+    if isinstance(problem, ScenarioProblem):
+        scenario = problem.scenario
+        parts = scenario_document(scenario), scenario.levels, problem.outcomes.tolist(), problem.chances.tolist()
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+    matrix = matrix_of(problem.feedback)
+    means = () if problem.means is None else problem.means
     arrays = matrix.played, matrix.seen, matrix.given_sigma, means, problem.bounds or ()
     return hashlib.sha256(np.concatenate(arrays).astype("<f8").tobytes()).hexdigest()

@@ -53,9 +53,11 @@ def sweep(
         A `Sweep`, with the folder and any failures. A cell that fails does not stop the others.
     """
     grid = load_grid(path)
-    plan, parts = schedule(1, grid.runs, grid.seed, jobs), list(split(grid))
+    plan = schedule(grid.runs, grid.seed, jobs)
+    parts = list(split(grid))
     store = SweepStore(as_path(output or as_path(path).with_suffix(".parquet")), grid)
-    missing, failures = [part for part in parts if not store.has(part)], {}
+    missing = [part for part in parts if not store.has(part)]
+    failures = {}
     done = len(parts) - len(missing)
 
     def report(share_of_next: float) -> None:

@@ -9,12 +9,13 @@ import pandas as pd
 from sidebandit.errors import InputError
 from sidebandit.files.documents import naming, write_atomically
 from sidebandit.messages import Message
+from sidebandit.model.history import History
 from sidebandit.planning.options import PlanOptions
 from sidebandit.report import results
 from sidebandit.report.account import REGRET, Account, Section, Table
 from sidebandit.report.planning.backtest import GAIN, TOTALS
 from sidebandit.scenarios import Stock
-from sidebandit.simulation.replay import replay
+from sidebandit.simulation.replay import ReplayOptions, replay_history
 from sidebandit.simulation.runner import schedule
 from sidebandit.workflows.answer import Answer, Progress
 from sidebandit.workflows.choices import parse_policies
@@ -46,14 +47,15 @@ def run_demo(
 ) -> Answer:
     """The bakery needs no compiler, so `show_bakery` gets it early. The answer's account is then only the rest."""
     chosen = parse_policies(policies or _POLICIES)
-    schedule(1, runs, seed, jobs)  # refuses bad ones before anything is shown
+    schedule(runs, seed, jobs)  # refuses bad ones before anything is shown
     bakery = backtest_file(_BAKERY, _OPTIONS)
     opening = [_sheet(), _orders()]
     first = _first_part(bakery.account, opening)
     if show_bakery:
         show_bakery(first)
     demand = np.genfromtxt(_DATA / "yaz_demand.csv", delimiter=",", names=True)["steak"]
-    found = replay(demand, Stock(range(4, 49, 4), price=1, cost=0.4), chosen, None, runs, seed, jobs, progress=progress)
+    stock = Stock(range(4, 49, 4), price=1, cost=0.4)
+    found = replay_history(History.of_values(demand), stock, chosen, ReplayOptions(None, runs, seed, jobs), progress)
     restaurant = Answer.from_results(results.account(found, "", "stock"), found)
 
     def continued(start: Account, replayed: Account) -> Account:

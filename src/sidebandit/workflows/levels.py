@@ -10,7 +10,7 @@ from sidebandit.model.history import History
 from sidebandit.model.sense import MAXIMIZE
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.scenario import with_levels
-from sidebandit.simulation.replay import fit_history
+from sidebandit.simulation.history import fit_history
 
 _USUAL_LEVELS = 60
 _SEARCHED_AT_ONCE = 500
@@ -53,9 +53,7 @@ def _best_of(candidates: Floats, scenario: Scenario, history: History) -> float:
     """Too many candidates are searched coarsely, and then between the neighbours of the best."""
     while True:
         places = np.unique(np.linspace(0, len(candidates) - 1, _SEARCHED_AT_ONCE).round().astype(int))
-        fits = fit_history(
-            history.values, with_levels(scenario, candidates[places].tolist()), history.stocked, MAXIMIZE
-        )
+        fits = fit_history(history, with_levels(scenario, candidates[places].tolist()), MAXIMIZE)
         means = np.sum([np.where(fit.judged, fit.chances @ fit.table, -np.inf) for fit in fits], axis=0)
         best = int(means.argmax())
         if len(places) == len(candidates):

@@ -3,19 +3,18 @@
 from functools import partial
 from pathlib import Path
 
-from sidebandit.environments.combination import PLAIN
-from sidebandit.errors import InputError, shown
-from sidebandit.estimation.setting import Setting
+from sidebandit.environments.world import FIRST_MEANS, world_of
+from sidebandit.errors import whole
 from sidebandit.files.documents import naming
-from sidebandit.files.entries import Entries, Entry
+from sidebandit.files.entries import parse_environments
 from sidebandit.files.problems import load_problem
 from sidebandit.model.problem import known_means
 from sidebandit.policies.contract import prepare
-from sidebandit.report.changing.environment import account_in, illustrated
+from sidebandit.report.in_environment import account_in, illustrated
 from sidebandit.report.results import account
-from sidebandit.simulation.runner import schedule
-from sidebandit.simulation.simulate import simulate_on
-from sidebandit.simulation.tracked.learning import UNTRACKED, as_tracking
+from sidebandit.simulation.agent import Agent, LearnerOptions
+from sidebandit.simulation.runner import Schedule
+from sidebandit.simulation.simulate import simulate_runs
 from sidebandit.workflows.answer import Answer, Progress
 from sidebandit.workflows.choices import parse_policies, usual_policies
 
@@ -23,45 +22,28 @@ from sidebandit.workflows.choices import parse_policies, usual_policies
 def simulate_file(
     path: Path,
     policies: list[str] | None,
-    *,
+    environment: list[str],
+    options: LearnerOptions,
     horizon: int,
-    runs: int,
-    seed: int,
-    jobs: int | None,
-    sigma: str,
-    environment: list[str] | None = None,
-    features: int | None = None,
-    drift: bool = False,
+    plan: Schedule,
     progress: Progress | None = None,
 ) -> Answer:
     problem = load_problem(path)
     chosen = parse_policies(policies or usual_policies(problem.feedback))
-    [(label, truth)] = Entries(Path()).environments(list(map(_entry, environment or []))).items()
-    with naming(path):
-        if not (truth.means or truth.has_own_means):
+    label, modifiers = parse_environments(environment)
+    plain = LearnerOptions(options.sigma)
+    horizon = whole(horizon, "horizon")
+    with naming(path):  # what the file lacks
+        if not any(FIRST_MEANS in each.sets for each in modifiers):
             known_means(problem)
+        world = world_of(problem, horizon)
         for policy in chosen.values():
-            prepare(policy, Setting(problem.feedback, problem.bounds))
-    tracking, title = as_tracking(features, drift), f"Policies on {path.name}"
-    results = simulate_on(schedule(horizon, runs, seed, jobs), problem, chosen, sigma, progress, truth, tracking)
-    if truth == PLAIN and tracking == UNTRACKED:
-        return Answer.from_results(account(results, title), results)
-    told = account_in(results, title, label, truth, tracking)
+            prepare(policy, Agent(policy, plain).setting(world))
+    results = simulate_runs(problem, modifiers, chosen, options, horizon, plan, progress)
+
+    title = f"Policies on {path.name}"
+    if not modifiers and options == plain:
+        noun = world.scenario.wording.level if world.scenario else "action"
+        return Answer.from_results(account(results, title, noun), results)
+    told = account_in(results, title, label, world.modified_by(modifiers), options)
     return Answer(told, partial(illustrated, told, results), results.seed, results)
-
-
-def _entry(text: str) -> Entry:
-    """`name` or `name:key=value,key=value`, as a sweep file would have it."""
-    name, _, settings = text.partition(":")
-    pairs = [setting.partition("=") for setting in settings.split(",")] if settings else []
-    if not all(key and value for key, _, value in pairs):
-        raise InputError(f"--environment {shown(text)}: write it like jumping-means:every=1000,at_random=true.")
-    return {key.strip().replace("-", "_"): _value(value.strip()) for key, _, value in pairs} | {"name": name}
-
-
-def _value(text: str) -> object:
-    """A number, true or false; anything else, such as a file's name, stays text."""
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        return {"true": True, "false": False}.get(text.lower(), text)

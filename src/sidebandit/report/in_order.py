@@ -7,14 +7,14 @@ import numpy as np
 
 from sidebandit.errors import listing
 from sidebandit.report.account import Account, Section, Table
-from sidebandit.report.changing.environment import tracking_document
+from sidebandit.report.in_environment import options_document
 from sidebandit.report.results import document
-from sidebandit.simulation.results import Results, basis_of
-from sidebandit.simulation.tracked.comparison import Gain, gain, variants
-from sidebandit.simulation.tracked.learning import Tracking
+from sidebandit.simulation.agent import LearnerOptions
+from sidebandit.simulation.replay import Gain, gain, variants
+from sidebandit.simulation.results import Results, reference_of
 from sidebandit.words import counted, rounded
 
-EARNED = "What each would have earned"
+_EARNED = "What each would have earned"
 _ASSUMPTIONS = [
     "Each learner went through the rounds in their order, from scratch, and saw only what its own plays reveal.",
     "The outcomes would have been the same under other plays.",
@@ -23,9 +23,11 @@ _WORDS = ("a gain", "a loss", "unclear")
 _KNOWN_BEFORE = "Each feature was known before its round's decision. One that was not makes the gain a false one."
 
 
-def account_in_order(results: Results, title: str, noun: str, policies: list[str], tracking: Tracking) -> Account:
-    kind, payoffs, best = _kind(results), results.mean_payoffs, rounded(_best_mean(results), 4)
-    answer = [_verdict(results, label, tracking) for label in policies]
+def account_in_order(results: Results, title: str, noun: str, policies: list[str], options: LearnerOptions) -> Account:
+    kind = _kind(results)
+    payoffs = results.mean_payoffs
+    best = rounded(_best_mean(results), 4)
+    answer = [_verdict(results, label, options) for label in policies]
     answer.append(f"The best fixed {noun} in hindsight, {results.best}, has a mean {kind} of {best}.")
     rows = [
         [label, rounded(payoffs[label], 4), rounded(each.regret_mean), rounded(each.regret_se, 2)]
@@ -37,21 +39,24 @@ def account_in_order(results: Results, title: str, noun: str, policies: list[str
         f"Regret is against the best fixed {noun} in hindsight, so less than 0 is better than any fixed one."
     )
     table = Table(["Learner", f"Mean {kind}", "Regret", "Its error over runs"], rows)
-    found = _document(results, policies, tracking) | tracking_document(tracking)
-    sections = [Section(EARNED, [text], table)]
-    if shares := basis_of(results).cut_off:
+    found = _document(results, policies, options) | options_document(options)
+    sections = [Section(_EARNED, [text], table)]
+    shares = reference_of(results).cut_off
+    if shares:
         caps = np.array(results.actions, float) / results.rounds[-1]
         rows = [
             [label, rounded(each.plays.mean(axis=0) @ caps), f"{shares[label]:.2%}"] for label, each in results.items()
         ]
         sections.append(Section("The caps", table=Table(["Learner", "Mean cap", "Jobs cut off"], rows)))
-    return Account(title, answer, sections, _assumptions(tracking), found)
+    return Account(title, answer, sections, _assumptions(options), found)
 
 
 def account_by_group(
-    groups: Mapping[str, Results], by: list[str], title: str, policies: list[str], tracking: Tracking
+    groups: Mapping[str, Results], by: list[str], title: str, policies: list[str], options: LearnerOptions
 ) -> Account:
-    plain, rows, answer = list(variants(tracking))[-1], [], []
+    plain = list(variants(options))[-1]
+    rows = []
+    answer = []
     for policy in policies:
         gains = {label: gain(each, policy, policy + plain) for label, each in groups.items()}
         for label, each in groups.items():
@@ -60,23 +65,26 @@ def account_by_group(
             rows.append([*cells, str(each.best), _word(gains[label])])
         by_word = {word: [label for label in gains if _word(gains[label]) == word] for word in _WORDS}
         parts = [f"{word} for {listing(labels, 6)}" for word, labels in by_word.items() if labels]
-        answer.append(f"For {policy}, the effect of {_options(tracking)} is {'; '.join(parts)}.")
-    name, kind = " and ".join(by), _kind(next(iter(groups.values())))
+        answer.append(f"For {policy}, the effect of {_named(options)} is {'; '.join(parts)}.")
+    name = " and ".join(by)
+    kind = _kind(next(iter(groups.values())))
     header = [name, "Policy", "Rounds", f"Mean {kind}", "Without", "Best fixed", "Which", "Effect"]
-    found = {"groups": {label: _document(each, policies, tracking) for label, each in groups.items()}}
+    found = {"groups": {label: _document(each, policies, options) for label, each in groups.items()}}
     section = Section(f"By {name}", table=Table(header, rows))
-    return Account(title, answer, [section], _assumptions(tracking), found | tracking_document(tracking))
+    return Account(title, answer, [section], _assumptions(options), found | options_document(options))
 
 
 def _word(found: Gain) -> str:
     return _WORDS[0 if found.low > 0 else 1 if found.high < 0 else 2]
 
 
-def _verdict(results: Results, label: str, tracking: Tracking) -> str:
-    payoffs, kind = results.mean_payoffs, _kind(results)
-    sentences = [f"With {_options(tracking)}, {label} has a mean {kind} of {rounded(payoffs[label], 4)} a round."]
-    for suffix in list(variants(tracking))[1:]:
-        found, other = gain(results, label, label + suffix), rounded(payoffs[label + suffix], 4)
+def _verdict(results: Results, label: str, options: LearnerOptions) -> str:
+    payoffs = results.mean_payoffs
+    kind = _kind(results)
+    sentences = [f"With {_named(options)}, {label} has a mean {kind} of {rounded(payoffs[label], 4)} a round."]
+    for suffix in list(variants(options))[1:]:
+        found = gain(results, label, label + suffix)
+        other = rounded(payoffs[label + suffix], 4)
         if np.isinf(found.low):
             judged = "the history is too short to tell"
         else:
@@ -87,29 +95,29 @@ def _verdict(results: Results, label: str, tracking: Tracking) -> str:
     return " ".join(sentences)
 
 
-def _document(results: Results, policies: list[str], tracking: Tracking) -> dict[str, Any]:
+def _document(results: Results, policies: list[str], options: LearnerOptions) -> dict[str, Any]:
     found: dict[str, Any] = document(results) | {"best_mean": _best_mean(results)}
     for label, payoff in results.mean_payoffs.items():
         found["policies"][label]["mean_payoff"] = payoff
-    for label, share in (basis_of(results).cut_off or {}).items():
+    for label, share in (reference_of(results).cut_off or {}).items():
         found["policies"][label]["cut_off"] = share
     for label in policies:
-        for suffix in list(variants(tracking))[1:]:
+        for suffix in list(variants(options))[1:]:
             found["policies"][label + suffix]["gain_over_it"] = gain(results, label, label + suffix)._asdict()
     return found
 
 
-def _assumptions(tracking: Tracking) -> list[str]:
-    return [*_ASSUMPTIONS, _KNOWN_BEFORE] if tracking.features else list(_ASSUMPTIONS)
+def _assumptions(options: LearnerOptions) -> list[str]:
+    return [*_ASSUMPTIONS, _KNOWN_BEFORE] if options.features else list(_ASSUMPTIONS)
 
 
-def _options(tracking: Tracking) -> str:
-    return " and ".join(name for name, value in tracking._asdict().items() if value)
+def _named(options: LearnerOptions) -> str:
+    return " and ".join(name for name in ("features", "drift") if getattr(options, name))
 
 
 def _best_mean(results: Results) -> float:
-    return float(results.means[basis_of(results).best])
+    return float(results.means[reference_of(results).best])
 
 
 def _kind(results: Results) -> str:
-    return "cost" if basis_of(results).sense.minimize else "payoff"
+    return "cost" if reference_of(results).sense.minimize else "payoff"

@@ -1,0 +1,85 @@
+"""Who plays a world: a policy with a learner's options, and what it is told before the first round."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sidebandit.environments.world import World
+from sidebandit.errors import InputError, between, flag
+from sidebandit.estimation.context.features import Features, as_features
+from sidebandit.estimation.pairs import MOST_PAIRED
+from sidebandit.estimation.setting import Setting
+from sidebandit.learning.definition import Definition, define
+from sidebandit.messages import Message, mention
+from sidebandit.model.feedback import Feedback, for_simulation, matrix_of, with_noise
+from sidebandit.policies.contract import Policy
+from sidebandit.scenarios.problem import weighted_deviations
+from sidebandit.scenarios.scenario import typical_payoffs
+
+
+class LearnerOptions(NamedTuple):
+    sigma: str = "known"  # or "learn"; or "table", for the noise that a whole history has
+    features: Features | None = None
+    drift: bool = False
+    explore: float = 0.0
+
+
+def learner_options(sigma: str, features: Any = None, drift: Any = False, explore: Any = 0.0) -> LearnerOptions:
+    """From users' arguments."""
+    share = between(explore, mention("explore"), high=1) if explore else 0.0
+    return LearnerOptions(sigma, as_features(features), flag(drift, mention("drift")), share)
+
+
+class Agent(NamedTuple):
+    policy: Policy
+    options: LearnerOptions
+
+    def check(self, world: World) -> None:
+        """Refuse a world in which the options have no meaning."""
+        if self.options.features and not world.has_contexts:
+            raise InputError(
+                Message("`features` need rounds that have contexts. Give the environment ContextualMeans too.")
+            )
+        readings_vary = world.is_bernoulli or (world.path is not None and not world.is_in_order)
+        if readings_vary and matrix_of(self.feedback(world)).links.exact.any():
+            raise InputError(
+                "The feedback has exact readings, so a policy would take one payoff for the mean. "
+                "Give the noise level that the policies are to assume, such as 0.5."
+            )
+
+    def feedback(self, world: World) -> Feedback:
+        if self.options.sigma == "table":
+            return world.problem.feedback
+        if self.options.sigma == "known" and world.stated is not None:
+            return world.stated
+        return with_noise(world.problem.feedback, "learn")
+
+    def definition(self, world: World, horizon: int | None) -> Definition:
+        """That of the `Learner` which a user would make here."""
+        bounds = None if world.told_scenario else world.problem.bounds
+        return define(
+            world.told_scenario or for_simulation(self.feedback(world)),
+            self.policy,
+            horizon,
+            bounds and world.sense.convert_range(*bounds),
+            0,
+            world.sense.minimize,
+            self.options.features and self.options.features.given,
+            self.options.drift,
+            self.options.explore,
+        )
+
+    def setting(self, world: World) -> Setting:
+        """For the compiled loop. It may hold what no `Learner` can know, such as a whole history's covariance."""
+        sigma, features, drift, _ = self.options
+        setting = Setting(self.feedback(world), world.problem.bounds, features=features, drift=drift, sense=world.sense)
+        if world.rows is None or not world.draws_whole_rows:
+            return setting
+        if world.scenario:
+            typical = world.sense.convert(typical_payoffs(world.scenario))
+            setting = replace(setting, scenario=world.scenario, typical=typical)
+        if world.rows.censoring:
+            return replace(setting, censorings=(world.rows.censoring,))
+        if sigma == "table" and len(setting.feedback) <= MOST_PAIRED:
+            deviations = weighted_deviations(world.rows.table, world.rows.chances)
+            setting = replace(setting, covariance=deviations.T @ deviations)
+        return replace(setting, is_paired=setting.feedback is not world.stated)

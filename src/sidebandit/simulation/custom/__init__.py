@@ -1,1 +1,0 @@
-"""Simulations in the environments of `sidebandit.environments`."""

@@ -1,1 +1,0 @@
-"""Policies under the stopping rule: how many rounds an answer takes, and how often it is right."""

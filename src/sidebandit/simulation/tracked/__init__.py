@@ -1,1 +1,0 @@
-"""Runs with `features` or `drift`. They drive the state of a learner round by round, so their results are its."""
