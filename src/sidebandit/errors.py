@@ -1,7 +1,6 @@
 """The errors that users see, and the checks on plain arguments that raise them."""
 
 import math
-import re
 import reprlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -14,11 +13,6 @@ from sidebandit.messages import mention
 LARGEST = 1e100  # squares and sums of such numbers stay finite
 LONGEST_HORIZON = 10**15  # counts of plays stay exact in floating point
 
-_OPTION = re.compile(
-    r"--(column|stocked|left-over|sold-out|by|features|lines|days|step|won|second|levels|date-column|drift"
-    r"|exclude|ignore|day-ends|timezone|last-day|start|holidays|price|cost|salvage)\b"
-)
-_FILE_OPTION = re.compile(r"--(date-order|decimal|delimiter|encoding|sheet)\b")
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 100
 
@@ -71,13 +65,6 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     nearest = get_close_matches(given[:200].lower(), by_lower_case, n=1, cutoff=0.5)
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {shown(name)}.{hint} Choose from: {listing(texts)}.")
-
-
-def for_python(message: str) -> str:
-    """With arguments in place of the command line's options."""
-    if _FILE_OPTION.search(message):
-        message += " (In Python, give a DataFrame of real dates and numbers: see pandas.read_csv and to_datetime.)"
-    return _OPTION.sub(lambda option: f"`{option[1].replace('-', '_')}`", message)
 
 
 def number(value: object, what: str) -> float:

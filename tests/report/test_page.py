@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from support import SMALL, STOCK, missing
 
 import sidebandit as sb
-from sidebandit.report.charts import demand_of
+from sidebandit.report.charts import required_plays
 from sidebandit.theory.analysis import lower_bounds
 from sidebandit.workflows import experiments
 
@@ -69,7 +69,7 @@ def test_a_report_opens_offline_with_its_figures_and_names_as_text(kind, browser
 
 def test_without_bounds_on_the_means_the_plays_are_shown_beside_the_limit():
     problem = sb.Problem([1.0, 0.5, 0.0], sb.Feedback.bandit(3))
-    demand = demand_of(lower_bounds(problem, 1000, None, 9.0))
+    demand = required_plays(lower_bounds(problem, 1000, None, 9.0))
     np.testing.assert_allclose(demand.plays[1:], 2 / np.array([0.5, 1.0]) ** 2 * np.log(1000))
     assert "promises nothing" in demand.meaning
 

@@ -47,7 +47,7 @@ def illustrated(account: Account, analysis: Analysis) -> Account:
     if problem.means is not None:
         best = actions[int(np.argmax(problem.means))]
         account = account.adding(MEANS, charts.means_chart(actions, problem.means, None, None, best), first=True)
-    required = charts.demand_of(analysis)
+    required = charts.required_plays(analysis)
     if required:
         account = account.adding(PLAYS_NEEDED, charts.plays_chart(actions, {}, required))
     return account.adding(FEEDBACK, charts.feedback_chart(problem.feedback))

@@ -21,7 +21,7 @@ class RequiredPlays(NamedTuple):
     meaning: str
 
 
-def demand_of(analysis: Analysis) -> RequiredPlays | None:
+def required_plays(analysis: Analysis) -> RequiredPlays | None:
     finite = analysis.finite_time
     if finite and finite.allocation is not None:
         meaning = "Grey is the cheapest way to gather what the finite-time bound demands; other ways cost more."

@@ -21,7 +21,7 @@ def illustrated(account: Account, results: Results, is_sure: bool = True) -> Acc
     try:
         found = lower_bounds(reference_of(results).problem, int(results.rounds[-1]), None, _SECONDS)
         floors, promises = _floors(found, results)
-        demand = charts.demand_of(found)
+        demand = charts.required_plays(found)
     except SolverError as error:
         floors = {}
         promises = [f"The lower bounds are left out: {error}"]
