@@ -84,10 +84,6 @@ class History(NamedTuple):
         outcomes = np.where(self.values >= self.stocked, np.inf, self.values) if self.is_clipped else self.values
         return self.stocked.tolist(), outcomes.tolist()
 
-    # TEMPORARY, until their users have switched
-    def stocked_in(self, rounds: Any) -> Floats | None:
-        return None if self.stocked is None else self.stocked[rounds]
-
 
 def payoff_columns(history: Any, feedback: Feedback, what: str) -> Floats:
     """A frame's columns are found by name, unless the actions are only counted."""

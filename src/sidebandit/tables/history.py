@@ -1,7 +1,7 @@
 """From a table of past rounds to a `History`: outcomes for a scenario, or a column of payoffs per action."""
 
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from sidebandit.errors import InputError, listing, refuse_unused
 from sidebandit.messages import Message, mention
 from sidebandit.model.arrays import Floats
 from sidebandit.model.feedback import Feedback
-from sidebandit.model.history import History as History
+from sidebandit.model.history import History
 from sidebandit.scenarios import Scenario
 from sidebandit.tables.groups import By, Grouping
 from sidebandit.tables.guessing import labels_rows
@@ -31,9 +31,6 @@ class HistoryFile(NamedTuple):
     @property
     def named(self) -> OutcomeColumns:
         return OutcomeColumns(self.column, self.stocked, self.won, self.second)
-
-    def outcomes(self, scenario: Scenario, by: By = None, features: By = None) -> History:  # TEMPORARY
-        return read_history(self, scenario, by, features)
 
 
 def read_history(file: HistoryFile, source: Scenario | Feedback | None, by: By = None, features: By = None) -> History:
@@ -125,7 +122,3 @@ def _without_labels(table: Table, titles: list[str], values: Floats) -> tuple[li
         "To keep such a column as an action, rename it or name the actions in a problem file."
     )
     return list(compress(titles, ~is_label)), values[:, ~is_label]
-
-
-def read_payoffs(source: Source, actions: Any, by: By, dialect: Dialect, features: By = None) -> History:  # TEMPORARY
-    return read_history(HistoryFile(source, dialect=dialect), actions and Feedback.full(actions), by, features)

@@ -1,1 +1,0 @@
-from sidebandit.scenarios.scenario import outcome_words as outcome_words  # TEMPORARY

@@ -1,1 +1,0 @@
-from sidebandit.tables.history import HistoryFile as HistoryFile  # TEMPORARY
