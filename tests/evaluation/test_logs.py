@@ -132,6 +132,20 @@ def test_with_everything_seen_it_is_the_plain_mean_after_corrections_and_without
     assert [note[:20] for note in found.notes] == ["Left out the last 3 ", "Left out the history"]
 
 
+def test_an_experiment_and_its_export_agree_on_withdrawals_and_undone_imports(tmp_path):
+    with played(tmp_path, FULL, 30) as experiment:
+        experiment.tell(29, {7: 50.0}, correct=True)
+        for decision in (29, 30):
+            experiment.withdraw(decision)
+        experiment.tell(29, {7: 3.0})
+        experiment.import_table(pd.DataFrame({"action": [7], "7": [100.0]}))
+        experiment.undo_import()
+        for log in (experiment, experiment.to_frame()):
+            found = sb.evaluate(log, None, 7)
+            assert (found.rounds, found.value) == (29, pytest.approx(np.mean([*PAYOFFS[7][:28], 3.0])))
+            assert not any("history" in note for note in found.notes)
+
+
 def test_without_explore_only_what_was_always_seen_can_be_told(tmp_path, cli):
     with played(tmp_path, RING, 40, lambda t: {"available": ["=a"]}) as experiment:
         assert sb.evaluate(experiment, RING, "=a").difference == (

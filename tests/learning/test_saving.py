@@ -133,7 +133,7 @@ def test_a_container_keeps_types_shapes_and_orders_and_notices_damage():
         for name, array in arrays.items():
             np.testing.assert_array_equal(found.arrays[name], array, strict=True)
     assert list(split(2 * content + content[:-1])) == [content, content]
-    for damaged in (content[:5], content[:-1], content[:-1] + b"\0"):
+    for damaged in (content[:5], content[:-1], content[:30] + bytes(8) + content[38:]):
         with pytest.raises(ValueError, match=r"cut short|damaged"):
             Container.from_bytes(damaged)
 

@@ -212,5 +212,5 @@ def test_random_steps_agree_with_a_dictionary_of_days(tmp_path, monkeypatch, dri
         held = versions[-1] | told
         assert first.status().imported == len(held) - len(told)
         with first._journal.reading() as state:
-            assert state.view.evidence.estimates[-1] == pytest.approx(np.mean([*held.values()]) - 10)
+            assert state.estimator.averages.estimates[-1] == pytest.approx(np.mean([*held.values()]) - 10)
     assert first.rebuild()

@@ -13,8 +13,12 @@ from support import ROOT
 
 import sidebandit as sb
 from sidebandit.errors import ConflictError, NotFoundError
+from sidebandit.live.experiment import whole_log
+from sidebandit.live.export import name_text, open_export, read_export
 from sidebandit.live.storage.log import Log
-from sidebandit.simulation.replay import history_estimates
+from sidebandit.model.history import History
+from sidebandit.simulation.history import history_estimates
+from sidebandit.tables.table import Dialect
 from sidebandit.tables.writing import write_table
 
 STOCK = sb.scenarios.Stock([10, 15, 20, 25], 1, 0.4)
@@ -131,7 +135,9 @@ def test_timeouts_recorded_as_the_cap_give_the_means_of_a_replay(fresh):
     caps = rng.choice(CAP.levels, 300)
     took = np.minimum(rng.poisson(16, 300), caps)
     jobs.import_table(pd.DataFrame({"cap": caps, "took": took}), column="took", stocked="cap")
-    assert jobs.status().estimates["mean"].tolist() == pytest.approx(history_estimates(took, CAP, caps).means)
+    assert jobs.status().estimates["mean"].tolist() == pytest.approx(
+        history_estimates(History.of_values(np.array(took, float), np.array(caps, float)), CAP).means
+    )
 
 
 def test_many_rounds_a_day_are_known_within_their_date(fresh):
@@ -292,6 +298,16 @@ ODD_NAMES = [
 ]
 
 
+def essence(event):
+    """Without the export's own marks, or an infinite level, which it leaves blank. A name is known by its text."""
+    data = {name: value for name, value in event.data.items() if name not in ("log", "export")}
+    for name in data.keys() & {"played", "action"}:
+        data[name] = name_text(data[name]) and str(data[name]).removesuffix(".0")
+    readings = {str(seen): round(value, 12) for seen, value in data.pop("readings", ())}
+    outcome = np.round(data.pop("outcome", 0), 12).tolist()  # a workbook drops a number's last digits
+    return event.number, event.kind, event.decision or None, event.key, data, readings, outcome
+
+
 @pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "parquet", None])
 @pytest.mark.parametrize(
     ("source", "fill"),
@@ -302,6 +318,7 @@ def test_an_export_gives_the_same_evidence_once(fresh, tmp_path, source, fill, e
     rounds, table = fill(first), first.to_frame()
     if ending:
         write_table(first.to_frame(), table := tmp_path / f"log.{ending}")
+    assert list(map(essence, read_export(open_export(table, Dialect())))) == list(map(essence, whole_log(first)))
     assert second.import_table(table) == (rounds, 0, 0, ())
     for experiment, again in ((second, table), (second, first.to_frame()), (first, table), (first, second.to_frame())):
         assert experiment.import_table(again)[:3] == (0, rounds, 0)

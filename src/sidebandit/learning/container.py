@@ -4,7 +4,6 @@ It is written as bytes for a database, and as JSON for a file or a pickle. It ho
 """
 
 import json
-import math
 import struct
 import zlib
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from sidebandit.model.arrays import from_text, to_text
 Arrays = dict[str, NDArray[Any]]
 VERSION = 5  # `upgrade.py` converts what was stored before it
 MAGIC = b"\x93SBANDIT"
-_HEADER = struct.Struct("<8sHIIQI")  # the magic, the version, the sizes of layout, values and data, and their CRC
+_HEADER = struct.Struct("<8sHIIQ")  # the magic, the version, and the sizes of the layout, the values and the data
 # Each array's name, type and shape, and whether it is in Fortran's order, on which the rounding of products depends.
 _Layout = tuple[tuple[str, np.dtype[Any], tuple[int, ...], bool], ...]
 
@@ -31,25 +30,24 @@ class Container(NamedTuple):
     def to_bytes(self) -> bytes:
         layout = _packed(tuple([(name, each.dtype, each.shape, each.flags.fnc) for name, each in self.arrays.items()]))
         values = json.dumps(self.values).encode()
-        body = b"".join([layout, values, *map(np.ndarray.tobytes, self.arrays.values())])
-        sizes = len(layout), len(values), len(body) - len(layout) - len(values)
-        return _HEADER.pack(MAGIC, VERSION, *sizes, zlib.crc32(body)) + body
+        data = [*map(np.ndarray.tobytes, self.arrays.values())]
+        header = _HEADER.pack(MAGIC, VERSION, len(layout), len(values), sum(map(len, data)))
+        return b"".join([header, layout, values, *data])
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Container":
-        """Raises ValueError if the bytes are damaged, or of another version."""
-        if len(content) < _HEADER.size:
-            raise ValueError("The container is cut short.")
-        magic, version, layout_size, values_size, _, checksum = _HEADER.unpack_from(content)
-        body = content[_HEADER.size :]
-        if (magic, version, checksum) != (MAGIC, VERSION, zlib.crc32(body)):
-            raise ValueError("The container is damaged, or of another version.")
-        offset = layout_size + values_size
-        values = json.loads(body[layout_size:offset])
+        """Raises ValueError unless the bytes are one whole container of this version."""
+        if _size_at(content, 0) != len(content):
+            raise ValueError("The container is cut short, or of another version.")
+        _, _, layout_size, values_size, _ = _HEADER.unpack_from(content)
+        layout_end = _HEADER.size + layout_size
+        offset = layout_end + values_size
+        values = json.loads(content[layout_end:offset])
         arrays = {}
-        for name, dtype, shape, is_fortran in _unpacked(body[:layout_size]):
-            arrays[name] = np.ndarray(shape, dtype, body, offset).copy("F" if is_fortran else "C")
-            offset += math.prod(shape) * dtype.itemsize
+        for name, dtype, shape, is_fortran in _unpacked(content[_HEADER.size : layout_end]):
+            array = np.ndarray(shape, dtype, content, offset)
+            arrays[name] = array.copy("F" if is_fortran else "C")
+            offset += array.nbytes
         return cls(values, arrays)
 
     def to_document(self) -> dict[str, Any]:
@@ -78,13 +76,18 @@ def array_of(entry: dict[str, Any]) -> NDArray[Any]:
 def split(content: bytes) -> Iterator[bytes]:
     """Containers that were written one after another, up to the first that is not whole."""
     start = 0
-    while content.startswith(MAGIC, start) and start + _HEADER.size <= len(content):
-        _, _, *sizes, _ = _HEADER.unpack_from(content, start)
-        end = start + _HEADER.size + sum(sizes)
-        if end > len(content):
-            return
-        yield content[start:end]
-        start = end
+    while size := _size_at(content, start):
+        yield content[start : start + size]
+        start += size
+
+
+def _size_at(content: bytes, start: int) -> int | None:
+    """None unless a whole container of this version begins there."""
+    if start + _HEADER.size > len(content):
+        return None
+    magic, version, *sizes = _HEADER.unpack_from(content, start)
+    size: int = _HEADER.size + sum(sizes)
+    return size if (magic, version) == (MAGIC, VERSION) and start + size <= len(content) else None
 
 
 @lru_cache(maxsize=256)
@@ -95,5 +98,8 @@ def _packed(layout: _Layout) -> bytes:
 
 @lru_cache(maxsize=256)
 def _unpacked(content: bytes) -> _Layout:
-    entries = json.loads(zlib.decompress(content))
+    try:
+        entries = json.loads(zlib.decompress(content))
+    except zlib.error:
+        raise ValueError("The container is damaged.") from None
     return tuple((name, np.dtype(code), tuple(shape), is_fortran) for name, code, shape, is_fortran in entries)

@@ -51,7 +51,7 @@ def saved_learner(document: dict[str, Any], definition: Definition) -> Container
     if definition.censorings:  # the tallies were not stored, nor in version 1 the life table
         for times, level, *value in outcomes.tolist():
             fresh.count(as_history(fresh.reader.read(level, value if len(value) > 1 else value[0])), int(times))
-    values, arrays = snapshot.take(fresh)
+    values, arrays = snapshot.take(fresh, with_model=not document.get("model"))
 
     policy = [document["definition"]["policy"][part] for part in ("name", "version")]
     for name, text in document["arrays"].items():

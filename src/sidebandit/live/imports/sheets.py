@@ -255,7 +255,7 @@ def _exported_rows(table: Table, definition: Definition) -> list[Row]:
         for row in rows:
             if row.event not in duplicates:
                 inherited = labels.get(row.asked.decision, {}) if row.asked else {}
-                counting.append(Row(row.answer, **(row.labels | inherited | {"origin": row.origin})))
+                counting.append(Row(row.answer, **(row.labels | inherited))._replace(origin=row.origin))
         return counting
 
 
