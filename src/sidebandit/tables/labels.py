@@ -55,7 +55,9 @@ def joint_codes(first: Integers, *others: Integers) -> Integers:
 
 def ranks(codes: Integers) -> Integers:
     """The codes in the same order, numbered from 0 without gaps."""
-    return np.asarray(pd.factorize(codes, sort=True)[0])
+    if codes.min() < 0 or codes.max() > len(codes):
+        return np.asarray(pd.factorize(codes, sort=True)[0])
+    return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])  # counting is quicker than hashing
 
 
 def count_repeats(codes: Integers) -> int:

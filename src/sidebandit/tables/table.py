@@ -281,6 +281,8 @@ class Table:
         indices: dict[str, int] = {}
         by_entry = [indices.setdefault(cells.as_label(entry), len(indices)) for entry in column.entries()]
         empty = indices.setdefault("", len(indices)) if (column.codes < 0).any() else -1
+        if empty < 0 and len(indices) == len(by_entry):  # each entry is its own label
+            return list(indices), column.codes.astype(np.int64)
         return list(indices), column.spread(np.array(by_entry, np.int64), empty)
 
     def times(self, name: str) -> dates.Times:

@@ -158,7 +158,7 @@ def _column(cells: Any) -> Column:
     column = from_arrow(pa.array(cells.categories[occurring]))
     codes = np.full(len(cells.categories), -1, np.int32)
     codes[occurring] = column.codes
-    return column._replace(codes=codes.take(cells.codes))
+    return column._replace(codes=codes[cells.codes])
 
 
 def _first_filled(columns: Sequence[Column]) -> Column:
