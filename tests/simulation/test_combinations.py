@@ -66,11 +66,13 @@ def reason_to_refuse(policy, problem, name, features, drift):
             return "the levels' means follow from the outcomes"
     if features and "contextual" not in name:
         return "need rounds that have contexts"
+    changes_readings = name in ("bernoulli", "true-noise", "lossy-edges", "random-graphs", "graph-sequence")
+    if policy == "gradient" and problem is SHOP and changes_readings:
+        return "needs each round's outcome"
     if (features or drift) and BUILT_IN[policy].needs_fixed_means:
         return "cannot follow features or drift"
-    changes_readings = name in ("bernoulli", "true-noise", "lossy-edges", "random-graphs", "graph-sequence")
-    if policy == "gradient" and (problem is PLAIN or changes_readings):
-        return "stock"
+    if policy == "gradient" and problem is PLAIN:
+        return "needs the stock scenario"
     return None
 
 
@@ -235,7 +237,7 @@ def test_a_replay_keeps_the_historys_noise_around_means_that_jump():
     assert set(np.round(policy.found[1:31], 9)) == {0.75, 1.25}
     assert set(np.round(policy.found[31:], 9)) == {-0.25, 0.25}
     assert results[""].regret == pytest.approx(30)
-    assert results.means.tolist() == [1, 0]
+    assert results.means == pytest.approx([1, 0])
     assert np.isnan(results.mean_payoffs[""])
 
 
@@ -270,6 +272,10 @@ def test_the_command_and_a_sweep_take_a_scenario_and_the_command_explores(cli, t
         found = json.loads(cli(*command, "--explore", explore, "--json"))
         assert found["policies"]["thompson"]["regret_mean"] == expected
     assert "The best stock is 3" in cli(*command)
+    pd.DataFrame({"sold": DEMANDS}).to_csv(tmp_path / "sold.csv", index=False)
+    lossy = ["--feedback", path, "--column", "sold", "--runs", 3, "--environment", "lossy-edges:chance=0.5", "--json"]
+    replayed = json.loads(cli("replay", tmp_path / "sold.csv", *lossy))["policies"]["ids"]["regret_mean"]
+    assert replayed == sb.replay(DEMANDS, SHOP.scenario, runs=3, environment=env.LossyEdges(0.5))["ids"].regret_mean
 
     sweep = tmp_path / "sweep.json"
     sweep.write_text(json.dumps({"problems": ["shop.json"], "policies": ["thompson"], "horizons": [50], "runs": 3}))

@@ -1,6 +1,7 @@
 """The built-in environments by name, and which of them go together."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sidebandit.environments.graphs import GraphSequence, LossyEdges, RandomGraphs
 from sidebandit.environments.means import ContextualMeans, JumpingMeans, WanderingMeans
@@ -28,7 +29,7 @@ def combined(environment: Environments) -> Modifiers:
     """A user's environments, checked. The one that gives the first means comes first, since others build on those."""
     if environment is None:
         return ()
-    given = environment if isinstance(environment, list | tuple) else [environment]
+    given: Sequence[Any] = environment if isinstance(environment, list | tuple) else [environment]
     set_by: dict[str, str] = {}
     for each in given:
         if isinstance(each, type):

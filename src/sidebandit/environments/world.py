@@ -51,7 +51,7 @@ class Stretch(NamedTuple):
     outcomes: Floats = np.zeros(0)  # in a scenario
 
 
-class Rows(NamedTuple):
+class PayoffTable(NamedTuple):
     """A distribution over rows of payoffs, from which each round draws one."""
 
     table: Floats
@@ -105,7 +105,7 @@ class World:
     stated: Feedback | None = None  # what a learner that knows the noise is told; None in a scenario
     sense: Sense = MAXIMIZE
     scenario: Scenario | None = None
-    rows: Rows | None = None  # None where a round's payoffs are its means
+    rows: PayoffTable | None = None  # None where a round's payoffs are its means
     from_history: tuple[str, ...] = ()  # the aspects that no environment may set
     comparator: Comparator = Comparator.EACH_ROUND
 
@@ -231,8 +231,8 @@ def world_of(problem: Problem, rounds: int) -> World:
     return World(problem, rounds, stated=feedback, noise=matrix_of(feedback).sigma)
 
 
-def _rows_of(problem: ScenarioProblem) -> Rows:
-    rows = Rows(problem.scenario.payoffs(problem.outcomes), problem.chances, problem.outcomes)
+def _rows_of(problem: ScenarioProblem) -> PayoffTable:
+    rows = PayoffTable(problem.scenario.payoffs(problem.outcomes), problem.chances, problem.outcomes)
     numbers = problem.outcomes.reshape(len(problem.outcomes), -1)
     parts = censorings_of(problem.scenario, MAXIMIZE)
     if not parts or not parts[0].is_cut_off or numbers[:, 1:].any():

@@ -35,7 +35,8 @@ def plot_days(dates: Any, sold: Floats, sold_out: Mask, stocks: Mapping[str, Flo
     ax = prepared(ax)
     ax.bar(dates, sold, width=0.8, color="#c9ced4", label="sold")
     for name, stock in stocks.items():
-        width, order = (1.6, 3) if name == "planner" else (0.9, 2)
+        width = 1.6 if name == "planner" else 0.9
+        order = 3 if name == "planner" else 2
         ax.plot(dates, stock, ".-", color=_COLOURS[name], linewidth=width, markersize=3, zorder=order, label=name)
     if sold_out.any():
         ax.plot(dates[sold_out], sold[sold_out], "^", color="black", markersize=4, zorder=4, label="sold out")

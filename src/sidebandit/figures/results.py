@@ -12,7 +12,7 @@ from sidebandit.figures import axes
 from sidebandit.figures.axes import COLOURS
 from sidebandit.model.actions import Name
 
-_DASHES = ("-", "--", "-.", ":")
+_DASHES = ("solid", "dashed", "dashdot", "dotted")
 _MARKERS = "os^DvP"
 _MANY = 60  # actions, beyond which marks shrink
 
@@ -137,7 +137,9 @@ def plot_plays(
     if needed is not None:
         heights = np.asarray(needed)
         edges = np.arange(len(actions) + 1) - 0.5
-        heights, edges = (heights, edges) if is_few else (np.sort(heights)[::-1], edges + 1)
+        if not is_few:
+            heights = np.sort(heights)[::-1]
+            edges += 1
         marks.append(ax.stairs(heights, edges, fill=True, facecolor="0.85", edgecolor="0.6", linewidth=0.6, zorder=0))
         labels.append("what the bound asks")
     if is_few:

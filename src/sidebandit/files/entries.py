@@ -31,7 +31,7 @@ def count_variants(entry: Entry) -> float:
     return math.prod(float(len(value) or 1) for value in values if isinstance(value, list))
 
 
-class Entries:
+class EntryReader:
     """Builds what one file names, and notes the digest of each file that it read for that."""
 
     def __init__(self, folder: Path) -> None:
@@ -96,7 +96,7 @@ class Entries:
 
 def parse_environments(texts: list[str]) -> tuple[str, Modifiers]:
     """Each of `name` or `name:key=value,key=value`, all together, and their label."""
-    [(label, modifiers)] = Entries(Path()).environments([_as_entry(text) for text in texts]).items()
+    [(label, modifiers)] = EntryReader(Path()).environments([_as_entry(text) for text in texts]).items()
     return label, modifiers
 
 

@@ -12,7 +12,7 @@ from sidebandit.environments.catalog import Modifiers
 from sidebandit.errors import InputError, shown, whole
 from sidebandit.estimation.context.features import Features, as_features
 from sidebandit.files.documents import Items, PathLike, as_path, naming, read_document
-from sidebandit.files.entries import Entries, Entry, count_variants
+from sidebandit.files.entries import Entry, EntryReader, count_variants
 from sidebandit.files.problems import load_problem
 from sidebandit.model.problem import Problem
 from sidebandit.policies.contract import Policy
@@ -58,7 +58,7 @@ def load_grid(path: PathLike) -> Grid:
         variants = sum(map(count_variants, file.policies)) * math.prod(map(count_variants, file.environment))
         if len(paths) * len(horizons) * variants > MOST_CELLS:
             raise InputError(f"The grid has over {MOST_CELLS:,} cells, which is the limit. Split it.")
-        entries = Entries(Path(path).parent)
+        entries = EntryReader(Path(path).parent)
         policies = {label: policy for entry in file.policies for label, policy in entries.policies(entry).items()}
         environments = entries.environments(file.environment)
         runs = whole(file.runs, "runs", most=10**7)

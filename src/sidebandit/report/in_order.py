@@ -10,7 +10,7 @@ from sidebandit.report.account import Account, Section, Table
 from sidebandit.report.in_environment import options_document
 from sidebandit.report.results import document
 from sidebandit.simulation.agent import LearnerOptions
-from sidebandit.simulation.replay import Gain, gain, variants
+from sidebandit.simulation.replay import PayoffGain, gain, variants
 from sidebandit.simulation.results import Results, reference_of
 from sidebandit.words import counted, rounded
 
@@ -74,7 +74,7 @@ def account_by_group(
     return Account(title, answer, [section], _assumptions(options), found | options_document(options))
 
 
-def _word(found: Gain) -> str:
+def _word(found: PayoffGain) -> str:
     return _WORDS[0 if found.low > 0 else 1 if found.high < 0 else 2]
 
 

@@ -11,7 +11,7 @@ from sidebandit.estimation.setting import Setting
 from sidebandit.learning.definition import Definition, define
 from sidebandit.messages import Message, mention
 from sidebandit.model.feedback import Feedback, for_simulation, matrix_of, with_noise
-from sidebandit.policies.contract import Policy
+from sidebandit.policies.contract import CompiledPolicy, Policy
 from sidebandit.scenarios.problem import weighted_deviations
 from sidebandit.scenarios.scenario import typical_payoffs
 
@@ -37,8 +37,18 @@ class Agent(NamedTuple):
         """Refuse a world in which the options have no meaning."""
         if self.options.features and not world.has_contexts:
             raise InputError(
-                Message("`features` need rounds that have contexts. Give the environment ContextualMeans too.")
+                Message(
+                    "Policies with `features` need rounds that have contexts. Give the environment ContextualMeans too."
+                )
             )
+        if world.scenario and not world.told_scenario and isinstance(self.policy, CompiledPolicy):
+            try:
+                self.policy.in_scenario(None)
+            except InputError:
+                raise InputError(
+                    f"The policy {self.policy.name!r} needs each round's outcome, which would give away the readings "
+                    "that this environment loses or blurs. Choose another policy."
+                ) from None
         readings_vary = world.is_bernoulli or (world.path is not None and not world.is_in_order)
         if readings_vary and matrix_of(self.feedback(world)).links.exact.any():
             raise InputError(

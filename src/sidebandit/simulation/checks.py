@@ -27,7 +27,8 @@ def check_policy(policy: str | Policy) -> None:
     Args:
         policy: A `Policy`, or a built-in one's name.
     """
-    chosen, failures = as_policy(policy), []
+    chosen = as_policy(policy)
+    failures = []
     for check in CHECKS:
         try:
             check(chosen)
@@ -68,7 +69,8 @@ def learns(policy: Policy) -> None:
 
 def respects_availability(policy: Policy) -> None:
     """It must play only available actions, whichever they are."""
-    state, rng = _state(policy), np.random.default_rng(1)
+    state = _state(policy)
+    rng = np.random.default_rng(1)
     for _ in range(200):
         action = state.ask(rng.permutation(len(_MEANS)) <= rng.integers(len(_MEANS)))
         _require(state.view.available[action], f"it played position {action}")
@@ -77,7 +79,8 @@ def respects_availability(policy: Policy) -> None:
 
 def goes_on_without_answers(policy: Policy) -> None:
     """It must go on while answers are pending, and past its horizon."""
-    state, rng = _state(policy), np.random.default_rng(1)
+    state = _state(policy)
+    rng = np.random.default_rng(1)
     for _ in range(4):
         for action in [state.ask() for _ in range(30)][::-2]:
             _answer(state, action, rng)
@@ -85,7 +88,8 @@ def goes_on_without_answers(policy: Policy) -> None:
 
 def leaves_the_view_alone(policy: Policy) -> None:
     """It must not write to the view."""
-    state, rng = _state(policy), np.random.default_rng(1)
+    state = _state(policy)
+    rng = np.random.default_rng(1)
     for _ in range(40):
         before = repr(state.view)
         policy.plan(state.view, state.policy_state, empty_block(len(_MEANS)), rng)
@@ -95,14 +99,16 @@ def leaves_the_view_alone(policy: Policy) -> None:
 
 def survives_saving(policy: Policy) -> None:
     """All that it remembers must be in arrays of a fixed size and type, at the top of its state."""
-    state, rng = _state(policy), np.random.default_rng(1)
+    state = _state(policy)
+    rng = np.random.default_rng(1)
     for _ in range(40):
         _answer(state, state.ask(), rng)
         loaded = _state(policy)
         snapshot.restore(loaded, Container.from_bytes(snapshot.take(state).to_bytes()))
         if not isinstance(policy, CompiledPolicy):  # those have scratch space
             _require(_contents(loaded.policy_state) == _contents(state.policy_state), "a saved state came back changed")
-        _require(loaded.ask() == (action := state.ask()), "it played otherwise after saving")
+        action = state.ask()
+        _require(loaded.ask() == action, "it played otherwise after saving")
         _answer(state, action, rng)
 
 

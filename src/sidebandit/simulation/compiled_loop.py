@@ -130,15 +130,15 @@ class CompiledLoop:
 
         self._policy = policy
         self._python_view = view_for_python(policy, self.view)
-        self._state = policy.start(self._python_view)
+        self._state: Any = policy.start(self._python_view)
         rule, view, state = compiled_part(policy, self.view, self._state)
         own_plan = bind_plan(policy, self._python_view, self._state, self._block, self._policy_rng)
-        self._plan = own_plan or bind(next_play, rule, view, state, self._block, self._policy_rng)
-        self._plans_in_python = rule is plan_nothing and own_plan is None
+        self._plan: Any = own_plan or bind(next_play, rule, view, state, self._block, self._policy_rng)
+        self._plans_in_python: bool = rule is plan_nothing and own_plan is None
 
     def _seed(self, seeds: SeedSequence) -> None:
         if self._has_goal:  # either way will do, and each keeps the results that its seeds have always given
-            states = [SFC64(child).state["state"]["state"] for child in seeds.spawn(2)]
+            states: list[Any] = [SFC64(child).state["state"]["state"] for child in seeds.spawn(2)]
         else:
             words = seeds.generate_state(8, np.uint64)
             states = [words[:4], words[4:]]

@@ -12,7 +12,7 @@ from sidebandit.environments.world import (
     MEANS_BY_CONTEXT,
     MEANS_OVER_TIME,
     Comparator,
-    Rows,
+    PayoffTable,
     Stretch,
     World,
 )
@@ -158,14 +158,14 @@ def _estimates(fits: list[Fit]) -> Estimates:
     return Estimates(best, *np.where(np.isnan(arrays[0]), np.nan, arrays))
 
 
-def _joined(fits: list[Fit]) -> Rows:
+def _joined(fits: list[Fit]) -> PayoffTable:
     """Parts are joined quantile by quantile."""
     if len(fits) == 1:
-        return Rows(fits[0].table, fits[0].chances)
+        return PayoffTable(fits[0].table, fits[0].chances)
     cumulative = [np.cumsum(fit.chances) / np.cumsum(fit.chances)[-1] for fit in fits]
     ends = np.unique(np.concatenate(cumulative))
     table = sum(fit.table[np.searchsorted(each, ends)] for fit, each in zip(fits, cumulative, strict=True))
-    return Rows(np.asarray(table), np.diff(ends, prepend=0.0))
+    return PayoffTable(np.asarray(table), np.diff(ends, prepend=0.0))
 
 
 def _known_outcomes(history: History, scenario: Scenario, sense: Sense) -> tuple[Floats, Mask]:
@@ -201,7 +201,7 @@ def _mark_cut_offs(part: Censoring, levels: Floats, outcomes: Floats, is_clipped
     return np.asarray(part.edges[np.argsort(part.order)] <= limits[is_beyond].min(initial=np.inf))
 
 
-def _gaussian_like(rows: Rows, feedback: Feedback) -> Problem:
+def _gaussian_like(rows: PayoffTable, feedback: Feedback) -> Problem:
     """The problem with the same means and noise."""
     bounds = payoff_range(rows.table)
     noise = np.linalg.norm(weighted_deviations(rows.table, rows.chances), axis=0)

@@ -43,7 +43,7 @@ class PythonLoop:
         self._state = State(replace(self._definition, seed=learner_seed(episode.seed, episode.run)))
         self.view = self._state.view
         scenario = self._world.told_scenario
-        self._answers = _Outcomes(scenario, self._state) if scenario else _Readings(episode, self._state)
+        self._answers = _OutcomeAnswers(scenario, self._state) if scenario else _ReadingAnswers(episode, self._state)
         self._step = episode.steps()
         self._upcoming = _rounds(episode, self._definition.features)
         self._regret = 0.0
@@ -115,7 +115,7 @@ def _listed(contexts: Any, features: Features) -> Any:
     return contexts.itertuples(index=False, name=None)
 
 
-class _Readings:
+class _ReadingAnswers:
     """Answers a play with a reading of each action that it sees."""
 
     def __init__(self, episode: Episode, state: State) -> None:
@@ -156,7 +156,7 @@ class _Readings:
         return Round(action, action, readings)
 
 
-class _Outcomes:
+class _OutcomeAnswers:
     """Answers a play in a scenario with the round's outcome. Whatever lies beyond the played level stays hidden."""
 
     def __init__(self, scenario: Scenario, state: State) -> None:

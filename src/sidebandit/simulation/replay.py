@@ -43,7 +43,7 @@ class ReplayOptions(NamedTuple):
         return learner_options(self.sigma, list(history.features) or None, self.drift)
 
 
-class Gain(NamedTuple):
+class PayoffGain(NamedTuple):
     """In payoff a round, with a 95% interval."""
 
     mean: float
@@ -111,7 +111,7 @@ def variants(options: LearnerOptions) -> dict[str, LearnerOptions]:
     return found
 
 
-def gain(results: Results, label: str, other: str) -> Gain:
+def gain(results: Results, label: str, other: str) -> PayoffGain:
     """Nearby rounds are alike, so the error is by batch means over long periods; and from the spread of the runs."""
     from scipy.special import stdtrit
 
@@ -120,14 +120,14 @@ def gain(results: Results, label: str, other: str) -> Gain:
     gains = results[other].curve - results[label].curve
     mean = float(gains[:, -1].mean()) / horizon
     if horizon < _SHORTEST:
-        return Gain(mean, -math.inf, math.inf)
+        return PayoffGain(mean, -math.inf, math.inf)
     ends = np.unique(np.searchsorted(rounds, np.linspace(0, horizon, _BATCHES + 1)[1:]))
     deviations = np.diff(gains.mean(axis=0)[ends] - mean * rounds[ends], prepend=0.0)
     variance = deviations @ deviations * len(ends) / (len(ends) - 1)
     if len(gains) > 1:
         variance += gains[:, -1].var(ddof=1) / len(gains)
     width = float(stdtrit(len(ends) - 1, 0.975)) * math.sqrt(variance) / horizon
-    return Gain(mean, mean - width, mean + width)
+    return PayoffGain(mean, mean - width, mean + width)
 
 
 def _first_rounds(history: History, horizon: int | None) -> History:

@@ -55,7 +55,7 @@ def replay_file(
     if runs_groups and not is_in_order and len(history.groups) > MOST_RUN_GROUPS:
         history.notes.append(f"With over {MOST_RUN_GROUPS} groups, the policies were run only on all rows together.")
         runs_groups = False
-    chosen = chosen or parse_policies(["ids"] if is_in_order else _usual_policies(source))
+    chosen = chosen or parse_policies(["ids"] if is_in_order else _usual_policies(source, options))
     replayed = replay_groups(
         history, source, chosen, options, progress, pools=not is_in_order, runs_groups=runs_groups or is_in_order
     )
@@ -91,11 +91,11 @@ def _given_source(file: HistoryFile, choice: ScenarioChoice, feedback: str | Non
     return problem.feedback if problem else None
 
 
-def _usual_policies(source: Source) -> list[str]:
+def _usual_policies(source: Source, options: ReplayOptions) -> list[str]:
     if isinstance(source, Feedback):
         return usual_policies(source)
     usual = usual_policies(Feedback.full(1))  # a level sees itself
-    return usual if source.critical_ratio is None else [*usual, "gradient"]
+    return usual if source.critical_ratio is None or options.environment else [*usual, "gradient"]
 
 
 def _in_order_account(
