@@ -8,6 +8,7 @@ speed     beside pandas.read_csv, beside a busy process, and as products come an
 planner_data.py says what FOLDER holds, and which packages the other data need.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -75,9 +76,11 @@ def ranges(sets, ahead=(1, 7, 14)) -> None:
     """The planner is shown the full demand, and asked every ninth day."""
     row("Data", *(f"{days} ahead" for days in ahead))
     for name in ("Restaurant", *HELD_OUT):
-        table, planned = sets[name], []
+        table = sets[name]
+        planned = []
         by, features = columns_of(table)
-        planner, seen = sb.Planner(STOCK, "demand", by=by, features=features), 0
+        planner = sb.Planner(STOCK, "demand", by=by, features=features)
+        seen = 0
         table = table.sort_values("date")
         for end in table["date"].unique()[28:-14:9]:
             planner.observe(table[seen : (table["date"] <= end).sum()], last_day=end)
@@ -107,14 +110,17 @@ def with_noise(table, rng):
 def features(sets) -> None:
     row("Data", "The loss with noise over that without, in three draws")
     for name in ("Restaurant", *HELD_OUT):
-        rng, without = np.random.default_rng(1), mean_loss(sets[name], 0.4)
+        rng = np.random.default_rng(1)
+        without = mean_loss(sets[name], 0.4)
         row(name, *(f"{mean_loss(with_noise(sets[name], rng), 0.4) / without:.3f}" for _ in range(3)))
 
 
 def chain(series: int, days: int = 730):
-    rng, dates = np.random.default_rng(0), pd.date_range("2022-01-01", periods=days)
+    rng = np.random.default_rng(0)
+    dates = pd.date_range("2022-01-01", periods=days)
     means = np.exp(rng.normal(3, 1, series) + rng.normal(0, 0.2, (7, series))[dates.day_of_week])
-    stocked, numbers = np.ceil(1.1 * means).astype(int), np.tile(np.arange(series), days)
+    stocked = np.ceil(1.1 * means).astype(int)
+    numbers = np.tile(np.arange(series), days)
     sold = np.minimum(stocked, rng.poisson(means))
     names = {"store": numbers // 50, "product": numbers % 50}
     return pd.DataFrame({"date": dates.repeat(series), **names, "sold": sold.ravel(), "stocked": stocked.ravel()})
@@ -122,14 +128,23 @@ def chain(series: int, days: int = 730):
 
 def passing_products(days: int):
     """70 on sale at once, each for ten days."""
-    dates, rng = pd.date_range("2022-01-01", periods=days), np.random.default_rng(0)
+    dates = pd.date_range("2022-01-01", periods=days)
+    rng = np.random.default_rng(0)
     products = (7 * np.arange(days)[:, None] + np.arange(70)).ravel()
     return pd.DataFrame({"date": dates.repeat(70), "product": products, "sold": rng.poisson(20, len(products))})
 
 
 def timed(work, *arguments):
-    start, result = time.perf_counter(), work(*arguments)
-    return time.perf_counter() - start, result
+    """In processor time, with that of child processes, since other work on the machine disturbs that least."""
+    start = time.process_time() + sum(os.times()[2:4])
+    result = work(*arguments)
+    return time.process_time() + sum(os.times()[2:4]) - start, result
+
+
+def elapsed(command) -> float:
+    start = time.perf_counter()
+    subprocess.check_output(command)
+    return time.perf_counter() - start
 
 
 def observe_and_plan(planner, table):
@@ -140,14 +155,16 @@ def observe_and_plan(planner, table):
 def speed() -> None:
     options = ["--column", "sold", "--stocked", "stocked", "--by", "store,product", "--price", "1", "--cost", "0.4"]
     with tempfile.TemporaryDirectory() as folder:
-        chain(5000).to_csv(path := Path(folder) / "sales.csv", index=False)
+        path = Path(folder) / "sales.csv"
+        chain(5000).to_csv(path, index=False)
         command = [sys.executable, "-c", PEAK, sys.executable, "-m", "sidebandit", "plan", path, *options, "--json"]
         runs = [(timed(pd.read_csv, path)[0], *timed(subprocess.check_output, command)) for _ in range(3)]
         reading, planning, peaks = np.array(runs, float).T
         row("plan, 5,000 series", f"{np.median(planning):.1f} s", f"{peaks.max():.0f} MB")
         row("Over read_csv", spread(planning / reading))
+        alone = elapsed(command)
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
-            row("Beside a busy process, over alone", timed(subprocess.check_output, command)[0] / np.median(planning))
+            row("Beside a busy process, over alone", elapsed(command) / alone)
             busy.kill()
     short, long = (
         timed(observe_and_plan, sb.Planner(STOCK, "sold", by="product"), passing_products(days))[0]
@@ -156,7 +173,8 @@ def speed() -> None:
     row("Passing products, 1,000 days", f"{long:.1f} s", "over 100 days", long / short)
     medians = []
     for history in (100, 1000):
-        table, planner = chain(100, history + 30), sb.Planner(STOCK, "sold", stocked="stocked", by=["store", "product"])
+        table = chain(100, history + 30)
+        planner = sb.Planner(STOCK, "sold", stocked="stocked", by=["store", "product"])
         planner.observe(table[: 100 * history])
         medians.append(
             np.median([timed(observe_and_plan, planner, day)[0] for _, day in table[100 * history :].groupby("date")])

@@ -37,10 +37,8 @@ def steady_ratios(rng, base, weeks, cost, draws):
     ours, theirs = np.zeros((2, len(weeks)))
     for _ in range(draws):
         sold = rng.poisson(base * np.tile(WEEK, weeks[-1]))
-        sales, each = (
-            pd.DataFrame({"date": pd.date_range("2024-01-01", periods=len(sold)), "sold": sold}),
-            planner(cost),
-        )
+        sales = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=len(sold)), "sold": sold})
+        each = planner(cost)
         for place, (start, end) in enumerate(zip([0, *weeks], weeks, strict=False)):
             each.observe(sales[7 * start : 7 * end])
             ours[place] += expected_loss(each.plan(days=7)["level"], base * WEEK, cost)
@@ -92,16 +90,28 @@ def recurring_ratio(rng, name, base) -> float:
 
 def recurring(rng) -> None:
     row("", "Order over the best, at 50 a day: least, most", "At 10 a day")
+    bases = (50, 10)
+    found = []
     for name in RECURRING:
-        ratios = [[recurring_ratio(rng, name, base) for _ in range(3)] for base in (50, 10)]
-        row(name, *(f"{min(each):.2f} to {max(each):.2f}" for each in ratios))
+        found.append([[recurring_ratio(rng, name, base) for _ in range(3)] for base in bases])
+        row(name, *(f"{min(each):.2f} to {max(each):.2f}" for each in found[-1]))
+    row("Share within 15%", *(np.abs(np.array(found) - 1) <= 0.15).mean(axis=(0, 2)))
+    row("That of a single day's two sales, by their mean", *(_two_days_share(3 * base) for base in bases))
+
+
+def _two_days_share(mean) -> float:
+    """How often one who knew which days recur would come within 15%."""
+    totals = np.arange(1, 4 * mean)
+    is_near = np.abs(poisson.ppf(0.6, totals / 2) / poisson.ppf(0.6, mean) - 1) <= 0.15
+    return float(poisson.pmf(totals, 2 * mean) @ is_near)
 
 
 def hidden_orders(rng, stock, cost, weeks=4):
     """Each week's orders, after twelve weeks of sell-outs; and the week's stocks."""
     stocks = np.round(stock * np.array([1, 1, 1, 1, 1, 1.7, 1]))
     before = np.tile(stocks, 12)
-    each, orders = planner(cost, stocked="baked"), []
+    each = planner(cost, stocked="baked")
+    orders = []
     each.observe(pd.DataFrame({"date": pd.date_range("2024-01-01", periods=84), "baked": before, "sold": before}))
     for mean in np.tile(1.4 * stocks, weeks):
         order = each.plan()
@@ -121,7 +131,8 @@ def hidden(rng) -> None:
     for stock in (10, 50, 500):
         for cost in (0.4, 0.15):
             runs = [hidden_orders(rng, stock, cost) for _ in range(10)]
-            orders, stocks = np.array([each for each, _ in runs]), runs[0][1]
+            orders = np.array([each for each, _ in runs])
+            stocks = runs[0][1]
             best = poisson.ppf(1 - cost, 1.4 * stocks)
             third = orders[:, 2] / best
             loss = np.mean([expected_loss(week, 1.4 * stocks, cost) for week in orders.reshape(-1, 7)])
@@ -151,7 +162,9 @@ def slow(rng) -> None:
         sales = pd.DataFrame(rng.poisson(means), days).rename_axis(index="date", columns="item").stack().rename("sold")
         sales = sales.reset_index()
         for cost in (0.4, 0.15):
-            each, losses, expected = planner(cost, by="item"), np.zeros(3), 0.0
+            each = planner(cost, by="item")
+            losses = np.zeros(3)
+            expected = 0.0
             each.observe(sales[sales["date"] < days[periods]])
             for day, truth in zip(days[periods:], means[periods:], strict=True):
                 today = sales[sales["date"] == day]

@@ -16,7 +16,8 @@ import pandas as pd
 WARM_UP = 28
 COSTS = (0.4, 0.15)
 SAVED = Path(__file__).parent / "out" / "planner-rivals"
-_LAGS, _REFIT = (1, 2, 3, 6, 7, 8, 14), 28
+_LAGS = (1, 2, 3, 6, 7, 8, 14)
+_REFIT = 28
 
 
 def columns_of(table):
@@ -46,12 +47,14 @@ def _as_counted(orders, demand):
 
 def _play(demand, decide):
     """`decide(day, seen, last_eight)` gives the day's orders; the last holds each series' open same weekdays."""
-    orders, seen = np.full(demand.shape, np.nan), np.full(demand.shape, np.nan)
+    orders = np.full(demand.shape, np.nan)
+    seen = np.full(demand.shape, np.nan)
     last_eight = np.full((7, 8, demand.shape[1]), np.nan)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # of summaries of no days
         for day, wanted in enumerate(demand):
-            recent, is_open = last_eight[day % 7], ~np.isnan(wanted)
+            recent = last_eight[day % 7]
+            is_open = ~np.isnan(wanted)
             chosen = decide(day, seen, recent)
             if day >= WARM_UP:
                 orders[day] = np.fmax(1, np.round(chosen))
@@ -66,11 +69,15 @@ def lightgbm_orders(table, cost):
 
     days, series, (demand, *features) = spread_out(table)
     names = np.column_stack([pd.factorize(series.get_level_values(level))[0] for level in range(series.nlevels)])
-    inputs, scales, models, blank = [], [], [], np.full(len(series), np.nan)
+    inputs = []
+    scales = []
+    models = []
+    blank = np.full(len(series), np.nan)
     settings = {"objective": "quantile", "alpha": 1 - cost, "num_leaves": 31, "learning_rate": 0.08}
 
     def decide(day, seen, recent):
-        week, when = seen[max(0, day - 7) : day], days[day]
+        week = seen[max(0, day - 7) : day]
+        when = days[day]
         scale = np.fmax(np.nanmean(seen[max(0, day - 28) : day], axis=0), 0.5)
         history = [seen[day - lag] if lag <= day else blank for lag in _LAGS]
         history += [np.nanmean(week, axis=0), np.nanstd(week, axis=0), np.nanmean(recent, axis=0)]
@@ -82,7 +89,8 @@ def lightgbm_orders(table, cost):
             return blank
         if (day - WARM_UP) % _REFIT == 0:
             targets = (seen[7:day] / scales[7:day]).ravel()
-            rows, known = np.concatenate(inputs[7:day]), ~np.isnan(targets)
+            rows = np.concatenate(inputs[7:day])
+            known = ~np.isnan(targets)
             data = lightgbm.Dataset(rows[known], targets[known], categorical_feature=list(range(names.shape[1])))
             models.append(lightgbm.train(settings | {"verbose": -1, "num_threads": 1}, data, 150))
         return scale * models[-1].predict(inputs[-1], num_threads=1)

@@ -38,7 +38,7 @@ def test_what_came_twice_is_expected_again(name):
     assert recurring_ratio(np.random.default_rng(0), name, 100) == pytest.approx(1, abs=0.15)
 
 
-@pytest.mark.parametrize(("items", "factor", "expected"), [(1, 3, 50), (4, 3, 135), (4, 0.3, 50)])
+@pytest.mark.parametrize(("items", "factor", "expected"), [(1, 3, 50), (4, 3, 50 * 3**0.8), (4, 0.3, 50)])
 def test_one_year_counts_only_for_a_busy_day_that_other_products_share(items, factor, expected):
     orders = planned(shop("2023-01-01", "2024-03-14", {"2023-03-15": factor}, items), features=[])[0]
     assert orders["expected_demand"].tolist() == pytest.approx([expected] * items, rel=0.2)
@@ -115,16 +115,15 @@ def test_a_weekly_sheet_is_planned_in_weeks_and_learns_its_year():
 
 
 def test_paths_keep_each_days_law_and_move_together_where_the_level_is_unsure():
+    old = list("ABCDE")
     planner = sb.Planner(STOCK, "sold", by="item")
-    planner.observe(
-        pd.concat([noisy(84, item=["Old"]), noisy(84, mean=0.5, item=["Slow"]), noisy(84, item=["New"])[-2:]])
-    )
+    planner.observe(pd.concat([noisy(84, item=old), noisy(84, mean=0.5, item=["Slow"]), noisy(84, item=["New"])[-2:]]))
     orders = planner.plan(days=7)
     paths = planner.paths(orders, 4000, seed=1)
     assert paths.equals(planner.paths(orders, 4000, seed=1))
     assert (abs(paths.mean(axis=1) - orders["expected_demand"]) < 4 * paths.sem(axis=1)).all()
     spread = paths.groupby(orders["item"]).sum().var(axis=1) / paths.var(axis=1).groupby(orders["item"]).sum()
-    assert spread["New"] > 1.3 > spread["Old"] > 0.9
+    assert spread["New"] > 1.3 > spread[old].median() > 0.9
 
 
 def test_paths_cover_a_weeks_total_when_the_level_wanders():

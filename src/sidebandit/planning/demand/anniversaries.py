@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dateutil.easter import easter
 
-from sidebandit.tables.dates import date_of
+from sidebandit.tables.dates import date_of, day_numbers
 
 _YEARS = 4
 _MONTHS = 6
@@ -90,9 +90,8 @@ def _by_weekday(today: date, years: Months, months: Months) -> Iterator[Annivers
 def _by_easter(day: int, years: Months) -> Iterator[Anniversary]:
     after = _after_easter(day)
     if after in _AROUND_EASTER:
-        this_year = _date(day).year
         name = _FEASTS.get(after, f"the day {abs(after)} days {'before' if after < 0 else 'after'} Easter")
-        days = tuple(day + (easter(year) - easter(this_year)).days for year, _ in years)
+        days = tuple(_easter(year) + after for year, _ in years)
         yield Anniversary(name, days, True, after in _FEASTS, days, after in _FEASTS)
 
 
@@ -102,8 +101,9 @@ def _without_feasts(days: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _days(months: Months, number_in: Callable[[int, int], int]) -> tuple[int, ...]:
-    numbered = [(year, month, number_in(year, month)) for year, month in months]
-    return tuple((date(*each) - _date(0)).days for each in numbered if each[2] <= _length(*each[:2]))
+    """In each of these months that has it, the day with that number."""
+    numbered = [(month, number_in(*month)) for month in months]
+    return tuple(_first_day(*month) + number - 1 for month, number in numbered if number <= _length(*month))
 
 
 @lru_cache(4096)
@@ -118,14 +118,22 @@ def _is_movable(day: int) -> bool:
 
 
 def _after_easter(day: int) -> int:
-    today = _date(day)
-    sunday: date = easter(today.year)
-    return (today - sunday).days
+    return day - _easter(_date(day).year)
+
+
+@lru_cache(16)
+def _easter(year: int) -> int:
+    return int(day_numbers(easter(year)))
 
 
 @lru_cache(1024)
 def _date(day: int) -> date:
     return date_of(day).item()  # type: ignore[no-any-return]
+
+
+@lru_cache(128)
+def _first_day(year: int, month: int) -> int:
+    return int(day_numbers(date(year, month, 1)))
 
 
 @lru_cache(128)

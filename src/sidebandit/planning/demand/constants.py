@@ -7,27 +7,24 @@ Variances are of the logarithm of demand. A day is the unit of time, in a weekly
 # What is believed of a series before its first sale.
 LEVEL_VARIANCE = 0.65  # similar series, or the first day, give the level within a factor of about 2
 WEEKDAY_VARIANCE = 0.2  # a weekday is seldom over twice the others
-SEASON_VARIANCE = 0.005  # of each yearly harmonic; small, since one year cannot tell a season from a trend
+SEASON_VARIANCE = 0.005  # of the yearly wave's sine and cosine; small, since one year cannot tell a season from a trend
 NUMBER_VARIANCE = 0.0025  # a standard deviation of the weather moves demand by some 5%
 FLAG_VARIANCE = 0.025  # and a promotion by some 15%
 LIKENESS_VARIANCE = 0.1  # how far a flag makes its day like a Sunday or a Saturday, as holidays and their eves do
 FEATURE_CHANCE = 0.2  # that a feature matters at all
 
 # How fast things change: the variance that a day adds in the middle filter, and the others' multiples of it.
-LEVEL_DRIFT = 1e-3  # 17% in a month
-SLOW_LEVEL = 0.015  # 7% in a year
-FAST_LEVEL = 8.0  # 25% in a week
-WEEKDAY_DRIFT = 5e-5  # the weekly pattern changes by 14% in a year
-STRENGTH_DRIFT = 1e-3  # the week flattens in a holiday season
-SLOW_PATTERN = 0.1  # for those two: the slow filter keeps its week for years
-FAST_PATTERN = 4.0  # and the fast one for a season
+LEVEL_DRIFT = 1e-3  # 17% in a month; and of the week's strength, since it flattens in a holiday season
+WEEKDAY_DRIFT = 4e-5  # the weekly pattern changes by 12% in a year
+SLOW_DRIFT = 0.025  # its level moves by 10% in a year
+FAST_DRIFT = 8.0  # and this one's by 25% in a week
 REVERSION = 0.35  # the power of the horizon by which the fast filter's variance grows; the middle one's is its root
 SHOCK_SIZE = 0.2  # of the noise's variance: weather and the like, which last some days
-SHOCK_FADING = 0.5  # the share of a shock that is gone the next day. The fast filter's is the square of this
+SHOCK_FADING = 0.45  # the share of a shock that is gone the next day. The fast filter's is the square of this
 
 # Which filter to believe.
 SCORE_RATE = 0.05  # scores look back about three weeks
-TEMPERING = 0.3  # errors are correlated, so their likelihood overstates the evidence
+TEMPERING = 0.45  # errors are correlated, so their likelihood overstates the evidence
 SCORE_POOLING = 0.3  # the weight of the other series' scores
 STILL_ODDS = 3.0  # that demand is Poisson's and never changes, before any sale
 STILL_SWITCH = 0.002  # the daily chance that a series starts or stops moving
@@ -51,8 +48,7 @@ OUTLIER = 3.0  # standard deviations
 # What series learn from each other.
 RIDGE = 7.0  # the weight of "nothing", in days
 ERROR_RATE = 0.3  # of the running means of recent errors
-FLATTENING = 0.1  # how far a doubtful weekday effect is drawn to none, before the regression has learnt better
-BORROWING = 0.6  # and how far a doubtful effect is drawn to that of all series
+BORROWING = 0.6  # how far an uncertain effect is drawn to that of all series, before the regression has learnt better
 APART = 1.0  # an effect this far from the other series' is the series' own
 
 # Days and seasons that recur.

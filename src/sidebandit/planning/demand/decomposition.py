@@ -163,7 +163,11 @@ def _skipped_mean(rows: Floats, reach: Floats) -> Floats:
 def median(rows: list[Floats] | Floats) -> Floats:
     """Of each column, without its NaN."""
     ordered = sort_columns(rows)
-    count = count_read(ordered)
+    return middle_of(ordered, count_read(ordered))
+
+
+def middle_of(ordered: Floats, count: Integers) -> Floats:
+    """The median of the first so many entries in each sorted column."""
     return (entries(ordered, (count - 1) >> 1) + entries(ordered, count >> 1)) / 2
 
 

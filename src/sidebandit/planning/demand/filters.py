@@ -1,6 +1,6 @@
 """For each series, four Kalman filters on log μ = x · θ, which differ in how fast they let θ change.
 
-θ has a level, a shock that fades, seven weekday terms, the strength of that weekly pattern, two yearly harmonics, and a
+θ has a level, a shock that fades, seven weekday terms, the strength of that weekly pattern, a yearly wave, and a
 coefficient for each term of a feature. In the still filter nothing changes, and there is no shock and no season.
 
 Arrays are by term, filter and series, in that order.
@@ -21,8 +21,8 @@ LEVEL = 0
 SHOCK = 1
 WEEK = slice(2, 9)
 STRENGTH = 9
-SEASON = slice(10, 14)
-FEATURES = slice(14, None)
+SEASON = slice(10, 12)
+FEATURES = slice(12, None)
 STILL, SLOW, MIDDLE, FAST = FILTERS = range(4)
 _LARGEST_SHOCK = 0.2  # the rest of a slow seller's noise is only the luck of counting
 _LARGEST_LOG = 35.0
@@ -58,7 +58,7 @@ class Filters(PerSeries):
         prior = np.zeros((len(self.state), len(FILTERS)))
         prior[LEVEL] = constants.LEVEL_VARIANCE
         prior[WEEK] = constants.WEEKDAY_VARIANCE
-        prior[SEASON, SLOW:] = constants.SEASON_VARIANCE * np.array([[1], [1], [0.5], [0.5]])
+        prior[SEASON, SLOW:] = constants.SEASON_VARIANCE
         prior[FEATURES] = np.array(self.feature_variances)[:, None]
         covariance = np.zeros(self.covariance.shape[:2])
         covariance[_columns(len(prior)).diagonal()] = prior
@@ -84,12 +84,11 @@ class Filters(PerSeries):
         # What changes fast soon changes back, so over h days its variance grows by a power of h below 1.
         powers = np.array([[1], [1], [constants.REVERSION**0.5], [constants.REVERSION]], SINGLE)
         steps = SINGLE(unread + days) ** powers - SINGLE(unread) ** powers
-        level = steps * np.array([[0], [constants.SLOW_LEVEL], [1], [constants.FAST_LEVEL]], SINGLE)
-        pattern = steps * np.array([[0], [constants.SLOW_PATTERN], [1], [constants.FAST_PATTERN]], SINGLE)
-        self.variance(LEVEL)[:] += constants.LEVEL_DRIFT * level
-        self.variance(STRENGTH)[:] += constants.STRENGTH_DRIFT * pattern
-        for weekday in range(WEEK.start, WEEK.stop):
-            self.variance(weekday)[:] += constants.WEEKDAY_DRIFT * pattern
+        steps *= np.array([[0], [constants.SLOW_DRIFT], [1], [constants.FAST_DRIFT]], SINGLE)
+        for term in (LEVEL, STRENGTH):
+            self.variance(term)[:] += constants.LEVEL_DRIFT * steps
+        for term in range(WEEK.start, WEEK.stop):
+            self.variance(term)[:] += constants.WEEKDAY_DRIFT * steps
 
     def predict(self, x: Floats, offset: Floats) -> FilterPrediction:
         """μ = exp(x · θ + offset) and q = x P x."""

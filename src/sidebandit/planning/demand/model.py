@@ -38,8 +38,6 @@ _PATTERNED = 14  # readings, before which its weekdays are too little known to t
 _RETIRED = 42  # open days without a reading, after which a series is set aside
 # By filter, and for their average. Poisson's noise has no heavy tails, so the still filter discounts only slips.
 _SLACK = np.array([[5], [0], [0], [0], [0]], SINGLE)
-_HARMONICS = np.array([[1], [1], [2], [2]])
-_PHASES = np.pi / 2 * np.array([[0], [1], [0], [1]])
 
 
 class ReadingCounts(PerSeries):
@@ -186,7 +184,8 @@ class DemandModel:
         x = np.zeros_like(self.filters.state[:, MIDDLE])
         x[[LEVEL, SHOCK, WEEK.start + weekday]] = 1.0
         x[STRENGTH] = week[weekday] - week.mean(axis=0)
-        x[SEASON] = SINGLE(np.sin(2 * np.pi * day / 365.25 * _HARMONICS + _PHASES))
+        angle = 2 * np.pi * day / 365.25
+        x[SEASON] = SINGLE([[np.sin(angle)], [np.cos(angle)]])
         x[FEATURES] = self.features.regressors(values, week, weekday)
         return x
 

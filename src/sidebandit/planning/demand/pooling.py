@@ -106,9 +106,8 @@ class Pooling:
 
 
 def _prior(size: int, panel: Panel) -> Floats:
-    """β₀: a doubtful weekday is drawn to 0, any doubtful effect to all series', and their season comes again."""
+    """β₀: an uncertain effect is drawn to that of all series, and their season comes again."""
     prior = np.zeros(size)
-    prior[0] = constants.FLATTENING
     prior[[2, 2 + len(panel.groups)]] = constants.BORROWING
     prior[2 + 2 * len(panel.groups)] = 1.0
     return prior

@@ -11,7 +11,14 @@ import numpy as np
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning.demand import constants
 from sidebandit.planning.demand.anniversaries import Anniversary, anniversaries_of
-from sidebandit.planning.demand.decomposition import Decomposition, count_read, entries, median, or_zero, sort_columns
+from sidebandit.planning.demand.decomposition import (
+    Decomposition,
+    count_read,
+    entries,
+    middle_of,
+    or_zero,
+    sort_columns,
+)
 from sidebandit.planning.demand.panel import SINGLE, Panel
 
 _FEWEST_AGREEING = 3  # series
@@ -123,11 +130,11 @@ def _repeated(past: Floats, noise: Floats, anniversary: Anniversary) -> tuple[Fl
     chosen = np.flatnonzero(standing_out >= needed)
     if not len(chosen):
         return None
-    past = past[:, chosen]
+    past = past.take(chosen, axis=1)
     count = count[chosen]
     needed = needed[chosen]
     ordered = sort_columns(past)
-    middle = median(past)
+    middle = middle_of(ordered, count)
     weakest = entries(ordered, np.where(middle > 0, count - needed, needed - 1))
     # Two odd days are easily had, above all within months. But then they differ in size, or are small.
     strongest = np.fmax.reduce(np.abs(past))
