@@ -27,6 +27,7 @@ LIBRARY = tuple(f"{each.name}/" for each in SOURCE.iterdir() if each.name not in
 NEVER_SHOWN = {
     ("command", "live/decisions.py", "older_than"),  # it refuses a value that the command cannot give
     *((front, "planning/backtesting/run.py", "warm_up") for front in ("api", "page")),  # likewise
+    ("python", "tables/formats/delimited.py", "delimiter"),  # likewise
     *(("api", "workflows/telling.py", name) for name in ("nothing", "reading", "sold")),  # the API checks these first
 }
 
@@ -97,8 +98,8 @@ def test_only_the_command_line_spells_a_flag():
         for path, tree in modules().items()
         if not path.startswith("cli/") and path != "messages.py"
         for node in ast.walk(tree)
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-        for flag in re.findall(r"(?<![\w-])--(?:[a-z][a-z-]+|$)", node.value)
+        if isinstance(node, ast.JoinedStr) or isinstance(getattr(node, "value", None), str)
+        for flag in re.findall(r"(?<![\w-])--[a-z{][a-z-]+", ast.unparse(node))
     }
     assert found == {("server/guards.py", "--allow-host")}  # it tells any client how the server must be started
 
