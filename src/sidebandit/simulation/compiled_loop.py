@@ -55,6 +55,7 @@ class CompiledLoop:
     """One thread's arrays for the runs of one agent. Resetting them costs a tenth of what making them does."""
 
     cut_offs = 0  # counted only for a history in its order
+    _state: Any  # the policy's
 
     def __init__(self, world: World, agent: Agent, stop: Stop) -> None:
         from sidebandit.jit.compiler import bind, link
@@ -130,7 +131,7 @@ class CompiledLoop:
 
         self._policy = policy
         self._python_view = view_for_python(policy, self.view)
-        self._state: Any = policy.start(self._python_view)
+        self._state = policy.start(self._python_view)
         rule, view, state = compiled_part(policy, self.view, self._state)
         own_plan = bind_plan(policy, self._python_view, self._state, self._block, self._policy_rng)
         self._plan: Any = own_plan or bind(next_play, rule, view, state, self._block, self._policy_rng)
