@@ -28,10 +28,7 @@ class Ordering:
         price, cost, salvage = self.prices
         if price <= cost:
             raise InputError(
-                about(
-                    "price",
-                    f"At a price of {price:g} and a cost of {cost:g}, nothing pays. Were they swapped?",
-                )
+                about("price", f"At a price of {price:g} and a cost of {cost:g}, nothing pays. Were they swapped?")
             )
         if stock.service_level is None and salvage >= cost:
             raise InputError(
@@ -44,13 +41,14 @@ class Ordering:
         self.service_level = stock.service_level
         self.stock = stock
         levels = np.unique(np.array(stock.levels, float))
-        finest = stock.step if not (levels % 1).any() else float(np.diff(np.union1d(levels, 0)).min())
+        has_fractions = (levels % 1).any()
+        finest = float(np.diff(np.union1d(levels, 0)).min()) if has_fractions else stock.step
         self.unit: Any = min(1.0, finest)
         self._levels = levels / self.unit
         if resolutions is not None:
             self.unit = np.minimum(self.unit, np.ones(len(resolutions)) if len(levels) else resolutions)
         self._step = stock.step / self.unit if stock.has_step else 1.0
-        self._is_whole = not (levels % 1).any() and not (np.round(self._step * self.unit, 9) % 1).any()
+        self._is_whole = not has_fractions and not (np.round(self._step * self.unit, 9) % 1).any()
 
     @property
     def can_order_one(self) -> Any:
@@ -65,14 +63,7 @@ class Ordering:
         price, cost, salvage = prices
         if self.service_level is not None:
             return np.full(len(price), self.service_level)
-        return np.asarray(
-            np.divide(
-                price - cost,
-                price - salvage,
-                out=np.zeros(len(price)),
-                where=price > cost,
-            )
-        )
+        return np.asarray(np.divide(price - cost, price - salvage, out=np.zeros(len(price)), where=price > cost))
 
     def best(self, forecast: DemandForecast, share: Floats, extra: Any, most: Floats) -> Floats:
         """`extra` is sold for certain, on top of the forecast, of which at `most` so much is to be met."""
@@ -102,7 +93,8 @@ class Ordering:
 def tally(rows: Rows, size: int) -> Floats:
     """For each series: the days with a sale, those with a fraction other than halves and quarters, and the total."""
     sold = rows.number("sold")
-    return np.array([np.bincount(rows.series, each, size) for each in (sold > 0, (4 * sold).round(6) % 1 > 0, sold)])
+    is_fraction = (4 * sold).round(6) % 1 > 0
+    return np.array([np.bincount(rows.series, each, size) for each in (sold > 0, is_fraction, sold)])
 
 
 def resolutions(tallies: Floats) -> Floats:

@@ -53,15 +53,11 @@ def reasons(state: PlannerState, day: int, outlook: Outlook, orders: DayOrders) 
 def _features(state: PlannerState, day: int, outlook: Outlook) -> dict[str, Mask]:
     holidays = state.setup.holidays
     phrases = {}
-    terms = zip(
-        state.model.features.terms,
-        outlook.x[FEATURES],
-        outlook.effects.features,
-        strict=True,
-    )
+    terms = zip(state.model.features.terms, outlook.x[FEATURES], outlook.effects.features, strict=True)
     for (name, kind), x, effect in terms:
         if kind == "flag":
-            phrases[(holidays.within(day, state.period) if holidays and name == HOLIDAY else None) or name] = x == 1
+            holiday = holidays.within(day, state.period) if holidays and name == HOLIDAY else None
+            phrases[holiday or name] = x == 1
         elif kind == "number":
             phrases[f"high {name}"] = (np.abs(effect) > _NOTICEABLE) & (x > 0)
             phrases[f"low {name}"] = (np.abs(effect) > _NOTICEABLE) & (x < 0)

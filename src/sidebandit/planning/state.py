@@ -206,7 +206,7 @@ class PlannerState:
         count = shops.max() + 1
         total = np.bincount(shops[series], sold[series], count)
         expected = np.bincount(shops[series], outlook.usual[counted], count)
-        return self._totals.compare(total, expected)
+        return self._totals.compare(total.astype(float), expected.astype(float))
 
     def _pass_over(self, stated: Floats, shares: Floats, is_shop_short: Mask, is_open: Mask) -> Mask:
         """The known series of the shops whose day is unfinished: as `stated`, or else by its sales."""

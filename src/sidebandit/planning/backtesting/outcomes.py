@@ -10,11 +10,7 @@ from scipy.special import stdtrit
 from sidebandit.errors import one_of
 from sidebandit.model.arrays import Floats
 
-METHODS = {
-    "planner": "level",
-    "rule": "rule",
-    "shop": "stocked",
-}  # and each one's column of stocks
+METHODS = {"planner": "level", "rule": "rule", "shop": "stocked"}  # and each one's column of stocks
 FIGURES = [f"{name}_{end}" for name in ("profit", "waste", "sell_outs", "days_met", "gain") for end in ("low", "high")]
 FEWEST_WEEKS = 4
 _MOST_STRETCHES = 13
@@ -130,10 +126,4 @@ def gain_over(days: pd.DataFrame, rival: str) -> Gain:
         return float(stdtrit(count - 1, 0.975) * np.sqrt((residuals**2).sum() * count / (count - 1)))
 
     low, high = (round(float(stretches[name].sum()), 6) for name in ("gain_low", "gain_high"))
-    return Gain(
-        low,
-        high,
-        low - margin(stretches["gain_low"]),
-        high + margin(stretches["gain_high"]),
-        whole_weeks,
-    )
+    return Gain(low, high, low - margin(stretches["gain_low"]), high + margin(stretches["gain_high"]), whole_weeks)

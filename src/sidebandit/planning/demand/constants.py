@@ -16,8 +16,8 @@ FEATURE_CHANCE = 0.2  # that a feature matters at all
 # How fast things change: the variance that a day adds in the middle filter, and the others' multiples of it.
 LEVEL_DRIFT = 1e-3  # 17% in a month; and of the week's strength, since it flattens in a holiday season
 WEEKDAY_DRIFT = 4e-5  # the weekly pattern changes by 12% in a year
-SLOW_DRIFT = 0.025  # its level moves by 10% in a year
-FAST_DRIFT = 8.0  # and this one's by 25% in a week
+SLOW_DRIFT = 0.025  # the slow one's level moves by 10% in a year
+FAST_DRIFT = 8.0  # and the fast one's by 25% in a week
 REVERSION = 0.35  # the power of the horizon by which the fast filter's variance grows; the middle one's is its root
 SHOCK_SIZE = 0.2  # of the noise's variance: weather and the like, which last some days
 SHOCK_FADING = 0.45  # the share of a shock that is gone the next day. The fast filter's is the square of this

@@ -186,7 +186,7 @@ def sort_columns(rows: list[Floats] | Floats) -> Floats:
 def entries(table: Floats, rows: Integers) -> Floats:
     """From each column, the entry in its own row."""
     width = table.shape[1]
-    return table.take(rows.astype(np.int64) * width + np.arange(width))
+    return np.asarray(table.take(rows.astype(np.int64) * width + np.arange(width)))
 
 
 def count_read(table: Floats) -> Any:

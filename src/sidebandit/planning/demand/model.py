@@ -199,11 +199,15 @@ class DemandModel:
         return recurrence._replace(effect=np.maximum(recurrence.effect, least))
 
     def _average(self, day: int, weights: Floats, selected: Selected, effects: Effects) -> Average:
-        """μ = Σ w μᵢ and V = Σ w (μ Dᵢ + μᵢ² qᵢ + (μᵢ − μ)²), over the filters. The still one's D is 1."""
+        """μ = Σ w μᵢ and V = Σ w (μ Dᵢ + μᵢ² qᵢ + (μᵢ − μ)²), over the filters.
+
+        The still one's D is Poisson's 1, unless the series is clearly steadier than that, as standing orders are.
+        """
         ceiling = constants.BEYOND * (self.counts.most + 2) * np.exp(effects.of_the_day.clip(0, np.inf))
         means = np.minimum(selected.means, np.where(self.counts.readings >= _PATTERNED, ceiling, np.inf))
         mean = (weights * means).sum(axis=0)
-        dispersions = np.ones_like(means)
+        dispersions = np.empty_like(means)
+        dispersions[STILL] = (2 * self.noise.dispersion(mean)).clip(0, 1)
         dispersions[SLOW:] = self.noise.dispersion(mean, weekday_of(day))
         of_states = (weights * (selected.variances * means**2 + (means - mean) ** 2)).sum(axis=0)
         of_noise = (weights * dispersions).sum(axis=0) * mean + effects.recurrence.variance * mean**2
@@ -275,7 +279,7 @@ class DemandModel:
     def _learn_noise(self, average: Average, readings: Readings, errors: Errors, chosen: Mask) -> None:
         """A day counts by the share of its variance that is noise, and as the moving filters would have seen it."""
         noise = average.dispersions[SLOW] * average.mean
-        moving = average.variance + average.weights[STILL] * (noise - average.mean)
+        moving = average.variance + average.weights[STILL] * (noise - average.dispersions[STILL] * average.mean)
         squares = errors.square * np.where(readings.is_censored, 1, average.variance / moving)
         self.noise.learn(weekday_of(self.day), squares, chosen * noise / moving)
 

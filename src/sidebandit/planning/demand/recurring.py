@@ -47,7 +47,7 @@ def recurrence_on(day: int, history: Decomposition, panel: Panel) -> Recurrence:
 def _strongest(day: int, history: Decomposition, panel: Panel, is_season: bool) -> Recurrence:
     effects = np.zeros(len(panel), SINGLE)
     variances = np.zeros(len(panel), SINGLE)
-    places = np.zeros(len(panel), np.int8)
+    places = np.zeros(len(panel), np.int64)
     first = next(iter(history.days.by_day), day)
     noise = history.noise(history.seasons if is_season else history.days, panel)
     for place, anniversary in enumerate(anniversaries_of(day)):
@@ -123,10 +123,7 @@ def _repeated(past: Floats, noise: Floats, anniversary: Anniversary) -> tuple[Fl
     needed = np.maximum(2, count - ((count - 1) // 2 if anniversary.is_yearly else count // 4))
     halfway = constants.RECURRENCE * np.sqrt(noise * 2 / needed)
     limit = 2 * np.log1p(0.33 * halfway)  # below this the chance is under 30%, and is not worked out
-    standing_out = np.maximum(
-        (past > limit).sum(axis=0, dtype=np.int8),
-        (past < -limit).sum(axis=0, dtype=np.int8),
-    )
+    standing_out = np.maximum((past > limit).sum(axis=0, dtype=np.int8), (past < -limit).sum(axis=0, dtype=np.int8))
     chosen = np.flatnonzero(standing_out >= needed)
     if not len(chosen):
         return None
