@@ -125,7 +125,7 @@ def test_a_bad_file_is_mended_and_tomorrow_is_one_drop_and_one_click(browser, tm
         expect(page.get_by_label("Price", exact=True)).to_be_focused()
         page.keyboard.press("ControlOrMeta+a")
         page.keyboard.type("2,50 €\n")
-        expect(page.locator("#date_order-error")).to_contain_text("day first or month first")
+        expect(page.locator("#date_order-error")).to_contain_text("to “Month first")
         check_layout(page, "orders-error")
         page.get_by_label("Order of dates").select_option("dmy")
         get_orders(page)

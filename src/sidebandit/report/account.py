@@ -20,9 +20,12 @@ PLAYS = "Where the plays went"
 PLAYS_NEEDED = "Where the plays must go"
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+
+
+Table = TextTable
 
 
 class Chart(NamedTuple):
@@ -33,7 +36,7 @@ class Chart(NamedTuple):
 class Section(NamedTuple):
     title: str
     text: Sequence[str] = ()
-    table: Table | None = None
+    table: TextTable | None = None
     chart: Chart | None = None
 
 

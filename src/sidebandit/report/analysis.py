@@ -9,7 +9,7 @@ import numpy as np
 from sidebandit.errors import listing
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats
-from sidebandit.report.account import FEEDBACK, LISTS_ALL, MEANS, MOST_ROWS, PLAYS_NEEDED, Account, Section, Table
+from sidebandit.report.account import FEEDBACK, LISTS_ALL, MEANS, MOST_ROWS, PLAYS_NEEDED, Account, Section, TextTable
 from sidebandit.simulation.identify import expected_plays
 from sidebandit.theory.analysis import Analysis
 from sidebandit.theory.conditions import extremes_refused
@@ -146,7 +146,7 @@ def _lower_bounds(analysis: Analysis) -> Section | None:
             text += bound.notes
     if analysis.minimax and analysis.minimax.paper:
         rows.append(["The same, as in the paper (Remark 5)", rounded(analysis.minimax.paper, 4)])
-    table = Table(["Lower bound", "Regret"], rows)
+    table = TextTable(["Lower bound", "Regret"], rows)
     return Section("What no algorithm avoids", list(dict.fromkeys(text)), table) if rows else None
 
 
@@ -164,7 +164,7 @@ def _plays(analysis: Analysis) -> Section | None:
     actions = analysis.problem.feedback.actions
     rows = [[str(actions[j]), rounded(means[j], 4), *(rounded(plays[j]) for plays in shown.values())] for j in order]
     text = [_ONLY_MOST_PLAYED] if len(means) > MOST_ROWS else []
-    return Section(PLAYS_NEEDED, text, Table(["Action", "Mean", *shown], rows))
+    return Section(PLAYS_NEEDED, text, TextTable(["Action", "Mean", *shown], rows))
 
 
 def _guarantees(analysis: Analysis) -> Section | None:
@@ -172,7 +172,7 @@ def _guarantees(analysis: Analysis) -> Section | None:
         [_GUARANTEES[key], rounded(each.value)] for key, each in analysis.guarantees.items() if each.value is not None
     ]
     text = list(dict.fromkeys(note for each in analysis.guarantees.values() for note in each.notes))
-    table = Table(["Upper bound", "Regret"], rows) if rows else None
+    table = TextTable(["Upper bound", "Regret"], rows) if rows else None
     return Section("What the paper's algorithms are proved to lose at most", text, table) if text or rows else None
 
 
@@ -224,7 +224,7 @@ def _plays_to_identify(analysis: Analysis, plays: Floats) -> Section:
         [str(analysis.problem.feedback.actions[j]), f"{plays[j]:,.0f}", f"{plays[j] / plays.sum():.1%}"]
         for j in np.sort(most_played[:MOST_ROWS])
     ]
-    return Section("How long an answer takes", text, Table(["Action", "Plays", "Share"], rows))
+    return Section("How long an answer takes", text, TextTable(["Action", "Plays", "Share"], rows))
 
 
 def _document(analysis: Analysis) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sidebandit.errors import InputError
 from sidebandit.evaluation.evaluate import Evaluation
-from sidebandit.report.account import Account, Section, Table
+from sidebandit.report.account import Account, Section, TextTable
 from sidebandit.words import counted, rounded
 
 _ASSUMPTIONS = (
@@ -49,7 +49,7 @@ def _verdict(found: Evaluation, label: str, minimize: bool) -> list[str]:
     return [first, f"{own} The rule is {side}, by {_span(least, most)} a round."]
 
 
-def _table(judged: dict[str, Evaluation]) -> Table:
+def _table(judged: dict[str, Evaluation]) -> TextTable:
     rows = [
         [
             label,
@@ -60,7 +60,7 @@ def _table(judged: dict[str, Evaluation]) -> Table:
         ]
         for label, each in judged.items()
     ]
-    return Table(["Rule", "Mean", "Interval", "Less the experiment's", "Effective rounds"], rows)
+    return TextTable(["Rule", "Mean", "Interval", "Less the experiment's", "Effective rounds"], rows)
 
 
 def _span(low: float, high: float) -> str:

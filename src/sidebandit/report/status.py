@@ -9,7 +9,7 @@ from sidebandit.estimation.context.seen import value_in_words
 from sidebandit.learning.status import Status
 from sidebandit.messages import by_front, joined
 from sidebandit.model.feedback import Feedback
-from sidebandit.report.account import FEEDBACK, LISTS_ALL, MEANS, MOST_ROWS, PLAYS, Account, Section, Table
+from sidebandit.report.account import FEEDBACK, LISTS_ALL, MEANS, MOST_ROWS, PLAYS, Account, Section, TextTable
 from sidebandit.scenarios import Scenario
 from sidebandit.words import counted, rounded
 
@@ -105,7 +105,7 @@ def _estimates(status: Status, subject: Subject) -> Section:
     if len(table) > MOST_ROWS:
         text.append(f"The {MOST_ROWS} best" + by_front(LISTS_ALL, page="; the link under Export lists all") + ".")
     title = (subject.payoff or "score").capitalize()
-    return Section(MEANS, text, Table(["Action", "Plays", title, "Interval", "Behind the best by"], rows))
+    return Section(MEANS, text, TextTable(["Action", "Plays", title, "Interval", "Behind the best by"], rows))
 
 
 def _row(estimate: Any, status: Status) -> list[str]:

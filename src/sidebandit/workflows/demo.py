@@ -12,7 +12,7 @@ from sidebandit.messages import Message
 from sidebandit.model.history import History
 from sidebandit.planning.options import PlanOptions
 from sidebandit.report import results
-from sidebandit.report.account import REGRET, Account, Section, Table
+from sidebandit.report.account import REGRET, Account, Section, TextTable
 from sidebandit.report.planning.backtest import GAIN, TOTALS
 from sidebandit.scenarios import Stock
 from sidebandit.simulation.replay import ReplayOptions, replay_history
@@ -97,7 +97,7 @@ def _sheet() -> Section:
         "prices: here a unit sells for 1 and costs 0.4, and what is left is wasted. To try it yourself, save it with "
     ) + Message("sidebandit demo `sample='bakery.csv'`.")
     last = sheet[["date", "store", "product", "demand"]].tail(3)
-    return Section("The sheet", [story], Table(list(last.columns), last.to_numpy().tolist()))
+    return Section("The sheet", [story], TextTable(list(last.columns), last.to_numpy().tolist()))
 
 
 def _orders() -> Section:
@@ -111,5 +111,5 @@ def _orders() -> Section:
         ]
         for row in orders.to_dict("records")
     ]
-    table = Table(["store / product", "Order", "Demand, 9 days in 10", "Chance of selling out"], rows)
+    table = TextTable(["store / product", "Order", "Demand, 9 days in 10", "Chance of selling out"], rows)
     return Section(f"The orders for {orders['date'][0]:%A, %Y-%m-%d}", table=table)

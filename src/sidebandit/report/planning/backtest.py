@@ -9,7 +9,7 @@ import pandas as pd
 
 from sidebandit.messages import Message
 from sidebandit.planning.backtesting.outcomes import FEWEST_WEEKS, FIGURES, METHODS, Backtest, Gain, gain_over, sums
-from sidebandit.report.account import LISTS_ALL, Account, Section, Table
+from sidebandit.report.account import LISTS_ALL, Account, Section, TextTable
 from sidebandit.words import counted
 
 RIVALS = {"shop": "what was really stocked", "rule": "the spreadsheet rule"}
@@ -182,7 +182,7 @@ def _totals(scores: Scores) -> Section:
         ["Days with all demand met", *(_share(row, "days_met") for row in methods)],
     ]
     rule = "The spreadsheet rule orders from the last eight same weekdays, and counts a sell-out as a fifth more."
-    return Section(TOTALS, [rule], Table(["", *map(str.capitalize, scores.total.index)], rows))
+    return Section(TOTALS, [rule], TextTable(["", *map(str.capitalize, scores.total.index)], rows))
 
 
 def _series(scores: Scores) -> Section:
@@ -211,7 +211,7 @@ def _series(scores: Scores) -> Section:
         for (_, ours), (_, theirs) in zip(own.iterrows(), ranked.iterrows(), strict=True)
     ]
     header = [" / ".join(by), "Gain", "Waste", f"{rival.title()}'s waste", "Days met", f"{rival.title()}'s days met"]
-    return Section(SERIES, [text], Table(header, rows))
+    return Section(SERIES, [text], TextTable(header, rows))
 
 
 def _assumptions(terms: Terms) -> list[str]:

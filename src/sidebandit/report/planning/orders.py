@@ -6,7 +6,7 @@ import pandas as pd
 
 from sidebandit.messages import Message
 from sidebandit.planning.engine import Plan
-from sidebandit.report.account import Table
+from sidebandit.report.account import TextTable
 from sidebandit.tables.writing import Look, Worksheet
 from sidebandit.words import counted
 
@@ -63,15 +63,15 @@ def workbook(plan: Plan) -> list[Worksheet]:
     return [Worksheet("Orders", orders, looks), Worksheet("Notes", notes, [Look("notes", 110)])]
 
 
-def first_tables(plan: Plan) -> list[Table]:
+def first_tables(plan: Plan) -> list[TextTable]:
     """A table per day; for a single series, one table of its days."""
     shown = _worth_showing(plan).head(MOST_SHOWN)
     header = ["Order", "Demand", "Sell-out", "Waste", "Why"]
     if not plan.by:
         rows = [[_short_day(each["date"]), *_cells(each)] for each in shown.to_dict("records")]
-        return [Table(["Day", *header], rows)]
+        return [TextTable(["Day", *header], rows)]
     return [
-        Table(
+        TextTable(
             [_short_day(day), *header],
             [[" / ".join(each[name] for name in plan.by), *_cells(each)] for each in part.to_dict("records")],
         )
