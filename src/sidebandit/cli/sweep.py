@@ -6,6 +6,7 @@ from typer import Argument, Exit, Option
 import sidebandit as sb
 from sidebandit.cli.options import AsJson, Jobs
 from sidebandit.cli.output import progress_bar, say, show_json, warn
+from sidebandit.messages import Message
 
 
 def sweep(
@@ -26,5 +27,5 @@ def sweep(
         resumed = f" {done.resumed:,} runs were there already." if done.resumed else ""
         say(f"{done.cells - len(failures):,} of {done.cells:,} cells are done.{resumed} Results: {done.output}")
     for failure in failures:
-        warn("Failed: {policy} on {problem}, horizon {horizon:,}: {cause}".format_map(failure))
+        warn(Message("Failed: {policy} on {problem}, horizon {horizon:,}: {cause}", **failure))
     raise Exit(1 if failures else 0)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sidebandit.errors import listing
-from sidebandit.report.account import Account, Section, Table
+from sidebandit.report.account import Account, Section, TextTable
 from sidebandit.report.in_environment import options_document
 from sidebandit.report.results import document
 from sidebandit.simulation.agent import LearnerOptions
@@ -38,7 +38,7 @@ def account_in_order(results: Results, title: str, noun: str, policies: list[str
         f"Over {counted(results.rounds[-1], 'round')}, and {counted(len(results[policies[0]].regret), 'run')} of each. "
         f"Regret is against the best fixed {noun} in hindsight, so less than 0 is better than any fixed one."
     )
-    table = Table(["Learner", f"Mean {kind}", "Regret", "Its error over runs"], rows)
+    table = TextTable(["Learner", f"Mean {kind}", "Regret", "Its error over runs"], rows)
     found = _document(results, policies, options) | options_document(options)
     sections = [Section(_EARNED, [text], table)]
     shares = reference_of(results).cut_off
@@ -47,7 +47,7 @@ def account_in_order(results: Results, title: str, noun: str, policies: list[str
         rows = [
             [label, rounded(each.plays.mean(axis=0) @ caps), f"{shares[label]:.2%}"] for label, each in results.items()
         ]
-        sections.append(Section("The caps", table=Table(["Learner", "Mean cap", "Jobs cut off"], rows)))
+        sections.append(Section("The caps", table=TextTable(["Learner", "Mean cap", "Jobs cut off"], rows)))
     return Account(title, answer, sections, _assumptions(options), found)
 
 
@@ -70,7 +70,7 @@ def account_by_group(
     kind = _kind(next(iter(groups.values())))
     header = [name, "Policy", "Rounds", f"Mean {kind}", "Without", "Best fixed", "Which", "Effect"]
     found = {"groups": {label: _document(each, policies, options) for label, each in groups.items()}}
-    section = Section(f"By {name}", table=Table(header, rows))
+    section = Section(f"By {name}", table=TextTable(header, rows))
     return Account(title, answer, [section], _assumptions(options), found | options_document(options))
 
 

@@ -11,7 +11,7 @@ from sidebandit.estimation.intervals import Estimates
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Mask
 from sidebandit.model.problem import Problem
-from sidebandit.report.account import LISTS_ALL, MEANS, MOST_ROWS, REGRET, Account, Section, Table
+from sidebandit.report.account import LISTS_ALL, MEANS, MOST_ROWS, REGRET, Account, Section, TextTable
 from sidebandit.scenarios.problem import ScenarioProblem
 from sidebandit.simulation.results import Results, reference_of
 from sidebandit.words import counted, rounded
@@ -123,7 +123,7 @@ def _means_section(results: Results, noun: str, is_sure: bool) -> Section:
     ]
     text = [f"The {MOST_ROWS} best" + LISTS_ALL + "."] if len(means) > MOST_ROWS else []
     header = [noun.capitalize(), "Mean", "95% interval"] if is_sure else [noun.capitalize(), "Mean"]
-    return Section(title, text, Table(header, [row[: len(header)] for row in rows]))
+    return Section(title, text, TextTable(header, [row[: len(header)] for row in rows]))
 
 
 def regret_section(results: Results, against: str = "playing the best from the start") -> Section:
@@ -149,7 +149,7 @@ def regret_section(results: Results, against: str = "playing the best from the s
     )
     header = ["Policy", "Mean regret", "Standard error", "Worst run", "Plays of the best"]
     kept = len(header) if is_best.any() else len(header) - 1
-    return Section(REGRET, [text], Table(header[:kept], [row[:kept] for row in rows]))
+    return Section(REGRET, [text], TextTable(header[:kept], [row[:kept] for row in rows]))
 
 
 def savings(results: Results) -> list[str]:

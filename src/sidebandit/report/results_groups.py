@@ -8,7 +8,7 @@ import numpy as np
 from sidebandit.errors import listing
 from sidebandit.estimation.intervals import Estimates
 from sidebandit.model.actions import Name
-from sidebandit.report.account import MEANS, Account, Section, Table
+from sidebandit.report.account import MEANS, Account, Section, TextTable
 from sidebandit.report.results import document, not_judged, not_ruled_out
 from sidebandit.simulation.results import Results
 from sidebandit.words import rounded
@@ -28,7 +28,7 @@ def with_groups(whole: Account, groups: Mapping[str, Group], is_sure: bool, are_
     cells = [_cells(group, is_sure) for group in groups.values()]
     titles = [title for title in cells[0] if any(each[title] for each in cells)]
     rows = [[label, *(each[title] for title in titles)] for label, each in zip(groups, cells, strict=True)]
-    table = Section(f"By {by}", table=Table([by, *titles], rows))
+    table = Section(f"By {by}", table=TextTable([by, *titles], rows))
     named = (f"{label}{':' if label[-1:].isdigit() else ''} {_best(each)}" for label, each in groups.items())
     sentence = f"By {by}, the best are: {listing(named)}."
     *verdict, savings = whole.answer
@@ -38,7 +38,8 @@ def with_groups(whole: Account, groups: Mapping[str, Group], is_sure: bool, are_
             each._replace(text=["This pools all groups.", *each.text]) for each in whole.sections if each.title != MEANS
         ]
     else:
-        answer, sections = [*verdict, sentence, savings], list(whole.sections)
+        answer = [*verdict, sentence, savings]
+        sections = list(whole.sections)
     documents = {label: _document(group, whole.document) for label, group in groups.items()}
     return whole._replace(answer=answer, sections=[table, *sections], document=whole.document | {"groups": documents})
 
@@ -63,7 +64,8 @@ def _document(group: Group, whole: Mapping[str, Any]) -> dict[str, Any]:
     own = {"rows": group.rows, "by": dict(group.key)}
     if group.results:
         return document(group.results) | own
-    found, unknown = group.found, np.full(len(group.actions), np.nan)
+    found = group.found
+    unknown = np.full(len(group.actions), np.nan)
     arrays = (found.means, found.errors, found.low, found.high) if found else [unknown] * 4
     return {
         "actions": group.actions,

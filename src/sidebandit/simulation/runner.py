@@ -156,8 +156,8 @@ def _play(loop: Loop, episode: Episode, stop: Stop, runs: Runs, row: int) -> Ite
         yield from loop.play_until(look)
         if stop.goal:
             runs.best[row], advantages = loop.advantages(stop.goal)
-            runs.is_settled[row] = advantages.max() <= stop.goal.tolerance
-            if runs.is_settled[row]:
+            if advantages[advantages.argmax()] <= stop.goal.tolerance:  # quicker than `max`, and as true to NaN
+                runs.is_settled[row] = True
                 break
             yield
     runs.curves[row] = loop.curve
