@@ -25,9 +25,6 @@ class TextTable(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-Table = TextTable
-
-
 class Chart(NamedTuple):
     caption: str
     draw: Callable[[Axes], object]
