@@ -100,7 +100,7 @@ def judged(scenario, levels, outcomes, times=None):
     [fit] = distribution.fits(False)
     estimated = np.cumsum(np.bincount(fit.cells, fit.chances, len(censoring.edges) + 1))[:-1]
     true = np.mean(censoring.direction * outcomes[:, None] < censoring.edges, axis=0)
-    error = np.abs(estimated - true)[fit.judged[censoring.order]].max(initial=0.0)
+    error = np.abs(estimated - true)[fit.estimable[censoring.order]].max(initial=0.0)
     try:
         check_history(censoring, levels, shown, times=times)
     except InformativeCensoringError:

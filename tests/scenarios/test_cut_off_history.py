@@ -9,7 +9,7 @@ from scipy import optimize, stats
 from support import STEAK, STOCK
 
 import sidebandit as sb
-from sidebandit.estimation.outcomes.tally import MOST_POINTS
+from sidebandit.estimation.outcomes.kaplan_meier import MOST_POINTS
 from sidebandit.model.history import History
 from sidebandit.scenarios import Bid, Cap, Reserve, Scenario, Stock
 from sidebandit.simulation.history import history_estimates

@@ -16,7 +16,7 @@ def cusum(sums: Any, steps: Any, slack: Any) -> Any:
 
 def survival_of(hazards: Floats) -> Floats:
     """The chance of reaching each place, and of passing the last: S₀ = 1 and Sₖ₊₁ = Sₖ (1 − hₖ)."""
-    return np.cumprod(np.r_[1.0, 1 - hazards])
+    return np.cumprod(np.append(1.0, 1 - hazards), dtype=float)
 
 
 @kernel

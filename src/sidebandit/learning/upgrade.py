@@ -24,8 +24,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sidebandit.estimation.context.seen import SeenValues
-from sidebandit.estimation.context.surface import EVEN
+from sidebandit.estimation.context.seen import EVEN, SeenValues
 from sidebandit.learning import snapshot
 from sidebandit.learning.container import MAGIC, Arrays, Container, array_of
 from sidebandit.learning.definition import Definition

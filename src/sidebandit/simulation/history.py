@@ -149,8 +149,8 @@ def in_order(history: History, source: Source, sense: Sense) -> HistoryWorld:
 def _estimates(fits: list[Fit]) -> Estimates:
     """An action that the history cannot judge has no intervals either."""
     # A replay draws outcomes, so a level that was tried is of no use unless the outcomes up to it are known.
-    fits = [fit._replace(tried=fit.judged) if isinstance(fit, Sample) else fit for fit in fits]
-    best, *arrays = estimates_from(fits, np.ones(len(fits[0].judged), bool), _ONE_LOOK)
+    fits = [fit._replace(tried=fit.estimable) if isinstance(fit, Sample) else fit for fit in fits]
+    best, *arrays = estimates_from(fits, np.ones(len(fits[0].estimable), bool), _ONE_LOOK)
     if best < 0:
         raise NothingJudgedError(
             "The history cannot judge any level: all lie beyond what was tried. Add a level that was."

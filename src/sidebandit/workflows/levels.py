@@ -54,7 +54,7 @@ def _best_of(candidates: Floats, scenario: Scenario, history: History) -> float:
     while True:
         places = np.unique(np.linspace(0, len(candidates) - 1, _SEARCHED_AT_ONCE).round().astype(int))
         fits = fit_history(history, with_levels(scenario, candidates[places].tolist()), MAXIMIZE)
-        means = np.sum([np.where(fit.judged, fit.chances @ fit.table, -np.inf) for fit in fits], axis=0)
+        means = np.sum([np.where(fit.estimable, fit.chances @ fit.table, -np.inf) for fit in fits], axis=0)
         best = int(means.argmax())
         if len(places) == len(candidates):
             return float(candidates[best])

@@ -1,9 +1,10 @@
-"""The values that each feature has had. No verdict holds for a context that is unlike them."""
+"""What is kept of the contexts so far: a sample of them, and the values that each feature has had."""
 
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,63 @@ import numpy as np
 from sidebandit.errors import listing, shown
 from sidebandit.estimation.context.features import MISSING, Value
 from sidebandit.estimation.contract import Arrays
-from sidebandit.model.arrays import Integers
+from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.round import Contexts
 
+EVEN = 512  # contexts in the even sample of all rounds
+LATEST = 128  # contexts
 MOST_KEPT = 1_000  # categories of one feature, so that ids do not fill the memory
 _LONGEST = 100  # characters kept of a category
 _RECURRING = 5  # times, which an id seldom reaches
 _MOST_TRIED = 128  # known categories, in the place of an unknown one
 
 
+class Reservoir:
+    """The few contexts that are kept: an even sample of all rounds, and the latest ones.
+
+    While it holds every round it has their readings too, as a value and a weight per output.
+    """
+
+    STORED = "numbers", "labels", "values", "weights", "count"
+
+    def __init__(self, features: int, outputs: int) -> None:
+        self.numbers = np.zeros((EVEN + LATEST, features))
+        self.labels = np.zeros((EVEN + LATEST, features), np.int64)
+        self.values = np.zeros((EVEN, outputs))
+        self.weights = np.zeros((EVEN, outputs))
+        self.count = np.zeros(1, np.int64)
+
+    @property
+    def rounds(self) -> int:
+        return int(self.count[0])
+
+    def add(self, context: Contexts, outputs: Integers, values: Floats, weights: Floats) -> None:
+        place = rounds = self.rounds
+        if rounds < EVEN:
+            self.values[rounds, outputs] = values
+            self.weights[rounds, outputs] = weights
+        else:  # reservoir sampling, by a hash of the count, so that a log which is read again gives the same sample
+            place = int.from_bytes(blake2b(rounds.to_bytes(8), digest_size=8).digest()) % (rounds + 1)
+        for slot in (EVEN + rounds % LATEST, place) if place < EVEN else (EVEN + rounds % LATEST,):
+            self.numbers[slot] = context.numbers[0]
+            self.labels[slot] = context.labels[0]
+        self.count[0] += 1
+
+    def even(self) -> Contexts:
+        return self._rows(slice(min(EVEN, max(1, self.rounds))))
+
+    def latest(self) -> Contexts:
+        return self._rows(slice(EVEN, None))
+
+    def all(self) -> Contexts:
+        return self.even() if self.rounds <= EVEN else self._rows(slice(None))
+
+    def _rows(self, rows: slice) -> Contexts:
+        return Contexts(self.numbers[rows].copy(), self.labels[rows].copy())
+
+
 class SeenValues:
-    """Per feature, the range of its numbers and its categories."""
+    """Per feature, the range of its numbers and its categories. No verdict holds for a context unlike them."""
 
     def __init__(self, features: int) -> None:
         self._lowest = np.full(features, np.inf)

@@ -3,21 +3,18 @@
 import math
 from collections.abc import Mapping
 from copy import deepcopy
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 
 from sidebandit.estimation.context.basis import FeatureMap
 from sidebandit.estimation.context.regression import CautiousForecast, NoiseRule, PosteriorForecast, Regressions
-from sidebandit.estimation.context.seen import SeenValues
+from sidebandit.estimation.context.seen import EVEN, LATEST, Reservoir, SeenValues
 from sidebandit.estimation.contract import Arrays
 from sidebandit.estimation.recursions import cusum
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.round import Contexts
 
-EVEN = 512  # contexts in the even sample of all rounds
-LATEST = 128  # contexts
 _REFIT_SHARE = 0.25  # of the rounds in the sums
 _STEPS = 3  # towards the prior, on a new basis
 _MEMORIES = 48, 384, 3072  # rounds, of the challengers
@@ -27,50 +24,6 @@ _LEAST_ODDS = -3.0  # a small effect would take long to lift a lower least
 _CERTAIN = 20.0
 _MOST_GAIN = 4.0  # in log likelihood, from one reading, so that a wild one decides nothing
 _TAKEOVER = 12.0  # a challenger's lead in log likelihood
-
-
-class Reservoir:
-    """The few contexts that are kept: an even sample of all rounds, and the latest ones.
-
-    While it holds every round it has their readings too, as a value and a weight per output.
-    """
-
-    STORED = "numbers", "labels", "values", "weights", "count"
-
-    def __init__(self, features: int, outputs: int) -> None:
-        self.numbers = np.zeros((EVEN + LATEST, features))
-        self.labels = np.zeros((EVEN + LATEST, features), np.int64)
-        self.values = np.zeros((EVEN, outputs))
-        self.weights = np.zeros((EVEN, outputs))
-        self.count = np.zeros(1, np.int64)
-
-    @property
-    def rounds(self) -> int:
-        return int(self.count[0])
-
-    def add(self, context: Contexts, outputs: Integers, values: Floats, weights: Floats) -> None:
-        place = rounds = self.rounds
-        if rounds < EVEN:
-            self.values[rounds, outputs] = values
-            self.weights[rounds, outputs] = weights
-        else:  # reservoir sampling, by a hash of the count, so that a log which is read again gives the same sample
-            place = int.from_bytes(blake2b(rounds.to_bytes(8), digest_size=8).digest()) % (rounds + 1)
-        for slot in (EVEN + rounds % LATEST, place) if place < EVEN else (EVEN + rounds % LATEST,):
-            self.numbers[slot] = context.numbers[0]
-            self.labels[slot] = context.labels[0]
-        self.count[0] += 1
-
-    def even(self) -> Contexts:
-        return self._rows(slice(min(EVEN, max(1, self.rounds))))
-
-    def latest(self) -> Contexts:
-        return self._rows(slice(EVEN, None))
-
-    def all(self) -> Contexts:
-        return self.even() if self.rounds <= EVEN else self._rows(slice(None))
-
-    def _rows(self, rows: slice) -> Contexts:
-        return Contexts(self.numbers[rows].copy(), self.labels[rows].copy())
 
 
 class Surface:

@@ -1,1 +1,1 @@
-"""Means that move: trackers that learn how fast to forget, and the watch that tells when one is needed."""
+"""Means that move: estimators that learn how fast to forget, and the test of whether a history needs one."""

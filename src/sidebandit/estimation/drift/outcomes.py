@@ -14,7 +14,7 @@ from sidebandit.estimation.evidence import blank_evidence
 from sidebandit.estimation.information import blank_beliefs
 from sidebandit.estimation.intervals import Coverage, Estimates
 from sidebandit.estimation.outcomes.distribution import Fit, estimates_from, target_notes, uses_all_parts
-from sidebandit.estimation.outcomes.kaplan_meier import sample_of
+from sidebandit.estimation.outcomes.kaplan_meier import OutcomeCounts, sample_of
 from sidebandit.estimation.outcomes.life_table import (
     LifeTable,
     blank_life_table,
@@ -23,7 +23,6 @@ from sidebandit.estimation.outcomes.life_table import (
     shows_only_sides,
     write_outcome_evidence,
 )
-from sidebandit.estimation.outcomes.tally import OutcomeCounts
 from sidebandit.estimation.outcomes.win_rates import win_rates
 from sidebandit.estimation.setting import Setting
 from sidebandit.jit.tiers import Tiered

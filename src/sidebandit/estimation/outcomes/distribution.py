@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around, best_of
-from sidebandit.estimation.outcomes.kaplan_meier import Sample, kaplan_meier
-from sidebandit.estimation.outcomes.tally import OutcomeCounts
+from sidebandit.estimation.outcomes.kaplan_meier import OutcomeCounts, Sample, kaplan_meier
 from sidebandit.estimation.outcomes.win_rates import WinRates, win_rates
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.model.round import Outcome
@@ -77,22 +76,22 @@ def uses_all_parts(outcomes: Floats) -> bool:
 
 
 def estimates_from(fits: Sequence[Fit], candidates: Mask, coverage: Coverage) -> Estimates:
-    """Adding the parts' widths holds however the parts move together. A level that is not judged has infinite ones."""
+    """Adding the parts' widths holds however the parts move together. A level without a mean has infinite ones."""
     fits = [fit.with_tried() if isinstance(fit, Sample) else fit for fit in fits]
-    judged = np.all([fit.judged for fit in fits], axis=0)
+    estimable = np.all([fit.estimable for fit in fits], axis=0)
     size = len(candidates)
-    means = np.where(judged, np.sum([fit.chances @ fit.table for fit in fits], axis=0), np.nan)
-    if not judged.any():
+    means = np.where(estimable, np.sum([fit.chances @ fit.table for fit in fits], axis=0), np.nan)
+    if not estimable.any():
         return around(-1, means, Widths(*np.full((3, size), np.inf)))
     best = best_of(means, candidates)
     widths = np.sum([fit.widths(best, coverage.shared_by(len(fits))) for fit in fits], axis=0)
-    return around(best, means, Widths(*np.where(judged, widths, np.inf)))
+    return around(best, means, Widths(*np.where(estimable, widths, np.inf)))
 
 
 def target_notes(scenario: Scenario, fit: Fit, candidates: Mask) -> list[str]:
     """The smallest level that meets the scenario's target, with its share cut off; or that there is none."""
     order = np.argsort(scenario.levels)
-    known = np.flatnonzero((fit.judged & candidates)[order])
+    known = np.flatnonzero((fit.estimable & candidates)[order])
     if scenario.target is None or not len(known):
         return []
     shares = (1 - np.cumsum(np.bincount(fit.cells, fit.chances, len(order) + 1))[:-1]).clip(0.0)

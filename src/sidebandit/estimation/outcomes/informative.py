@@ -10,8 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.errors import InputError
-from sidebandit.estimation.outcomes.association import Association, association
-from sidebandit.estimation.outcomes.strata import Times, follows_weekday, members_of, periods_of, strata_of
+from sidebandit.estimation.outcomes.association import (
+    Association,
+    Times,
+    association,
+    follows_weekday,
+    members_of,
+    periods_of,
+    strata_of,
+)
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.round import Round

@@ -8,18 +8,44 @@ from numpy.typing import ArrayLike
 from sidebandit.estimation.intervals import Coverage, Widths
 from sidebandit.estimation.noise import least_share
 from sidebandit.estimation.outcomes.life_table import LifeTable
-from sidebandit.estimation.outcomes.tally import OutcomeCounts, merged
 from sidebandit.estimation.recursions import survival_of
 from sidebandit.model.arrays import Floats, Integers, Mask
-from sidebandit.scenarios.censoring import Censoring
+from sidebandit.scenarios.censoring import Censored, Censoring
 
+MOST_POINTS = 2_048  # in each of the counts' tables
 _MOST_OUTCOMES = 20_000  # beyond them, neighbouring outcomes share a row
 _MOST_CELLS = 4_000_000  # and so they do beyond a table of this size
 _CELLS_AT_ONCE = 1_000_000
 
 
+class OutcomeCounts:
+    """All that cut-off rounds say about their outcome's distribution, in two tables whose size is bounded.
+
+    Both are sorted by their first column, and count alike in any order of the rounds.
+    """
+
+    def __init__(self) -> None:
+        self.exact = np.zeros((0, 2))  # a point; the rounds that showed it
+        # A limit; its rounds; those whose outcome lay beyond it; those known only to lie beyond; only short.
+        self.limits = np.zeros((0, 5))
+
+    def add(self, rounds: Censored, times: Floats) -> None:
+        limits, points, is_beyond, is_short = rounds
+        counts = np.c_[np.ones(len(times)), points >= limits, is_beyond, is_short] * times[:, None]
+        self.exact = _summed(np.r_[self.exact, np.c_[points, times][~(is_beyond | is_short)]])
+        self.limits = _summed(np.r_[self.limits, np.c_[limits, counts]])
+
+    def thin(self, edges: Floats) -> None:
+        """Past the limit, merge neighbours. The built-in scenarios' means stay exact unless the limits are many too."""
+        if len(self.limits) > MOST_POINTS + 2 * len(edges):
+            self.limits = _merged(self.limits, edges, MOST_POINTS // 4)
+        if len(self.exact) > MOST_POINTS + 2 * len(edges):
+            is_few = len(self.limits) <= MOST_POINTS // 4
+            self.exact = _merged(self.exact, np.r_[edges, self.limits[:, 0]] if is_few else edges, MOST_POINTS // 4)
+
+
 class Sample(NamedTuple):
-    judged: Mask  # per action: whether the rounds can tell its mean
+    estimable: Mask  # per action: whether the rounds can tell its mean
     table: Floats  # a row per distinct outcome, and a column per action
     chances: Floats
     cells: Integers  # per row: its cell among the edges; empty without a scenario
@@ -32,21 +58,21 @@ class Sample(NamedTuple):
     def with_tried(self) -> "Sample":
         """Judge the levels that were tried too. If a round was cut off below one, and no outcome since lay that far
         out, its weight could be anywhere beyond. It goes to the outcome that pays the level least."""
-        added = self.tried & ~self.judged
+        added = self.tried & ~self.estimable
         if not added.any():
             return self
         unseen = self.typical[self.typical_readings <= self.readings[added].max()]
         table = self.table.copy()
         table[-1, added] = unseen[:, added].min(axis=0)
-        return self._replace(judged=self.judged | added, table=table)
+        return self._replace(estimable=self.estimable | added, table=table)
 
     def widths(self, best: int, coverage: Coverage) -> Widths:
         """Gaps are judged by the differences within each row, so the noise that the actions share drops out."""
-        errors, slack, gap_errors, gap_slack = np.zeros((4, len(self.judged)))
+        errors, slack, gap_errors, gap_slack = np.zeros((4, len(self.estimable)))
         readings = np.maximum(1.0, self.readings)
         shared = np.minimum(readings, readings[best])
         overall = np.ptp(self.typical)
-        for j in np.array_split(np.flatnonzero(self.judged), 1 + self.table.size // _CELLS_AT_ONCE):
+        for j in np.array_split(np.flatnonzero(self.estimable), 1 + self.table.size // _CELLS_AT_ONCE):
             if not len(j):
                 continue
             columns = self.table[:, j]
@@ -56,7 +82,7 @@ class Sample(NamedTuple):
             gap_errors[j], gap_slack[j] = self._errors(
                 self.table[:, [best]] - columns, self.typical[:, [best]] - typical, shared[j], spans
             )
-        count = int(self.judged.sum())
+        count = int(self.estimable.sum())
         gaps = coverage.of_gaps(gap_errors, gap_slack, shared, count)
         return Widths(errors, coverage.of_means(errors, slack, readings, count), gaps)
 
@@ -98,14 +124,14 @@ def kaplan_meier(tally: OutcomeCounts, censoring: Censoring) -> Sample:
     rows = np.c_[points, -np.diff(survival), _greenwood(events, exposed)]
     most = min(_MOST_OUTCOMES, _MOST_CELLS // len(censoring.edges))
     if len(rows) > most:
-        rows = merged(rows, censoring.edges, most)
+        rows = _merged(rows, censoring.edges, most)
     effective = np.cumprod(np.r_[events.sum() + cuts.sum(), 1 - cuts / np.maximum(1.0, at_risk(limits, "left"))])
     by_cell = effective[np.searchsorted(limits, np.r_[censoring.edges, np.inf])]
     readings = by_cell[np.argsort(censoring.order)]
     typical = censoring.typical_points()
     seen, chances, weights = (np.r_[rows, [[np.inf, survival[-1], 0.0]]] if survival[-1] > 0 else rows).T
     return Sample(
-        judged=readings > 0,
+        estimable=readings > 0,
         table=censoring.gains(seen),
         chances=chances,
         cells=censoring.cells_of(seen),
@@ -118,14 +144,14 @@ def kaplan_meier(tally: OutcomeCounts, censoring: Censoring) -> Sample:
 
 
 def sample_of(life: LifeTable, rows: Floats, censoring: Censoring, fewest: float) -> Sample:
-    """From a life table and each cell's row of gains. A level is judged if its rounds are worth `fewest` or more."""
+    """From a life table and each cell's row of gains. A level is estimable if its rounds are worth `fewest` or more."""
     at_risk = life.at_risk.clip(1e-300)
     events = life.events
     survival = survival_of(events / at_risk)
     rounds = np.minimum.accumulate(np.where(survival[:-1] > 1e-12, at_risk / survival[:-1].clip(1e-12), np.inf))
     typical = censoring.typical_points()
     return Sample(
-        judged=rounds[life.ranks] >= fewest,
+        estimable=rounds[life.ranks] >= fewest,
         table=np.r_[rows, life.typical[-1:]],
         chances=-np.diff(survival, append=0.0),
         cells=np.arange(len(survival)),
@@ -143,7 +169,7 @@ def complete_sample(table: Floats, counts: Floats | None = None, typical: Floats
     size = table.shape[1]
     total = events.sum()
     return Sample(
-        judged=np.ones(size, bool),
+        estimable=np.ones(size, bool),
         table=table,
         chances=events / total,
         cells=np.zeros(0, np.int64),
@@ -161,3 +187,23 @@ def _greenwood(events: Floats, at_risk: Floats) -> Floats:
 
 def _from_here_on(counts: Floats) -> Floats:
     return np.append(np.cumsum(counts[::-1])[::-1], 0.0)
+
+
+def _merged(table: Floats, edges: Floats, runs: int) -> Floats:
+    """Join the rows into about so many runs of equal weight (the second column), none of which spans an edge."""
+    points = table[:, 0]
+    weights = table[:, 1]
+    barriers = np.r_[edges, -np.inf, np.inf]
+    even = np.searchsorted(np.cumsum(weights), np.linspace(0, weights.sum(), runs, endpoint=False))
+    cuts = [np.searchsorted(points, barriers, side) for side in ("left", "right")]
+    starts = np.setdiff1d(np.concatenate([even, *cuts]), len(points))
+    joined = np.add.reduceat(table, starts)
+    lasts = points[np.r_[starts[1:], len(points)] - 1]
+    joined[:, 0] = (np.add.reduceat(points * weights, starts) / joined[:, 1]).clip(points[starts], lasts)
+    return joined
+
+
+def _summed(table: Floats) -> Floats:
+    """One row for each distinct first entry, in order."""
+    points, places = np.unique(table[:, 0], return_inverse=True)
+    return np.column_stack([points, *(np.bincount(places, column, len(points)) for column in table.T[1:])])

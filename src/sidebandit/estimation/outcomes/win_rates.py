@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.estimation.intervals import Coverage, Widths
-from sidebandit.estimation.outcomes.tally import OutcomeCounts
+from sidebandit.estimation.outcomes.kaplan_meier import OutcomeCounts
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.scenarios.censoring import Censoring
 
@@ -20,7 +20,7 @@ _SETTLED = 1e-9
 class WinRates(NamedTuple):
     """As `Sample`, with a row per cell."""
 
-    judged: Mask
+    estimable: Mask
     table: Floats
     chances: Floats
     cells: Integers
@@ -30,7 +30,7 @@ class WinRates(NamedTuple):
     def widths(self, best: int, coverage: Coverage) -> Widths:
         """A mean is a sum over the edges: the step in payoff there, times the chance of falling short of it."""
         shares = np.cumsum(self.chances)[:-1]
-        count = int(self.judged.sum())
+        count = int(self.estimable.sum())
         low, high, errors = np.array([self._bounds(edge, coverage, count) for edge in self.edges]).T
         widths = np.maximum(shares - low, high - shares)
         steps = np.diff(self.table, axis=0)
@@ -65,9 +65,9 @@ def win_rates(tally: OutcomeCounts, censoring: Censoring) -> WinRates:
     edges = censoring.edges
     shares = _self_consistent(tally, edges) if len(tally.exact) else _isotonic(tally, edges)
     ends = np.r_[limits, tally.exact[:, 0]]
-    judged = ((ends.min() <= edges) & (edges <= ends.max()))[np.argsort(censoring.order)]
+    estimable = ((ends.min() <= edges) & (edges <= ends.max()))[np.argsort(censoring.order)]
     chances = np.diff(shares.clip(0.0, 1.0), prepend=0.0, append=1.0)
-    return WinRates(judged, censoring.cell_gains(), chances, np.arange(len(chances)), tally, edges)
+    return WinRates(estimable, censoring.cell_gains(), chances, np.arange(len(chances)), tally, edges)
 
 
 def _isotonic(tally: OutcomeCounts, edges: Floats) -> Floats:
