@@ -77,7 +77,7 @@ class CompiledPolicy(Policy):
     rule: ClassVar[Kernel]
     stored_names: ClassVar[tuple[str, ...]] = ()  # of the state's arrays, in order; frozen, since files hold them
     checks_noise: ClassVar[bool] = False  # whether it tests a stated noise, so that a simulation must draw residuals
-    needs_readings: ClassVar[bool] = False  # whether it takes the readings back out of each action's own average
+    needs_readings: ClassVar[bool] = False  # whether it goes by raw readings, and so by each action's own average
     needs_posterior: ClassVar[bool] = False  # whether it reads `view.posterior`, and so is compiled for each kind
     needs_fixed_means: ClassVar[bool] = False  # whether it keeps what it concluded: phases, programs or weights
 

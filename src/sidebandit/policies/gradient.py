@@ -29,7 +29,7 @@ class GradientState(NamedTuple):
 
 @kernel
 def plan_gradient(view: View, state: GradientState, block: Block, rng: Generator) -> None:
-    """It goes by no estimate, only by the sell-outs, which a life table counts."""
+    """It goes by the raw sell-outs, which a life table counts. The averages only break ties."""
     life = view.posterior.model
     days = 0
     for level in range(len(state.levels)):
@@ -63,6 +63,7 @@ class Gradient(CompiledPolicy):
     name = "gradient"
     rule = plan_gradient
     needs_fixed_means = True
+    needs_readings = True
     needs_posterior = True
     version = 2
     stored_names = ("levels", "stock", "counted", "tried", "passed")

@@ -20,6 +20,7 @@ from sidebandit.estimation.outcomes.life_table import (
     refresh_outcomes,
 )
 from sidebandit.estimation.pairs import PairedReadings
+from sidebandit.estimation.recorder import refresh_nothing
 from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.stationary import Stationary
 from sidebandit.jit.tiers import Tiered
@@ -41,7 +42,8 @@ class CensoredOutcome(Stationary):
         self._is_one_number = np.array([True])
         self._model = joint_model(setting, self._life, blank_evidence(self.averages, is_joint=True))
         self._life_posterior = life_posterior(self._life, self.is_stationary)
-        self.recorder = self.recorder._replace(add_row=add_censored_row, refresh=refresh_outcomes, model=self._model)
+        refresh = refresh_nothing if setting.reads_averages else refresh_outcomes
+        self.recorder = self.recorder._replace(add_row=add_censored_row, refresh=refresh, model=self._model)
         self._life_refresh = Tiered(run_refresh, self.recorder)
         self._paired = PairedReadings(setting, self.averages) if PairedReadings.applies(setting) else None
         if self._paired:
@@ -50,9 +52,8 @@ class CensoredOutcome(Stationary):
 
     @staticmethod
     def applies(setting: Setting) -> bool:
-        if setting.is_live:
-            return bool(setting.censorings)
-        return len(setting.censorings) == 1 and not setting.reads_averages
+        """A second number reaches it only in whole rounds, which a compiled simulation does not give."""
+        return bool(setting.censorings) and (setting.is_live or len(setting.censorings) == 1)
 
     @property
     def size(self) -> int:
@@ -108,8 +109,8 @@ class CensoredOutcome(Stationary):
         if self._paired and not self._is_one_number[0]:
             self.evidence = self._paired.evidence
             self.posterior = self._paired.posterior
-        elif not self.setting.reads_averages:
-            self.evidence = self._model.evidence
+        else:
+            self.evidence = self.averages if self.setting.reads_averages else self._model.evidence
             self.posterior = self._life_posterior
 
     def _totals(self) -> Floats:
