@@ -130,7 +130,8 @@ def test_the_reference_names_all_that_is_public():
     for kind in (sb.Feedback, sb.Problem, sb.Learner, sb.Experiment, sb.Planner):
         members = [name for name in dir(kind) if not name.startswith("_")]
         names.update(members)
-        things += [kind.__init__, *(getattr(kind, name) for name in members)]
+        things += [getattr(kind, name) for name in members]
+        names.update(name for name in inspect.signature(kind).parameters if name[0] != "_")
     for function in filter(inspect.isroutine, things):
         names.update(name for name in inspect.signature(function).parameters if name != "self" and name[0] != "_")
     code = " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs/reference.md").read_text()))
