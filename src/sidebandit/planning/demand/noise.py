@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import stdtr
 
-from sidebandit.model.arrays import Floats
+from sidebandit.model.arrays import Floats, Integers
 from sidebandit.planning.demand import constants
 from sidebandit.planning.demand.panel import SINGLE, PerSeries
 
@@ -19,29 +19,33 @@ class Noise(PerSeries):
     def __init__(self) -> None:
         self._sums = np.zeros((_ALL_DAYS + 1, 0), SINGLE)  # a row for each weekday, and one for all
         self._counts = np.zeros((_ALL_DAYS + 1, 0), SINGLE)
+        self._factor = np.zeros(0, SINGLE)  # the series'
+
+    def select(self, kept: Integers, size: int) -> None:
+        super().select(kept, size)
+        self._factor = self._series_factor()
 
     def dispersion(self, means: Floats, weekday: int | None = None) -> Floats:
         """The variance over the mean."""
-        factor = self._series_factor()
-        if weekday is not None:
-            factor = factor * self._weekday_factor(weekday, factor)
+        factor = self._factor if weekday is None else self._factor * self._weekday_factor(weekday)
         return np.asarray(factor * (1 + constants.OVERDISPERSION * means))
 
     def learn(self, weekday: int, squares: Floats, weights: Floats) -> None:
         """φ ← the running mean of φ e² / V. A weight of 0 leaves a series alone."""
-        factor = self._series_factor()
-        of_weekday = self._weekday_factor(weekday, factor)
+        found = squares * self._factor
+        on_weekday = found * self._weekday_factor(weekday)
         kept = 1 - SINGLE(constants.NOISE_RATE) * (weights > 0)
-        for row, found in [(_ALL_DAYS, squares * factor), (weekday, squares * factor * of_weekday)]:
-            self._sums[row] = kept * self._sums[row] + weights * found
+        for row, each in [(_ALL_DAYS, found), (weekday, on_weekday)]:
+            self._sums[row] = kept * self._sums[row] + weights * each
             self._counts[row] = kept * self._counts[row] + weights
+        self._factor = self._series_factor()
 
     def _series_factor(self) -> Floats:
         return _shrunk(self._sums[_ALL_DAYS], self._counts[_ALL_DAYS], constants.NOISE_POOLING, 1.0)
 
-    def _weekday_factor(self, weekday: int, series_factor: Floats) -> Floats:
+    def _weekday_factor(self, weekday: int) -> Floats:
         pooling = constants.NOISE_POOLING
-        return _shrunk(self._sums[weekday] / series_factor, self._counts[weekday], pooling, pooling)
+        return _shrunk(self._sums[weekday] / self._factor, self._counts[weekday], pooling, pooling)
 
 
 def _shrunk(sums: Floats, counts: Floats, pooling: float, prior: float) -> Floats:

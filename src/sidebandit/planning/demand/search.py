@@ -32,6 +32,8 @@ class HiddenDemand(NamedTuple):
 
     def moments(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """A forecast's, with the guess in place of those that are hidden."""
+        if not self.is_hidden.any():
+            return mean, variance
         guess = (1 + constants.SEARCH_STEP) * self.highest + 0.5
         of_guess = constants.SEARCH_VARIANCE * guess**2 + guess / 2
         return np.where(self.is_hidden, guess, mean), np.where(self.is_hidden, of_guess, variance)
