@@ -158,7 +158,7 @@ def test_an_unfinished_last_day_teaches_nothing(kind):
     orders, notes = unaided(sheet, 7, lines=kind != "daily")
     expected = planned(daily[:-2], 7, start="2024-02-12")[0]
     assert "2024-02-11, may not be complete" in notes
-    assert orders["expected_demand"].tolist() == pytest.approx(expected["expected_demand"].tolist(), rel=0.01)
+    assert orders["expected_demand"].tolist() == pytest.approx(expected["expected_demand"].tolist(), rel=1e-3)
     confirmed = unaided(sheet, 7, lines=kind != "daily", last_day="2024-02-11")[0]
     assert confirmed["expected_demand"].sum() < orders["expected_demand"].sum()
 

@@ -139,7 +139,7 @@ class DemandModel:
 
         errors = self._learn_states(outlook, readings, is_usual)
         self._learn_noise(outlook.average, readings, errors, is_usual)
-        if outlook.signals is not None and self.pooling.is_due(self.day, self.panel):
+        if outlook.signals is not None and is_settled.any() and self.pooling.is_due(self.day, self.panel):
             self._learn_shape(outlook.forecast, readings, is_settled)
             self.pooling.refit(self.panel, outlook.signals, outlook.average.mean, errors, is_settled)
         self.pooling.learn(weekday, self.panel, outlook.average.mean, errors, is_settled)
