@@ -13,7 +13,7 @@ from support import ROOT
 import sidebandit as sb
 from sidebandit.cli import app as commands
 from sidebandit.cli.output import COMMAND, as_flag
-from sidebandit.messages import PYTHON, Message, about, by_front, joined, mention, mentions, spelled
+from sidebandit.messages import PYTHON, Message, about, by_front, joined, mention, mentions, spelled, warn
 from sidebandit.report.account import Account, Section
 from sidebandit.server.api.plans import PlanForm
 from sidebandit.server.app import create_app
@@ -182,3 +182,10 @@ def test_a_message_names_only_fields_that_its_readers_have():
     }
     lacking -= NEVER_SHOWN
     assert not lacking, "\n".join(map(str, sorted(lacking)))
+
+
+def test_a_warning_is_plain_text():
+    with pytest.warns(UserWarning, match="Name `column`") as caught:
+        warn(Message("Name `column`."), stacklevel=1)
+    assert type(caught[0].message.args[0]) is str
+    assert caught[0].filename == __file__

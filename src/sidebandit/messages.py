@@ -8,6 +8,7 @@
 """
 
 import ast
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from string import Formatter
 from typing import Any, Literal, NamedTuple, TypeVar, cast
@@ -110,6 +111,11 @@ def spelled(value: Worded, front: Front) -> Worded:
         rebuild = getattr(value, "_make", type(value))
         copy = rebuild(spelled(item, front) for item in value)
     return cast("Worded", copy)
+
+
+def warn(text: str, stacklevel: int) -> None:
+    """A `UserWarning` of plain text, since test runners and clusters send warnings between processes."""
+    warnings.warn(spelled(text, PYTHON), stacklevel=stacklevel + 1)
 
 
 def parts_of(text: str, front: Front) -> list[str | Mention]:

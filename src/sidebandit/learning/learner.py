@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,7 @@ from sidebandit.learning.rounds.graphs import Graph, PendingGraphs
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Status, status_of
 from sidebandit.locks import fork_safe_lock
-from sidebandit.messages import mention
+from sidebandit.messages import mention, warn
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.keys import key_text
@@ -293,7 +292,7 @@ class Learner:
             where = state.verdict_context(context)
             found = state.estimates(between(confidence, mention("confidence"), high=1), where.row)
             for note in where.notes:
-                warnings.warn(note, stacklevel=2)
+                warn(note, stacklevel=2)
             self._warn_of_faults()
             return as_frame(found, state.actions, state.view.evidence.plays, state.retired)
 
@@ -374,7 +373,7 @@ class Learner:
             note = check(self._state)
             if note:
                 self._unsaid.remove(check)
-                warnings.warn(note, stacklevel=3)
+                warn(note, stacklevel=3)
 
     def _take_answer(
         self, action: Name, readings: Any, instead_of: Name | None, context: Any, sigma: Any, feedback: Feedback | None

@@ -1,12 +1,12 @@
 """From a DataFrame of sales to the next days' orders."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from sidebandit.errors import InputError
+from sidebandit.messages import warn
 from sidebandit.planning.arguments import from_arguments, takes_plan_options
 from sidebandit.planning.engine import PlanningEngine, SalesReader
 from sidebandit.planning.orders import COLUMNS
@@ -53,7 +53,7 @@ class Planner:
         notes = self._engine.observe(table, last_day)
         for name in self._engine.setup.series.by:
             self._labels.setdefault(name, {}).update(own_labels(table, name))
-        warn(notes)
+        warn_of(notes)
 
     def plan(
         self, rows: pd.DataFrame | None = None, *, days: int = 1, future: Source | None = None, start: object = None
@@ -75,7 +75,7 @@ class Planner:
         """
         if rows is None:
             orders, notes = self._engine.plan_next(days, future, start)
-            warn(notes)
+            warn_of(notes)
             for name, known in self._labels.items():
                 orders[name] = [known.get(text, text) for text in orders[name]]
             return orders
@@ -84,7 +84,7 @@ class Planner:
         if rows.empty:
             return rows.reindex(columns=[*rows.columns.difference(COLUMNS, sort=False), *COLUMNS])
         figures, notes = self._engine.plan_rows(rows)
-        warn(notes)
+        warn_of(notes)
         return rows.assign(**{name: figures[name].to_numpy() for name in COLUMNS})
 
     def paths(self, rows: pd.DataFrame, count: int = 1000, *, seed: int = 0) -> pd.DataFrame:
@@ -103,7 +103,7 @@ class Planner:
         if not isinstance(rows, pd.DataFrame) or rows.empty:
             raise InputError("Give the rows as a DataFrame that has some, such as the result of plan.")
         demand, notes = self._engine.paths(rows, count, seed)
-        warn(notes)
+        warn_of(notes)
         return pd.DataFrame(demand, rows.index)
 
 
@@ -115,7 +115,7 @@ def own_labels(table: Source, name: str) -> dict[str, Any]:
     return {as_label(value): value for value in values.dropna().unique().tolist()}
 
 
-def warn(notes: Sequence[str]) -> None:
+def warn_of(notes: Sequence[str]) -> None:
     """At the user's line that called a public function."""
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warn(note, stacklevel=3)

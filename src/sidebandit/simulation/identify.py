@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ from sidebandit.environments.world import Episode, Modifier, Step, Stretch, Worl
 from sidebandit.errors import LONGEST_HORIZON, InputError, between, listing, one_of, unknown, whole
 from sidebandit.estimation.intervals import MIXTURE
 from sidebandit.estimation.stopping import checked_tolerance, stopping_rule, threshold
+from sidebandit.messages import warn
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.feedback import matrix_of
@@ -164,7 +164,7 @@ def identify(
     answers = {label: _answers(world, goal, each) for label, each in played.items()}
     capped = [f"{(~each.settled).sum():,} of {label}" for label, each in answers.items() if not each.settled.all()]
     if capped:
-        warnings.warn(
+        warn(
             f"Some runs had not settled after {stop.rounds:,} rounds ({listing(capped)}), so their mean is too "
             "low. Raise max_rounds or the tolerance.",
             stacklevel=2,

@@ -10,7 +10,7 @@ from sidebandit.errors import LARGEST, InputError, listing, number, shown
 from sidebandit.estimation.context.features import Value, encoded
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.rounds.graphs import Graph, as_graph, check_comparable
-from sidebandit.messages import about
+from sidebandit.messages import Message, about
 from sidebandit.model.actions import Name
 from sidebandit.model.alignment import aligned
 from sidebandit.model.feedback import matrix_of
@@ -189,8 +189,10 @@ class Reader:
     def _own_noise(self, sigma: Any, read: list[int]) -> Shows:
         if self._feedback.learns_noise:
             raise InputError(
-                "The noise is being learnt, so a reading's own cannot be weighed against it. Leave out sigma, or "
-                "start with a feedback that states the usual noise, such as sigma=1."
+                Message(
+                    "The noise is being learnt, so a reading's own cannot be weighed against it. Leave out `sigma`, "
+                    "or start with a feedback that states the usual noise, such as `sigma=1`."
+                )
             )
         if hasattr(sigma, "items"):
             own = {self._position(name): self._level(level, f"sigma for {name!r}") for name, level in sigma.items()}

@@ -14,7 +14,7 @@ from sidebandit.planning.backtesting.outcomes import FIGURES, Backtest
 from sidebandit.planning.backtesting.rule import SpreadsheetRule
 from sidebandit.planning.engine import SalesReader
 from sidebandit.planning.ordering import PRICES, resolutions, tally
-from sidebandit.planning.planner import own_labels, warn
+from sidebandit.planning.planner import own_labels, warn_of
 from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.state import Day, PlannerState, on_one_thread
 from sidebandit.scenarios import Stock
@@ -58,7 +58,7 @@ def backtest(
     [['planner', 42], ['rule', 42]]
     """
     found = run_backtest(table, SalesReader(stock, from_arguments(column=column, **options)), last_day, warm_up)
-    warn(found.notes)
+    warn_of(found.notes)
     return found
 
 

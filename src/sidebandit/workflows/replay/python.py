@@ -1,6 +1,5 @@
 """`replay` for Python: it takes arrays, and reads a DataFrame as the command reads a file."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from sidebandit.environments.catalog import Environments, combined
 from sidebandit.errors import flag
+from sidebandit.messages import warn
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.problem import as_feedback
 from sidebandit.model.sense import as_sense
@@ -117,7 +117,7 @@ def replay(
         notes += price_warnings(source)
         notes += remarks(source, past, replayed.findings) if replayed.findings else []
     for note in notes:
-        warnings.warn(note, stacklevel=2)
+        warn(note, stacklevel=2)
     if not past.groups:
         return replayed.results[""]
     keys = past.group_values
