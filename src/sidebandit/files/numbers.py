@@ -10,7 +10,7 @@ from sidebandit.errors import InputError, shown
 from sidebandit.messages import Message, mention
 from sidebandit.scenarios.scenario import MOST_LEVELS
 
-_PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_PLAIN = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,'’_\s])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d*)?")
 # What could be a whole number or a fraction, by the user's decimal mark if that is known. Few write 1.200 for 1.2.
 _UNCLEAR = {

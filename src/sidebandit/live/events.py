@@ -45,7 +45,7 @@ from sidebandit.scenarios.scenario import outcome_words
 
 LONGEST_TEXT = 200  # of an experiment's name or a request's key
 _MOST_KNOWN = 5_000  # rounds, each with a payoff for every level
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _WORDS = {"": None, "nan": None, "true": 1.0, "false": 0.0}
 ANSWERS = frozenset({"tell", "observe"})  # the rounds that were played
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.
