@@ -44,6 +44,7 @@ def environments(rows):
     return {
         "none": (None, first),
         "bernoulli": (env.Bernoulli(), first),
+        "revenue": (env.Revenue(0.1), first),
         "true-noise": (env.TrueNoise(factor=0.5), first),
         "lossy-edges": (env.LossyEdges(0.5), first),
         "random-graphs": (env.RandomGraphs(0.5), first),
@@ -66,7 +67,7 @@ def reason_to_refuse(policy, problem, name, features, drift):
             return "the levels' means follow from the outcomes"
     if features and "contextual" not in name:
         return "need rounds that have contexts"
-    changes_readings = name in ("bernoulli", "true-noise", "lossy-edges", "random-graphs", "graph-sequence")
+    changes_readings = name in ("bernoulli", "revenue", "true-noise", "lossy-edges", "random-graphs", "graph-sequence")
     if policy == "gradient" and problem is SHOP and changes_readings:
         return "needs each round's outcome"
     if (features or drift) and BUILT_IN[policy].needs_fixed_means:

@@ -3,7 +3,7 @@
 from sidebandit.environments.contract import Environment
 from sidebandit.environments.graphs import GraphSequence, LossyEdges, RandomGraphs
 from sidebandit.environments.means import ContextualMeans, JumpingMeans, WanderingMeans
-from sidebandit.environments.payoffs import Bernoulli, FreshProblem, PayoffSequence, TrueNoise
+from sidebandit.environments.payoffs import Bernoulli, FreshProblem, PayoffSequence, Revenue, TrueNoise
 
 __all__ = [
     "Bernoulli",
@@ -15,6 +15,7 @@ __all__ = [
     "LossyEdges",
     "PayoffSequence",
     "RandomGraphs",
+    "Revenue",
     "TrueNoise",
     "WanderingMeans",
 ]

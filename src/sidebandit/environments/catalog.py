@@ -5,12 +5,13 @@ from typing import Any
 
 from sidebandit.environments.graphs import GraphSequence, LossyEdges, RandomGraphs
 from sidebandit.environments.means import ContextualMeans, JumpingMeans, WanderingMeans
-from sidebandit.environments.payoffs import Bernoulli, FreshProblem, PayoffSequence, TrueNoise
+from sidebandit.environments.payoffs import Bernoulli, FreshProblem, PayoffSequence, Revenue, TrueNoise
 from sidebandit.environments.world import FIRST_MEANS, Modifier
 from sidebandit.errors import InputError, shown
 
 BUILT_IN: dict[str, type[Modifier]] = {
     "bernoulli": Bernoulli,
+    "revenue": Revenue,
     "true-noise": TrueNoise,
     "lossy-edges": LossyEdges,
     "random-graphs": RandomGraphs,

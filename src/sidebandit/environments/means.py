@@ -144,7 +144,7 @@ def _reflected(free: Floats, world: World) -> Floats:
     low, high = world.problem.bounds or (-np.inf, np.inf)
     if world.is_bernoulli:
         low = max(low, 0.0)
-        high = min(high, 1.0)
+        high = min(high, world.sizes.means.min() if world.sizes else 1.0)
     width = high - low
     if width == np.inf:
         return free

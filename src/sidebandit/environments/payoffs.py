@@ -10,12 +10,23 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from sidebandit.environments.graphs import edge_name
-from sidebandit.environments.world import FIRST_MEANS, MEANS_OVER_TIME, READINGS, Comparator, Modifier, Stretch, World
-from sidebandit.errors import LARGEST, InputError, between, shown
+from sidebandit.environments.world import (
+    FIRST_MEANS,
+    MEANS_OVER_TIME,
+    READINGS,
+    Comparator,
+    Modifier,
+    Sizes,
+    Stretch,
+    World,
+)
+from sidebandit.errors import LARGEST, InputError, between, number, shown
 from sidebandit.model.arrays import Floats, as_floats
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.problem import Problem, known_bounds, known_means
 from sidebandit.scenarios.problem import ScenarioProblem
+
+_WIDEST_SIGMA = 5  # the median purchase is then four millionths of the mean
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,47 @@ class Bernoulli(Modifier):
         if world.sense.minimize:
             raise InputError("Bernoulli payoffs are gains of 1 or 0, and these are costs. Give 1 − each cost instead.")
         return replace(world, is_bernoulli=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Revenue(Modifier):
+    """Most readings are 0, and the others are purchases of skewed size. The chance of one is the mean over `size`.
+
+    Args:
+        sigma: The standard deviation of the log of a purchase, which is lognormal; 1 by default.
+        size: The mean purchase: one number, or one per action. By default 1, or the mean of `amounts`.
+        amounts: In place of `sigma`, past purchases to draw from. They are scaled to `size`.
+    """
+
+    sigma: float | None = None
+    size: ArrayLike | None = None
+    amounts: ArrayLike | None = None
+
+    sets = (READINGS,)
+    arrays = ("size", "amounts")
+
+    def __post_init__(self) -> None:
+        if self.sigma is not None and self.amounts is not None:
+            raise InputError("Revenue takes either sigma, for lognormal purchases, or amounts to draw from. Keep one.")
+        if self.sigma is not None and not 0 <= number(self.sigma, "sigma") <= _WIDEST_SIGMA:
+            raise InputError(f"sigma is {self.sigma}. Give that of a purchase's logarithm, from 0 to {_WIDEST_SIGMA}.")
+        for name in self.arrays:
+            given = getattr(self, name)
+            numbers = as_floats(1.0 if given is None else given, name)
+            if not (numbers.size and (numbers > 0).all() and (numbers <= LARGEST).all()):
+                raise InputError(f"{name} is {shown(given)}. Give finite numbers above 0.")
+
+    def modify(self, world: World) -> World:
+        if world.sense.minimize:
+            raise InputError("Revenue is a gain, and these are costs. Leave it out.")
+        amounts = np.zeros(0) if self.amounts is None else as_floats(self.amounts, "amounts").ravel()
+        usual = amounts.mean() if len(amounts) else 1.0
+        size = as_floats(usual if self.size is None else self.size, "size").ravel()
+        actions = len(world.problem.feedback)
+        if len(size) not in (1, actions):
+            raise InputError(f"size has {len(size)} numbers. Give one, or one for each of {actions} actions.")
+        sigma = 1.0 if self.sigma is None else float(self.sigma)
+        return replace(world, is_bernoulli=True, sizes=Sizes(size * np.ones(actions), sigma, amounts / usual))
 
 
 @dataclass(frozen=True, eq=False)

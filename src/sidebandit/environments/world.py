@@ -71,6 +71,14 @@ class Graphs(NamedTuple):
     twins: Integers  # per link: itself, the earlier link whose draw it shares, or ALWAYS
 
 
+class Sizes(NamedTuple):
+    """What a success pays: its action's mean size, times a lognormal factor or one of a list. Each averages 1."""
+
+    means: Floats  # per action
+    sigma: float
+    factors: Floats  # empty for the lognormal
+
+
 ALWAYS = -1
 Path = Callable[["World", Generator], Iterator[Stretch]]  # a run's means, a stretch for each of `World.spans`
 Step = Callable[[int, int], Stretch]  # from a round's number and the action played, that one round
@@ -116,6 +124,7 @@ class World:
     start_steps: Callable[[Problem, Generator], Step] | None = None  # if a user's code answers each play
     noise: Floats | None = None  # per link: the standard deviation that a reading adds to its payoff
     is_bernoulli: bool = False  # a reading is 1 with its payoff as the chance, or else 0
+    sizes: Sizes | None = None  # it is then a size in place of 1, at the chance that keeps its mean
     delivery: Floats | None = None  # per link: the chance that its reading comes
     graphs: Graphs | None = None
 
@@ -207,7 +216,12 @@ class World:
     def check_chances(self, means: Floats) -> None:
         if not self.is_bernoulli:
             return
-        outside = means[(means < 0) | (means > 1)]
+        chances = means / self.sizes.means if self.sizes else means
+        outside = means[(chances < 0) | (chances > 1)]
+        if len(outside) and self.sizes:
+            raise InputError(
+                f"A mean is {outside[0]:g}, but revenue has means from 0 to the size of a purchase. Give a larger size."
+            )
         if len(outside):
             raise InputError(f"A mean is {outside[0]:g}, but Bernoulli payoffs have means from 0 to 1. Rescale them.")
 

@@ -12,7 +12,7 @@ from sidebandit.estimation.context.features import Value
 from sidebandit.estimation.evidence import Evidence, blank_averages
 from sidebandit.estimation.information import independent_posterior
 from sidebandit.estimation.intervals import Coverage, Estimates, under_concavity
-from sidebandit.estimation.recorder import averaging, carry_averages, refresh_nothing
+from sidebandit.estimation.recorder import averaging, carry_averages, recover_ends, refresh_nothing
 from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.stopping import is_too_early
 from sidebandit.jit.tiers import Tiered
@@ -145,6 +145,7 @@ class Estimator(ABC):
         """The statistics themselves, not copies."""
         averages = self.averages
         residuals = averages.residuals
+        ends = residuals.ends
         arrays = {
             "evidence.plays": averages.plays,
             "evidence.estimates": averages.estimates,
@@ -158,6 +159,7 @@ class Estimator(ABC):
             arrays |= {"spread.scatter": residuals.squares, "spread.spans": residuals.spans}
         if residuals.learns_spans:
             arrays |= {"spread.extent": residuals.extent}
+            arrays |= {"ends.counts": ends.counts, "ends.totals": ends.totals, "ends.reach": ends.reach}
         if residuals.is_checked:
             arrays |= {"audit.squares": residuals.squares, "audit.freedom": residuals.freedom}
         if averages.delivery.misses[0]:  # a number for each link would mostly dwarf the rest
@@ -170,7 +172,10 @@ class Estimator(ABC):
         if delivery.misses[0]:
             delivery.missed[:] = 0.0
         delivery.misses[:] = arrays.get("audit.misses", 0)
-        copy_into(self.arrays(), arrays)
+        own = self.arrays()
+        lacking = {name: np.zeros_like(own[name]) for name in own if name.startswith("ends.") and name not in arrays}
+        copy_into(own, {**lacking, **arrays})
+        recover_ends(self.averages)
 
     def model_arrays(self) -> Arrays:
         """The model. Its shapes may change from round to round."""

@@ -72,7 +72,9 @@ def blank_evidence(averages: Evidence, is_joint: bool = False) -> Evidence:
     errors = np.full(size, np.inf)
     residuals = unused_residuals(size)
     if is_joint:  # for the stopping rule, which takes the estimates for averages
-        residuals = averages.residuals._replace(is_checked=False, squares=residuals.squares, freedom=residuals.freedom)
+        residuals = averages.residuals._replace(
+            is_checked=False, squares=residuals.squares, freedom=residuals.freedom, ends=residuals.ends
+        )
     return averages._replace(
         estimates=np.full(size, np.nan),
         errors=errors,

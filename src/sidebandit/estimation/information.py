@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.estimation.evidence import Evidence, delivery_rate
+from sidebandit.estimation.hurdle import atom_of, bounded_floor, event_belief, event_prior, side_of, variance_towards
 from sidebandit.estimation.noise import excess_variances
 from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.view import Posterior, View
@@ -101,7 +102,7 @@ def best_belief(view: View, beliefs: Beliefs) -> int:
 def appraise_independent(view: View, beliefs: Beliefs, convinced: float, is_endless: bool) -> tuple[int, float]:
     """As `Posterior.appraise`. Beyond `convinced` standard errors, a price falls by a further power of their number."""
     _believe(view, beliefs)
-    leader = view.leader()
+    leader = view.leader() if side_of(view.evidence.residuals) == 0 else _believe_in_events(view, beliefs)
     expected_regret = 0.0
     total_price = 0.0
     highest_price = 0.0
@@ -210,3 +211,30 @@ def _believe(view: View, beliefs: Beliefs) -> None:
         beliefs.means[j] = evidence.estimates[j] if evidence.counts[j] > 0 else centre
         is_uncertain = is_contender(view, j) and evidence.errors[j] > 0
         beliefs.variances[j] *= squared(evidence.noise[j]) / beliefs.counts[j] if is_uncertain else 0.0
+
+
+@kernel
+def _believe_in_events(view: View, beliefs: Beliefs) -> int:
+    """After `_believe`, where the readings have an atom: each mean is a rate times a size. Returns the leader."""
+    evidence = view.evidence
+    residuals = evidence.residuals
+    side = side_of(residuals)
+    atom = atom_of(residuals, side)
+    prior = event_prior(residuals, side, evidence.estimates, evidence.counts)
+    reaches = beliefs.information  # for now
+    leader = view.leader()
+    highest = -math.inf
+    for j in view.order:
+        excess, reaches[j] = event_belief(residuals, prior, j, evidence.estimates[j], evidence.counts[j])
+        beliefs.means[j] = atom + side * excess
+        beliefs.counts[j] += prior.readings
+        if is_contender(view, j) and beliefs.means[j] > highest:
+            leader = j
+            highest = beliefs.means[j]
+    for j in range(len(reaches)):
+        if is_contender(view, j):
+            variance = variance_towards(side * (beliefs.means[j] - atom), side * (highest - atom), reaches[j])
+            beliefs.variances[j] = max(variance, bounded_floor(residuals, evidence.counts[j])) / beliefs.counts[j]
+        else:
+            beliefs.means[j] = min(beliefs.means[j], beliefs.means[leader])
+    return int(leader)

@@ -8,6 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sidebandit.estimation.evidence import Evidence
+from sidebandit.estimation.hurdle import (
+    all_events,
+    atom_of,
+    cautious_reach,
+    cost_of_looking,
+    events_of,
+    hurdle_width,
+    side_of,
+)
 from sidebandit.estimation.noise import excess_variances
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats, Integers, Mask
@@ -88,6 +97,13 @@ def around(best: int, means: Floats, widths: Widths) -> Estimates:
     return Estimates(best, means, widths.errors, low, high, gaps, gap_low, gap_high)
 
 
+def lopsided(best: int, means: Floats, errors: Floats, falls: Floats, rises: Floats) -> Estimates:
+    """As `around`, for intervals that reach further on one side. Those of the gaps follow from the means'."""
+    found = around(best, means, Widths(errors, falls, rises + falls[best]))
+    other = around(best, means, Widths(errors, rises, falls + rises[best]))
+    return found._replace(high=other.high, gap_high=other.gap_high)
+
+
 def best_of(means: Floats, candidates: Mask) -> int:
     """The candidate with the highest mean; −1 if none has one."""
     ranked = np.where(candidates, means, np.nan)
@@ -104,6 +120,24 @@ def mean_widths(averages: Evidence, errors: Floats, coverage: Coverage) -> tuple
         errors[:] = np.inf  # readings that are all alike give no scale
     readings = finite_counts(averages.counts)
     return errors, coverage.of_means(errors, residuals.spans / readings, readings, len(errors))
+
+
+def hurdle_widths(averages: Evidence, means: Floats, readings: Floats, risk: float) -> tuple[Floats, Floats]:
+    """How far below and above these estimates the means may lie, at any look, each with this risk.
+
+    It is for averages that have an atom. The estimates may be a model's, which are worth so many readings.
+    """
+    residuals = averages.residuals
+    side = side_of(residuals)
+    pooled = all_events(residuals, side, averages.estimates, averages.counts)
+    falls, rises = np.full((2, len(means)), np.inf)
+    for j in np.flatnonzero(readings > 0).tolist():
+        own = events_of(residuals, side, j, averages.estimates[j], averages.counts[j])
+        reach = cautious_reach(residuals, own, pooled)
+        square = cost_of_looking(side * (means[j] - atom_of(residuals, side)), reach, readings[j]) - 2 * math.log(risk)
+        falls[j] = hurdle_width(residuals, means[j], reach, readings[j], square, -1.0)
+        rises[j] = hurdle_width(residuals, means[j], reach, readings[j], square, 1.0)
+    return falls, rises
 
 
 def finite_counts(readings: Floats) -> Floats:

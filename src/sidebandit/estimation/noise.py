@@ -17,6 +17,14 @@ _POOLED = 3.0  # readings' worth of weight for the other actions' excess
 _POOLED_IF_CALMER = 1000.0
 
 
+class Ends(NamedTuple):
+    """The readings that tie with the lowest or the highest of any action, where the spans are learnt."""
+
+    counts: Floats  # a row for each end, and a column for each action
+    totals: Floats  # three numbers: the two rows' sums, and the count of all readings
+    reach: Floats  # one number, which `hurdle.py` explains: that of all actions' events together
+
+
 class Residuals(NamedTuple):
     """Arrays have an entry per action, unless noted. They stay at 0 where a stated noise is taken on trust."""
 
@@ -27,11 +35,14 @@ class Residuals(NamedTuple):
     freedom: Floats  # the degrees of freedom of that sum, where the noise is checked
     spans: Floats  # how far apart the readings can lie, where it is learnt
     extent: Floats  # the lowest and the highest reading of any action, where the spans are learnt
+    is_bounded: bool  # whether the extent began as the user's bounds
+    ends: Ends
 
 
 def unused_residuals(size: int) -> Residuals:
     extent = np.array([math.inf, -math.inf])
-    return Residuals(False, False, False, np.zeros(size), np.zeros(size), np.zeros(size), extent)
+    ends = Ends(np.zeros((2, size)), np.zeros(3), np.zeros(1))
+    return Residuals(False, False, False, np.zeros(size), np.zeros(size), np.zeros(size), extent, False, ends)
 
 
 def blank_residuals(setting: Setting) -> Residuals:
@@ -43,7 +54,7 @@ def blank_residuals(setting: Setting) -> Residuals:
     if setting.bounds:
         residuals.extent[:] = setting.bounds
         residuals.spans[:] = np.ptp(residuals.extent)
-    return residuals._replace(is_learnt=True, learns_spans=True)
+    return residuals._replace(is_learnt=True, learns_spans=True, is_bounded=bool(setting.bounds))
 
 
 @kernel

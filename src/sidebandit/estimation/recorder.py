@@ -10,13 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.noise import cautious_variance, least_share
+from sidebandit.estimation.hurdle import all_events, atom_of, has_two_values, hurdle_variance, side_of
+from sidebandit.estimation.noise import Residuals, cautious_variance, least_share
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats
 from sidebandit.model.links import Links
 
 NO_CELL = -1
 _SINGLES = 100  # readings of a block, whose extremes stand in for those of all
+_MOST_RECOVERED = 0.25  # events per reading. The moments of a law without an atom mostly call for more
 
 
 class Recorder(NamedTuple):
@@ -70,7 +72,7 @@ def add_reading(recorder: Recorder, seen: int, value: float, weight: float) -> N
     averages.latest[seen] = value
     if residuals.is_learnt:
         residuals.squares[seen] += weight * residual * (value - averages.estimates[seen])
-        _learn_noise(averages, seen, value)
+        _learn_noise(averages, seen, value, weight)
         return
     averages.errors[seen] = averages.noise[seen] / math.sqrt(after)
     if residuals.is_checked and before > 0 and after < math.inf:
@@ -104,26 +106,88 @@ def refresh_nothing(recorder: Recorder) -> None:
 
 
 @kernel
-def _learn_noise(averages: Evidence, seen: int, value: float) -> None:
-    """A reading beyond the range so far changes the floor on every action's variance."""
+def _learn_noise(averages: Evidence, seen: int, value: float, weight: float) -> None:
+    """A new extreme changes every action's noise. So does an event, where its size is not the only one."""
     residuals = averages.residuals
+    is_shared = False
+    if residuals.learns_spans:
+        side = side_of(residuals)
+        is_shared = _note_range(residuals, seen, value, weight) or side != side_of(residuals)
+        is_shared |= side != 0 and value != atom_of(residuals, side) and not has_two_values(residuals)
+    if is_shared:
+        _write_all_noise(averages)
+    else:
+        _write_noise(averages, seen)
+
+
+@kernel
+def _note_range(residuals: Residuals, seen: int, value: float, weight: float) -> bool:
+    """True if the reading lies beyond the range so far."""
     extent = residuals.extent
-    first = seen
-    last = seen + 1
-    if residuals.learns_spans and not extent[0] <= value <= extent[1]:
-        extent[0] = min(extent[0], value)
-        extent[1] = max(extent[1], value)
+    ends = residuals.ends
+    ends.totals[2] += weight
+    if extent[0] < value < extent[1]:
+        return False
+    is_beyond = False
+    for end in range(2):
+        if value < extent[0] if end == 0 else value > extent[1]:
+            is_beyond = True
+            extent[end] = value
+            ends.totals[end] = 0.0
+            for j in range(len(residuals.spans)):
+                ends.counts[end, j] = 0.0
+        if value == extent[end]:
+            ends.totals[end] += weight
+            ends.counts[end, seen] += weight
+    if is_beyond:
         residuals.spans[:] = extent[1] - extent[0]
-        first = 0
-        last = len(residuals.spans)
-    for j in range(first, last):
-        readings = averages.counts[j]
-        if readings > 0:
-            variance = cautious_variance(residuals.squares[j], readings, residuals.spans[j], least_share(readings))
-            if variance == 0:  # until two readings differ there is no scale, and any one will do
-                variance = 1.0
-            averages.noise[j] = math.sqrt(variance)
-            averages.errors[j] = math.sqrt(variance / readings)
+    return is_beyond
+
+
+@kernel
+def _write_all_noise(averages: Evidence) -> None:
+    residuals = averages.residuals
+    side = side_of(residuals)
+    residuals.ends.reach[0] = 0.0
+    if side != 0:
+        pooled = all_events(residuals, side, averages.estimates, averages.counts)
+        residuals.ends.reach[0] = pooled.squares / pooled.sizes if pooled.number > 0 else residuals.spans[0]
+    for j in range(len(averages.counts)):
+        if averages.counts[j] > 0:
+            _write_noise(averages, j)
+
+
+@kernel
+def _write_noise(averages: Evidence, j: int) -> None:
+    residuals = averages.residuals
+    readings = averages.counts[j]
+    if side_of(residuals) != 0:
+        variance = hurdle_variance(residuals, j, averages.estimates[j], readings)
+    else:
+        variance = cautious_variance(residuals.squares[j], readings, residuals.spans[j], least_share(readings))
+    if variance == 0:  # until two readings differ there is no scale, and any one will do
+        variance = 1.0
+    averages.noise[j] = math.sqrt(variance)
+    averages.errors[j] = math.sqrt(variance / readings)
+
+
+def recover_ends(averages: Evidence) -> None:
+    """Where the ties at the ends were not stored, take as many as the moments allow. With two values that is exact."""
+    residuals = averages.residuals
+    ends = residuals.ends
+    if not residuals.learns_spans or ends.totals[2] > 0 or not averages.counts.any():
+        return
+    counts = averages.counts
+    sizes = counts * np.abs(np.nan_to_num(averages.estimates - residuals.extent[:, None]))
+    squares = residuals.squares + sizes**2 / np.where(counts > 0, counts, 1.0)
+    events = np.divide(sizes**2, squares, out=np.zeros(sizes.shape), where=squares > 0)  # by Cauchy and Schwarz
+    ends.counts[:] = counts - events.round(6)
+    ends.totals[2] = counts.sum()
+    if residuals.spans.any() and not math.isclose(ends.counts.sum(), counts.sum()):  # there are more values than two
+        ends.counts[events.sum(axis=1) > _MOST_RECOVERED * counts.sum()] = 0.0
+    ends.totals[:2] = ends.counts.sum(axis=1)
+    if side_of(residuals) != 0:
+        _write_all_noise(averages)
 
 
 def carry_averages(old: Recorder, new: Recorder) -> None:
@@ -140,6 +204,9 @@ def carry_averages(old: Recorder, new: Recorder) -> None:
         after.noise[:size] = before.noise
         after.residuals.extent[:] = before.residuals.extent
         after.residuals.spans[:] = before.residuals.spans[0]
+        after.residuals.ends.counts[:, :size] = before.residuals.ends.counts
+        after.residuals.ends.totals[:] = before.residuals.ends.totals
+        after.residuals.ends.reach[:] = before.residuals.ends.reach
     else:
         # Counts are in units of an action's least noisy reading, and the new action may give a better one.
         noisy = np.flatnonzero(old.links.noise > 0)

@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 from sidebandit.estimation.changes import FIRST_BLOCK, MOST_BLOCKS, BlockSums, first_moved, reading_sums
 from sidebandit.estimation.contract import Arrays, Estimator
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around, best_of, mean_widths
+from sidebandit.estimation.hurdle import side_of
+from sidebandit.estimation.intervals import (
+    Coverage,
+    Estimates,
+    Widths,
+    around,
+    best_of,
+    hurdle_widths,
+    lopsided,
+    mean_widths,
+)
 from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.stopping import compare_with_best, stopping_rule
 from sidebandit.model.arrays import Floats, Mask
@@ -82,7 +92,10 @@ class IndependentMeans(Stationary):
         means = self.averages.estimates.copy()
         best = best_of(means, candidates)
         errors, widths = mean_widths(self.averages, self.averages.errors, coverage)
-        return around(best, means, Widths(errors, widths, widths + widths[best]))
+        if side_of(self.averages.residuals) == 0 or not coverage.is_anytime:
+            return around(best, means, Widths(errors, widths, widths + widths[best]))
+        falls, rises = hurdle_widths(self.averages, means, self.averages.counts, coverage.risk / len(means))
+        return lopsided(best, means, errors, falls, rises)
 
     def best(self, candidates: Mask) -> int:
         return best_of(self.averages.estimates, candidates)

@@ -12,6 +12,16 @@ import numpy as np
 
 from sidebandit.errors import InputError, number
 from sidebandit.estimation.evidence import Evidence
+from sidebandit.estimation.hurdle import (
+    Events,
+    all_events,
+    atom_of,
+    cautious_reach,
+    cost_of_looking,
+    events_of,
+    hurdle_width,
+    side_of,
+)
 from sidebandit.estimation.intervals import MIXTURE
 from sidebandit.estimation.noise import Residuals, excess_variances
 from sidebandit.jit import kernel
@@ -35,6 +45,8 @@ class RuleInputs(NamedTuple):
     excess: Floats  # each action's variance over the stated one
     residuals: Residuals
     total: float  # of the counts
+    side: float  # of the atom on which events lie; 0 if there is none
+    events: Events  # of all actions
 
 
 class StoppingRule(NamedTuple):
@@ -61,9 +73,12 @@ def stopping_rule(links: Links, confidence: float) -> StoppingRule:
 def rule_inputs(evidence: Evidence, excess: Floats) -> RuleInputs:
     """In compiled code only a kernel may call this: other functions count references, and would free the arrays."""
     excess_variances(evidence.residuals, evidence.noise, excess)
-    return RuleInputs(
-        evidence.estimates, evidence.counts, evidence.noise, excess, evidence.residuals, sum_of(evidence.counts)
-    )
+    residuals = evidence.residuals
+    means = evidence.estimates
+    counts = evidence.counts
+    side = side_of(residuals)
+    events = all_events(residuals, side, means, counts) if side != 0 else Events(0.0, 0.0, 0.0)
+    return RuleInputs(means, counts, evidence.noise, excess, residuals, sum_of(counts), side, events)
 
 
 @kernel
@@ -83,7 +98,7 @@ def compare_with_best(evidence: Evidence, candidates: Mask, rule: StoppingRule) 
         elif counts[j] == 0 or is_early:
             rule.advantages[j] = math.inf
         else:
-            square = threshold(rule.exponent, counts[best], counts[j])
+            square = 2 * rule.exponent + _cost_of_looking(inputs, best) + _cost_of_looking(inputs, j)
             fall = half_width(inputs, best, -1.0, counts[best], square, rule.exponent)
             rise = half_width(inputs, j, 1.0, counts[j], square, rule.exponent)
             rule.advantages[j] = means[j] - means[best] + hypot(fall, rise)
@@ -119,12 +134,6 @@ def is_settled(rule: StoppingRule, tolerance: float) -> bool:
 
 
 @kernel
-def threshold(exponent: float, readings: float, other_readings: float) -> float:
-    """The ellipse's squared radius, in standard errors."""
-    return 2 * exponent + _cost_of_looking(readings) + _cost_of_looking(other_readings)
-
-
-@kernel
 def half_width(inputs: RuleInputs, j: int, direction: float, readings: float, square: float, exponent: float) -> float:
     """The ellipse's half axis: how far above (+1) or below (−1) its estimate the mean of j may lie."""
     if readings == math.inf:
@@ -137,6 +146,10 @@ def half_width(inputs: RuleInputs, j: int, direction: float, readings: float, sq
         return float(inputs.noise[j] * spread * math.sqrt(square))
     if readings < FEWEST_READINGS or residuals.spans[j] == 0:
         return math.inf
+    if inputs.side != 0:
+        # The ellipse needs a width that grows at least in proportion to its radius. Towards the atom, a coin's does not.
+        normal = math.sqrt(square * max(0.0, residuals.squares[j]) / inputs.counts[j] / readings)
+        return max(normal, hurdle_width(residuals, inputs.means[j], _reach(inputs, j), readings, square, direction))
     ahead = residuals.spans[j]  # how far a reading can lie from the mean, in this direction
     behind = 0.0  # and in the other
     if residuals.learns_spans:
@@ -160,5 +173,16 @@ def _student(square: float, freedom: float) -> float:
 
 
 @kernel
-def _cost_of_looking(readings: float) -> float:
+def _cost_of_looking(inputs: RuleInputs, j: int) -> float:
+    """Action j's part of the ellipse's squared radius."""
+    readings = inputs.counts[j]
+    if inputs.side != 0:
+        excess = inputs.side * (inputs.means[j] - atom_of(inputs.residuals, inputs.side))
+        return cost_of_looking(excess, _reach(inputs, j), readings)
     return math.log1p(readings / MIXTURE) if readings < math.inf else 0.0
+
+
+@kernel
+def _reach(inputs: RuleInputs, j: int) -> float:
+    own = events_of(inputs.residuals, inputs.side, j, inputs.means[j], inputs.counts[j])
+    return cautious_reach(inputs.residuals, own, inputs.events)

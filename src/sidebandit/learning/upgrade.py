@@ -37,7 +37,7 @@ _Layout = list[tuple[str, str, tuple[int, ...]]]  # each array's name, type and 
 _MARK = b"sidebandit model"
 _MARKED_BYTES = len(_MARK) + 5 * 8  # with the counts of the latest checkpoint
 _CHECKPOINT_HEADER = struct.Struct("<7q")  # its counts, and the sizes of its snapshot and its model
-NOT_IN_ALL_FORMS = ("backlog.",)  # arrays that may differ between a converted state and one rebuilt from its log
+NOT_IN_ALL_FORMS = ("backlog.", "ends.")  # arrays that may differ between a converted state and a rebuilt one
 
 
 def saved_learner(document: dict[str, Any], definition: Definition) -> Container:

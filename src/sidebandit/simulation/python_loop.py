@@ -20,7 +20,7 @@ from sidebandit.model.round import Contexts, Round
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.censoring import censorings_of
 from sidebandit.simulation.agent import Agent
-from sidebandit.simulation.sampling import draw_graph, edges_for
+from sidebandit.simulation.sampling import draw_graph, draw_size, edges_for
 from sidebandit.simulation.stop import Goal, Stop
 
 _ROUNDS_BETWEEN_PAUSES = 32
@@ -142,7 +142,12 @@ class _ReadingAnswers:
         links = self._links_of[action]
         seen = edges.links.seen[links]
         values = stretch.payoffs[row, seen]
-        if self._world.is_bernoulli:
+        sizes = self._world.sizes
+        if sizes:
+            buys = self._rng.random(len(seen)) < values / sizes.means[seen]
+            values = np.zeros(len(seen))
+            values[buys] = [draw_size(sizes, j, self._rng) for j in seen[buys]]
+        elif self._world.is_bernoulli:
             values = (self._rng.random(len(seen)) < values).astype(float)
         elif self._world.start_steps is None:
             values = values + edges.noise[links] * self._rng.standard_normal(len(seen))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from sidebandit.environments.world import ALWAYS, Graphs, World
+from sidebandit.environments.world import ALWAYS, Graphs, Sizes, World
 from sidebandit.estimation.evidence import note_missed
 from sidebandit.estimation.recorder import NO_CELL, Recorder
 from sidebandit.estimation.view import View, look_gain, open_round
@@ -18,6 +18,7 @@ from sidebandit.model.links import Links
 from sidebandit.policies.contract import Policy, follows_changing_links
 
 _NO_GRAPHS = Graphs(False, np.zeros((0, 0), bool), 1.0, 1.0, np.zeros(0, np.int64))
+_NO_SIZES = Sizes(np.zeros(0), 0.0, np.zeros(0))
 
 
 class Edges(NamedTuple):
@@ -40,6 +41,7 @@ class Sampler(NamedTuple):
     edges: Edges
     payoffs: Floats  # of this round
     is_bernoulli: bool
+    sizes: Sizes  # with no means, unless the successes have sizes
     is_given: bool  # whether the payoffs are the readings of a user's environment, with NaN for none
     table: Floats  # the distinct rows of payoffs, where each round draws one
     cumulative: Floats  # per row: the chance of it or an earlier one
@@ -72,6 +74,7 @@ def sampler_for(world: World, edges: Edges, recorder: Recorder, is_plain: bool) 
         edges=edges,
         payoffs=np.zeros(len(world.problem.feedback)),
         is_bernoulli=world.is_bernoulli,
+        sizes=world.sizes or _NO_SIZES,
         is_given=world.start_steps is not None,
         table=np.zeros((0, 0)),
         cumulative=np.zeros(0),
@@ -145,6 +148,8 @@ def _draw_any(sampler: Sampler, recorder: Recorder, view: View, action: int, pla
             continue
         if sampler.is_given:
             recorder.add_reading(recorder, seen, payoff, edges.links.weights[link])
+        elif len(sampler.sizes.means) > 0:
+            _read_revenue(sampler, recorder, link, readings, rng)
         elif sampler.is_bernoulli:
             _read_bernoulli(recorder, seen, edges.links.weights[link], readings, _successes(readings, payoff, rng))
         else:
@@ -212,6 +217,25 @@ def _read_bernoulli(recorder: Recorder, seen: int, weight: float, readings: int,
         if group > 0:
             recorder.add_reading(recorder, seen, float(value), group * weight)
             recorder.add_scatter(recorder, seen, 0.0, group - 1)
+
+
+@kernel
+def _read_revenue(sampler: Sampler, recorder: Recorder, link: int, readings: int, rng: Generator) -> None:
+    """The zeros are one group, and each purchase is drawn."""
+    seen = sampler.edges.links.seen[link]
+    weight = sampler.edges.links.weights[link]
+    purchases = _successes(readings, sampler.payoffs[seen] / sampler.sizes.means[seen], rng)
+    if purchases < readings:
+        _read_bernoulli(recorder, seen, weight, readings - purchases, 0)
+    for _ in range(purchases):
+        recorder.add_reading(recorder, seen, draw_size(sampler.sizes, seen, rng), weight)
+
+
+@kernel
+def draw_size(sizes: Sizes, action: int, rng: Generator) -> float:
+    if len(sizes.factors) > 0:
+        return float(sizes.means[action] * sizes.factors[int(rng.random() * len(sizes.factors))])
+    return float(sizes.means[action] * math.exp(sizes.sigma * (rng.standard_normal() - sizes.sigma / 2)))
 
 
 @kernel

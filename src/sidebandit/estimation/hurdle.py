@@ -1,0 +1,210 @@
+"""Readings that mostly tie at one end of their range: clicks, revenue, rare costs.
+
+That end is the *atom*. Any other reading is an *event*, and its distance from the atom is its *size*. A reading whose
+mean lies μ from the atom has the variance μ (r − μ), where the *reach* r is E[size²] / E[size]. So it scatters like a
+coin that pays r or nothing, and we use that coin's likelihood. With only two values r is their distance, and the
+likelihood is exact.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sidebandit.estimation.noise import Residuals, least_share
+from sidebandit.jit import kernel
+from sidebandit.jit.arithmetic import squared
+from sidebandit.model.arrays import Floats
+
+_FEWEST_TIES = 2.0
+_YOUNG = 10.0  # events of all actions: at so many, doubt about the sizes' scale still doubles a width
+_UNSEEN_SIZES = 1.0  # as large as the largest so far, since a skewed sample mostly underrates the reach
+_SIZES_DIFFER = 0.1  # the variance of the log of an action's mean size, before any is seen
+_PRIOR_EVENTS = 1.0  # the weight of the common rate
+_TOWARDS = 2 / 3
+_PRIOR_ACTIONS = 2.0  # the weight of that guess
+
+
+class Events(NamedTuple):
+    """One action's, or those of all."""
+
+    number: float
+    sizes: float  # their sum
+    squares: float  # the sum of the sizes' squares
+
+
+class EventPrior(NamedTuple):
+    """What the actions have in common, and how much of its own an action needs to count as much."""
+
+    side: float
+    rate: float
+    readings: float  # the weight of that rate
+    size: float
+    events: float  # the weight of that size
+    dispersion: float  # the sizes' squared coefficient of variation within an action
+
+
+@kernel
+def side_of(residuals: Residuals) -> float:
+    """+1 if the events lie above an atom, −1 if below one, and 0 unless half of all readings tie at one end."""
+    totals = residuals.ends.totals
+    ties = max(totals[0], totals[1])
+    if ties < _FEWEST_TIES or 2 * ties < totals[2] or residuals.spans[0] == 0:
+        return 0.0
+    return 1.0 if totals[0] >= totals[1] else -1.0
+
+
+@kernel
+def has_two_values(residuals: Residuals) -> bool:
+    """Whether every reading lies at one of the two ends, `residuals.extent`."""
+    totals = residuals.ends.totals
+    return bool(side_of(residuals) != 0 and totals[0] + totals[1] >= totals[2] * (1 - 1e-12))
+
+
+@kernel
+def atom_of(residuals: Residuals, side: float) -> float:
+    return float(residuals.extent[0 if side > 0 else 1])
+
+
+@kernel
+def events_of(residuals: Residuals, side: float, j: int, mean: float, readings: float) -> Events:
+    """From the average and the count of action j's readings."""
+    number = readings - residuals.ends.counts[0 if side > 0 else 1, j]
+    excess = side * (mean - atom_of(residuals, side))
+    if not (number > 1e-12 * readings and excess > 0):
+        return Events(0.0, 0.0, 0.0)
+    return Events(number, readings * excess, residuals.squares[j] + readings * excess * excess)
+
+
+@kernel
+def all_events(residuals: Residuals, side: float, means: Floats, counts: Floats) -> Events:
+    number = 0.0
+    sizes = 0.0
+    squares = 0.0
+    for j in range(len(counts)):
+        own = events_of(residuals, side, j, means[j], counts[j])
+        number += own.number
+        sizes += own.sizes
+        squares += own.squares
+    return Events(number, sizes, squares)
+
+
+@kernel
+def coin_width(excess: Any, reach: Any, readings: Any, square: Any, direction: float) -> Any:
+    """How far beyond (+1) or short of (−1) its average the mean of a coin that pays `reach` may lie. Arrays will do.
+
+    It solves n d² = square · V(average + 2d / 3), for the coin's variance V. By Jensen's inequality, twice the log of
+    the likelihood ratio is at least `square` there.
+    """
+    share = square / readings
+    slope = direction * share * (reach - 2 * excess) / 3
+    curve = 1 + 4 * share / 9
+    return (slope + np.sqrt(slope * slope + curve * share * np.abs(excess * (reach - excess)))) / curve
+
+
+@kernel
+def cost_of_looking(excess: float, reach: float, readings: float) -> float:
+    """What it adds to `square`, that an interval must hold at all times. It grows with the events, not the readings."""
+    chance = min(1.0, max(0.0, excess / reach))
+    return math.log1p(readings * chance * (1 - chance))
+
+
+@kernel
+def cautious_reach(residuals: Residuals, own: Events, pooled: Events) -> float:
+    """An action's own reach or that of all, whichever is more: it may not have met its large sizes yet."""
+    span = residuals.spans[0]
+    if pooled.number == 0 or has_two_values(residuals):
+        return float(span)
+    unseen = 0.0 if residuals.is_bounded else _UNSEEN_SIZES * span
+    reach = (pooled.squares + unseen * unseen) / (pooled.sizes + unseen)
+    return max(reach, own.squares / own.sizes) if own.number > 0 else reach
+
+
+@kernel
+def hurdle_width(
+    residuals: Residuals, mean: float, reach: float, readings: float, square: float, direction: float
+) -> float:
+    """How far above (+1) or below (−1) an estimate the mean may lie, if the estimate is worth so many readings."""
+    side = side_of(residuals)
+    span = residuals.spans[0]
+    excess = min(reach, max(0.0, side * (mean - atom_of(residuals, side))))
+    outward = side * direction
+    room = span - excess if outward > 0 else excess
+    # A reading with a chance of square / 2n stays away for n readings about as often as the risk allows.
+    unseen = room * -math.expm1(-square / (2 * readings))
+    width = max(unseen, min(room, float(coin_width(excess, reach, readings, square, outward))))
+    if outward < 0 or residuals.is_bounded:
+        return float(width)
+    events = residuals.ends.totals[2] - residuals.ends.totals[0 if side > 0 else 1]
+    doubt = squared(_YOUNG / events) * coin_width(0.0, span, readings, square, 1.0)
+    return float(width + doubt)
+
+
+@kernel
+def hurdle_variance(residuals: Residuals, j: int, mean: float, readings: float) -> float:
+    """That of one reading, as a policy should take it: its error then spans the likelihood's longer tail."""
+    side = side_of(residuals)
+    own = events_of(residuals, side, j, mean, readings)
+    reach = residuals.spans[j]
+    if not has_two_values(residuals):
+        common = residuals.ends.reach[0]
+        reach = (own.squares + common * common) / (own.sizes + common)
+    excess = min(reach, own.sizes / readings)
+    square = 1 + math.log1p(readings)
+    width = coin_width(excess, reach, readings, square, 1.0 if 2 * excess < reach else -1.0)
+    return float(max(bounded_floor(residuals, readings), readings * width * width / square))
+
+
+@kernel
+def bounded_floor(residuals: Residuals, readings: float) -> float:
+    """The least variance for a policy, where the user has said that an event may be larger than the usual ones."""
+    if not residuals.is_bounded or has_two_values(residuals):
+        return 0.0
+    return least_share(readings) * squared(residuals.spans[0])
+
+
+@kernel
+def event_prior(residuals: Residuals, side: float, means: Floats, counts: Floats) -> EventPrior:
+    """From all actions' events, by the method of moments."""
+    pooled = all_events(residuals, side, means, counts)
+    rate = (pooled.number + 1) / (residuals.ends.totals[2] + 2)
+    readings = _PRIOR_EVENTS / (rate * (1 - rate))
+    if pooled.number == 0 or has_two_values(residuals):
+        return EventPrior(side, rate, readings, residuals.spans[0], 1.0, 0.0)
+    mean = pooled.sizes / pooled.number
+    scatter = 1.0  # one event's worth of an exponential law
+    freedom = 1.0
+    for j in range(len(counts)):
+        own = events_of(residuals, side, j, means[j], counts[j])
+        if own.number > 1:
+            scatter += own.number * max(0.0, own.number * own.squares / squared(own.sizes) - 1)
+            freedom += own.number - 1
+    dispersion = scatter / freedom
+    between = _PRIOR_ACTIONS * _SIZES_DIFFER
+    actions = _PRIOR_ACTIONS
+    for j in range(len(counts)):
+        own = events_of(residuals, side, j, means[j], counts[j])
+        if own.number > 0:
+            noise = dispersion / own.number
+            trust = squared(_SIZES_DIFFER / (_SIZES_DIFFER + noise))
+            between += trust * (squared(math.log(own.sizes / own.number / mean)) - noise)
+            actions += trust
+    return EventPrior(side, rate, readings, mean, dispersion / max(_SIZES_DIFFER, between / actions), dispersion)
+
+
+@kernel
+def event_belief(residuals: Residuals, prior: EventPrior, j: int, mean: float, readings: float) -> tuple[float, float]:
+    """Action j's rate times its size, each drawn towards the prior; and the reach of a coin that is as uncertain."""
+    own = events_of(residuals, prior.side, j, mean, readings)
+    events = own.number + prior.rate * prior.readings
+    size = (own.sizes + prior.events * prior.size) / (own.number + prior.events)
+    reach = size * (1 + prior.dispersion * events / (own.number + prior.events))
+    return size * events / (readings + prior.readings), reach
+
+
+@kernel
+def variance_towards(excess: float, target: float, reach: float) -> float:
+    """The variance at which a normal mean is about as likely to lie at `target` as a coin's is, or more likely."""
+    between = excess + _TOWARDS * (target - excess)
+    widest = min(max(reach / 2, min(excess, between)), max(excess, between))
+    return widest * (reach - widest)
