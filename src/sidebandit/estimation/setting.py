@@ -12,6 +12,7 @@ from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.links import Links
 from sidebandit.model.problem import Bounds
 from sidebandit.model.sense import MAXIMIZE, Sense
+from sidebandit.model.window import WindowLength
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.censoring import Censoring
 
@@ -31,6 +32,7 @@ class Setting:
     censorings: Sequence[Censoring] = ()  # one for each number in the outcome, where plays cut it off
     features: Features | None = None
     drift: bool = False
+    window: WindowLength | None = None
     sense: Sense = MAXIMIZE  # of the rounds as they are told
     is_live: bool = False  # whether intervals and verdicts may be asked for, whatever the policy reads
     checks_noise: bool = False  # whether a stated noise is tested against the readings

@@ -17,6 +17,7 @@ from sidebandit.model.feedback import Feedback, feedback_of, for_real_data, matr
 from sidebandit.model.matrix import Neighbours, NoiseMatrix
 from sidebandit.model.problem import Bounds, as_bounds, as_feedback
 from sidebandit.model.sense import Sense, as_sense
+from sidebandit.model.window import WindowLength
 from sidebandit.policies.catalog import BUILT_IN, as_policy, built_in
 from sidebandit.policies.contract import Policy, Prepared, prepare
 from sidebandit.scenarios import Scenario
@@ -37,6 +38,7 @@ class Definition:
     features: Features | None = None
     drift: bool = False
     explore: float = 0.0  # the share of decisions that are left to chance
+    window: WindowLength | None = None
 
     @cached_property
     def feedback(self) -> Feedback:
@@ -78,13 +80,17 @@ class Definition:
             censorings=self.censorings,
             features=self.features,
             drift=self.drift,
+            window=self.window,
             sense=self.sense,
         )
 
-    def with_action(self, name: Name, sees: Neighbours, seen_by: Neighbours) -> "Definition":
+    def with_action(self, name: Name, sees: Neighbours, seen_by: Neighbours, decisions: int) -> "Definition":
+        """With an action that is added after so many decisions."""
         check_text(name)
         if not isinstance(self.source, Scenario):
-            return replace(self, source=feedback_of(matrix_of(self.source).with_action(name, sees, seen_by)))
+            source = feedback_of(matrix_of(self.source).with_action(name, sees, seen_by))
+            window = self.window and self.window._replace(added_after=(*self.window.added_after, decisions))
+            return _checked_for_window(replace(self, source=source, window=window))
         if sees is not None or seen_by is not None:
             raise InputError("In a scenario, the levels decide who sees whom. Leave out sees and seen_by.")
         return replace(self, source=with_levels(self.source, [*self.source.levels, name]))
@@ -106,6 +112,12 @@ class Definition:
         }
         options = {"features": self.features and self.features.given, "drift": self.drift, "explore": self.explore}
         document |= {name: value for name, value in options.items() if value}
+        if self.window:
+            document["window"] = {
+                "length": self.window.length,
+                "unit": "seconds" if self.window.is_timed else "decisions",
+                "added_after": list(self.window.added_after),
+            }
         if isinstance(source, Scenario):
             return document | {"scenario": scenario_document(source)}
         sigma = "learn" if source.learns_noise else to_text(matrix_of(source).sigma)
@@ -137,6 +149,7 @@ def define(
     features: Any = None,
     drift: Any = False,
     explore: Any = 0.0,
+    window: WindowLength | None = None,
 ) -> Definition:
     """A definition from users' arguments."""
     definition = Definition(
@@ -149,7 +162,9 @@ def define(
         as_features(features),
         flag(drift, mention("drift")),
         between(explore, mention("explore"), high=1) if explore else 0.0,
+        window,
     )
+    _checked_for_window(definition)
     _ = definition.prepared  # refuses a policy that cannot run here, before anything is stored
     return definition
 
@@ -162,7 +177,28 @@ def from_document(document: dict[str, Any], policy: str | Policy | None, scenari
     policy = built_in(stored["name"], stored["parameters"]) if policy is None else policy
     rest = (document[key] for key in ("horizon", "bounds", "seed", "minimize"))
     options = {name: document[name] for name in ("features", "drift", "explore") if name in document}
+    if "window" in document:
+        window = document["window"]
+        options["window"] = WindowLength(window["length"], window["unit"] == "seconds", tuple(window["added_after"]))
     return define(_source(document, scenario), policy, *rest, **options)
+
+
+def _checked_for_window(definition: Definition) -> Definition:
+    if definition.window and definition.scenario:
+        raise InputError(
+            Message(
+                "In a scenario every round has an outcome to tell, so silence cannot count as 0. Leave out `window`; "
+                "outcomes may come late without it."
+            )
+        )
+    if definition.window and matrix_of(definition.feedback).links.exact.any():
+        raise InputError(
+            Message(
+                "The feedback has exact readings, so one silence would make a mean 0 for good. Leave out `window`, or "
+                "let the noise be learnt."
+            )
+        )
+    return definition
 
 
 def _is_built_in(policy: Policy) -> bool:

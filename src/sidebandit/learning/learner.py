@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sidebandit.errors import InputError, between, whole
+from sidebandit.estimation.context.features import encoded
 from sidebandit.estimation.intervals import as_frame
 from sidebandit.estimation.outcomes.informative import check_rounds
 from sidebandit.learning.definition import define
@@ -19,13 +20,14 @@ from sidebandit.learning.rounds.graphs import Graph, PendingGraphs
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Status, status_of
 from sidebandit.locks import fork_safe_lock
-from sidebandit.messages import mention, warn
+from sidebandit.messages import Message, mention, warn
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.keys import key_text
 from sidebandit.model.matrix import Neighbours
 from sidebandit.model.problem import Bounds
 from sidebandit.model.round import NO_ACTION, Outcome, Round, as_history, unanswered
+from sidebandit.model.window import in_decisions
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
 
@@ -56,6 +58,8 @@ class Learner:
             number or a category, and may be missing.
         drift: The means move with time. How fast is learnt.
         explore: The share of decisions that are left to chance, so that every action may be seen in any round.
+        window: Only successes are told, and silence counts as 0 after so many more decisions. Until then a decision
+            counts in part, by its action's delay, which is learnt.
 
     >>> from sidebandit import Feedback, Learner
     >>> learner = Learner(Feedback.full(["tea", "coffee"], sigma=0.1))
@@ -85,8 +89,11 @@ class Learner:
         features: Iterable[str] | int | None = None,
         drift: bool = False,
         explore: float = 0.0,
+        window: int | None = None,
     ) -> None:
-        definition = define(feedback, policy, horizon, bounds, seed, minimize, features, drift, explore)
+        definition = define(
+            feedback, policy, horizon, bounds, seed, minimize, features, drift, explore, in_decisions(window)
+        )
         self._begin(State(definition), set(), Counter(), PendingGraphs())
 
     @property
@@ -102,8 +109,13 @@ class Learner:
             return self.actions[best] if best >= 0 else None
 
     @property
+    def asked(self) -> int:
+        """How many decisions there have been. Just after an `ask`, it is that decision's number."""
+        return int(self._state.view.clock[0])
+
+    @property
     def pending(self) -> int:
-        """How many plays were asked for and are not yet told or expired."""
+        """How many plays were asked for and are not yet told, expired or past their window."""
         return int(self._state.view.pending.sum())
 
     def ask(
@@ -124,7 +136,8 @@ class Learner:
             if available is None and context is None and feedback is None and state.asks_plainly:
                 return state.ask_plainly()
             if context is None and feedback is None and not (state.definition.features or state.definition.explore):
-                return state.actions[state.ask(None if available is None else state.mask(available))]
+                mask = None if available is None else state.mask(available)
+                return state.actions[state.decide(mask, None, None).action if state.late else state.ask(mask)]
             return self.ask_many(1, available, context=context, feedback=feedback)[0]
 
     def ask_many(
@@ -150,11 +163,12 @@ class Learner:
             state = self._state
             count = whole(count, "count", 0, MOST_AT_ONCE)
             mask = state.mask(available)
-            row = state.reader.context(context)
+            values = state.reader.values(context)
             graph = state.reader.graph(feedback)
-            if state.definition.explore:
-                plays = [state.draw(mask, row, graph).action for _ in range(count)]
+            if state.definition.explore or state.late:
+                plays = [state.decide(mask, values, graph).action for _ in range(count)]
             else:
+                row = None if values is None else encoded(values)
                 plays = [state.ask(mask, row, graph) for _ in range(count)]
             if graph:
                 for action, times in Counter(plays).items():
@@ -171,6 +185,7 @@ class Learner:
         context: Any = None,
         sigma: float | Mapping[Any, float] | None = None,
         feedback: Feedback | None = None,
+        decision: int | None = None,
     ) -> None:
         """Report a round. Answers may come late and in any order.
 
@@ -183,13 +198,17 @@ class Learner:
             sigma: These readings' own noise: one standard deviation, or a dict by action. An action in the dict may
                 be one that the play does not usually show.
             feedback: That round's. There is no need if the pending decisions and the readings leave no doubt.
+            decision: With a window, the number of the decision that this answers, from `asked`. The delays are then
+                learnt sooner, and the intervals are narrower.
         """
         with self._lock:
             if key is not None and key_text(key) in self._keys:
                 return
-            is_plain = instead_of is None and context is None and sigma is None and feedback is None
+            is_plain = (
+                instead_of is None and context is None and sigma is None and feedback is None and decision is None
+            )
             if not is_plain or self._graphs.by_action or not self._state.take_plain_answer(action, readings):
-                self._take_answer(action, readings, instead_of, context, sigma, feedback)
+                self._take_answer(action, readings, instead_of, context, sigma, feedback, decision)
             if key is not None:
                 self._keys.add(key_text(key))
             self._answers += 1
@@ -198,13 +217,16 @@ class Learner:
                 self._warn_of_faults()
 
     def expire(self, action: Name) -> None:
-        """Give up on a pending play whose answer will never come.
+        """Give up on a pending play whose answer will never come. With a window, the latest then does not count as 0.
 
         Args:
             action: What was asked for.
         """
         with self._lock:
             position = self._pending_position(action)
+            if self._state.late:
+                self._state.late.expire(self._state.late.pending_id(position))
+                return
             self._graphs.end(position, self._state.pending[position], None)
             self._state.apply(unanswered(position))
 
@@ -259,7 +281,7 @@ class Learner:
                 old.retired[position] = False
                 old.restart(old.rng)
                 return
-            new = State(old.definition.with_action(name, sees, seen_by))
+            new = State(old.definition.with_action(name, sees, seen_by, self.asked))
             for outcome, times in self._outcomes.items():
                 new.count(as_history(new.reader.read(*outcome)), times)
             new.carry_over(old)
@@ -294,7 +316,7 @@ class Learner:
             for note in where.notes:
                 warn(note, stacklevel=2)
             self._warn_of_faults()
-            return as_frame(found, state.actions, state.view.evidence.plays, state.retired)
+            return as_frame(found, state.actions, state.plays(), state.retired)
 
     def status(self, tolerance: float = 0.0, confidence: float = 0.95, *, context: Any = None) -> Status:
         """Say which action is best so far, and whether that is settled, whatever the pending answers show.
@@ -376,9 +398,18 @@ class Learner:
                 warn(note, stacklevel=3)
 
     def _take_answer(
-        self, action: Name, readings: Any, instead_of: Name | None, context: Any, sigma: Any, feedback: Feedback | None
+        self,
+        action: Name,
+        readings: Any,
+        instead_of: Name | None,
+        context: Any,
+        sigma: Any,
+        feedback: Feedback | None,
+        decision: int | None,
     ) -> None:
         state = self._state
+        if decision is not None and not state.late:
+            raise InputError(Message("Without a `window`, it does not matter which decision. Leave out `decision`."))
         if sigma is None and feedback is None and not self._graphs.by_action:
             round_ = state.reader.read(action, readings)
             graph = None
@@ -386,6 +417,9 @@ class Learner:
             round_, graph = self._read_on_its_graph(action, readings, instead_of, sigma, feedback)
         if context is not None or state.definition.features:
             round_ = state.reader.in_context(round_, context)
+        if state.late:
+            state.late.tell(round_, decision, None if instead_of is None else state.names.position(instead_of))
+            return
         if instead_of is not None or round_.asked == NO_ACTION or state.pending[round_.asked] == 0:
             round_ = round_._replace(asked=self._overruled(instead_of))
             if round_.asked == NO_ACTION:

@@ -12,22 +12,25 @@ from numpy.typing import NDArray
 from sidebandit.errors import LARGEST, InputError
 from sidebandit.estimation.context.features import Value, encoded
 from sidebandit.estimation.contract import Arrays, copy_into
+from sidebandit.estimation.delays.estimator import LateSuccesses
+from sidebandit.estimation.delays.queue import Context
 from sidebandit.estimation.intervals import Coverage, Estimates, under_concavity
 from sidebandit.estimation.pending import blank_backlog
 from sidebandit.estimation.view import View, bare
 from sidebandit.jit.tiers import Tiered
 from sidebandit.learning import exploring, kernels
 from sidebandit.learning.definition import Definition
+from sidebandit.learning.late import LateAnswers
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import Graph, weight
 from sidebandit.messages import mention
 from sidebandit.model.actions import Name
-from sidebandit.model.arrays import Mask
+from sidebandit.model.arrays import Integers, Mask
 from sidebandit.model.block import empty_block, is_empty
 from sidebandit.model.feedback import matrix_of
 from sidebandit.model.links import pair_codes
 from sidebandit.model.round import NO_ACTION, Contexts, Round, Shows
-from sidebandit.policies.contract import compiled_part, hand_back, view_for_python
+from sidebandit.policies.contract import CompiledPolicy, compiled_part, hand_back, view_for_python
 
 _LOWEST = -LARGEST
 
@@ -50,13 +53,20 @@ class State:
         self.actions = self.names.names
         self.policy = definition.prepared.policy
         self.estimator, self.view = definition.prepared.start(definition.horizon)
+        self.late: LateAnswers | None = None
+        if definition.window:
+            # A policy that keeps its conclusions must not draw any from an estimate of what is still to come.
+            counts_young = not (isinstance(self.policy, CompiledPolicy) and self.policy.needs_fixed_means)
+            self.estimator = LateSuccesses(self.estimator, counts_young)
+            self.late = LateAnswers(self, self.estimator)
+            self._update_view()
         if definition.seed:  # the default seed leaves ties to the order in which the actions were given
             np.random.default_rng(np.random.SeedSequence(definition.seed).spawn(1)[0]).shuffle(self.view.order)
         size = len(self.actions)
         self.retired = np.zeros(size, bool)
         self.backlog = blank_backlog(size)
         self.asks_plainly = self.estimator.is_always_current and not definition.explore
-        self._is_told_plainly = self.estimator.is_stationary
+        self._is_told_plainly = self.estimator.is_stationary and not self.late
 
         # Readings reach compiled code through these.
         self._seen = np.zeros(size, np.int64)
@@ -113,6 +123,16 @@ class State:
             hand_back(self.policy, self.python_view, self.policy_state, self.block, self.rng)
         return self.actions[self.ask()]
 
+    def decide(self, available: Mask | None, values: list[Value] | None, graph: Graph | None) -> exploring.Draw:
+        """As `draw`, from the features' values. With a window, the decision is open from now on."""
+        context = None if values is None else encoded(values)
+        if not self.late:
+            return self.draw(available, context, graph)
+        self.late.estimator.context = tuple(values or ())
+        drawn = self.draw(available, context, graph)
+        self.late.add_decision(drawn.action, self.late.estimator.context)
+        return drawn
+
     def draw(self, available: Mask | None, context: Contexts | None, graph: Graph | None) -> exploring.Draw:
         """As `ask`, with the share of decisions that is left to chance."""
         explore = self.definition.explore
@@ -131,11 +151,18 @@ class State:
             self.block.size[0] = 0
         return drawn
 
-    def count_decision(self, action: int) -> None:
+    def count_decision(self, action: int, context: Context = ()) -> None:
         """Count a decision that the policy did not make here: one from a log, or a user's own (NO_ACTION)."""
         self.view.clock[0] += 1
         if action != NO_ACTION:
             self.pending[action] += 1
+        if self.late:
+            self.late.add_decision(action, context)
+
+    def plays(self) -> Integers:
+        """Per action, the plays that have been answered; with a window, by silence too."""
+        plays = self.view.evidence.plays
+        return plays + self.late.window.open.told_counts(len(plays)) if self.late else plays
 
     def apply(self, round_: Round, times: int = 1) -> None:
         """Take in a round; history may come several times over."""

@@ -52,7 +52,7 @@ class Status:
 
     Attributes:
         asked: The decisions so far.
-        told: Those that were answered.
+        told: Those that were answered; with a window, by silence too.
         pending: Those that wait for an answer.
         expired: Those that were given up on.
         pending_decisions: The latest 100 pending ones. A `Learner` keeps no ids, and lists none.
@@ -111,7 +111,8 @@ def status_of(state: State, tolerance: float, confidence: float, context: Any = 
         if (answered <= tolerance).all() and (advantages > tolerance).any():
             notes += (_AWAITING_ANSWERS,)
     asked = int(view.clock[0])
-    told = int(view.evidence.plays.sum())
+    plays = state.plays()
+    told = int(plays.sum())
     pending = int(view.pending.sum())
     rivals = np.argsort(-advantages, kind="stable")[: np.count_nonzero(~(advantages <= tolerance))]
     return Status(
@@ -121,7 +122,7 @@ def status_of(state: State, tolerance: float, confidence: float, context: Any = 
         expired=max(0, asked - told - pending),
         pending_decisions=(),
         best=state.actions[found.best] if found.best >= 0 else None,
-        estimates=as_frame(found, state.actions, view.evidence.plays, state.retired),
+        estimates=as_frame(found, state.actions, plays, state.retired),
         shortfall=float(advantages.max(initial=0.0)),
         settled=not rivals.size and not state.estimator.has_moved(),
         tolerance=tolerance,
@@ -154,6 +155,11 @@ def assumptions(definition: Definition) -> tuple[str, ...]:
         if definition.feedback.learns_noise
         else "Readings are independent and Gaussian, with the given noise levels.",
     ]
+    if definition.window:
+        sentences[1] = (
+            f"Successes come within {definition.window}, and silence then counts as 0. The intervals and the verdict "
+            "rest on the decisions that are so old, whatever the delays are."
+        )
     if definition.features:
         sentences.append("The means depend on the round only through the features, and vary smoothly with numbers.")
     if definition.is_tracked:

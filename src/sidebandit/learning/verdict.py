@@ -24,7 +24,7 @@ class Advantages(NamedTuple):
 def advantages_of(state: State, in_gains: Estimates, confidence: float, context: Contexts | None) -> Advantages:
     candidates = ~state.retired
     answered = state.estimator.advantages(in_gains, candidates, confidence, 0.0)
-    if not state.view.pending.any():
+    if state.late or not state.view.pending.any():  # with a window, the verdict rests on matured decisions
         return Advantages(answered, answered)
     swings = _swings(state, in_gains, context)
     return Advantages(answered, state.estimator.advantages(in_gains, candidates, confidence, swings))

@@ -143,7 +143,8 @@ class Experiment(DecisionMethods, HistoryMethods):
                 state.retired[position] = False
                 self._journal.append("restore", None, {"action": as_name(name)})
             else:
-                self._journal.redefine("add", state.definition.with_action(name, sees, seen_by), action=as_name(name))
+                definition = state.definition.with_action(name, sees, seen_by, self._journal.counts.asked)
+                self._journal.redefine("add", definition, action=as_name(name))
 
     def retire_action(self, name: Name) -> None:
         """Never ask for an action again. Its evidence stays, and late answers still count.

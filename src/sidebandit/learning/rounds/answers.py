@@ -28,6 +28,7 @@ class Reader:
         self._scenario = definition.scenario
         self._features = definition.features
         self._policy = definition.policy
+        self._has_window = definition.window is not None
         self._matrix = matrix_of(self._feedback)
         self.names = self._matrix.names
         self._position = self.names.position
@@ -51,7 +52,19 @@ class Reader:
                 checked[position] = value
             elif value is not None:
                 checked[position] = number(value, f"The reading of action {name!r}")
+        if self._has_window and min(checked.values(), default=0.0) < 0:
+            raise InputError(
+                f"A reading is {min(checked.values()):g}, but with a window silence counts as 0, and a success is "
+                "above 0. Give what was earned; for costs, give them as they are and minimize."
+            )
         return Round(played, played, checked)
+
+    def with_silence(self, round_: Round) -> Round:
+        """With a window, whatever an answer leaves out counts as 0."""
+        if not self._has_window:
+            return round_
+        seen = self._seen_by.get(round_.played) or self._look_up(round_.played)
+        return round_._replace(readings=dict.fromkeys(seen.values(), 0.0) | dict(round_.readings))
 
     def read_on(self, graph: Graph | None, action: Any, readings: Any, sigma: Any = None) -> Round:
         """As `read`, for a decision with its own graph, or readings with their own noise."""
@@ -147,7 +160,7 @@ class Reader:
             key = (action, answer) if isinstance(answer, int | float) and isinstance(action, Hashable) else place
             if key not in known:
                 try:
-                    known[key] = as_history(self.read(action, answer))
+                    known[key] = as_history(self.with_silence(self.read(action, answer)))
                 except InputError as error:
                     raise _naming_answer(error, place, len(answers)) from None
             rounds.append(known[key])
@@ -185,6 +198,11 @@ class Reader:
     def _check_is_graph(self, option: str) -> None:
         if self._scenario:
             raise InputError(f"In a scenario, the level and the outcome decide what is seen. Leave out {option}.")
+        if self._has_window:
+            raise InputError(
+                f"With a window, silence counts as a usual reading of 0 for all that a play usually shows, so no round "
+                f"can have its own {option}. Leave it out."
+            )
 
     def _own_noise(self, sigma: Any, read: list[int]) -> Shows:
         if self._feedback.learns_noise:
