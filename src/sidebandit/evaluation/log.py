@@ -5,29 +5,30 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError, listing
 from sidebandit.evaluation.forecasts import DesignMatrix
+from sidebandit.evaluation.table_log import LogColumns, TableLog
 from sidebandit.learning.definition import Definition, from_document
 from sidebandit.learning.exploring import cover
 from sidebandit.learning.rounds.graphs import from_edges
 from sidebandit.live.amendments import Amendments
 from sidebandit.live.experiment import Experiment, whole_log
-from sidebandit.live.export import NEEDED_COLUMNS, Spellings, read_export, refusing_damage
+from sidebandit.live.export import NEEDED_COLUMNS, Spellings, open_export, read_export, refusing_damage
 from sidebandit.live.storage.log import Event
 from sidebandit.model.actions import Actions, Name
 from sidebandit.model.arrays import Floats, Integers, Mask
-from sidebandit.model.feedback import matrix_of
+from sidebandit.model.feedback import Feedback, matrix_of
 from sidebandit.model.links import Links
 from sidebandit.scenarios import Scenario
 from sidebandit.tables.table import Dialect, Source, Table
 from sidebandit.words import counted
 
-_WHAT_TO_GIVE = " Give an experiment's to_frame(), or a file from `sidebandit experiment export`."
+_WHAT_TO_GIVE = " Give an experiment's whole to_frame(), or a table with each decision's action, reward and propensity."
 
 
 class Offer:
@@ -71,6 +72,25 @@ class DecisionLog:
     definition: Definition  # the latest
     decisions: list[LoggedDecision]
     notes: list[str]
+    waiting: int = 0  # the decisions after the last answer, which are left out
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.definition.features.names if self.definition.features else ()
+
+    @property
+    def has_array_contexts(self) -> bool:
+        return self.definition.features is not None and isinstance(self.definition.features.given, int)
+
+    def values(self, name: str) -> list[Any]:
+        return [each.context[name] for each in self.decisions]
+
+    def place(self, index: int) -> str:
+        return f"decision {self.decisions[index].id}"
+
+    @cached_property
+    def ids(self) -> Integers:
+        return np.array([each.id for each in self.decisions])
 
     @cached_property
     def names(self) -> Actions:
@@ -125,9 +145,28 @@ class DecisionLog:
         )
 
 
-def read_log(source: Experiment | Source, dialect: Dialect, scenario: Scenario | None = None) -> DecisionLog:
-    """`scenario` stands in for one of the user's own, which a log cannot hold."""
-    events = whole_log(source) if isinstance(source, Experiment) else read_export(_open_table(source, dialect))
+Log: TypeAlias = DecisionLog | TableLog
+
+
+def read_log(
+    source: Experiment | Source, dialect: Dialect, columns: LogColumns, given: Feedback | Scenario | None = None
+) -> Log:
+    """An experiment's, or anyone's table of decisions. `given` is the feedback or scenario that the user stated."""
+    export = None if isinstance(source, Experiment) else _open_export(source, dialect, columns)
+    if isinstance(source, Experiment):
+        events = whole_log(source)
+    elif export:
+        events = read_export(export)
+    elif isinstance(given, Scenario):
+        raise InputError(
+            "The log is not an experiment's, so it holds rewards and not a scenario's outcomes. Give None in place of "
+            "the scenario, or give an experiment's to_frame()."
+        )
+    else:
+        return TableLog(source, columns, dialect, None if given is None else given.actions)
+    if any(columns):
+        raise InputError("This is an experiment's own log, whose columns and features are known. Name none of them.")
+    scenario = given if isinstance(given, Scenario) else None  # stands in for the user's own, which a log cannot hold
     if (events[0].number, events[0].kind) != (1, "create"):
         raise InputError(
             'The log lacks its first row, of the kind "create", which says how the decisions were made. Keep that '
@@ -140,14 +179,15 @@ def read_log(source: Experiment | Source, dialect: Dialect, scenario: Scenario |
     return builder.build(absent=events[-1].number - len(events))
 
 
-def _open_table(source: Source, dialect: Dialect) -> Table:
-    absent = [name for name in NEEDED_COLUMNS if name not in source] if isinstance(source, pd.DataFrame) else []
-    if absent:
-        raise InputError(f"The log lacks the columns {listing(absent)}." + _WHAT_TO_GIVE)
-    try:
-        return Table(source, NEEDED_COLUMNS, dialect)
-    except InputError as error:
-        raise InputError(str(error) + _WHAT_TO_GIVE) from None
+def _open_export(source: Source, dialect: Dialect, columns: LogColumns) -> Table | None:
+    """None for any other table. Part of an export is refused, since its rows are not decisions."""
+    export = open_export(source, dialect)
+    if export is None and isinstance(source, pd.DataFrame) and not any(columns):
+        absent = [name for name in NEEDED_COLUMNS if name not in source]
+        is_part = set(source.columns) <= set(NEEDED_COLUMNS) or {"event", "kind"} <= set(source.columns)
+        if absent and is_part:
+            raise InputError(f"The log lacks the columns {listing(absent)}." + _WHAT_TO_GIVE)
+    return export
 
 
 class _LogBuilder:
@@ -182,7 +222,8 @@ class _LogBuilder:
         if not decisions:
             raise InputError(
                 "The log has no decision with an answer. Imported history does not count, since nobody knows the "
-                "chances with which it was played. Ask and tell first, or give the history to replay."
+                "chances with which it was played. Ask and tell first. If the history has propensities, evaluate "
+                "that table itself; otherwise give it to replay."
             )
         notes = []
         waiting = len(self._decisions) - len(decisions)
@@ -195,7 +236,7 @@ class _LogBuilder:
                 f"The log lacks {counted(absent, 'event')}. The answer holds only if they were left out regardless "
                 "of what was played and earned, as by date."
             )
-        return DecisionLog(self._definition, decisions, notes)
+        return DecisionLog(self._definition, decisions, notes, waiting)
 
     def _define(self, document: dict[str, Any]) -> None:
         is_own = "scenario" in document and not document["scenario"]["kind"]

@@ -79,7 +79,8 @@ def observations_on_graph(log: DecisionLog, chosen: Integers, feedback: Feedback
             lows[wanted] = values[own].min()
             highs[wanted] = values[own].max()
             residuals = values[own] - expected[np.searchsorted(foreseen, rounds[own])]
-            rare[:, wanted] = _rare_payoffs(values[own], residuals, forecasts[wanted], chances[wanted], values)
+            heavy = _heavy_readings(chances[wanted])
+            rare[:, wanted] = rare_payoffs(values[own], residuals, forecasts[wanted], heavy, values)
     is_chosen = seen == chosen[rounds]
     payoffs[rounds[is_chosen]] = values[is_chosen]
     is_lost = is_due & np.isnan(payoffs)
@@ -99,13 +100,17 @@ def observations_on_graph(log: DecisionLog, chosen: Integers, feedback: Feedback
     )
 
 
-def _rare_payoffs(values: Floats, residuals: Floats, forecasts: Floats, chances: Floats, others: Floats) -> Floats:
+def _heavy_readings(chances: Floats) -> float:
+    weights = 1 / chances[chances > 0]
+    return float(weights.sum() ** 2 / np.sum(weights**3)) if len(weights) else 1.0
+
+
+def rare_payoffs(values: Floats, residuals: Floats, forecasts: Floats, heavy: float, others: Floats) -> Floats:
     """For each round, a low and a high payoff of one action that its heavily weighted readings may well have missed.
 
-    `residuals` are its readings less their forecasts, and `others` the readings of all actions.
+    `residuals` are its readings less their forecasts, `heavy` how many of them carry the variance, and `others` the
+    readings of all actions.
     """
-    weights = 1 / chances[chances > 0]
-    heavy = weights.sum() ** 2 / np.sum(weights**3) if len(weights) else 1.0  # how many readings carry the variance
     lightness = len(values) / max(heavy, 1.0)
     count = max(1, int(lightness * _RARITY))
     # Many light readings show the tail that the heavy ones may miss. Without them it must be extrapolated.

@@ -1,184 +1,280 @@
-"""What a rule would have played in each round."""
+"""From a rule, in any form that users give, to what it would have played in each round."""
 
-import operator
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from sidebandit.errors import InputError, listing, shown, unknown
-from sidebandit.evaluation.log import DecisionLog
+from sidebandit.evaluation.cases import is_blank, notes_on_cases, rows_by_case, rows_by_decision
+from sidebandit.evaluation.choices import Choices, as_choices, check_size, in_rounds, repeated
+from sidebandit.evaluation.log import Log
+from sidebandit.evaluation.table_log import TableLog
 from sidebandit.live.export import written_number
+from sidebandit.messages import Message, by_front
 from sidebandit.model.actions import Name
-from sidebandit.model.arrays import Integers, Mask
+from sidebandit.model.arrays import Floats, Integers
 from sidebandit.tables.cells import as_label
 from sidebandit.tables.layout import folded
 
-Rule: TypeAlias = Name | Callable[[Any], Name] | pd.DataFrame
-MOST_CASES = 10_000
-_COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "": operator.eq}
-_CONDITION = re.compile(r"(<=?|>=?|)\s*(.*)", re.DOTALL)
+Rule: TypeAlias = Name | Mapping[Any, float] | Callable[[Any], Any] | pd.DataFrame | ArrayLike
 _REMARKS = ("comment", "comments", "note", "notes", "remark", "remarks")  # any other title may be a misspelt feature
-_TRUTH = {"true": 1.0, "false": 0.0}
+_MOST_KEPT = 1000  # different lists of actions that a function's answers are remembered to have
 
 
-def choices_of(rule: Rule, log: DecisionLog) -> Integers:
-    """The position of the rule's action in each round."""
+def choices_of(rule: Rule, log: Log) -> Choices:
+    size = len(log.ids)
     if isinstance(rule, pd.DataFrame):
         return _by_table(rule, log)
-    if not callable(rule):
-        if np.iterable(rule) and not isinstance(rule, str):
-            raise InputError(
-                f"The rule is {shown(rule)}. Give an action, a function from a context to an action, or a DataFrame "
-                'with the column "action" and either features or "decision".'
-            )
-        return np.full(len(log.decisions), _position(rule, log, "The rule"))
-    features = log.definition.features
-    is_array = features is not None and isinstance(features.given, int)
-    chosen = []
-    for each in log.decisions:
-        try:
-            action = rule(_as_array(each.context) if is_array else _as_dict(each.context))
-        except KeyError as error:
-            if features:
-                raise
-            raise InputError(
-                f"The rule looks for {error}, but the log has no contexts. Create the experiment with features."
-            ) from error
-        chosen.append(_position(action, log, f"The rule, for decision {each.id}"))
-    return np.array(chosen)
+    if callable(rule):
+        return _by_function(rule, log)
+    if not _is_several(rule):
+        return np.full(size, _position(rule, log, "The rule"))
+    if isinstance(rule, Mapping) or (len(_shape(rule)) < 2 and not _is_for_each_round(rule, log)):
+        actions, shares = _Spreads(log).read(rule, "The rule")
+        return repeated(as_choices(actions, shares[None], lambda _: "The rule"), size)
+    shape = _shape(rule)
+    if len(shape) == 1:
+        return _positions(pd.Series(rule).iloc[:size], log, partial(_for_round, log))
+    count = len(log.names.names)
+    if shape[1:] != (count,) or not _is_for_each_round(rule, log):
+        raise InputError(
+            f"The rule has the shape {shape}. Give a row for each of the {size:,} decisions, and a column for each of "
+            f"the {count:,} actions: {listing(log.names.names, 5)}." + _if_never_played(log)
+        )
+    return as_choices(np.arange(count), _numbers(rule, "The rule")[:size], partial(_for_round, log))
 
 
-def notes_on(rule: Rule, log: DecisionLog) -> list[str]:
-    """The conditions that no round meets. One that may be misspelt is refused, since a later row would stand in."""
+def notes_on(rule: Rule, log: Log) -> list[str]:
     if not isinstance(rule, pd.DataFrame):
         return []
     table = _titled(rule, log)
-    unmet = []
-    rounds = np.arange(len(log.decisions))
-    for name in table.columns.intersection(_features(log)).drop("action", errors="ignore"):
-        feature = _Feature([each.context[name] for each in log.decisions])
-        met = {cell: feature.meets(cell, rounds) for cell in table[name].unique() if not _is_blank(cell)}
-        idle = [cell for cell, fits in met.items() if not fits.any()]
-        values = [cell for cell in idle if not as_label(cell).strip().startswith(("<", ">"))]
-        unnamed = feature.values_in(~np.any([*met.values(), np.zeros(len(rounds), bool)], axis=0))
-        if values and unnamed:
-            raise InputError(
-                f"No round of the log meets a condition of the rule. {unknown(name, as_label(values[0]), unnamed)} "
-                "If it is right and never came up, delete its row."
-            )
-        unmet += [f"{name} {shown(cell)}" for cell in idle]
-    return [f"No round meets these conditions of the rule: {listing(unmet, 5)}."] if unmet else []
+    conditions = [name for name in _split(table, log)[1] if name in log.features]
+    return notes_on_cases(table[conditions], log)
 
 
-def _features(log: DecisionLog) -> tuple[str, ...]:
-    return log.definition.features.names if log.definition.features else ()
+def is_listed(rule: Any, log: Log) -> bool:
+    """Whether its rows are paired with the log's, one by one."""
+    has_conditions = isinstance(rule, pd.DataFrame) and _split(_titled(rule, log), log)[1]
+    return not has_conditions and _is_for_each_round(rule, log)
 
 
-def _titled(table: pd.DataFrame, log: DecisionLog) -> pd.DataFrame:
-    known = ["action", "decision", *_features(log)]
-    titles = {folded(name): name for name in known}
-    return table.rename(columns=lambda title: title if title in known else titles.get(folded(str(title)), str(title)))
+def _is_for_each_round(rule: Any, log: Log) -> bool:
+    """Whether it is as long as the log, with or without the decisions that still wait for an answer."""
+    return _shape(rule)[:1] in [(len(log.ids),), (len(log.ids) + log.waiting,)]
 
 
-def _as_dict(context: dict[str, Any]) -> dict[str, Any]:
+def _shape(values: Any) -> tuple[int, ...]:
+    try:
+        return np.shape(values)
+    except ValueError:
+        raise InputError("The rule's rows differ in length. Give each a probability for every action.") from None
+
+
+def _is_several(value: Any) -> bool:
+    return not isinstance(value, str | int | float) and np.iterable(value)
+
+
+def _for_round(log: Log, index: int) -> str:
+    return f"The rule, for {log.place(index)}"
+
+
+def _if_never_played(log: Log) -> str:
+    remedy = Message(" For one that the log never played, give all the actions in `feedback`.")
+    return by_front(remedy, command="", api="", page="") if isinstance(log, TableLog) else ""
+
+
+def _find(action: Any, log: Log) -> int | None:
+    try:
+        return log.names.position(log.spellings.meant_by(action) if isinstance(action, str) else action)
+    except InputError:
+        return None
+
+
+def _position(action: Any, log: Log, place: str) -> int:
+    position = _find(action, log)
+    if position is None:
+        raise InputError(f"{place}: {unknown('action', action, log.names.names)}" + _if_never_played(log))
+    return position
+
+
+def _positions(actions: pd.Series, log: Log, place: Callable[[int], str]) -> Integers:
+    try:
+        codes, distinct = pd.factorize(actions, use_na_sentinel=False)
+    except TypeError:
+        raise InputError(f"{place(0)}: {shown(actions.iloc[0])} is no action. Give one for each round.") from None
+    firsts = np.unique(codes, return_index=True)[1]
+    found = [_position(action, log, place(first)) for action, first in zip(distinct.tolist(), firsts, strict=True)]
+    return np.array(found, np.int64)[codes]  # type: ignore[no-any-return]
+
+
+def _numbers(values: Any, place: str) -> Floats:
+    try:
+        return np.asarray(values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{place}: Some probabilities are no numbers. Give numbers from 0 to 1.") from None
+
+
+class _Spreads:
+    """Reads one round's probabilities: by action, or a list in the actions' order."""
+
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._all = np.arange(len(log.names.names))
+        self._known: dict[tuple[Any, ...], Integers] = {}
+
+    def read(self, given: Any, place: str) -> tuple[Integers, Floats]:
+        """The actions' positions, and their probabilities."""
+        if not isinstance(given, Mapping | pd.Series):
+            if _shape(given) != self._all.shape:
+                raise InputError(
+                    f"{place} is {shown(given)}. Give an action, or a probability for each of the {len(self._all):,} "
+                    f"actions; or one of those for each of the {len(self._log.ids):,} decisions."
+                )
+            return self._all, _numbers(given, place)
+        names = tuple(given.keys())
+        if names not in self._known:
+            if len(self._known) > _MOST_KEPT:
+                self._known.clear()
+            self._known[names] = _distinct([_position(name, self._log, place) for name in names], names, place)
+        return self._known[names], _numbers(given if isinstance(given, pd.Series) else list(given.values()), place)
+
+
+def _distinct(positions: Sequence[int | None], names: Sequence[Any], place: str) -> Integers:
+    if len(set(positions)) < len(positions):
+        raise InputError(f"{place}: An action comes twice among {listing(map(repr, names))}. Give each once.")
+    return np.array(positions, np.int64)
+
+
+def _by_function(rule: Callable[[Any], Any], log: Log) -> Choices:
+    size = len(log.ids)
+    count = len(log.names.names)
+    spreads = _Spreads(log)
+    chosen = np.full(size, -1)
+    table = None  # made once a round has probabilities
+    for index, context in enumerate(_contexts(log)):
+        try:
+            answer = rule(context)
+        except KeyError as error:
+            if log.features and not isinstance(log, TableLog):
+                raise
+            raise InputError(f"The rule looks for {error}, but " + _what_contexts_hold(log)) from error
+        if not _is_several(answer):
+            chosen[index] = _position(answer, log, _for_round(log, index))
+            continue
+        if table is None:
+            check_size(size, count)
+            table = np.zeros((size, count))
+        actions, shares = spreads.read(answer, _for_round(log, index))
+        if shares.shape != actions.shape:
+            raise InputError(f"{_for_round(log, index)}: Give one number for each action.")
+        table[index, actions] = shares
+    if table is None:
+        return chosen
+    table[chosen >= 0, chosen[chosen >= 0]] = 1
+    return as_choices(np.arange(count), table, partial(_for_round, log))
+
+
+def _what_contexts_hold(log: Log) -> str:
+    if isinstance(log, TableLog):
+        return f"a context has only: {listing(log.features) or 'nothing'}. A rule cannot use how its round went."
+    return "the log has no contexts. Create the experiment with features."
+
+
+def _contexts(log: Log) -> Iterator[Any]:
+    rows = zip(*map(log.values, log.features), strict=True) if log.features else repeat((), len(log.ids))
+    for row in rows:
+        yield _as_array(row) if log.has_array_contexts else dict(zip(log.features, map(_plain, row), strict=True))
+
+
+def _plain(value: Any) -> Any:
     """Every number is stored as a float, but a rule may use a whole one as an index."""
-    return {
-        name: int(value) if isinstance(value, float) and value.is_integer() else value
-        for name, value in context.items()
-    }
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _as_array(context: dict[str, Any]) -> Any:
-    values = [np.nan if value is None else value for value in context.values()]
+def _as_array(row: Sequence[Any]) -> Any:
+    values = [np.nan if value is None else value for value in row]
     return np.array(values, object if any(isinstance(value, str) for value in values) else float)
 
 
-def _position(action: Any, log: DecisionLog, place: str) -> int:
-    try:
-        return log.names.position(log.spellings.meant_by(action) if isinstance(action, str) else action)
-    except InputError as error:
-        raise InputError(f"{place}: " + str(error)) from None
+def _titled(table: pd.DataFrame, log: Log) -> pd.DataFrame:
+    known = ["action", "decision", *log.features]
+    titles = {folded(name): name for name in known}
+    table = table.rename(columns=lambda title: title if title in known else titles.get(folded(str(title)), str(title)))
+    if table.columns.has_duplicates:
+        raise InputError(f"The rule has the columns {listing(table.columns)}. Give each once.")
+    return table
 
 
-def _by_table(table: pd.DataFrame, log: DecisionLog) -> Integers:
-    """The first row whose conditions all hold gives the action."""
+def _split(table: pd.DataFrame, log: Log) -> tuple[list[str], list[str]]:
+    """The titles of what the rule plays, and those of its conditions."""
+    titles = [name for name in table.columns if folded(name) not in _REMARKS or name in log.features]
+    if "action" in titles:
+        return ["action"], [name for name in titles if name != "action"]
+    if _actions_titled(titles, log) is not None:
+        return titles, []
+    conditions = [name for name in titles if name in ("decision", *log.features)]
+    return [name for name in titles if name not in conditions], conditions
+
+
+def _actions_titled(titles: list[str], log: Log) -> Integers | None:
+    """The actions that these titles name, perhaps after a beginning that they share, such as p_."""
+    for start in range(min(map(len, titles), default=0)):
+        if len({title[:start] for title in titles}) > 1:
+            break
+        if all(_find(title[start:], log) is not None for title in reversed(titles)):
+            return _distinct([_find(title[start:], log) for title in titles], titles, "The rule's columns")
+    return None
+
+
+def _by_table(table: pd.DataFrame, log: Log) -> Choices:
     table = _titled(table, log)
-    features = _features(log)
-    if "action" not in table or table.columns.has_duplicates:
-        raise InputError(f'The rule has the columns {listing(table.columns)}. Give one "action", and each other once.')
-    remarks = [name for name in table.columns if folded(name) in _REMARKS and name not in features]
-    conditions = [name for name in table.columns if name not in ["action", *remarks]]
-    actions = np.array([_position(cell, log, "The rule's column of actions") for cell in table["action"]], np.int64)
-    if conditions == ["decision"] and "decision" not in features:
-        return _by_decision(table["decision"], actions, log)
-    others = [name for name in conditions if name not in features]
+    plays, conditions = _split(table, log)
+    if not len(table):
+        raise InputError("The rule has no rows. Give at least one.")
+    is_paired = not conditions and _is_for_each_round(table, log)
+    if is_paired:
+        table = table.iloc[: len(log.ids)]
+    place = partial(_for_round, log) if is_paired else lambda row: f"Case {row + 1} of the rule"
+    if plays == ["action"]:
+        choices: Choices = _positions(table["action"], log, place)
+    else:
+        choices = _in_columns(table[plays], log, place)
+    if is_paired:
+        return choices
+    if not conditions and len(table) == 1:
+        return repeated(choices, len(log.ids))
+    if conditions == ["decision"] and "decision" not in log.features:
+        return in_rounds(choices, rows_by_decision(table["decision"], choices, log))
+    others = [name for name in conditions if name not in log.features]
     if others:
-        raise unknown("column of the rule", others[0], [*features, "decision"])
-    if len(table) > MOST_CASES:
-        raise InputError(f'The rule has {len(table):,} rows; the limit is {MOST_CASES:,}. Give it by "decision".')
-    columns = [_Feature([each.context.get(name) for each in log.decisions]) for name in conditions]
-    chosen = np.zeros(len(log.decisions), np.int64)
-    left = np.arange(len(log.decisions))
-    for row, (action, cells) in enumerate(zip(actions, table[conditions].to_numpy(object), strict=True)):
-        if all(map(_is_blank, cells)) and (actions[row:] != action).any():
-            raise InputError(
-                f"Case {row + 1} of the rule has no condition, so the cases below it would never count. Give it one, "
-                'or move it to the end. For an action in each round, add the column "decision".'
-            )
-        fits = np.ones(len(left), bool)
-        for column, cell in zip(columns, cells, strict=True):
-            fits &= column.meets(cell, left)
-        chosen[left[fits]] = action
-        left = left[~fits]
-    if len(left):
-        first = log.decisions[left[0]]
+        raise unknown("column of the rule", others[0], [*log.features, "decision"])
+    return in_rounds(choices, rows_by_case(table[conditions], choices, log))
+
+
+def _in_columns(table: pd.DataFrame, log: Log, place: Callable[[int], str]) -> Choices:
+    """A column of probabilities for each action that the rule plays."""
+    actions = _actions_titled(list(table.columns), log)
+    if actions is None:
+        others = [title for title in table.columns if _find(title, log) is None]
         raise InputError(
-            f"No row of the rule fits decision {first.id}, whose context is {shown(_as_dict(first.context))}. "
-            "End the rule with a row that has only an action."
+            f'The rule has no column "action", and these name neither an action nor a feature: {listing(others, 5)}. '
+            f"Give that column, or one of probabilities for each of: {listing(log.names.names, 5)}."
+            + _if_never_played(log)
         )
-    return chosen
+    texts = table.select_dtypes(exclude=["number", "bool"]).columns
+    if len(texts):
+        table = table.assign(**{title: table[title].map(_written_probability) for title in texts})
+    return as_choices(actions, table.to_numpy(float, na_value=np.nan), place)
 
 
-def _by_decision(ids: pd.Series, actions: Integers, log: DecisionLog) -> Integers:
-    given: dict[float | None, int] = {}
-    for cell, action in zip(ids, actions.tolist(), strict=True):
-        if given.setdefault(written_number(as_label(cell)), action) != action:
-            raise InputError(f"The rule has two actions for decision {as_label(cell)}. Keep one.")
-    absent = [each.id for each in log.decisions if each.id not in given]
-    if absent:
-        raise InputError(f"The rule has no action for decision {listing(absent, 5)}. Give one for each.")
-    return np.array([given[each.id] for each in log.decisions])
-
-
-def _is_blank(cell: Any) -> bool:
-    return bool(pd.isna(cell)) or not as_label(cell).strip()
-
-
-class _Feature:
-    def __init__(self, values: list[Any]) -> None:
-        self._numbers = np.array([value if isinstance(value, float | int) else np.nan for value in values], float)
-        self._texts = np.array([as_label(value).strip() if isinstance(value, str) else "" for value in values], object)
-
-    def values_in(self, rounds: Mask) -> list[str]:
-        numbers = self._numbers[rounds & ~np.isnan(self._numbers)]
-        return [*sorted(set(self._texts[rounds]) - {""}), *map(as_label, np.unique(numbers).tolist())]
-
-    def meets(self, cell: Any, rounds: Integers) -> Mask:
-        """A cell is empty for any value, or a value, or a comparison such as <500."""
-        if _is_blank(cell):
-            return np.ones(len(rounds), bool)
-        text = as_label(cell).strip()
-        sign, rest = _CONDITION.findall(text)[0]
-        fits = self._texts[rounds] == text
-        limit = _TRUTH.get(rest.lower(), written_number(rest))
-        if limit is not None:
-            fits |= _COMPARISONS[sign](self._numbers[rounds], limit)
-        elif not (self._texts == text).any() and (sign or not self._texts.any()):
-            raise InputError(
-                f"The rule has the condition {shown(text)}, which no round can meet. Give a number, or a comparison "
-                "such as <500 or >=0.5, with a decimal point and no thousands mark."
-            )
-        return np.asarray(fits)
+def _written_probability(cell: Any) -> float | None:
+    if is_blank(cell):
+        return None
+    text = as_label(cell).strip()
+    number = written_number(text.removesuffix("%"))
+    return number / 100 if number and text.endswith("%") else number

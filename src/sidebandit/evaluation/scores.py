@@ -1,5 +1,6 @@
 """Doubly robust scores, whose mean is the rule's value, and the interval around that mean."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy.special import ndtri, stdtrit
 from sidebandit.evaluation.observations import Observations
 from sidebandit.model.arrays import Floats, Integers, Mask
 
+LEAST_ROUNDS = 15  # effective ones, for an interval
+MOST_HIDDEN = 0.02  # the share of rounds that may have no chance of showing the payoff
 _SHARES = np.linspace(0, 1, 65)
 
 
@@ -33,6 +36,13 @@ class DoublyRobustScores(NamedTuple):
     potential_weights: Floats  # how many it would have stood for, had it been drawn
     unknown: Floats  # it stands for so many of which nothing can be assumed
     assumed: Floats  # it stands for so many that are taken to be like those that were answered
+    hidden: Floats  # the share of the rule that had no chance of being seen
+    payoffs: Floats  # the rule's; NaN where it was not shown
+    earned: Floats  # by the action that was played; NaN if unknown
+    # These have two rows, for below and above:
+    rooms: Floats  # how far from its forecast a rare payoff lies
+    unknown_shifts: Floats  # how the score would move if the unknown rounds earned the least, or the most
+    assumed_shifts: Floats
 
     @property
     def effective_rounds(self) -> float:
@@ -59,8 +69,41 @@ def scores_of(seen: Observations, kinds: Integers) -> DoublyRobustScores:
     is_hidden = (seen.propensities == 0) & ~seen.is_missing
     unknown = np.where(is_unknown, stands_for, is_hidden * np.maximum(response_weight * is_used, 1.0))
     assumed = stands_for * (seen.is_missing & ~is_unknown)
+    guesses = np.where(seen.propensities == 0, values, seen.fallbacks)
     return DoublyRobustScores(
-        values, weights * response_weight, inverse * np.maximum(response_weight, 1.0), unknown, assumed
+        values=values,
+        weights=weights * response_weight,
+        potential_weights=inverse * np.maximum(response_weight, 1.0),
+        unknown=unknown,
+        assumed=assumed,
+        hidden=1.0 * is_hidden,
+        payoffs=seen.payoffs,
+        earned=seen.earned,
+        rooms=np.array([seen.forecasts - seen.rare[0], seen.rare[1] - seen.forecasts]).clip(0),
+        unknown_shifts=unknown * _to_extremes(guesses, seen),
+        assumed_shifts=assumed * _to_extremes(seen.fallbacks, seen),
+    )
+
+
+def _to_extremes(guesses: Floats, seen: Observations) -> Floats:
+    return np.array([np.minimum(seen.lows - guesses, 0), np.maximum(seen.highs - guesses, 0)])
+
+
+def mixed(parts: Iterable[tuple[DoublyRobustScores, Floats]], draws: Integers) -> DoublyRobustScores:
+    """The scores of a rule that follows each part with its share of a round's probability.
+
+    One draw may show several parts. So a round's potential weight is that of its heaviest part, or that of all its
+    parts spread over its `draws`, the actions that exploring may play.
+    """
+    sums = dict.fromkeys(DoublyRobustScores._fields, np.zeros(len(draws)))
+    heaviest = np.zeros(len(draws))
+    for scores, shares in parts:
+        for name, values in scores._asdict().items():
+            sums[name] = sums[name] + np.where(shares > 0, shares * values, 0.0)
+        heaviest = np.maximum(heaviest, shares * scores.potential_weights)
+    potential_weights = np.maximum(heaviest, sums["potential_weights"] / draws)
+    return DoublyRobustScores(**sums)._replace(
+        potential_weights=np.where(potential_weights > 0, np.maximum(potential_weights, 1), 0.0), earned=scores.earned
     )
 
 
@@ -72,33 +115,23 @@ def response_weights(kinds: Integers, is_present: Mask, is_missing: Mask) -> Flo
     return np.asarray(np.divide(present + missing, present, out=np.zeros(len(present)), where=present > 0)[kinds])
 
 
-def estimate(
-    scores: DoublyRobustScores, seen: Observations, confidence: float, baseline: Floats | None = None
-) -> Estimate:
+def estimate(scores: DoublyRobustScores, confidence: float, baseline: Floats | None = None) -> Estimate:
     """The mean of the scores less the baseline. Rounds of which nothing is known count as the worst and the best."""
     values = scores.values
     potential_weights = scores.potential_weights
-    room_below = seen.forecasts - seen.rare[0]
-    room_above = seen.rare[1] - seen.forecasts
+    room_below, room_above = scores.rooms
     if baseline is not None:  # which has rare payoffs of its own, in the rounds in which it played something else
         values = values - baseline
-        own = baseline[baseline != seen.payoffs]
+        own = baseline[baseline != scores.payoffs]
         potential_weights = np.r_[potential_weights, np.ones(len(own))]
         room_below = np.r_[room_below, baseline.max() - own]
         room_above = np.r_[room_above, own - baseline.min()]
     errors = values - values.mean()
     below = _margin(-errors, potential_weights, room_below, confidence)
     above = _margin(errors, potential_weights, room_above, confidence)
-    low, high = worst_cases(scores.unknown, np.where(seen.propensities == 0, scores.values, seen.fallbacks), seen)
+    low, high = scores.unknown_shifts.mean(axis=1).tolist()
     mean = float(values.mean())
     return Estimate(mean, mean - below / len(values) + low, mean + above / len(values) + high)
-
-
-def worst_cases(rounds: Floats, guesses: Floats, seen: Observations) -> tuple[float, float]:
-    """How far the mean moves if so many rounds each earned the least, or the most, in place of the guess."""
-    low = np.minimum(seen.lows - guesses, 0)
-    high = np.maximum(seen.highs - guesses, 0)
-    return float(np.mean(rounds * low)), float(np.mean(rounds * high))
 
 
 def _margin(errors: Floats, potential_weights: Floats, room: Floats, confidence: float) -> float:
@@ -116,10 +149,10 @@ def _margin(errors: Floats, potential_weights: Floats, room: Floats, confidence:
     due = np.r_[0.0, np.cumsum(1 / potential_weights[order])]
     hidden = np.r_[0.0, np.cumsum(room[order])]
     missed = np.interp(-np.log(tail) * _SHARES, due, hidden)
-    return float(np.max(missed + _usual_margin(errors, tail) * np.sqrt(1 - _SHARES)))
+    return float(np.max(missed + usual_margin(errors, tail) * np.sqrt(1 - _SHARES)))
 
 
-def _usual_margin(errors: Floats, tail: float) -> float:
+def usual_margin(errors: Floats, tail: float) -> float:
     """By the central limit theorem.
 
     A few readings with large weights make the sum skewed, and its variance least just when they fail to come. So, as in

@@ -89,12 +89,13 @@ class HistoryMethods:
 
         Args:
             table: A DataFrame or a file, with a row per round; or another experiment's `to_frame` or export.
-            column: In a scenario, the column of outcomes; by default, the only one that can be.
+            column: The column of outcomes or, without a scenario, of the played action's reward; by default, the only
+                one that can be.
             stocked: In a scenario, the column of the level in force.
             won: In an auction, the column that says whether it was won, or sold.
             second: For a reserve, the column of the second bid.
-            played: Without a scenario, the column of the action played; by default, "action". The readings are in
-                columns that are named after the actions.
+            played: Without a scenario, the column of the action played; by default, guessed from the titles. In place
+                of `column`, the readings may be in columns that are named after the actions.
             date_column: The column of dates; by default, the only one.
             by: The columns that tell apart rows of one date, such as the shop. All groups feed the one experiment.
             date_order: "dmy", "mdy" or "ymd", if the dates leave it open.

@@ -14,7 +14,7 @@ from sidebandit.server.api.routing import WholeNames
 from sidebandit.server.errors import handle_errors
 from sidebandit.server.guards import Guards
 from sidebandit.server.opened import OpenExperiments
-from sidebandit.server.pages import experiments, numbers, orders
+from sidebandit.server.pages import evaluation, experiments, numbers, orders
 from sidebandit.server.settings import Settings
 from sidebandit.version import __version__
 from sidebandit.workflows.experiments import prepare_database
@@ -46,7 +46,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.experiments = OpenExperiments(settings.database)
     app.state.groups = Groups(app.state.experiments)
     app.state.throttle = login.Throttle()
-    for router in (api.router, orders.router, experiments.router, numbers.router, login.router):
+    for router in (api.router, orders.router, experiments.router, evaluation.router, numbers.router, login.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[("sidebandit.server.pages", "static")]))
     handle_errors(app)

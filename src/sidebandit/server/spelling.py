@@ -61,6 +61,15 @@ EXPERIMENT_LABELS = {  # of the form for an import, and of those that a note may
     "drift": "May drift",
 }
 PAGE = page_front(EXPERIMENT_LABELS)
+EVALUATION_LABELS = EXPERIMENT_LABELS | {
+    "reward": "Column of rewards",
+    "propensity": "Column of propensities",
+    "action": "Always play",
+    "column": "Column of the rule's actions",
+    "probabilities": "Columns of probabilities begin with",
+    "rule": "Table of cases",
+    "skip_unavailable": "Leave out rounds without the action",
+}
 ORDER_LABELS = {name: option.label for name, option in OPTIONS.items()} | {"future": "Coming days"}
 ORDERS_PAGE = page_front(ORDER_LABELS, {name: option.choices for name, option in OPTIONS.items()})
 current_front = ContextVar("current_front", default=API)  # of the request in progress

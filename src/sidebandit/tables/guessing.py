@@ -110,6 +110,19 @@ def no_guess(table: Table, numbers: Sequence[str]) -> InputError:
     return table.error(Message("Name the column of outcomes with `column`. Choose from: {choice}.", choice=choice))
 
 
+def guess_role(table: Table, ranked: Sequence[titles.Keywords], taken: Sequence[str], role: str, field: str) -> str:
+    """In a table of decisions, the one column whose title best fits a role. `field` is the option that names it."""
+    used = set(map(folded, taken))
+    unused = [title for title in table.header if title and folded(title) not in used]
+    fitting = next(filter(None, (keywords.among(unused) for keywords in ranked)), [])
+    if len(fitting) != 1:
+        fault = f"Several columns may hold the {role}" if fitting else f"No column is titled like the {role}"
+        raise table.error(fault + ". Name it with " + field + f". Choose from: {listing(fitting or unused)}.")
+    if folded(fitting[0]) != role:
+        table.notes.append(f"Took the column {fitting[0]!r} for the {role}. If that is wrong, set " + field + ".")
+    return fitting[0]
+
+
 def labels_rows(title: str, values: Floats) -> bool:
     """Among columns of payoffs, whether this one is plainly not an action's."""
     counts_up = len(values) >= 10 and bool((np.diff(values) == 1).all())

@@ -48,8 +48,8 @@ def as_history(
         stocked = _LEVEL
     if isinstance(history, pd.Series) and column is None and isinstance(source, Scenario):
         column = _title_of(history)
-    dialect = Dialect(date_column=_as_title(date_column))
-    file = HistoryFile(frame, _as_title(column), stocked, dialect, _as_title(won), _as_title(second))
+    dialect = Dialect(date_column=as_title(date_column))
+    file = HistoryFile(frame, as_title(column), stocked, dialect, as_title(won), as_title(second))
     read = read_history(file, source, _group_titles(by), feature_titles)
     kept = {name: [values[row - 1] for row in read.rows] for name, values in feature_values.items()}
     return read._replace(features=read.features or kept, keys=_keys_as_held(frame, read))
@@ -141,7 +141,7 @@ def _title_of(series: Any) -> str:
     return "outcome" if series.name is None else str(series.name)
 
 
-def _as_title(name: object) -> str | None:
+def as_title(name: object) -> str | None:
     if name is not None and not isinstance(name, str | int | np.integer):
         raise InputError(f"{shown(name)} is not a column's name. Put the values in the DataFrame, and name them.")
     return None if name is None else str(name)
@@ -153,7 +153,7 @@ def _group_titles(by: Any) -> list[str]:
     names = by if isinstance(by, list | tuple) else [by]
     if not names:
         raise InputError("by is empty. Give a column's name, or leave it out.")
-    return [str(_as_title(name)) for name in names]
+    return [str(as_title(name)) for name in names]
 
 
 def _keys_as_held(frame: pd.DataFrame, history: History) -> dict[str, tuple[Any, ...]]:

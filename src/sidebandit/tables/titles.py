@@ -132,6 +132,21 @@ INCIDENTAL = Keywords(
 )
 
 
+def _titled(words: str) -> Keywords:
+    """Fits a title that has one of these words and no other, but for such as "logged" and "id"."""
+    before = "(chosen|selected|shown|logged|logging|played|observed|behaviou?r|is|was|has)"
+    return Keywords(rf"^({before} )?({words})( (id|name|index|idx|taken|chosen|shown|played))?$")
+
+
+# In a table of decisions, each from the surest title to the loosest.
+ACTION = (_titled("action|arm"), _titled("item|variant|variation|treatment|ad|creative|banner|offer|article|choice"))
+REWARD = (_titled("reward|payoff"), _titled("click|clicked|conversion|converted|purchased?|revenue|outcome|success"))
+PROPENSITY = (
+    _titled("propensity( score)?|p ?score|(action|logging|selection|assignment) prob(ability)?"),
+    _titled("p|prob|probability|chance"),
+)
+
+
 def names_rows(title: str) -> bool:
     """Whether a title is that of an id, a code or a date."""
     return _IDENTIFIER.fits(title) or (_LABEL.fits(title) and not AMOUNT.fits(title))

@@ -16,6 +16,7 @@ from sidebandit.messages import Message, by_front, mention
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.history import History
 from sidebandit.model.problem import Problem
+from sidebandit.model.window import in_time
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.problem import ScenarioProblem
 from sidebandit.scenarios.scenario import check_prices
@@ -46,6 +47,7 @@ def create_experiment(
     features: Sequence[str] = (),
     drift: bool = False,
     explore: float = 0.0,
+    window: str | float | None = None,
 ) -> CreatedExperiment:
     """`feedback`, a problem or its file, stands for a scenario. History is checked before anything is created."""
     source: Scenario | Feedback
@@ -63,10 +65,12 @@ def create_experiment(
     options: dict[str, Any] = {"minimize": minimize, "features": names, "drift": drift, "explore": explore}
     sheet = None
     if history:
-        definition = define(source, chosen, horizon, bounds, seed, **options)
+        definition = define(source, chosen, horizon, bounds, seed, **options, window=in_time(window))
         table = history.table
         sheet = sheet_of(table.path, definition, past, table.dialect) if past else read_sheet(history, definition)
-    with Experiment.create(database, name, source, chosen, horizon, bounds, seed, **options) as experiment:
+    with Experiment.create(
+        database, name, source, chosen, horizon, bounds, seed, **options, window=window
+    ) as experiment:
         rows = _add(experiment, sheet, notify).new if sheet else 0
     if isinstance(source, Feedback):
         return CreatedExperiment(name, source.actions, rows)

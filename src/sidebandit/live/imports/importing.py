@@ -107,8 +107,7 @@ def _result(id: int | None, new: int, known: int, changed: int, notes: list[str]
 
 def _read(journal: Journal) -> tuple[str, list[Row], dict[int, int]]:
     """The log's id, its rounds and the duplicates among them."""
-    journal.log.flush()
-    events = list(journal.log.after(0))
+    events = journal.whole_log()
     log = log_id(events[0].time)
     return log, *rows_in(events, log)
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timezone
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,30 +12,35 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sidebandit.errors import InputError, listing, refuse_unused, unknown
+from sidebandit.errors import InputError, listing, refuse_unused
 from sidebandit.estimation.context.features import as_features
 from sidebandit.estimation.outcomes.informative import check_rounds
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import check_comparable
 from sidebandit.live.events import data_of, feature_value, graph_of, read_answer
-from sidebandit.live.export import Spellings, open_export, read_export, refusing_damage
+from sidebandit.live.export import open_export, read_export, refusing_damage
+from sidebandit.live.imports.decisions import read_actions, read_rewards
 from sidebandit.live.imports.rows import ImportedTable, Row, date_labels, rows_in
-from sidebandit.messages import Message
+from sidebandit.messages import Message, mention
 from sidebandit.model.actions import Name
-from sidebandit.model.feedback import Feedback, matrix_of
+from sidebandit.model.arrays import Floats
+from sidebandit.model.feedback import Feedback
 from sidebandit.model.history import History
 from sidebandit.model.round import as_history
 from sidebandit.scenarios import Scenario
 from sidebandit.tables.dates import in_each_order
 from sidebandit.tables.features import read_feature
 from sidebandit.tables.groups import By, Grouping
+from sidebandit.tables.guessing import guess_role
 from sidebandit.tables.history import HistoryFile, history_of, read_history
 from sidebandit.tables.labels import plain_label
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Source, Table
+from sidebandit.tables.titles import ACTION, REWARD
 from sidebandit.words import printable
 
+_MOST_BLANK = 0.2  # of the rewards, before an empty cell is suspected of meaning 0
 _REGULAR = 0.8  # of the days
 _ON_THE_QUARTER = re.compile(r".{14}(00|15|30|45):00(?!\.)")
 
@@ -60,8 +66,8 @@ def read_sheet(file: SheetFile, definition: Definition) -> ImportedTable:
         )
     if isinstance(definition.source, Scenario):
         return sheet_of(source, definition, file.outcomes(definition.source), dialect)
-    refuse_unused("an experiment without a scenario", column=column, stocked=stocked, won=won, second=second)
-    history, played, readings = _read_readings(source, definition.source, file.played or "action", file.by, dialect)
+    refuse_unused("an experiment without a scenario", stocked=stocked, won=won, second=second)
+    history, played, readings = _read_readings(file, definition)
     contexts = _contexts(source, definition, history, dialect)
     return _sheet(source, definition, history, _checked(source, definition, history, played, readings, contexts))
 
@@ -190,35 +196,58 @@ def _name(source: Source) -> str:
     return "a DataFrame" if isinstance(source, pd.DataFrame) else printable(Path(str(source)).name)
 
 
-def _read_readings(
-    source: Source, feedback: Feedback, played: str, by: By, dialect: Dialect
-) -> tuple[History, list[Name], list[dict[Name, float]]]:
-    """Without a scenario: each row's played action, and its readings from the columns named after the actions."""
-    table = Table(source, [played], dialect)
-    seen = _with_columns(table, feedback.actions)
-    if not seen:
-        raise InputError(
-            f"{table.path}: No column is named after an action. Give one for each of: {listing(feedback.actions)}."
-        )
-    grouping = Grouping(table, by)
-    titles = list(map(str, seen))
+def _read_readings(file: SheetFile, definition: Definition) -> tuple[History, list[Name], list[dict[Name, float]]]:
+    """Without a scenario: each row's played action, and its reward or the columns that are named after the actions."""
+    feedback = definition.feedback
+    table = _open_readings(file)
+    features = definition.features.names if definition.features else ()
+    played = file.played or guess_role(table, ACTION, features, "action", mention("played"))
+    others = [name for name in feedback.actions if folded(str(name)) != folded(played)]
+    seen = [] if file.table.column else _with_columns(table, others)
+    titles = list(map(str, seen)) or [file.table.column or _guess_reward(table, [played, *features], feedback)]
+    if folded(played) in map(folded, titles):
+        raise table.error(f"The column {played!r} would be both the action and its reward. Name another.")
+    grouping = Grouping(table, file.by)
     table.read([played, *grouping.required], [*titles, *grouping.optional])
     table.refuse_merged(titles)
-    values = table.numbers(titles, may_be_blank=True)
-    actions = []
+    values = table.numbers(titles, may_be_blank=True) if seen else read_rewards(table, titles[0])[:, None]
+    if not seen and not definition.window:  # under a window, silence is 0
+        _check_blanks(table, titles[0], values)
+    actions = [feedback.actions[position] for position in read_actions(table, played, feedback.actions)]
     answers = []
-    spellings = Spellings(feedback.actions, table.path)
-    for index, (text, row) in enumerate(zip(table.texts(played), values.tolist(), strict=True)):
-        position = matrix_of(feedback).names.find(spellings.meant_by(text))
-        if position is None:
-            raise InputError(f"{table.path}: {table.place(index, played)}. {unknown('action', text, feedback.actions)}")
-        actions.append(feedback.actions[position])
-        answers.append({name: value for name, value in zip(seen, row, strict=True) if not math.isnan(value)})
-        unseen = answers[-1].keys() - feedback.sees(actions[-1]).keys()
+    for index, (action, row) in enumerate(zip(actions, values.tolist(), strict=True)):
+        answers.append(
+            {name: value for name, value in zip(seen or [action], row, strict=True) if not math.isnan(value)}
+        )
+        unseen = answers[-1].keys() - feedback.sees(action).keys()
         if unseen:
-            place = table.place(index, min(map(str, unseen)))
-            raise InputError(f"{table.path}: {place}, which {text!r} does not see. Leave it empty.")
+            place = table.place(index, min(map(str, unseen)) if seen else titles[0])
+            raise InputError(f"{table.path}: {place}, which {str(action)!r} does not see. Leave it empty.")
     return history_of(table, grouping, titles, values), actions, answers
+
+
+def _open_readings(file: SheetFile) -> Table:
+    """The header and the sheet are found by the usual title of the actions, if the table has it."""
+    named = [title for title in (file.played, file.table.column) if title]
+    if not file.played:
+        with suppress(InputError):
+            return Table(file.table.path, ["action", *named], file.table.dialect)
+    return Table(file.table.path, named, file.table.dialect)
+
+
+def _guess_reward(table: Table, taken: Sequence[str], feedback: Feedback) -> str:
+    try:
+        return guess_role(table, REWARD, taken, "reward", mention("column"))
+    except InputError as error:
+        raise InputError(str(error) + f" Or give a column for each action: {listing(feedback.actions)}.") from None
+
+
+def _check_blanks(table: Table, title: str, rewards: Floats) -> None:
+    """A log that writes only its successes would teach that every action always succeeds."""
+    is_blank = np.isnan(rewards[:, 0])
+    if is_blank.mean() > _MOST_BLANK and not (rewards == 0).any():
+        table.refuse(is_blank, title, ", and no reward is 0. Write 0 where nothing was earned, or delete those rows.")
+    table.note(is_blank, "Learnt nothing from", f"no value for {title}")
 
 
 def _with_columns(table: Table, actions: Sequence[Name]) -> list[Name]:

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from sidebandit.server.api import decisions, experiments, plans, sheets
+from sidebandit.server.api import decisions, evaluations, experiments, plans, sheets
 from sidebandit.server.api.replies import Refusal
 from sidebandit.server.settings import MOST_BODY_BYTES, MOST_UPLOAD_BYTES
 
@@ -17,5 +17,5 @@ router = APIRouter(
         503: {"model": Refusal, "description": "The database is down or busy. Repeat with the same key or id."},
     }
 )
-for each in (experiments, decisions, sheets, plans):
+for each in (experiments, decisions, sheets, plans, evaluations):
     router.include_router(each.router)

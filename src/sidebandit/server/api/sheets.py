@@ -31,7 +31,7 @@ class HistoryForm(BaseModel, extra="forbid", use_attribute_docstrings=True):
     file: UploadFile
     """CSV, TSV, Excel or Parquet, with a row per round; or an exported log."""
     column: str = ""
-    """In a scenario, the column of outcomes."""
+    """The column of outcomes; without a scenario, that of the played action's reward."""
     stocked: str = ""
     """In a scenario, the column of the level in force."""
     won: str = ""
