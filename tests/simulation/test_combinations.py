@@ -47,6 +47,7 @@ def environments(rows):
         "revenue": (env.Revenue(0.1), first),
         "true-noise": (env.TrueNoise(factor=0.5), first),
         "lossy-edges": (env.LossyEdges(0.5), first),
+        "delays": (env.Delays(2), first),
         "random-graphs": (env.RandomGraphs(0.5), first),
         "graph-sequence": (env.GraphSequence([np.eye(3), np.tri(3)]), first),
         "payoff-sequence": (env.PayoffSequence(MEANS[0] + 0.05 * SIDES[:, None]), first),
@@ -117,6 +118,20 @@ def test_the_grid_with_thompson(cell):
 @pytest.mark.parametrize("policy", [name for name in BUILT_IN if name != "thompson"])
 def test_the_grid_with_the_other_policies(policy, cell):
     check_cell(policy, *cell)
+
+
+@pytest.mark.parametrize("drift", [False, True])
+@pytest.mark.parametrize("name", ["bernoulli", "revenue", "jumping-means", "contextual-means", "fresh-problem"])
+def test_a_window_goes_with_any_successes(name, drift):
+    environment = [environments(MEANS)[name][0], env.Delays([1, 2, 4])]
+    if name not in ("bernoulli", "revenue"):
+        environment.append(env.Bernoulli())
+    features = "side" if name == "contextual-means" else None
+    options = {"sigma": "learn", "environment": environment, "features": features, "drift": drift, "window": 12}
+    result = sb.simulate(PLAIN, "thompson", ROUNDS, 2, **options)["thompson"]
+    means = MEANS[environments(MEANS)[name][1]]
+    assert result.plays.sum(axis=1).tolist() == [ROUNDS] * 2
+    assert result.regret_mean < (means.max(axis=1) - means.mean(axis=1)).sum()  # that of playing at random
 
 
 class Always(sb.Policy):

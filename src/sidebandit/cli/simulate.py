@@ -31,6 +31,9 @@ def simulate(
         int | None, Option(metavar="N", help="The policies see the N numbers of contextual-means' contexts.")
     ] = None,
     explore: Annotated[float, Option(metavar="SHARE", help="The share of decisions that are left to chance.")] = 0.0,
+    window: Annotated[
+        int | None, Option(parser=count, metavar="T", help="Only successes are told; silence is 0 after T rounds.")
+    ] = None,
     as_json: AsJson = False,
     plot: Plot = None,
     report: Report = None,
@@ -40,7 +43,7 @@ def simulate(
     from sidebandit.simulation.runner import schedule
     from sidebandit.workflows.simulate import simulate_file
 
-    options = learner_options(sigma, features, drift, explore)
+    options = learner_options(sigma, features, drift, explore, window)
     plan = schedule(runs, seed, jobs)
     with progress_bar("Simulating") as progress:
         answer = simulate_file(problem, policy, environment or [], options, horizon, plan, progress)

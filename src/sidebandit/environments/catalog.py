@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sidebandit.environments.delays import Delays
 from sidebandit.environments.graphs import GraphSequence, LossyEdges, RandomGraphs
 from sidebandit.environments.means import ContextualMeans, JumpingMeans, WanderingMeans
 from sidebandit.environments.payoffs import Bernoulli, FreshProblem, PayoffSequence, Revenue, TrueNoise
@@ -14,6 +15,7 @@ BUILT_IN: dict[str, type[Modifier]] = {
     "revenue": Revenue,
     "true-noise": TrueNoise,
     "lossy-edges": LossyEdges,
+    "delays": Delays,
     "random-graphs": RandomGraphs,
     "graph-sequence": GraphSequence,
     "payoff-sequence": PayoffSequence,

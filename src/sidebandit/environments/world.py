@@ -29,6 +29,7 @@ MEANS_BY_CONTEXT = "means in each context"
 READINGS = "readings"
 GRAPHS = "graphs"
 LOSSES = "losses"
+DELAYS = "delays"
 
 _LONGEST_STRETCH = 1024  # rounds
 _LARGEST_STRETCH = 2**18  # rounds times actions
@@ -79,6 +80,11 @@ class Sizes(NamedTuple):
     factors: Floats  # empty for the lognormal
 
 
+class Lateness(NamedTuple):
+    draw: Callable[[int, Generator], int]  # an action's delay, in rounds
+    is_named: bool  # whether a success says which decision it belongs to
+
+
 ALWAYS = -1
 Path = Callable[["World", Generator], Iterator[Stretch]]  # a run's means, a stretch for each of `World.spans`
 Step = Callable[[int, int], Stretch]  # from a round's number and the action played, that one round
@@ -127,6 +133,7 @@ class World:
     sizes: Sizes | None = None  # it is then a size in place of 1, at the chance that keeps its mean
     delivery: Floats | None = None  # per link: the chance that its reading comes
     graphs: Graphs | None = None
+    lateness: Lateness | None = None
 
     def modified_by(self, modifiers: Sequence[Modifier]) -> World:
         world = replace(self, modifiers=tuple(modifiers))

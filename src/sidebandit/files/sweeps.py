@@ -15,6 +15,7 @@ from sidebandit.files.documents import Items, PathLike, as_path, naming, read_do
 from sidebandit.files.entries import Entry, EntryReader, count_variants
 from sidebandit.files.problems import load_problem
 from sidebandit.model.problem import Problem
+from sidebandit.model.window import WindowLength, in_decisions
 from sidebandit.policies.contract import Policy
 
 FORMAT_VERSION = 1
@@ -34,6 +35,7 @@ class SweepFile(BaseModel, extra="forbid"):
     environment: Items[Entry] = []
     features: StrictInt | Items[StrictStr] | None = None
     drift: StrictBool = False
+    window: StrictFloat | None = None
 
 
 class Grid(NamedTuple):
@@ -48,6 +50,7 @@ class Grid(NamedTuple):
     modules: list[ModuleType]  # those that lie beside the file
     features: Features | None
     drift: bool
+    window: WindowLength | None
 
 
 def load_grid(path: PathLike) -> Grid:
@@ -64,9 +67,10 @@ def load_grid(path: PathLike) -> Grid:
         runs = whole(file.runs, "runs", most=10**7)
         seed = whole(file.seed, "seed", 0, 2**63 - 1)
         features = as_features(file.features)
+        window = in_decisions(file.window)
     problems = {label: load_problem(each) for label, each in paths.items()}
     digests = entries.code.digests | entries.array_digests
-    rest = environments, digests, entries.code.beside, features, file.drift
+    rest = environments, digests, entries.code.beside, features, file.drift, window
     return Grid(problems, policies, horizons, runs, seed, file.sigma, *rest)
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from sidebandit.live.silence import with_silence
 from sidebandit.live.storage.log import Event
 
 AMENDMENTS = frozenset({"correct", "withdraw", "revise", "insert", "tie", "undo"})  # they change the evidence
@@ -27,6 +28,7 @@ class Amendments:
         self._undone_edges = sorted(edge for span in undone for edge in (span["first"], span["last"] + 1))
         self._last: dict[tuple[str, int | None], Event] = {}  # by kind, and by the decision or the event it amends
         self._inserted: dict[int, list[Event]] = defaultdict(list)  # by the event before which they count
+        self._matured: int | None = events[0].data.get("matured") if events else None
         ties: dict[int, int | None] = {}
         for event in events:
             if self.is_undone(event.number):
@@ -35,6 +37,8 @@ class Amendments:
                 ties.update(event.data["rows"])
             elif event.kind == "insert":
                 self._inserted[event.data["before"]].append(event)
+            elif event.kind == "convert":
+                self._last["correct", event.decision] = event
             elif event.kind in _LAST_ONE_COUNTS:
                 self._last[event.kind, event.data.get("of", event.decision)] = event
         self.duplicates = {row: decision for row, decision in ties.items() if decision and not self.is_undone(row)}
@@ -46,15 +50,21 @@ class Amendments:
     def current(self, log: Iterable[Event]) -> Iterator[Event]:
         """The events that were not undone, each with its latest answer or date.
 
-        A tell that was withdrawn has no answer, and is of the kind "withdrawn".
+        A tell that was withdrawn has no answer, and is of the kind "withdrawn". For a whole log with a window, the
+        answers are as `with_silence` gives them.
         """
-        return (self._amended(event) for event in log if not self.is_undone(event.number))
+        amended = (self._amended(event) for event in log if not self.is_undone(event.number))
+        return amended if self._matured is None else with_silence(amended, self._matured)
 
     def in_effect(self, log: Iterable[Event]) -> Iterator[Event]:
         """As `current`, with each round once and where it counts.
 
         Duplicates are left out. An inserted row comes before its place, as an observe event with that number.
         """
+        counting = self._in_effect(log)
+        return counting if self._matured is None else with_silence(counting, self._matured)
+
+    def _in_effect(self, log: Iterable[Event]) -> Iterator[Event]:
         for event in log:
             if event.number in self._inserted:
                 for row in sorted(self._inserted[event.number], key=lambda row: row.data["row"]["date"]):
@@ -66,6 +76,9 @@ class Amendments:
     def _amended(self, event: Event) -> Event:
         if event.kind == "tell":
             return self._amended_tell(event)
+        if event.kind == "convert":  # a later amendment replaces the whole answer
+            latest = max(self._last.get((kind, event.decision), event).number for kind in ("correct", "withdraw"))
+            return event._replace(kind="replaced") if latest > event.number else event
         if event.kind == "ask":
             dating = self._last.get(("date", event.decision))
             return event._replace(data=event.data | dating.data) if dating else event
@@ -80,7 +93,8 @@ class Amendments:
             return tell._replace(kind="withdrawn", data=_only(tell.data, ["asked"]))
         correction = self._last.get(("correct", tell.decision), tell)
         if correction.number > tell.number:
-            return tell._replace(data=correction.data | _only(tell.data, ["asked"]))
+            answer = {name: value for name, value in correction.data.items() if name != "new"}
+            return tell._replace(data=answer | _only(tell.data, ["asked"]))
         return tell
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from sidebandit.errors import ConflictError
 from sidebandit.learning.state import State
 from sidebandit.live.amendments import Amendments
-from sidebandit.live.events import answer_of, answer_words, content_of, data_of, graph_of
+from sidebandit.live.events import answer_of, answer_words, apply_event, content_of, data_of, graph_of
 from sidebandit.live.imports.duplicates import Duplicates, searched_days
 from sidebandit.live.imports.rows import told_row
 from sidebandit.live.imports.summaries import ImportIndex
@@ -56,9 +56,20 @@ def tell(
     data = data_of(round_, state.definition)
     dated = _with_date(journal, decision, date)
     is_redated = dated is not decision
+    later = _later_successes(earlier.data, data) if state.late and earlier and not correct else None
     if earlier is None:
-        state.apply(round_)
+        journal.advance()
+        if state.late:
+            state.late.answer(round_, decision.ask.decision)
+        else:
+            state.apply(round_)
         _reconcile(journal, dated, journal.append("tell", decision.ask.decision, data))
+    elif later is not None:
+        if later["new"]:
+            journal.advance()
+            apply_event(state, journal.append("convert", decision.ask.decision, later))
+        if is_redated:
+            _reconcile(journal, dated, match_afresh=True)
     elif correct and content_of(earlier.data) != content_of(data):
         correction = journal.append("correct", decision.ask.decision, data)
         _reconcile(journal, dated, correction, amended=[earlier.number], match_afresh=is_redated)
@@ -90,6 +101,16 @@ def set_date(journal: Journal, decision: DecisionEvents, date: str | None) -> No
         _reconcile(journal, dated, match_afresh=True)
 
 
+def _later_successes(earlier: dict[str, Any], told: dict[str, Any]) -> dict[str, Any] | None:
+    """With a window, a success may follow a 0 or another action's success. None if the two answers conflict."""
+    known = dict(earlier["readings"])
+    new = {seen: amount for seen, amount in told["readings"] if amount and amount != known.get(seen)}
+    is_denial = any(known.values()) and not any(amount for _, amount in told["readings"])
+    if told["played"] != earlier["played"] or is_denial or any(map(known.get, new)):
+        return None
+    return told | {"readings": [list(pair) for pair in (known | new).items()], "new": list(new)}
+
+
 def _with_date(journal: Journal, decision: DecisionEvents, date: str | None) -> DecisionEvents:
     if date in (None, decision.ask.data.get("date")):
         return decision
@@ -100,12 +121,12 @@ def _read(
     state: State, decision: DecisionEvents, readings: Any, played: Name | None, correct: bool, sigma: Any
 ) -> Round:
     ask = decision.ask.data
-    corrected = decision.answer.data if correct and decision.answer else {}
+    corrected = decision.answer.data if (correct or state.late) and decision.answer else {}
     if played is None:
         played = corrected.get("played", ask["action"])
     keeps_noise = "shows" in corrected and str(played) == str(corrected["played"])
     graph = graph_of(corrected if keeps_noise else ask, state.names)
-    round_ = state.reader.read_on(graph, played, readings, sigma)
+    round_ = state.reader.with_silence(state.reader.read_on(graph, played, readings, sigma))
     asked = NO_ACTION if decision.later else state.names.position(ask["action"])
     return state.reader.in_context(round_._replace(asked=asked), ask.get("context"))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sidebandit.learning import snapshot, upgrade
 from sidebandit.learning.container import Container, split
 from sidebandit.learning.state import State
-from sidebandit.live.events import ANSWERS, round_of
+from sidebandit.live.events import ANSWERS, apply_event, round_of
 from sidebandit.live.storage.log import Log, LogCounts
 from sidebandit.model.round import Round
 
@@ -95,6 +95,8 @@ class StateStore:
                 latest, earlier = upgrade.stored_state(content, self._log.checkpoints, state.definition, end)
                 is_behind = True
                 self.reset(map(Checkpoint.of, earlier))
+            if state.late:
+                return self._play_on(state, start, is_behind) and snapshot.restore(state, latest)
             if not snapshot.restore(state, latest):
                 return False
             if is_behind:
@@ -103,6 +105,17 @@ class StateStore:
         except (LookupError, ValueError):
             return False
         state.catch_up(end.told - start.told, self._rounds_after(start, state))
+        return True
+
+    def _play_on(self, state: State, start: LogCounts, is_behind: bool) -> bool:
+        """With a window, any event may let earlier decisions mature, so each is taken in whole."""
+        if is_behind:
+            checkpoint = self.checkpoints()[0]
+            start = checkpoint.counts
+            if not checkpoint.restore(state):
+                return False
+        for event in self._log.after(start.events):
+            apply_event(state, event)
         return True
 
     def _rounds_after(self, start: LogCounts, state: State) -> Iterator[Round]:

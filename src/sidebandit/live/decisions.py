@@ -89,13 +89,14 @@ class DecisionMethods:
                 _check_is_repeat(earlier[0], given)
                 return list(map(as_decision, earlier))
 
-            row = state.reader.context(values)
             mask = state.mask(available)
             if mask is not None:
                 given = {"available": [state.actions[j] for j in mask.nonzero()[0]]} | given
             asks = []
+            if count:
+                journal.advance()
             for place in range(count):
-                data = draw_data(state.draw(mask, row, graph), state) | given
+                data = draw_data(state.decide(mask, values, graph), state) | given
                 asks.append(journal.append("ask", journal.counts.asked + 1, data, None if place else request, count))
             return list(map(as_decision, asks))
 
@@ -110,6 +111,8 @@ class DecisionMethods:
         date: object = None,
     ) -> Decision:
         """Answer a decision, whose context and feedback are on record. The same answer again counts once.
+
+        With a window, a success may follow a 0, or another action's success. It counts even after the window.
 
         Args:
             decision: Its id. None means the only pending one or, with `correct`, the last.
@@ -129,7 +132,9 @@ class DecisionMethods:
             return as_decision(found.ask)
 
     def withdraw(self, decision: int) -> Decision:
-        """Take back a decision's answer. It then counts as expired, and may be told again. A retry changes nothing.
+        """Take back a decision's answer. It then counts as expired, or as silent with a window, and may be told again.
+
+        A retry changes nothing.
 
         Args:
             decision: Its id.
@@ -161,6 +166,8 @@ class DecisionMethods:
     def expire(self, decision: int | None = None, *, older_than: float | None = None) -> list[Decision]:
         """Give up on pending decisions. An answer that comes after all still counts.
 
+        With a window, it leaves out one decision that was never carried out, so that its silence does not count as 0.
+
         Args:
             decision: One decision's id; None means the only pending one.
             older_than: In place of that: all that were asked for more than so many seconds ago.
@@ -173,6 +180,8 @@ class DecisionMethods:
         if older_than is not None and number(older_than, "older_than") < 0:
             raise InputError(mention("older_than") + f" is {older_than!r}. Give the seconds as a number of 0 or more.")
         with self._journal.writing() as state:
+            if state.late:
+                return _expire_open(self._journal, decision, older_than)
             if older_than is None:
                 found = find_decision(self._journal, decision)
                 asks = [] if found.later else [found.ask]
@@ -191,7 +200,9 @@ def as_decision(ask: Event) -> Decision:
 
 
 def latest_pending(journal: Journal) -> list[Event]:
-    return journal.log.pending_asks(min(journal.counts.pending, _MOST_LISTED))
+    asks = journal.log.pending_asks(min(journal.counts.pending, _MOST_LISTED))
+    since = journal.open_since()
+    return [ask for ask in asks if since is None or ask.time > since]
 
 
 def find_decision(journal: Journal, decision: int | None, is_correction: bool = False) -> DecisionEvents:
@@ -214,6 +225,28 @@ def find_decision(journal: Journal, decision: int | None, is_correction: bool = 
     except InputError as error:
         raise NotFoundError(error) from None
     return DecisionEvents(journal.of_decision(checked))
+
+
+def _expire_open(journal: Journal, decision: int | None, older_than: float | None) -> list[Decision]:
+    if older_than is not None:
+        raise InputError(
+            Message(
+                "With a window, silence counts as 0 by itself, and to expire the silent decisions would leave only "
+                "the successes. Leave out `older_than`."
+            )
+        )
+    found = find_decision(journal, decision)
+    if found.later:
+        return []
+    journal.advance()
+    late = journal.state.late
+    id = found.ask.decision or 0
+    assert late
+    if id < late.window.open.first:
+        raise ConflictError(f"The window of decision {id} has passed, so it counts as 0, and can no longer expire.")
+    late.expire(id)
+    journal.append("expire", id, {"asked": found.ask.data["action"]})
+    return [as_decision(found.ask)]
 
 
 def _graph_data(graph: Graph | None, count: int, state: State) -> dict[str, Any]:

@@ -9,6 +9,7 @@ was to show. The data by kind:
         the round had its own; with `explore`, `chance`, and `proposed` if the policy chose another action
     tell: an answer, and `asked` unless the decision had expired
     correct: an answer
+    convert: with a window, the answer after a later success, and `new`: the actions whose successes those are
     withdraw: nothing; the decision's answer does not count, as if it had expired
     date: `date`, the day that the decision is for
     observe: an answer, and `row` (what it is known by) if it was imported
@@ -32,6 +33,7 @@ import numpy as np
 from sidebandit.errors import InputError, listing
 from sidebandit.learning.definition import Definition
 from sidebandit.learning.exploring import Draw
+from sidebandit.learning.late import LateAnswers
 from sidebandit.learning.rounds.answers import Reader
 from sidebandit.learning.rounds.graphs import Graph, from_edges
 from sidebandit.learning.state import State
@@ -50,7 +52,8 @@ _WORDS = {"": None, "nan": None, "true": 1.0, "false": 0.0}
 ANSWERS = frozenset({"tell", "observe"})  # the rounds that were played
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.
 RESTARTS = AMENDMENTS | {"create", "add", "retire", "restore", "policy"}
-KINDS = RESTARTS | ANSWERS | {"ask", "expire", "date"}
+KINDS = RESTARTS | ANSWERS | {"ask", "expire", "date", "convert"}
+TIMED = frozenset({"ask", "tell", "convert", "expire"})  # before each, the decisions whose window has passed mature
 
 
 def data_of(round_: Round, definition: Definition) -> dict[str, Any]:
@@ -174,11 +177,26 @@ def checked_text(text: object, field: str) -> str:
 
 def apply_event(state: State, event: Event) -> None:
     """Take in an event, for a policy that will start afresh."""
-    if event.kind in ("tell", "observe", "expire"):
+    if state.late and event.kind in TIMED:
+        _apply_timed(state, state.late, event)
+    elif event.kind in ("tell", "observe", "expire"):
         state.apply(round_of(event, state))
-    elif event.kind == "withdrawn" and "asked" in event.data:
+    elif event.kind == "withdrawn" and "asked" in event.data and not state.late:  # with a window, it is silence
         state.apply(unanswered(state.names.position(event.data["asked"])))
     elif event.kind == "ask":
         state.count_decision(state.names.position(event.data["action"]))
     elif event.kind in ("retire", "restore"):
         state.retired[state.names.position(event.data["action"])] = event.kind == "retire"
+
+
+def _apply_timed(state: State, late: LateAnswers, event: Event) -> None:
+    data = event.data
+    late.advance(event.time)
+    if event.kind == "ask":
+        context = state.reader.values(data.get("context")) or ()
+        state.count_decision(state.names.position(data["action"]), tuple(context))
+    elif event.kind == "expire":
+        late.expire(event.decision or 0)
+    else:
+        readings = [pair for pair in data["readings"] if event.kind == "tell" or pair[0] in data["new"]]
+        late.answer(read_answer(data | {"readings": readings}, state.reader), event.decision)

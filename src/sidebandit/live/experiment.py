@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
 
 from sidebandit.learning.definition import Definition, define
@@ -23,6 +24,7 @@ from sidebandit.model.actions import Name, as_name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.matrix import Neighbours
 from sidebandit.model.problem import Bounds
+from sidebandit.model.window import in_time
 from sidebandit.policies.catalog import as_policy
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
@@ -60,6 +62,7 @@ class Experiment(DecisionMethods, HistoryMethods):
         features: Iterable[str] | int | None = None,
         drift: bool = False,
         explore: float = 0.0,
+        window: timedelta | float | str | None = None,
     ) -> Self:
         """Add an experiment, and the database too if it is a new file.
 
@@ -76,11 +79,14 @@ class Experiment(DecisionMethods, HistoryMethods):
             features: As in `Learner`.
             drift: As in `Learner`.
             explore: As in `Learner`. Each decision's chance is logged, which `evaluate` needs.
+            window: As in `Learner`, but in time: a timedelta, seconds, or text such as "7d" or "1h 30min".
 
         Returns:
             The new experiment.
         """
-        definition = define(feedback, policy, horizon, bounds, seed, minimize, features, drift, explore)
+        definition = define(
+            feedback, policy, horizon, bounds, seed, minimize, features, drift, explore, in_time(window)
+        )
         state = State(definition)
         name = checked_text(name, "name")
         new = Journal(Log(Database(database, timeout, create=True), name), *definition.own_code())
@@ -172,19 +178,16 @@ class Experiment(DecisionMethods, HistoryMethods):
         with self._journal.reading() as state:
             counts = self._journal.counts
             imports = ImportIndex(self._journal)
-            status = status_of(state, tolerance, confidence, context)
+            status = status_of(self._journal.state_now(), tolerance, confidence, context)
             warning = imports.drift_warning(state.definition)
             if warning:
                 status = replace(status, settled=False, notes=(warning, *status.notes))
-            return replace(
-                status,
-                asked=counts.asked,
-                told=counts.told,
-                pending=counts.pending,
-                expired=counts.expired,
-                pending_decisions=tuple(map(as_decision, latest_pending(self._journal))),
-                imported=imports.rounds(),
-            )
+            if not state.late:  # the log does not count silence
+                status = replace(
+                    status, asked=counts.asked, told=counts.told, pending=counts.pending, expired=counts.expired
+                )
+            pending = tuple(map(as_decision, latest_pending(self._journal)))
+            return replace(status, pending_decisions=pending, imported=imports.rounds())
 
     def to_frame(self) -> pd.DataFrame:
         """Read the whole log.
@@ -196,7 +199,7 @@ class Experiment(DecisionMethods, HistoryMethods):
 
         with self._journal.reading() as state:
             features = state.definition.features
-            return log_frame(self._log.after(0), state.actions, features.names if features else ())
+            return log_frame(self._journal.whole_log(), state.actions, features.names if features else ())
 
     def rebuild(self) -> bool:
         """Work the state out again from the log, and store it.
@@ -243,7 +246,7 @@ def played_in(experiment: Experiment, decision: int) -> Name:
 
 def whole_log(experiment: Experiment) -> list[Event]:
     with experiment._journal.reading():
-        return list(experiment._log.after(0))
+        return experiment._journal.whole_log()
 
 
 @contextmanager

@@ -37,7 +37,7 @@ _COLUMNS = [
     "chance",
 ]
 NEEDED_COLUMNS = ["event", "kind", "decision", "action", "seen", "value", "details"]
-_WITH_ANSWERS = frozenset({"observe", "insert", "revise", "tell", "correct"})
+_WITH_ANSWERS = frozenset({"observe", "insert", "revise", "tell", "correct", "convert"})
 _AS_WRITTEN = re.compile(r"|-?(inf|[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?)")
 
 

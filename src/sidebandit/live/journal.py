@@ -100,7 +100,9 @@ class Journal:
         data = data | {"batch": batch} if request and batch > 1 else data
         policy = self.state.definition.policy
         decided_by = (policy.name, policy.version) if kind == "ask" else (None, None)
-        event = Event(self.counts.events + 1, kind, decision, data, time.time(), request, *decided_by)
+        late = self.state.late
+        now = late.window.now if late and kind in events.TIMED else time.time()
+        event = Event(self.counts.events + 1, kind, decision, data, now, request, *decided_by)
         self.log.append(event)
         self.counts = events.counts_after(self.counts, event)
         self._latest = event
@@ -109,6 +111,36 @@ class Journal:
         if kind in events.RESTARTS and kind not in AMENDMENTS:
             _restart(self.state, event.number)
         return event
+
+    def advance(self) -> None:
+        """Let the decisions whose window has passed mature. An event of a `TIMED` kind must follow, to log the time."""
+        if self.state.late:
+            self.state.late.advance(time.time())
+
+    def state_now(self) -> State:
+        """With a window, a copy as it stands at this moment. The state itself stays as the log has it."""
+        if not self.state.late:
+            return self.state
+        state = State(self.state.definition)
+        Checkpoint.take(self.state, self.counts).restore(state)
+        assert state.late
+        state.late.advance(time.time())
+        return state
+
+    def open_since(self) -> float | None:
+        """With a window, the time after which a decision must have been asked for, to be open still."""
+        late = self.state.late
+        return max(late.window.now, time.time()) - late.window.length if late else None
+
+    def whole_log(self) -> list[Event]:
+        """With a window, the first event says in `matured` how many decisions have matured by now."""
+        self.log.flush()
+        found = list(self.log.after(0))
+        since = self.open_since()
+        if since is not None:
+            matured = sum(event.kind == "ask" and event.time <= since for event in found)
+            found[0] = found[0]._replace(data=found[0].data | {"matured": matured})
+        return found
 
     def redefine(self, kind: str, definition: Definition, **data: Any) -> None:
         """Change the actions or the policy. The evidence is gathered again from the log."""
@@ -214,7 +246,8 @@ class Journal:
 
     def _fingerprint(self) -> tuple[LogCounts, bytes]:
         """Equal for states that decide alike. A stationary estimator's model serves only the drift warning."""
-        values, arrays = snapshot.take(self.state, with_model=not self.state.estimator.is_stationary)
+        with_model = bool(self.state.late) or not self.state.estimator.is_stationary
+        values, arrays = snapshot.take(self.state, with_model=with_model)
         compared = {name: array for name, array in arrays.items() if not name.startswith(upgrade.NOT_IN_ALL_FORMS)}
         return self.counts, Container(values, compared).to_bytes()
 
@@ -230,8 +263,10 @@ def _play_again(definition: Definition, log: Iterable[Event], restarts: list[Eve
     for event in Amendments(restarts).in_effect(log):
         if event.kind == "ask" and event.number > restarts[-1].number:
             mask = state.mask(event.data.get("available"))
-            context = state.reader.context(event.data.get("context"))
-            drawn = state.draw(mask, context, events.graph_of(event.data, state.names))
+            values = state.reader.values(event.data.get("context"))
+            if state.late:
+                state.late.advance(event.time)
+            drawn = state.decide(mask, values, events.graph_of(event.data, state.names))
             if state.actions[drawn.action] != event.data["action"]:
                 return None
         else:

@@ -34,7 +34,11 @@ def account_in(results: Results, title: str, label: str, world: World, options: 
         assumptions.append(_FIXED_MEANS)
     if options.explore:
         assumptions.append(f"A share of {options.explore:g} of the decisions is left to chance.")
+    if options.window:
+        assumptions.append(f"The policies are told only successes, and count silence as 0 after {options.window}.")
     details = {"environment": None, **options_document(options), "explore": options.explore}
+    if options.window:
+        details["window"] = options.window.length
     sections = [regret_section(results, against)]
     told = Account(title, [*first, *savings(results)], sections, assumptions, document(results) | details)
     return with_environment(told, label)

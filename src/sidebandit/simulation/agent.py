@@ -11,6 +11,7 @@ from sidebandit.estimation.setting import Setting
 from sidebandit.learning.definition import Definition, define
 from sidebandit.messages import Message, mention
 from sidebandit.model.feedback import Feedback, for_simulation, matrix_of, with_noise
+from sidebandit.model.window import WindowLength, in_decisions
 from sidebandit.policies.contract import CompiledPolicy, Policy
 from sidebandit.scenarios.problem import weighted_deviations
 from sidebandit.scenarios.scenario import typical_payoffs
@@ -21,12 +22,15 @@ class LearnerOptions(NamedTuple):
     features: Features | None = None
     drift: bool = False
     explore: float = 0.0
+    window: WindowLength | None = None
 
 
-def learner_options(sigma: str, features: Any = None, drift: Any = False, explore: Any = 0.0) -> LearnerOptions:
+def learner_options(
+    sigma: str, features: Any = None, drift: Any = False, explore: Any = 0.0, window: Any = None
+) -> LearnerOptions:
     """From users' arguments."""
     share = between(explore, mention("explore"), high=1) if explore else 0.0
-    return LearnerOptions(sigma, as_features(features), flag(drift, mention("drift")), share)
+    return LearnerOptions(sigma, as_features(features), flag(drift, mention("drift")), share, in_decisions(window))
 
 
 class Agent(NamedTuple):
@@ -41,6 +45,8 @@ class Agent(NamedTuple):
                     "Policies with `features` need rounds that have contexts. Give the environment ContextualMeans too."
                 )
             )
+        if self.options.window and not world.told_scenario:
+            _check_for_window(world)
         if world.scenario and not world.told_scenario and isinstance(self.policy, CompiledPolicy):
             try:
                 self.policy.in_scenario(None)
@@ -76,11 +82,12 @@ class Agent(NamedTuple):
             self.options.features and self.options.features.given,
             self.options.drift,
             self.options.explore,
+            self.options.window,
         )
 
     def setting(self, world: World) -> Setting:
         """For the compiled loop. It may hold what no `Learner` can know, such as a whole history's covariance."""
-        sigma, features, drift, _ = self.options
+        sigma, features, drift, *_ = self.options
         setting = Setting(self.feedback(world), world.problem.bounds, features=features, drift=drift, sense=world.sense)
         if world.rows is None or not world.draws_whole_rows:
             return setting
@@ -93,3 +100,17 @@ class Agent(NamedTuple):
             deviations = weighted_deviations(world.rows.table, world.rows.chances)
             setting = replace(setting, covariance=deviations.T @ deviations)
         return replace(setting, is_paired=setting.feedback is not world.stated)
+
+
+def _check_for_window(world: World) -> None:
+    if world.delivery is not None or world.graphs is not None:
+        raise InputError(
+            Message("With a `window`, a reading that does not come would count as 0. Leave out the edges that fail.")
+        )
+    if world.noise is not None and not world.is_bernoulli:
+        raise InputError(
+            Message(
+                "With a `window` only successes are told, and Gaussian readings have none. Give the environment "
+                "Bernoulli or Revenue too."
+            )
+        )

@@ -10,16 +10,17 @@ from numpy.random import SeedSequence
 
 from sidebandit.environments.world import Comparator, Episode, Stretch, World
 from sidebandit.errors import InputError, listing
-from sidebandit.estimation.context.features import Features
+from sidebandit.estimation.context.features import Features, Value, encoded
 from sidebandit.learning.rounds.graphs import Graph
 from sidebandit.learning.state import State
 from sidebandit.learning.verdict import advantages_of
-from sidebandit.model.arrays import Floats
+from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.feedback import matrix_of
-from sidebandit.model.round import Contexts, Round
+from sidebandit.model.round import Round
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.censoring import censorings_of
 from sidebandit.simulation.agent import Agent
+from sidebandit.simulation.late import Post
 from sidebandit.simulation.sampling import draw_graph, draw_size, edges_for
 from sidebandit.simulation.stop import Goal, Stop
 
@@ -44,6 +45,7 @@ class PythonLoop:
         self.view = self._state.view
         scenario = self._world.told_scenario
         self._answers = _OutcomeAnswers(scenario, self._state) if scenario else _ReadingAnswers(episode, self._state)
+        self._post = Post(episode, self._state) if self._state.late or self._world.lateness else None
         self._step = episode.steps()
         self._upcoming = _rounds(episode, self._definition.features)
         self._regret = 0.0
@@ -58,6 +60,10 @@ class PythonLoop:
             if t % _ROUNDS_BETWEEN_PAUSES == 0:
                 yield
 
+    def plays(self) -> Integers:
+        """With those whose answers have not come."""
+        return self._state.plays() + self.view.pending if self._post else self._state.plays()
+
     def advantages(self, goal: Goal) -> tuple[int, Floats]:
         """The best action so far, and the most by which each other may be better."""
         found = self._state.estimates_in_gains(goal.confidence, None)
@@ -66,15 +72,22 @@ class PythonLoop:
     def _play_round(self, t: int) -> None:
         graph = self._answers.draw_graph(t)
         if self._step:
-            context = None
-            action = self._state.draw(None, None, graph).action
+            values = None
+            action = self._state.decide(None, None, graph).action
             stretch = self._step(t, action)
             row = 0
         else:
-            stretch, row, context = next(self._upcoming)
-            action = self._state.draw(None, context, graph).action
+            stretch, row, values = next(self._upcoming)
+            action = self._state.decide(None, values, graph).action
         answer = self._answers.answer(stretch, row, action)
-        self._state.apply(answer._replace(context=context, shows=graph.shows(action) if graph else None))
+        if values is not None:
+            answer = answer._replace(context=encoded(values), features=values)
+        if graph:
+            answer = answer._replace(shows=graph.shows(action))
+        if self._post:
+            self._post.send(answer, t)
+        else:
+            self._state.apply(answer)
         self._add_regret(stretch.means[row], action)
         if self._counts_cut_offs:
             self.cut_offs += stretch.outcomes[row] > self._state.actions[action]
@@ -92,12 +105,12 @@ class PythonLoop:
             self._regret = self._shortfalls.max()
 
 
-def _rounds(episode: Episode, features: Features | None) -> Iterator[tuple[Stretch, int, Contexts | None]]:
+def _rounds(episode: Episode, features: Features | None) -> Iterator[tuple[Stretch, int, list[Value] | None]]:
     """Each round's stretch and row, and its context as the learner sees it."""
     for stretch in episode.stretches():
         if features and stretch.contexts:
             for row, context in enumerate(_listed(stretch.contexts(), features)):
-                yield stretch, row, features.read(context)
+                yield stretch, row, features.values(context)
         else:
             for row in range(len(stretch.means)):
                 yield stretch, row, None

@@ -115,7 +115,8 @@ def _loop_for(world: World, agent: Agent, stop: Stop) -> type[Loop]:
     """The compiled loop, unless the run needs a part of `State` that is Python. Refuses an agent that cannot run."""
     agent.check(world)
     needs_outcomes = world.told_scenario is not None and (world.path is not None or stop.goal is not None)
-    needs_state = agent.options.explore or world.is_in_order or needs_outcomes
+    is_late = agent.options.window or world.lateness
+    needs_state = agent.options.explore or world.is_in_order or needs_outcomes or is_late
     if not needs_state and prepare(agent.policy, agent.setting(world)).estimator.is_stationary:
         return CompiledLoop
     State(agent.definition(world, stop.horizon))
@@ -161,7 +162,7 @@ def _play(loop: Loop, episode: Episode, stop: Stop, runs: Runs, row: int) -> Ite
                 break
             yield
     runs.curves[row] = loop.curve
-    runs.plays[row] = loop.view.evidence.plays
+    runs.plays[row] = loop.plays() if isinstance(loop, PythonLoop) else loop.view.evidence.plays
     runs.cut_offs[row] = loop.cut_offs
     if episode.world.draw_problem:
         runs.drawn_means[row] = episode.world.means

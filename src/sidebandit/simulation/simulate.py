@@ -29,6 +29,7 @@ def simulate(
     features: Iterable[str] | int | None = None,
     drift: bool = False,
     explore: float = 0.0,
+    window: int | None = None,
 ) -> Results:
     """Play policies against the paper's model, in which readings are independent and Gaussian, or in a scenario.
 
@@ -47,6 +48,7 @@ def simulate(
         drift: The policies allow for means that move.
         explore: The share of decisions that are left to chance. With this, `features` or `drift`, each run is that of
             a `Learner`, and all are on one thread.
+        window: The policies are told only successes, and count silence as 0 after so many rounds. See `Delays`.
 
     Returns:
         Each policy's runs, by label.
@@ -56,7 +58,7 @@ def simulate(
     >>> results["ucb"].plays.tolist()
     [[99, 1], [99, 1], [99, 1]]
     """
-    options = learner_options(sigma, features, drift, explore)
+    options = learner_options(sigma, features, drift, explore, window)
     plan = schedule(runs, seed, jobs)
     return simulate_runs(problem, combined(environment), labelled(policies), options, horizon, plan, progress)
 

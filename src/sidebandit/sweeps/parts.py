@@ -70,7 +70,7 @@ def split(grid: Grid) -> Iterator[Part]:
 
 
 def options_of(grid: Grid) -> LearnerOptions:
-    return LearnerOptions(grid.sigma, grid.features, grid.drift)
+    return LearnerOptions(grid.sigma, grid.features, grid.drift, window=grid.window)
 
 
 def run_locally(grid: Grid, parts: list[Part], plan: Schedule, progress: Progress) -> Finished:

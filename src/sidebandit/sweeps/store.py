@@ -95,6 +95,7 @@ def _definition(grid: Grid) -> dict[str, Any]:
         ]
     features = grid.features and list(grid.features.names)
     optional = {"code or arrays": grid.digests, "features": features, "drift": grid.drift}
+    optional["window"] = grid.window and grid.window.length
     return definition | {key: value for key, value in optional.items() if value}
 
 

@@ -43,7 +43,7 @@ def sweep(
 
     Args:
         path: A TOML or JSON file with `problems`, `policies` and `horizons`, and optionally `runs`, `seed`, `sigma`,
-            `environment`, `features` and `drift`. A file that names `module:Class` runs that module's code.
+            `environment`, `features`, `drift` and `window`. A file that names `module:Class` runs that module's code.
         output: The folder of results: new, empty, or of this same sweep. By default `path`, ending in `.parquet`.
         jobs: The number of local threads; by default one per core.
         scheduler: The address of a Dask scheduler, whose workers then do the runs.

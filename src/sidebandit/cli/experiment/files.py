@@ -60,6 +60,9 @@ def create(
     explore: Annotated[
         float, Option(metavar="P", help="The share of decisions left to chance, so that the log can judge other rules.")
     ] = 0.0,
+    window: Annotated[
+        str | None, Option(metavar="TIME", help="Only successes are told; silence counts as 0 after this: 7d, 90min.")
+    ] = None,
     as_json: AsJson = False,
     sheet: Sheet = None,
     encoding: Encoding = None,
@@ -70,6 +73,7 @@ def create(
 ) -> None:
     """Start an experiment, from earlier history if you have any."""
     from sidebandit.live.imports.sheets import SheetFile
+    from sidebandit.model.window import in_time
     from sidebandit.tables.history import HistoryFile
     from sidebandit.tables.table import Dialect
     from sidebandit.workflows.experiment_files import create_experiment
@@ -99,12 +103,15 @@ def create(
         features=features or (),
         drift=drift,
         explore=explore,
+        window=window,
     )
     if as_json:
         show_json(created._asdict())
     else:
         ending = f" and {created.rows:,} rows of history." if history else "."
         say(f"Created {name}, with {len(created.actions):,} actions{ending}")
+        if window:
+            say(f"Silence counts as 0 after {in_time(window)}.")
 
 
 def import_history(

@@ -72,6 +72,8 @@ class NewExperiment(ScenarioParameters, RequestBody):  # type: ignore[misc]
     drift: bool = False
     explore: float = 0.0
     """The share of decisions left to chance, so that the log can judge other rules."""
+    window: Annotated[str | float, _either('Give seconds, or a time such as "7d"')] | None = None
+    """Only successes are told, and silence counts as 0 after this time: seconds, or text such as "7d"."""
 
 
 class Question(RequestBody, strict=False):  # a query is all text

@@ -62,7 +62,8 @@ def create_from(database: str, body: NewExperiment, history: SheetFile | None = 
     notes: list[str] = []
     if problem is None and levels is None and history is None:
         raise InputError(Message('Give a scenario\'s `levels`, such as "4:48:4", or `actions`, or a `feedback`.'))
-    options = body.model_dump(include={"policy", "horizon", "seed", "minimize", "features", "drift", "explore"})
+    passed_on = {"policy", "horizon", "seed", "minimize", "features", "drift", "explore", "window"}
+    options = body.model_dump(include=passed_on)
     try:
         created = create_experiment(
             database, body.name, choice, history=history, feedback=problem, notify=notes.append, **options

@@ -1,6 +1,7 @@
 """An experiment and its decisions in the page's words."""
 
 import math
+import time
 from typing import Any, NamedTuple
 
 from sidebandit.learning.definition import Definition
@@ -44,6 +45,8 @@ def summary(definition: Definition) -> str:
         parts.append(counted(len(definition.features.names), "feature"))
     if definition.drift:
         parts.append("with drift")
+    if definition.window:
+        parts.append(f"silence counts as 0 after {definition.window}")
     return " · ".join([*parts, f"policy {definition.policy.name}"])
 
 
@@ -80,6 +83,8 @@ def view_of(events: list[Event], definition: Definition, played: str | None = No
     shows = [] if definition.scenario else _shown_by(level, ask, definition)
     text = _text if definition.scenario else str
     standing = {"ask": "Pending", "withdraw": "Withdrawn"}.get(events[-1].kind, "Expired")
+    if definition.window and standing == "Pending" and events[0].time <= time.time() - definition.window.length:
+        standing = "Silent, so 0"
     id = events[0].decision or 0
     view = DecisionView(id, text(ask["action"]), text(level), context, ask.get("date", ""), standing, shows)
     if definition.scenario and "outcome" in last:
