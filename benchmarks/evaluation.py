@@ -2,6 +2,7 @@
 
     python benchmarks/evaluation.py coverage [RUNS] [CASE...]
     python benchmarks/evaluation.py hard [RUNS] [CASE...]
+    python benchmarks/evaluation.py mixtures [RUNS] [CASE...]
     python benchmarks/evaluation.py width [RUNS]
     python benchmarks/evaluation.py real [AZURE_TRACE.csv]
 
@@ -216,6 +217,21 @@ def hard(runs=1000, *names):
         row(name, by_share, f"{differences.mean():.1%}", f"{1 - len(results) / int(runs):.0%}")
 
 
+def mixtures(runs=200, *names):
+    """The problems of `hard`, with a rule that plays every action with some probability."""
+    row("Payoffs", "Covered", "Refused")
+    for name in names or ["gaussian", "revenue", "clicks"]:
+        rng = np.random.default_rng(FIRST_SEED)
+        covers = []
+        for _ in range(int(runs)):
+            log, means, _ = scripted(name, rng)
+            rule = rng.dirichlet(np.ones(means.shape[1]))
+            with suppress(sb.InputError):
+                found = evaluation_of(log, None, choices_of(rule, log), 0.95, False)
+                covers.append(found.low <= means.mean(axis=0) @ rule <= found.high)
+        row(name, f"{np.mean(covers):.1%}", f"{1 - len(covers) / int(runs):.0%}")
+
+
 def _slack(results):
     """The mean half-width over the root mean squared error: 2 for an interval that wastes nothing."""
     errors = [found.value - truth for found, truth, _ in results]
@@ -273,6 +289,5 @@ def _replayed(scenario, outcomes, features, rules):
 
 
 if __name__ == "__main__":
-    {"coverage": coverage, "hard": hard, "width": width, "real": real}[sys.argv[1] if sys.argv[1:] else "coverage"](
-        *sys.argv[2:]
-    )
+    studies = {"coverage": coverage, "hard": hard, "mixtures": mixtures, "width": width, "real": real}
+    studies[sys.argv[1] if sys.argv[1:] else "coverage"](*sys.argv[2:])

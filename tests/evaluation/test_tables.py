@@ -49,6 +49,7 @@ def test_every_form_of_a_rule_gives_the_same():
     frame = pd.DataFrame(rows, columns=ADS)
     forms = [
         rows.tolist(),
+        frame.to_dict("records"),
         frame[ADS[::-1]],
         frame.add_prefix("p_").sample(frac=1, random_state=0),
         frame.assign(decision=range(1, 2001))[::-1],
@@ -120,6 +121,7 @@ def test_a_bad_propensity_is_refused_with_its_row(cell, said, tmp_path):
         (LOG[:20], "green", "an interval needs 15"),
         (LOG, "pink", "Unknown action 'pink'"),
         (LOG, {"red": 0.5, "blue": 0.4}, "add up to 0.9"),
+        (LOG, {"red": [0.5, 0.5]}, "one number for each action"),
         (LOG, {"red": 1.5, "blue": -0.5}, "negative"),
         (LOG, np.where(np.arange(2000)[:, None] == 4, np.nan, RULE[LOG["device"]]), "row 5: A probability is missing"),
         (LOG, np.ones((2000, 2)) / 2, "a column for each of the 3 actions"),

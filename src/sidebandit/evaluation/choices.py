@@ -31,7 +31,7 @@ def as_choices(actions: Integers, table: Floats, place: Callable[[int], str]) ->
             fault = "A probability is missing or negative"
         raise InputError(f"{place(row)}: {fault}. Give each action a number from 0 to 1, with a sum of 1.")
     if (table.max(axis=1) == totals).all():
-        return actions[table.argmax(axis=1)]
+        return np.asarray(actions[table.argmax(axis=1)])
     return Probabilities(actions, table if np.abs(totals - 1).max() < 1e-12 else table / totals[:, None])
 
 
@@ -79,5 +79,5 @@ def probabilities_of(choices: Choices, actions: Integers) -> Floats:
 def share_among(choices: Choices, is_marked: Mask) -> Floats:
     """The probability, in each round, of playing one of the marked actions."""
     if isinstance(choices, np.ndarray):
-        return 1.0 * is_marked[choices]
+        return is_marked[choices].astype(float)
     return np.asarray(choices.table.sum(axis=1, where=is_marked[choices.actions]))

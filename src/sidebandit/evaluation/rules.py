@@ -1,6 +1,6 @@
 """From a rule, in any form that users give, to what it would have played in each round."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import repeat
 from typing import Any, TypeAlias
@@ -31,7 +31,7 @@ def choices_of(rule: Rule, log: Log) -> Choices:
     if isinstance(rule, pd.DataFrame):
         return _by_table(rule, log)
     if callable(rule):
-        return _by_function(rule, log)
+        return _by_round(_answers(rule, log), log)
     if not _is_several(rule):
         return np.full(size, _position(rule, log, "The rule"))
     if isinstance(rule, Mapping) or (len(_shape(rule)) < 2 and not _is_for_each_round(rule, log)):
@@ -39,7 +39,10 @@ def choices_of(rule: Rule, log: Log) -> Choices:
         return repeated(as_choices(actions, shares[None], lambda _: "The rule"), size)
     shape = _shape(rule)
     if len(shape) == 1:
-        return _positions(pd.Series(rule).iloc[:size], log, partial(_for_round, log))
+        answers = pd.Series(rule).iloc[:size]
+        if answers.dtype == object and any(map(_is_several, answers)):
+            return _by_round(answers, log)
+        return _positions(answers, log, partial(_for_round, log))
     count = len(log.names.names)
     if shape[1:] != (count,) or not _is_for_each_round(rule, log):
         raise InputError(
@@ -70,7 +73,7 @@ def _is_for_each_round(rule: Any, log: Log) -> bool:
 
 def _shape(values: Any) -> tuple[int, ...]:
     try:
-        return np.shape(values)
+        return tuple(np.shape(values))
     except ValueError:
         raise InputError("The rule's rows differ in length. Give each a probability for every action.") from None
 
@@ -85,10 +88,13 @@ def _for_round(log: Log, index: int) -> str:
 
 def _if_never_played(log: Log) -> str:
     remedy = Message(" For one that the log never played, give all the actions in `feedback`.")
-    return by_front(remedy, command="", api="", page="") if isinstance(log, TableLog) else ""
+    other = " Leave out of the rule any action that the log never played."
+    return by_front(remedy, command=other, api=other, page=other) if isinstance(log, TableLog) else ""
 
 
 def _find(action: Any, log: Log) -> int | None:
+    if isinstance(action, bool | np.bool_) and isinstance(log.names.names[0], str):
+        action = str(action)  # as a table's column of them is read
     try:
         return log.names.position(log.spellings.meant_by(action) if isinstance(action, str) else action)
     except InputError:
@@ -106,7 +112,7 @@ def _positions(actions: pd.Series, log: Log, place: Callable[[int], str]) -> Int
     try:
         codes, distinct = pd.factorize(actions, use_na_sentinel=False)
     except TypeError:
-        raise InputError(f"{place(0)}: {shown(actions.iloc[0])} is no action. Give one for each round.") from None
+        raise InputError("The rule's column of actions holds lists or mappings. Give one action in each row.") from None
     firsts = np.unique(codes, return_index=True)[1]
     found = [_position(action, log, place(first)) for action, first in zip(distinct.tolist(), firsts, strict=True)]
     return np.array(found, np.int64)[codes]  # type: ignore[no-any-return]
@@ -141,7 +147,10 @@ class _Spreads:
             if len(self._known) > _MOST_KEPT:
                 self._known.clear()
             self._known[names] = _distinct([_position(name, self._log, place) for name in names], names, place)
-        return self._known[names], _numbers(given if isinstance(given, pd.Series) else list(given.values()), place)
+        shares = _numbers(given if isinstance(given, pd.Series) else list(given.values()), place)
+        if shares.ndim > 1:
+            raise InputError(f"{place}: Give one number for each action.")
+        return self._known[names], shares
 
 
 def _distinct(positions: Sequence[int | None], names: Sequence[Any], place: str) -> Integers:
@@ -150,19 +159,24 @@ def _distinct(positions: Sequence[int | None], names: Sequence[Any], place: str)
     return np.array(positions, np.int64)
 
 
-def _by_function(rule: Callable[[Any], Any], log: Log) -> Choices:
+def _answers(rule: Callable[[Any], Any], log: Log) -> Iterator[Any]:
+    for context in _contexts(log):
+        try:
+            yield rule(context)
+        except KeyError as error:
+            if log.features and not isinstance(log, TableLog):
+                raise
+            raise InputError(f"The rule looks for {error}, but " + _what_contexts_hold(log)) from error
+
+
+def _by_round(answers: Iterable[Any], log: Log) -> Choices:
+    """Each answer is an action, or probabilities."""
     size = len(log.ids)
     count = len(log.names.names)
     spreads = _Spreads(log)
     chosen = np.full(size, -1)
     table = None  # made once a round has probabilities
-    for index, context in enumerate(_contexts(log)):
-        try:
-            answer = rule(context)
-        except KeyError as error:
-            if log.features and not isinstance(log, TableLog):
-                raise
-            raise InputError(f"The rule looks for {error}, but " + _what_contexts_hold(log)) from error
+    for index, answer in enumerate(answers):
         if not _is_several(answer):
             chosen[index] = _position(answer, log, _for_round(log, index))
             continue
@@ -170,8 +184,6 @@ def _by_function(rule: Callable[[Any], Any], log: Log) -> Choices:
             check_size(size, count)
             table = np.zeros((size, count))
         actions, shares = spreads.read(answer, _for_round(log, index))
-        if shares.shape != actions.shape:
-            raise InputError(f"{_for_round(log, index)}: Give one number for each action.")
         table[index, actions] = shares
     if table is None:
         return chosen

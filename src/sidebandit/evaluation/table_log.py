@@ -1,6 +1,7 @@
 """Anyone's log: a table with a row for each decision, which gives its action, reward, propensity and context."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from sidebandit.model.arrays import Floats, Integers
 from sidebandit.tables import titles
 from sidebandit.tables.features import read_feature
 from sidebandit.tables.guessing import guess_role
+from sidebandit.tables.labels import plain_label
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Source, Table
 from sidebandit.words import counted
@@ -69,7 +71,7 @@ class TableLog:
         self.propensities = read_propensities(table, propensity)
         self.rewards = read_rewards(table, reward)
         self.ids = np.arange(1, len(self.asked) + 1)
-        self.notes = list(table.notes)
+        self.notes = [*table.notes, *_alike(self.names.names)]
         self._propensity = propensity
         self._check_rewards(reward)
         self._check_frequencies()
@@ -108,7 +110,7 @@ class TableLog:
         """With its rows in the shuffled `order`."""
         if self._predictors is None:
             return DesignMatrix([{}] * len(self.ids))
-        columns = {name: self.values(name) for name in self._predictors.names}
+        columns = {name: list(map(_predictor, self.values(name))) for name in self._predictors.names}
         rows = self.order.tolist()
         return DesignMatrix([{name: column[row] for name, column in columns.items()} for row in rows])
 
@@ -170,6 +172,19 @@ def excess_of(weights: Floats, groups: Integers | None = None) -> Floats:
     gains = weights / (1 + ROUNDING) - 1
     fortunes = [np.bincount(groups, np.log1p(stake * gains)) + others * np.log1p(-stake) for stake in _STAKES]
     return np.asarray(np.max(fortunes, axis=0) - np.log(len(_STAKES) / _TOO_UNLIKELY))
+
+
+def _predictor(value: Any) -> Any:
+    return value if value is None or isinstance(value, float | int) else plain_label(str(value))
+
+
+def _alike(names: Sequence[Name]) -> list[str]:
+    """A note on actions that may be one, spelt in two ways."""
+    counts = Counter(plain_label(str(name)) for name in names)
+    alike = [repr(name) for name in names if counts[plain_label(str(name))] > 1]
+    return (
+        [f"These count as different actions: {listing(alike, 6)}. If they are not, spell them alike."] if alike else []
+    )
 
 
 def _titles(table: Table, columns: LogColumns) -> list[str]:

@@ -41,7 +41,7 @@ def scores_in_table(log: TableLog, choices: Choices) -> tuple[DoublyRobustScores
         lacking = 0.0
     scores = scores._replace(
         # The rounds that a reading stands for are not known, so it takes their place: one reading was due of them.
-        potential_weights=1.0 * seen.is_due,
+        potential_weights=seen.is_due.astype(float),
         rooms=scores.rooms * np.maximum(scores.weights, capped),
         payoffs=np.where(weights >= 1, seen.payoffs, np.nan),
         unknown=scores.unknown + hidden,

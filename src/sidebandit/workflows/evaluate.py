@@ -120,7 +120,7 @@ def _open_rule(path: PathLike, dialect: Dialect) -> Table:
 
 def _rule_columns(path: PathLike, log: Log, prefix: str, dialect: Dialect) -> pd.DataFrame:
     table = log.table if isinstance(log, TableLog) else Table(path, ["kind", "decision"], dialect)
-    titles = [title for title in table.header if title.startswith(prefix) and _is_action(title[len(prefix) :], log)]
+    titles = [title for title in table.header if title.startswith(prefix) and title != prefix]
     if not titles:
         examples = listing((f"{prefix}{name}" for name in log.names.names), 3)
         raise table.error("No column fits " + mention("probabilities") + f". Give one for each action: {examples}.")
@@ -131,10 +131,6 @@ def _rule_columns(path: PathLike, log: Log, prefix: str, dialect: Dialect) -> pd
     frame = pd.DataFrame(table.numbers(titles, may_be_blank=True), columns=names)
     is_given = table.where("kind", "ask".__eq__) & frame.notna().any(axis=1)
     return frame.assign(decision=table.texts("decision"))[is_given]
-
-
-def _is_action(text: str, log: Log) -> bool:
-    return log.names.find(log.spellings.meant_by(text)) is not None
 
 
 def _rule_column(path: PathLike, log: Log, column: str, dialect: Dialect) -> pd.DataFrame:
