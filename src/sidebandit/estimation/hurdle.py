@@ -17,12 +17,14 @@ from sidebandit.jit.arithmetic import squared
 from sidebandit.model.arrays import Floats
 
 _FEWEST_TIES = 2.0
-_YOUNG = 10.0  # events of all actions: at so many, doubt about the sizes' scale still doubles a width
+_YOUNG = 10.0  # events of all actions: at so many, doubt about their scale still adds the width of an empty count
 _UNSEEN_SIZES = 1.0  # as large as the largest so far, since a skewed sample mostly underrates the reach
-_SIZES_DIFFER = 0.1  # the variance of the log of an action's mean size, before any is seen
 _PRIOR_EVENTS = 1.0  # the weight of the common rate
-_TOWARDS = 2 / 3
+_PRIOR_SIZED_EVENTS = 3.0  # the same where sizes vary, since a low rate may go with a large size
+_SIZES_DIFFER = 1.0  # the variance of the log of an action's mean size, before any is seen
 _PRIOR_ACTIONS = 2.0  # the weight of that guess
+_LEAST_DIFFER = 0.05
+_FAR = 2.0  # variances, beyond which a size counts as its action's own
 
 
 class Events(NamedTuple):
@@ -40,8 +42,14 @@ class EventPrior(NamedTuple):
     rate: float
     readings: float  # the weight of that rate
     size: float
-    events: float  # the weight of that size
+    differ: float  # the variance of the log of an action's mean size
     dispersion: float  # the sizes' squared coefficient of variation within an action
+
+
+class EventBelief(NamedTuple):
+    rate: float
+    size: float
+    doubt: float  # the variance of the size's log
 
 
 @kernel
@@ -168,9 +176,8 @@ def event_prior(residuals: Residuals, side: float, means: Floats, counts: Floats
     """From all actions' events, by the method of moments."""
     pooled = all_events(residuals, side, means, counts)
     rate = (pooled.number + 1) / (residuals.ends.totals[2] + 2)
-    readings = _PRIOR_EVENTS / (rate * (1 - rate))
     if pooled.number == 0 or has_two_values(residuals):
-        return EventPrior(side, rate, readings, residuals.spans[0], 1.0, 0.0)
+        return EventPrior(side, rate, _PRIOR_EVENTS / (rate * (1 - rate)), residuals.spans[0], 0.0, 0.0)
     mean = pooled.sizes / pooled.number
     scatter = 1.0  # one event's worth of an exponential law
     freedom = 1.0
@@ -184,27 +191,40 @@ def event_prior(residuals: Residuals, side: float, means: Floats, counts: Floats
     actions = _PRIOR_ACTIONS
     for j in range(len(counts)):
         own = events_of(residuals, side, j, means[j], counts[j])
-        if own.number > 0:
-            noise = dispersion / own.number
+        others = pooled.number - own.number
+        if own.number > 0 and others > 0 and pooled.sizes > own.sizes:
+            noise = math.log1p(dispersion / own.number) + math.log1p(dispersion / others)
+            ratio = own.sizes / own.number * others / (pooled.sizes - own.sizes)
             trust = squared(_SIZES_DIFFER / (_SIZES_DIFFER + noise))
-            between += trust * (squared(math.log(own.sizes / own.number / mean)) - noise)
+            between += trust * (squared(math.log(ratio)) - noise)
             actions += trust
-    return EventPrior(side, rate, readings, mean, dispersion / max(_SIZES_DIFFER, between / actions), dispersion)
+    readings = _PRIOR_SIZED_EVENTS / (rate * (1 - rate))
+    return EventPrior(side, rate, readings, mean, max(_LEAST_DIFFER, between / actions), dispersion)
 
 
 @kernel
-def event_belief(residuals: Residuals, prior: EventPrior, j: int, mean: float, readings: float) -> tuple[float, float]:
-    """Action j's rate times its size, each drawn towards the prior; and the reach of a coin that is as uncertain."""
+def event_belief(residuals: Residuals, prior: EventPrior, j: int, mean: float, readings: float) -> EventBelief:
+    """Action j's rate and its size, each drawn towards the prior. A size far from the others' is drawn less."""
     own = events_of(residuals, prior.side, j, mean, readings)
-    events = own.number + prior.rate * prior.readings
-    size = (own.sizes + prior.events * prior.size) / (own.number + prior.events)
-    reach = size * (1 + prior.dispersion * events / (own.number + prior.events))
-    return size * events / (readings + prior.readings), reach
+    rate = (own.number + prior.rate * prior.readings) / (readings + prior.readings)
+    if own.number == 0 or prior.dispersion == 0:
+        return EventBelief(rate, prior.size, prior.differ)
+    noise = prior.dispersion / own.number
+    apart = squared(math.log(own.sizes / own.number / prior.size))
+    differ = max(prior.differ, apart - _FAR * math.log1p(noise))
+    trust = differ / (differ + noise)
+    return EventBelief(rate, trust * own.sizes / own.number + (1 - trust) * prior.size, trust * noise)
 
 
 @kernel
 def variance_towards(excess: float, target: float, reach: float) -> float:
-    """The variance at which a normal mean is about as likely to lie at `target` as a coin's is, or more likely."""
-    between = excess + _TOWARDS * (target - excess)
-    widest = min(max(reach / 2, min(excess, between)), max(excess, between))
-    return widest * (reach - widest)
+    """The variance of a reading at which a normal mean is about as likely to lie at `target` as a coin's is."""
+    between = excess + 2 * (min(target, reach) - excess) / 3
+    return between * (reach - between)
+
+
+@kernel
+def size_variance_towards(excess: float, target: float, doubt: float) -> float:
+    """The same for the mean itself, by the doubt about a size that is lognormal."""
+    is_apart = abs(target - excess) > 1e-3 * excess and target > 0
+    return doubt * squared((target - excess) / math.log(target / excess) if is_apart else excess)

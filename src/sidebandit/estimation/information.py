@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.estimation.evidence import Evidence, delivery_rate
-from sidebandit.estimation.hurdle import atom_of, bounded_floor, event_belief, event_prior, side_of, variance_towards
+from sidebandit.estimation.hurdle import (
+    atom_of,
+    bounded_floor,
+    event_belief,
+    event_prior,
+    side_of,
+    size_variance_towards,
+    variance_towards,
+)
 from sidebandit.estimation.noise import excess_variances
 from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.view import Posterior, View
@@ -221,20 +229,24 @@ def _believe_in_events(view: View, beliefs: Beliefs) -> int:
     side = side_of(residuals)
     atom = atom_of(residuals, side)
     prior = event_prior(residuals, side, evidence.estimates, evidence.counts)
-    reaches = beliefs.information  # for now
     leader = view.leader()
     highest = -math.inf
     for j in view.order:
-        excess, reaches[j] = event_belief(residuals, prior, j, evidence.estimates[j], evidence.counts[j])
-        beliefs.means[j] = atom + side * excess
+        belief = event_belief(residuals, prior, j, evidence.estimates[j], evidence.counts[j])
+        beliefs.means[j] = atom + side * belief.rate * belief.size
         beliefs.counts[j] += prior.readings
+        beliefs.information[j] = belief.size  # these two are scratch space for now
+        beliefs.prices[j] = belief.doubt
         if is_contender(view, j) and beliefs.means[j] > highest:
             leader = j
             highest = beliefs.means[j]
-    for j in range(len(reaches)):
+    target = side * (highest - atom)
+    for j in range(len(beliefs.means)):
         if is_contender(view, j):
-            variance = variance_towards(side * (beliefs.means[j] - atom), side * (highest - atom), reaches[j])
-            beliefs.variances[j] = max(variance, bounded_floor(residuals, evidence.counts[j])) / beliefs.counts[j]
+            excess = side * (beliefs.means[j] - atom)
+            of_rate = variance_towards(excess, target, beliefs.information[j])
+            of_rate = max(of_rate, bounded_floor(residuals, evidence.counts[j])) / beliefs.counts[j]
+            beliefs.variances[j] = of_rate + size_variance_towards(excess, target, beliefs.prices[j])
         else:
             beliefs.means[j] = min(beliefs.means[j], beliefs.means[leader])
     return int(leader)

@@ -115,7 +115,7 @@ def _learn_noise(averages: Evidence, seen: int, value: float, weight: float) -> 
         is_shared = _note_range(residuals, seen, value, weight) or side != side_of(residuals)
         is_shared |= side != 0 and value != atom_of(residuals, side) and not has_two_values(residuals)
     if is_shared:
-        _write_all_noise(averages)
+        write_all_noise(averages)
     else:
         _write_noise(averages, seen)
 
@@ -145,7 +145,8 @@ def _note_range(residuals: Residuals, seen: int, value: float, weight: float) ->
 
 
 @kernel
-def _write_all_noise(averages: Evidence) -> None:
+def write_all_noise(averages: Evidence) -> None:
+    """Bring every action's noise and error into line with the counts, the averages and the residuals."""
     residuals = averages.residuals
     side = side_of(residuals)
     residuals.ends.reach[0] = 0.0
@@ -187,7 +188,7 @@ def recover_ends(averages: Evidence) -> None:
         ends.counts[events.sum(axis=1) > _MOST_RECOVERED * counts.sum()] = 0.0
     ends.totals[:2] = ends.counts.sum(axis=1)
     if side_of(residuals) != 0:
-        _write_all_noise(averages)
+        write_all_noise(averages)
 
 
 def carry_averages(old: Recorder, new: Recorder) -> None:

@@ -147,7 +147,7 @@ def half_width(inputs: RuleInputs, j: int, direction: float, readings: float, sq
     if readings < FEWEST_READINGS or residuals.spans[j] == 0:
         return math.inf
     if inputs.side != 0:
-        # The ellipse needs a width that grows at least in proportion to its radius. Towards the atom, a coin's does not.
+        # The ellipse needs a width that grows as fast as its radius. Towards the atom, a coin's does not.
         normal = math.sqrt(square * max(0.0, residuals.squares[j]) / inputs.counts[j] / readings)
         return max(normal, hurdle_width(residuals, inputs.means[j], _reach(inputs, j), readings, square, direction))
     ahead = residuals.spans[j]  # how far a reading can lie from the mean, in this direction

@@ -15,6 +15,7 @@ from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.links import Links
 
 _EXACT_PRECISION = 1e250  # above that of any noisy reading, and still a number
+_EVERY_ROUND = np.ones(1)  # shared, so never written to
 
 
 class Posterior(NamedTuple):
@@ -30,6 +31,7 @@ class Posterior(NamedTuple):
     is_joint: bool  # whether one outcome drives every reading, so that the estimates share their errors and a prior
     is_stationary: bool
     lifetime: Floats  # one number: the rounds for which a reading stays of use
+    relevance: Floats = _EVERY_ROUND  # one number: the share of the coming rounds to which a reading made now applies
 
 
 @kernel_methods

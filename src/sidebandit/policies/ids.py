@@ -106,7 +106,7 @@ def _payoff_rounds(view: View, state: IDSState, constants: IDSConstants) -> floa
     rounds = constants.per_round_left * view.rounds_left()
     if _is_endless(view, state):
         rounds = constants.per_round_played * view.round()
-    return float(min(rounds, view.posterior.lifetime[0]))
+    return float(min(rounds, view.posterior.lifetime[0]) * view.posterior.relevance[0])
 
 
 @kernel
