@@ -1,23 +1,38 @@
 """The estimator for means that depend on a context."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from sidebandit.errors import InputError
+from sidebandit.estimation.context.events import (
+    LocalCounts,
+    blank_counts,
+    event_widths,
+    recovered_ties,
+    write_local_events,
+)
 from sidebandit.estimation.context.features import Value, encoded
 from sidebandit.estimation.context.seen import named
 from sidebandit.estimation.contract import Arrays, Estimator, copy_into
 from sidebandit.estimation.evidence import blank_evidence
+from sidebandit.estimation.hurdle import side_of
 from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around, best_of
 from sidebandit.estimation.noise import least_share
 from sidebandit.estimation.recursions import cusum
 from sidebandit.estimation.setting import Setting
+from sidebandit.jit.tiers import Tiered
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.round import NO_ACTION, Contexts, Round
+
+if TYPE_CHECKING:
+    from sidebandit.estimation.context.regression import CautiousForecast
 
 MOST_CELLS = 30_000_000  # in the regressions' matrices, of which there are two: 480 MB
 _POOLED = 30.0  # readings' worth of weight for the stated noise, or for the other outputs'
@@ -38,6 +53,7 @@ class ContextPrediction(NamedTuple):
     noise: Floats
     averaged: Floats  # how many readings it averages, in effect; the more, the less their skew matters
     is_average: bool  # over the contexts so far
+    ties: Floats | None = None  # for a verdict on clicks or revenue, as in `LocalCounts`
 
     @property
     def errors(self) -> Floats:
@@ -53,7 +69,10 @@ class ContextMeans(Estimator):
         super().__init__(setting)
         assert setting.features
         size = setting.size
-        self.evidence = blank_evidence(self.averages)
+        evidence = blank_evidence(self.averages)
+        is_bounded = self.averages.residuals.is_bounded
+        self.evidence = evidence._replace(residuals=evidence.residuals._replace(is_bounded=is_bounded))
+        self.posterior = self.posterior._replace(relevance=np.ones(1))
         self._names = setting.features.names
         self._links = setting.links
         self._is_stated = not setting.feedback.learns_noise and not setting.links.exact.any()
@@ -63,6 +82,8 @@ class ContextMeans(Estimator):
         self._moved_at = np.zeros(1, np.int64)
         budget = _budget(size, len(self._names), setting.drift)
         self._surface = Surface(size, len(self._names), budget, self._noise_of, setting.drift)
+        self._counts_ties = self.averages.residuals.learns_spans
+        self._local = blank_counts(size)
 
     @staticmethod
     def applies(setting: Setting) -> bool:
@@ -76,8 +97,10 @@ class ContextMeans(Estimator):
         is_first = self._surface.fits.readings[outputs] == 0
         span = self._span()
         self._origins[outputs[is_first]] = values[is_first]  # so that a large offset costs no precision
-        self._extent[0] = min(self._extent[0], values.min())
-        self._extent[1] = max(self._extent[1], values.max())
+        lowest = values.min()
+        highest = values.max()
+        if lowest < self._extent[0] or highest > self._extent[1] or is_first.any():
+            self._extend(np.array([min(self._extent[0], lowest), max(self._extent[1], highest)]))
         for _ in range(times):
             z_scores = self._surface.learn(round_.context, outputs, values - self._origins[outputs], weights)
             self._test_for_change(outputs, z_scores)
@@ -85,25 +108,28 @@ class ContextMeans(Estimator):
             self._surface.change_basis()
 
     def predict(self, context: Contexts | None) -> None:
-        self._write_evidence(self._predict(context))
+        if self._has_events():
+            self._write_events(context)
+        else:
+            self._write_evidence(self._predict(context))
         self.posterior.lifetime[0] = _LIFETIMES * self._surface.memory
 
     def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
         """The means are the policy's. The intervals come from a fit that allows for effects which it has not found."""
         if context and self._beyond_reach(context):
             return without_bounds(self._estimates(self._predict(context), candidates, coverage))
-        prediction = self._predict_cautiously(context)
-        guess = self._estimates(self._trusted(self._predict(context), prediction), candidates, coverage)
+        predictions = [self._cautious(each, context) for each in self._surface.predict_cautiously(context)]
+        guess = self._estimates(self._trusted(self._predict(context), predictions[0]), candidates, coverage)
         only_best = np.arange(len(candidates)) == guess.best
-        cautious = self._estimates(prediction, only_best, coverage)
-        if cautious.best < 0:
+        cautious = [self._estimates(each, only_best, coverage) for each in predictions]
+        if any(each.best < 0 for each in cautious):
             return without_bounds(guess)
         return guess._replace(
-            errors=cautious.errors,
-            low=np.fmin(cautious.low, guess.means),
-            high=np.fmax(cautious.high, guess.means),
-            gap_low=np.fmin(cautious.gap_low, guess.gaps),
-            gap_high=np.fmax(cautious.gap_high, guess.gaps),
+            errors=cautious[0].errors,
+            low=np.fmin.reduce([guess.means, *(each.low for each in cautious)]),
+            high=np.fmax.reduce([guess.means, *(each.high for each in cautious)]),
+            gap_low=np.fmin.reduce([guess.gaps, *(each.gap_low for each in cautious)]),
+            gap_high=np.fmax.reduce([guess.gaps, *(each.gap_high for each in cautious)]),
         )
 
     def check_context(self, values: list[Value], candidates: Mask) -> tuple[str, ...]:
@@ -140,15 +166,42 @@ class ContextMeans(Estimator):
 
     def restore_model(self, arrays: Mapping[str, Any]) -> None:
         copy_into(self._own_arrays(), arrays)
+        if "fits0.ties" not in arrays:
+            ends = self._extent - self._origins[:, None]
+            arrays = {**arrays, **recovered_ties(arrays, ends if self._counts_ties else np.full_like(ends, np.nan))}
         self._surface.restore(arrays)
 
-    def carry_over(self, old: "ContextMeans") -> None:
+    def carry_over(self, old: ContextMeans) -> None:
         super().carry_over(old)
         arrays = old.model_arrays()
         self.restore_model(arrays | {"origins": np.r_[arrays["origins"], 0.0], "runs": np.zeros_like(self._cusums)})
         # Weights are in units of an action's least noisy reading, and the new action may give a better one.
         noise = self._links.noise[:-1]
         self._surface.add_output((noise / old.setting.links.noise) ** 2 if self._is_stated else np.ones(len(noise)))
+        self._extend(self._extent)
+
+    def _extend(self, extent: Floats) -> None:
+        if self._counts_ties:
+            self._surface.move_ends(extent - self._origins[:, None], extent != self._extent)
+        self._extent[:] = extent
+
+    def _has_events(self) -> bool:
+        return side_of(self.averages.residuals) != 0
+
+    def _write_events(self, context: Contexts | None) -> None:
+        fits = self._surface.fits
+        forecast = self._surface.forecast(context)
+        local = self._local
+        np.add(forecast.means, self._origins, out=local.means)
+        np.divide(fits.readings > 0, forecast.spreads, out=local.readings)
+        local.ties[:] = fits.tied(forecast.gains)
+        self._summarise_events.run()
+        # A reading repays only in the contexts that are like its own.
+        self.posterior.relevance[0] = min(1.0, local.readings.sum() / max(1.0, fits.gram[:, 0, 0].sum()))
+
+    @cached_property
+    def _summarise_events(self) -> Tiered:
+        return Tiered(write_local_events, self.averages, self._local, self.evidence)
 
     def _own_arrays(self) -> Arrays:
         return {"extent": self._extent, "origins": self._origins, "runs": self._cusums, "moved_at": self._moved_at}
@@ -168,7 +221,14 @@ class ContextMeans(Estimator):
         best = best_of(means, candidates)
         slack = 0.0 if self._is_stated else self._span() / some
         widths = coverage.of_means(errors, slack + np.zeros(len(means)), some, len(means))
-        return around(best, means, Widths(errors, widths, np.hypot(widths, widths[best])))
+        if prediction.ties is None:
+            return around(best, means, Widths(errors, widths, np.hypot(widths, widths[best])))
+        normal = coverage.of_means(errors, np.zeros(len(means)), some, len(means))
+        counts = LocalCounts(prediction.means, prediction.readings, prediction.ties)
+        falls, rises = event_widths(self.averages, counts, normal, coverage.risk / len(means))
+        below = around(best, means, Widths(errors, falls, np.hypot(rises, falls[best])))
+        above = around(best, means, Widths(errors, rises, np.hypot(falls, rises[best])))
+        return below._replace(high=above.high, gap_high=above.gap_high)
 
     def _readings(self, round_: Round) -> tuple[Integers, Floats, Floats]:
         """Those that the policy may use: the outputs, their values and their weights."""
@@ -183,6 +243,10 @@ class ContextMeans(Estimator):
         return np.array(seen, np.int64), self.setting.sense.sign * np.array([told[j] for j in seen]), weights
 
     def _predict(self, context: Contexts | None) -> ContextPrediction:
+        if self._has_events():
+            self._write_events(context)
+            means, counts, noise = np.array([self.evidence.estimates, self.evidence.counts, self.evidence.noise])
+            return ContextPrediction(means, counts, noise, counts, context is None)
         means, spreads, ratios = self._surface.predict(context)
         readings = (self._surface.fits.readings > 0) / spreads
         noise = np.sqrt(self._noise_here(ratios, readings))
@@ -201,15 +265,17 @@ class ContextMeans(Estimator):
         """The variance that rare readings may add, and yet have stayed out of so many."""
         return np.asarray(np.array([least_share(each) for each in readings.tolist()]) * self._span() ** 2)
 
-    def _predict_cautiously(self, context: Contexts | None) -> ContextPrediction:
-        found = self._surface.predict_cautiously(context)
+    def _cautious(self, found: CautiousForecast, context: Contexts | None) -> ContextPrediction:
         is_read = self._surface.fits.readings > 0
+        means = found.means + self._origins
+        has_events = self._has_events()
         return ContextPrediction(
-            means=found.means + self._origins,
+            means=means.clip(*self._extent) if has_events else means,
             readings=is_read / found.spreads,
             noise=np.sqrt(found.noise),
             averaged=is_read / found.from_noise,
             is_average=context is None,
+            ties=found.ties if has_events else None,
         )
 
     def _trusted(self, guess: ContextPrediction, cautious: ContextPrediction) -> ContextPrediction:
@@ -218,6 +284,8 @@ class ContextMeans(Estimator):
 
     def _write_evidence(self, prediction: ContextPrediction) -> None:
         self._write(prediction.means, prediction.readings, prediction.noise)
+        self.evidence.residuals.spans[0] = 0.0  # the readings may have had an atom until now
+        self.posterior.relevance[0] = 1.0
 
     def _write(self, means: Floats, readings: Floats, noise: Floats) -> None:
         evidence = self.evidence

@@ -8,6 +8,8 @@ from scipy.linalg.blas import dger
 from scipy.linalg.lapack import dposv, dpotrf, dpotri
 
 from sidebandit.estimation.context.basis import CATEGORY, LINE, FeatureMap
+from sidebandit.estimation.hurdle import side_of
+from sidebandit.estimation.noise import least_share, unused_residuals
 from sidebandit.model.arrays import Floats, Integers, Mask
 
 NoiseRule = Callable[[Floats, Floats, Floats], Floats]  # the residuals' squares, their freedom, the readings: variances
@@ -19,6 +21,10 @@ _OWN = 5.0  # the same for a neglected output's lines and categories, and the me
 _NEGLECT = 2000.0  # rounds to each of its readings
 _FREE = 100.0  # times the noise's variance: in a verdict, the least prior variance of a line or a category
 _SMOOTH = 1.0  # the same for the other kinds together, which is divided by the root of the readings
+_LOG_ODDS = 1.2  # the standard deviation of a context's effect on the log odds of an event, before any is seen
+_GUESSED = 2.0  # coefficients' worth of weight for that guess
+_FADED = 1e-3  # events, which rounding alone may leave in the sums
+_POOLED = 30.0  # readings' worth of weight for the other outputs' noise
 
 
 class PosteriorForecast(NamedTuple):
@@ -36,6 +42,16 @@ class CautiousForecast(NamedTuple):
     spreads: Floats  # their variances over the noise's
     from_noise: Floats  # the part of those that the readings' noise causes; the rest is the prior's
     noise: Floats  # its variance at this row
+    ties: Floats  # a column for each end of the range: the share of the readings that lie there
+
+
+class EventSums(NamedTuple):
+    """As the readings' own sums, had every event been of one size: their root mean square."""
+
+    moments: Floats
+    squares: Floats
+    size: float
+    rate: float  # of all outputs
 
 
 class Regressions:
@@ -56,6 +72,8 @@ class Regressions:
         "coefficients",
         "covariances",
         "rounds",
+        "ends",
+        "ties",
     )
 
     def __init__(self, outputs: int, basis: FeatureMap) -> None:
@@ -72,6 +90,8 @@ class Regressions:
         self.coefficients = np.zeros_like(self.moments)
         self.covariances = np.zeros_like(self.gram)  # over the noise
         self.rounds = np.zeros(2)  # those in the sums at the last refit, less what has faded; and those since
+        self.ends = np.full((outputs, 2), np.nan)  # of the readings' range; NaN where ties are not counted
+        self.ties = np.zeros((outputs, 2, columns))  # as `moments`, for whether a reading lies at each end
 
     def forecast(self, row: Floats) -> PosteriorForecast:
         gains = (self.covariances.reshape(-1, len(row)) @ row).reshape(-1, len(row))
@@ -90,7 +110,11 @@ class Regressions:
         noise = np.maximum(self.noise, (gains * self.scatter).sum(axis=1))
         spreads = np.maximum(gains @ row, 1e-300)
         from_noise = np.maximum(spreads - (ridges * gains**2).sum(axis=1), 1e-6 * spreads)
-        return CautiousForecast((gains * self.moments).sum(axis=1), spreads, from_noise, noise)
+        return CautiousForecast((gains * self.moments).sum(axis=1), spreads, from_noise, noise, self.tied(gains))
+
+    def tied(self, gains: Floats) -> Floats:
+        """Per output and end: the share of the readings that lie there, at the row that has these gains."""
+        return np.asarray((self.ties @ gains[:, :, None])[:, :, 0])
 
     def averages(self) -> tuple[Floats, Floats]:
         """Per output, with no regard to the context: the mean, and its variance over the noise's."""
@@ -115,11 +139,14 @@ class Regressions:
         errors = values - forecast.means[outputs]
         self.coefficients[outputs] += gains * (errors / spreads)[:, None]
         self.scatter[outputs] += (weights * errors**2 / spreads)[:, None] * row
-        for output, gain, spread, weight in zip(
-            outputs.tolist(), gains, spreads.tolist(), weights.tolist(), strict=True
+        for output, gain, spread, value, weight in zip(
+            outputs.tolist(), gains, spreads.tolist(), values.tolist(), weights.tolist(), strict=True
         ):
             dger(-1 / spread, gain, gain, a=self.covariances[output].T, overwrite_a=True)
             dger(weight, row, row, a=self.gram[output].T, overwrite_a=True)
+            for end in range(2):
+                if value == self.ends[output, end]:
+                    self.ties[output, end] += weight * row
         self.moments[outputs] += (weights * values)[:, None] * row
         self.squares[outputs] += weights * values * values
         self.readings[outputs] += 1
@@ -131,6 +158,7 @@ class Regressions:
             seen = rows[weight > 0]
             self.gram[output] += seen.T * weight[weight > 0] @ seen
         self.moments += (weights * values).T @ rows
+        self.ties += np.tensordot(weights[:, :, None] * (values[:, :, None] == self.ends), rows, (0, 0))
         self.squares += (weights * values**2).sum(axis=0)
         self.readings += (weights > 0).sum(axis=0)
         self.rounds[0] += len(rows)
@@ -144,6 +172,7 @@ class Regressions:
         self.gram += mapping.T @ old.gram @ mapping
         self.moments += old.moments @ mapping
         self.scatter += old.scatter @ mapping
+        self.ties += old.ties @ mapping
         self.squares += old.squares
         self.readings += old.readings
         self.rounds += old.rounds
@@ -152,8 +181,9 @@ class Regressions:
         for weighted in (self.gram, self.moments, self.squares, self.noise):
             weighted.T[...] *= units
         self.scatter *= units[:, None] ** 2
-        for name in ("gram", "moments", "scatter", "squares", "readings", "coefficients", "covariances"):
+        for name in ("gram", "moments", "scatter", "squares", "readings", "coefficients", "covariances", "ties"):
             setattr(self, name, np.r_[getattr(self, name), np.zeros_like(getattr(self, name)[:1])])
+        self.ends = np.r_[self.ends, self.ends[:1]]
         self.noise = np.r_[self.noise, self.noise.mean()]
         self.priors = np.vstack([self.priors, self.shared])
         self._solve(basis)
@@ -175,19 +205,47 @@ class Regressions:
         members = np.eye(len(basis.kinds))[basis.groups]
         ridges = self._ridges(basis, self.priors)
         determined = (1 - ridges * np.einsum("okk->ok", self.covariances)).clip(0) @ members
-        explained = (self.coefficients * (self.moments + ridges * self.coefficients)).sum(axis=1)
         freedom = (self.readings - determined.sum(axis=1)).clip(0)
-        self.noise = noise_of((self.squares - explained).clip(0), freedom, self.readings)
-        self._learn_prior(basis, self.coefficients**2 @ members, determined + 1e-12)
+        sizes = self.coefficients**2 @ members
+        events = self._event_sums()
+        if events:  # whether they happen says more than their skewed sizes do
+            coefficients = (self.covariances @ events.moments[:, :, None])[:, :, 0]
+            squares = _unexplained(events.squares, events.moments, coefficients, ridges)
+            self.noise = _noise_of_events(squares, freedom, events.size)
+            sizes = np.maximum(sizes, coefficients**2 @ members)
+            guess = (_LOG_ODDS * events.size * events.rate * (1 - events.rate)) ** 2
+        else:
+            squares = _unexplained(self.squares, self.moments, self.coefficients, ridges)
+            self.noise = noise_of(squares, freedom, self.readings)
+            guess = 0.0
+        self._learn_prior(basis, sizes, determined + 1e-12, guess)
         self.rounds[:] = self.rounds.sum(), 0
-        for sums in (self.gram, self.moments, self.scatter, self.squares, self.readings, self.rounds):
+        for sums in (self.gram, self.moments, self.scatter, self.ties, self.squares, self.readings, self.rounds):
             sums *= kept
         self._solve(basis)
 
-    def _learn_prior(self, basis: FeatureMap, sizes: Floats, determined: Floats) -> None:
+    def _event_sums(self) -> EventSums | None:
+        """None unless most readings tie at one end of their range."""
+        counts = self.gram[:, 0, 0]
+        overall = unused_residuals(1)
+        overall.ends.totals[:] = *self.ties[:, :, 0].sum(axis=0), counts.sum()
+        overall.spans[0] = np.ptp(self.ends[0])
+        side = side_of(overall)
+        if side == 0:
+            return None
+        end = 0 if side > 0 else 1
+        atoms = self.ends[:, end]
+        moments = self.gram[:, 0] - self.ties[:, end]
+        events = moments[:, 0].sum()
+        squares = (self.squares - 2 * atoms * self.moments[:, 0] + atoms**2 * counts).sum()
+        size = float(np.sqrt(squares / events) if events > _FADED and squares > 0 else overall.spans[0])
+        return EventSums(size * moments, size**2 * moments[:, 0], size, (events + 1) / (counts.sum() + 2))
+
+    def _learn_prior(self, basis: FeatureMap, sizes: Floats, determined: Floats, guess: float) -> None:
         """A group's variance is its coefficients' sum of squares over how many of them the readings determine.
 
         The outputs pool theirs, and each group leans on the others of its kind, so that few readings are enough.
+        `guess` is the sum of the variances, where the readings' kind suggests one. It only ever raises them.
         """
         is_shared = self.priors <= self.shared
         size = (sizes * is_shared).sum(axis=0)
@@ -195,6 +253,7 @@ class Regressions:
         of_its_kind = np.bincount(basis.kinds)[basis.kinds]
         usual_size, usual_count = (np.bincount(basis.kinds, each)[basis.kinds] / of_its_kind for each in (size, count))
         least = _LEAST * _even_shares(basis) / max(1 / self.noise.max(), (self.gram[:, 0, 0] / self.noise).sum())
+        least = np.maximum(least, (size + _GUESSED * guess * _even_shares(basis)) / (count + _GUESSED) * (guess > 0))
         self.shared = np.maximum((size + usual_size) / (count + usual_count), least)
         self.priors = np.where(sizes / determined > _APART * self.shared, sizes / determined, self.shared)
         # An action that is poor on average may be the best somewhere, which the others' readings cannot rule out.
@@ -213,6 +272,18 @@ class Regressions:
             np.add(upper, upper.T, out=self.covariances[output])
             np.fill_diagonal(self.covariances[output], upper.diagonal())
         self.coefficients = (self.covariances @ self.moments[:, :, None])[:, :, 0]
+
+
+def _unexplained(squares: Floats, moments: Floats, coefficients: Floats, ridges: Floats) -> Floats:
+    """Per output, the residuals' sum of squares."""
+    return np.asarray((squares - (coefficients * (moments + ridges * coefficients)).sum(axis=1)).clip(0))
+
+
+def _noise_of_events(squares: Floats, freedom: Floats, size: float) -> Floats:
+    """Each output's is drawn towards that of all, with the weight of at least one event."""
+    overall = max(squares.sum() / max(1.0, freedom.sum()), least_share(freedom.sum()) * size**2)
+    weight = max(_POOLED, size**2 / overall)
+    return np.asarray((squares + weight * overall) / (freedom + weight))
 
 
 def _is_plain(basis: FeatureMap) -> Mask:

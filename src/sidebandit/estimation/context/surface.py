@@ -12,18 +12,20 @@ from sidebandit.estimation.context.regression import CautiousForecast, NoiseRule
 from sidebandit.estimation.context.seen import EVEN, LATEST, Reservoir, SeenValues
 from sidebandit.estimation.contract import Arrays
 from sidebandit.estimation.recursions import cusum
-from sidebandit.model.arrays import Floats, Integers
+from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.model.round import Contexts
 
 _REFIT_SHARE = 0.25  # of the rounds in the sums
 _STEPS = 3  # towards the prior, on a new basis
 _MEMORIES = 48, 384, 3072  # rounds, of the challengers
+_RECENT = 0.2  # of the rounds in the first regressions: those that a verdict must also agree with
 # Log odds that the context matters.
 _FIRST_ODDS = 1.0
 _LEAST_ODDS = -3.0  # a small effect would take long to lift a lower least
 _CERTAIN = 20.0
 _MOST_GAIN = 4.0  # in log likelihood, from one reading, so that a wild one decides nothing
 _TAKEOVER = 12.0  # a challenger's lead in log likelihood
+_REMEMBERED = 256  # contexts whose regressors are kept, since segments come again and again
 
 
 class Surface:
@@ -41,6 +43,7 @@ class Surface:
         self._based_at = 0
         self.takeovers = 0
         self._last: tuple[bytes, Floats, PosteriorForecast] | None = None
+        self._rows: dict[bytes, Floats] = {}
         self.log_odds = _FIRST_ODDS  # that the context matters: how much better it has predicted than plain averages
 
     @property
@@ -52,12 +55,22 @@ class Surface:
         """In rounds. With drift it is the mean time between takeovers, so that an unread action grows unsure."""
         return (self.sample.rounds + EVEN) / (1 + self.takeovers) if self._drift else math.inf
 
+    @property
+    def _memories(self) -> tuple[float, ...]:
+        """Of each set of regressions. The last grows while the means stand still, so that intervals keep shrinking."""
+        memory = self.memory
+        return memory, *_MEMORIES[:-1], max(_MEMORIES[-1], _RECENT * memory / 2)
+
+    def forecast(self, context: Contexts | None) -> PosteriorForecast:
+        """The regressions' alone, without the plain averages."""
+        return self._look(context)[1] if context else self.fits.forecast(self._typical_row())
+
     def predict(self, context: Contexts | None) -> tuple[Floats, Floats, Floats]:
         """Per output: the mean, its variance over the noise's, and the noise's variance here over its average.
 
         With no context, it is the average over those seen.
         """
-        forecast = self._look(context)[1] if context else self.fits.forecast(self._typical_row())
+        forecast = self.forecast(context)
         ratios = self.fits.noise_ratios(forecast)
         if self.log_odds >= _CERTAIN:
             return forecast.means, forecast.spreads, ratios
@@ -69,10 +82,18 @@ class Surface:
             1 + chance * (ratios - 1),
         )
 
-    def predict_cautiously(self, context: Contexts | None) -> CautiousForecast:
-        """As `predict`, but allowing for effects that are not yet found."""
+    def predict_cautiously(self, context: Contexts | None) -> list[CautiousForecast]:
+        """As `predict`, but allowing for effects that are not yet found.
+
+        With drift, a second is from a challenger that forgets sooner. A slow move misleads the first regressions long
+        before any challenger takes over.
+        """
         row = self._look(context)[0] if context else self._typical_row()
-        return self.fits.cautious_forecast(self.basis, row)
+        found = [self.fits]
+        if self._drift:
+            wanted = max(1.0, _RECENT * self.fits.rounds.sum())
+            found.append(self._all[1 + int(np.abs(np.log(np.divide(self._memories[1:], wanted))).argmin())])
+        return [fits.cautious_forecast(self.basis, row) for fits in found]
 
     def learn(self, context: Contexts, outputs: Integers, values: Floats, weights: Floats) -> Floats:
         """Take in a round. Returns each reading's error, in standard deviations."""
@@ -89,12 +110,18 @@ class Surface:
         self.sample.add(context, outputs, values, weights)
         if self._drift:
             self._compare(gains[2:])
-        for fits, memory in zip(self._all, (self.memory, *_MEMORIES), strict=False):
+        for fits, memory in zip(self._all, self._memories, strict=False):
             if fits.rounds[1] >= _REFIT_SHARE * fits.rounds[0]:
                 fits.refit(self.basis, self._noise_of, math.exp(-fits.rounds[1] / memory))
         if self._needs_new_basis():
             self.change_basis()
         return np.asarray(z_scores[1])
+
+    def move_ends(self, ends: Floats, has_moved: Mask) -> None:
+        """Count the readings that tie with these from now on. No earlier one lies at an end that has moved."""
+        for fits in self._all:
+            fits.ends = ends.copy()
+            fits.ties[:, has_moved] = 0.0
 
     def change_basis(self) -> None:
         """Draw the basis anew, and learn the prior from scratch. Sums move over by least squares on the sample."""
@@ -104,6 +131,7 @@ class Surface:
         self.basis = FeatureMap(sample.all(), self._budget, self.seen.recurring())
         self._based_at = sample.rounds
         self._last = None
+        self._rows = {}
         self._all = [Regressions(len(old.noise), self.basis) for old in olds]
         rows = self.basis.regressors(sample.even())
         is_whole = sample.rounds <= EVEN and not self.takeovers
@@ -113,6 +141,7 @@ class Surface:
             both = Contexts(np.vstack([even.numbers, rare.numbers]), np.vstack([even.labels, rare.labels]))
             mapping: Any = np.linalg.lstsq(old_basis.regressors(both), self.basis.regressors(both), rcond=1e-4)[0]
         for fits, old in zip(self._all, olds, strict=True):
+            fits.ends = old.ends
             if is_whole and fits is self.fits:
                 fits.add_rows(rows, sample.values[: len(rows)], sample.weights[: len(rows)])
             else:
@@ -138,6 +167,7 @@ class Surface:
         sample = Contexts(np.array(arrays["basis.numbers"]), np.array(arrays["basis.labels"]))
         self.basis = FeatureMap(sample, self._budget, arrays["basis.rare"], np.array(arrays["basis.whitening"]))
         self._last = None
+        self._rows = {}
         self.seen.restore(arrays)
         self._leads = np.array(arrays["leads"])
         self._based_at, self.takeovers = arrays["counts"].tolist()
@@ -183,6 +213,10 @@ class Surface:
         """The regressors and the forecast. A context mostly comes twice running: to decide on, and with its answer."""
         key = context.numbers.tobytes() + context.labels.tobytes()
         if self._last is None or self._last[0] != key:
-            row = self.basis.regressors(context)[0]
+            if key not in self._rows:
+                if len(self._rows) == _REMEMBERED:
+                    self._rows.clear()
+                self._rows[key] = self.basis.regressors(context)[0]
+            row = self._rows[key]
             self._last = key, row, self.fits.forecast(row)
         return self._last[1:]
