@@ -17,8 +17,8 @@ from sidebandit.jit.arithmetic import squared
 from sidebandit.model.arrays import Floats
 
 _FEWEST_TIES = 2.0
-_YOUNG = 10.0  # events of all actions: at so many, doubt about their scale still adds the width of an empty count
-_UNSEEN_SIZES = 1.0  # as large as the largest so far, since a skewed sample mostly underrates the reach
+_YOUNG = 30.0  # events of all actions: at so many, doubt about their scale still adds the width of an empty count
+_SKEW = 8.0  # how fast the allowance for unseen large sizes grows with the sizes' scatter
 _PRIOR_EVENTS = 1.0  # the weight of the common rate
 _PRIOR_SIZED_EVENTS = 3.0  # the same where sizes vary, since a low rate may go with a large size
 _SIZES_DIFFER = 1.0  # the variance of the log of an action's mean size, before any is seen
@@ -40,7 +40,7 @@ class EventPrior(NamedTuple):
 
     side: float
     rate: float
-    readings: float  # the weight of that rate
+    events: float  # the weight of that rate
     size: float
     differ: float  # the variance of the log of an action's mean size
     dispersion: float  # the sizes' squared coefficient of variation within an action
@@ -48,6 +48,7 @@ class EventPrior(NamedTuple):
 
 class EventBelief(NamedTuple):
     rate: float
+    weight: float  # the readings that the prior adds
     size: float
     doubt: float  # the variance of the size's log
 
@@ -111,40 +112,51 @@ def coin_width(excess: Any, reach: Any, readings: Any, square: Any, direction: f
 
 
 @kernel
-def cost_of_looking(excess: float, reach: float, readings: float) -> float:
+def cost_of_looking(residuals: Residuals, own: Events, pooled: Events, mean: float, readings: float) -> float:
     """What it adds to `square`, that an interval must hold at all times. It grows with the events, not the readings."""
-    chance = min(1.0, max(0.0, excess / reach))
+    excess = abs(mean - atom_of(residuals, side_of(residuals)))
+    chance = min(1.0, excess / cautious_reach(residuals, own, pooled, False))
     return math.log1p(readings * chance * (1 - chance))
 
 
 @kernel
-def cautious_reach(residuals: Residuals, own: Events, pooled: Events) -> float:
-    """An action's own reach or that of all, whichever is more: it may not have met its large sizes yet."""
+def cautious_reach(residuals: Residuals, own: Events, pooled: Events, is_outward: bool) -> float:
+    """An action's own reach or that of all, whichever is more: it may not have met its large sizes yet.
+
+    A skewed sample whose mean is too low has missed them too. So for the limit away from the atom we add one more of
+    the largest size, and a factor that grows with the sizes' scatter and falls with their number.
+    """
     span = residuals.spans[0]
     if pooled.number == 0 or has_two_values(residuals):
         return float(span)
-    unseen = 0.0 if residuals.is_bounded else _UNSEEN_SIZES * span
-    reach = (pooled.squares + unseen * unseen) / (pooled.sizes + unseen)
-    return max(reach, own.squares / own.sizes) if own.number > 0 else reach
+    reach = pooled.squares / pooled.sizes
+    if is_outward:
+        scatter = max(1.0, pooled.number * reach / pooled.sizes)
+        reach = (pooled.squares + span * span) / (pooled.sizes + span)
+        reach *= scatter ** (_SKEW / math.sqrt(max(1.0, pooled.number)))
+    if own.number > 0:
+        reach = max(reach, own.squares / own.sizes)
+    return float(min(reach, span) if residuals.is_bounded else reach)
 
 
 @kernel
 def hurdle_width(
-    residuals: Residuals, mean: float, reach: float, readings: float, square: float, direction: float
+    residuals: Residuals, own: Events, pooled: Events, mean: float, readings: float, square: float, direction: float
 ) -> float:
     """How far above (+1) or below (−1) an estimate the mean may lie, if the estimate is worth so many readings."""
     side = side_of(residuals)
     span = residuals.spans[0]
-    excess = min(reach, max(0.0, side * (mean - atom_of(residuals, side))))
-    outward = side * direction
-    room = span - excess if outward > 0 else excess
+    is_outward = side * direction > 0
+    excess = min(span, max(0.0, side * (mean - atom_of(residuals, side))))
+    reach = max(excess, cautious_reach(residuals, own, pooled, is_outward))
+    room = span - excess if is_outward else excess
     # A reading with a chance of square / 2n stays away for n readings about as often as the risk allows.
     unseen = room * -math.expm1(-square / (2 * readings))
-    width = max(unseen, min(room, float(coin_width(excess, reach, readings, square, outward))))
-    if outward < 0 or residuals.is_bounded:
-        return float(width)
-    events = residuals.ends.totals[2] - residuals.ends.totals[0 if side > 0 else 1]
-    doubt = squared(_YOUNG / events) * coin_width(0.0, span, readings, square, 1.0)
+    width = max(unseen, coin_width(excess, reach, readings, square, side * direction))
+    if not is_outward or residuals.is_bounded:
+        return float(min(room, width))
+    # The first few events may all be small, even where they are alike.
+    doubt = squared(_YOUNG / max(1.0, pooled.number)) * coin_width(0.0, span, readings, square, 1.0)
     return float(width + doubt)
 
 
@@ -177,14 +189,14 @@ def event_prior(residuals: Residuals, side: float, means: Floats, counts: Floats
     pooled = all_events(residuals, side, means, counts)
     rate = (pooled.number + 1) / (residuals.ends.totals[2] + 2)
     if pooled.number == 0 or has_two_values(residuals):
-        return EventPrior(side, rate, _PRIOR_EVENTS / (rate * (1 - rate)), residuals.spans[0], 0.0, 0.0)
+        return EventPrior(side, rate, _PRIOR_EVENTS, residuals.spans[0], 0.0, 0.0)
     mean = pooled.sizes / pooled.number
     scatter = 1.0  # one event's worth of an exponential law
     freedom = 1.0
     for j in range(len(counts)):
         own = events_of(residuals, side, j, means[j], counts[j])
         if own.number > 1:
-            scatter += own.number * max(0.0, own.number * own.squares / squared(own.sizes) - 1)
+            scatter += own.number * _dispersion(own)
             freedom += own.number - 1
     dispersion = scatter / freedom
     between = _PRIOR_ACTIONS * _SIZES_DIFFER
@@ -198,22 +210,23 @@ def event_prior(residuals: Residuals, side: float, means: Floats, counts: Floats
             trust = squared(_SIZES_DIFFER / (_SIZES_DIFFER + noise))
             between += trust * (squared(math.log(ratio)) - noise)
             actions += trust
-    readings = _PRIOR_SIZED_EVENTS / (rate * (1 - rate))
-    return EventPrior(side, rate, readings, mean, max(_LEAST_DIFFER, between / actions), dispersion)
+    return EventPrior(side, rate, _PRIOR_SIZED_EVENTS, mean, max(_LEAST_DIFFER, between / actions), dispersion)
 
 
 @kernel
 def event_belief(residuals: Residuals, prior: EventPrior, j: int, mean: float, readings: float) -> EventBelief:
     """Action j's rate and its size, each drawn towards the prior. A size far from the others' is drawn less."""
     own = events_of(residuals, prior.side, j, mean, readings)
-    rate = (own.number + prior.rate * prior.readings) / (readings + prior.readings)
+    # A rate far above the common one is soon believed: with small sizes, doubting it would write the action off.
+    weight = prior.events / (max(prior.rate, own.number / max(1.0, readings)) * (1 - prior.rate))
+    rate = (own.number + prior.rate * weight) / (readings + weight)
     if own.number == 0 or prior.dispersion == 0:
-        return EventBelief(rate, prior.size, prior.differ)
-    noise = prior.dispersion / own.number
+        return EventBelief(rate, weight, prior.size, prior.differ)
+    noise = max(prior.dispersion, _dispersion(own)) / own.number
     apart = squared(math.log(own.sizes / own.number / prior.size))
     differ = max(prior.differ, apart - _FAR * math.log1p(noise))
     trust = differ / (differ + noise)
-    return EventBelief(rate, trust * own.sizes / own.number + (1 - trust) * prior.size, trust * noise)
+    return EventBelief(rate, weight, trust * own.sizes / own.number + (1 - trust) * prior.size, trust * noise)
 
 
 @kernel
@@ -228,3 +241,8 @@ def size_variance_towards(excess: float, target: float, doubt: float) -> float:
     """The same for the mean itself, by the doubt about a size that is lognormal."""
     is_apart = abs(target - excess) > 1e-3 * excess and target > 0
     return doubt * squared((target - excess) / math.log(target / excess) if is_apart else excess)
+
+
+@kernel
+def _dispersion(events: Events) -> float:
+    return max(0.0, events.number * events.squares / squared(events.sizes) - 1)

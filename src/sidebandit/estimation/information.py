@@ -234,7 +234,7 @@ def _believe_in_events(view: View, beliefs: Beliefs) -> int:
     for j in view.order:
         belief = event_belief(residuals, prior, j, evidence.estimates[j], evidence.counts[j])
         beliefs.means[j] = atom + side * belief.rate * belief.size
-        beliefs.counts[j] += prior.readings
+        beliefs.counts[j] += belief.weight
         beliefs.information[j] = belief.size  # these two are scratch space for now
         beliefs.prices[j] = belief.doubt
         if is_contender(view, j) and beliefs.means[j] > highest:

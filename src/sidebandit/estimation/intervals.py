@@ -8,15 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.hurdle import (
-    all_events,
-    atom_of,
-    cautious_reach,
-    cost_of_looking,
-    events_of,
-    hurdle_width,
-    side_of,
-)
+from sidebandit.estimation.hurdle import all_events, cost_of_looking, events_of, hurdle_width, side_of
 from sidebandit.estimation.noise import excess_variances
 from sidebandit.model.actions import Name
 from sidebandit.model.arrays import Floats, Integers, Mask
@@ -133,10 +125,9 @@ def hurdle_widths(averages: Evidence, means: Floats, readings: Floats, risk: flo
     falls, rises = np.full((2, len(means)), np.inf)
     for j in np.flatnonzero(readings > 0).tolist():
         own = events_of(residuals, side, j, averages.estimates[j], averages.counts[j])
-        reach = cautious_reach(residuals, own, pooled)
-        square = cost_of_looking(side * (means[j] - atom_of(residuals, side)), reach, readings[j]) - 2 * math.log(risk)
-        falls[j] = hurdle_width(residuals, means[j], reach, readings[j], square, -1.0)
-        rises[j] = hurdle_width(residuals, means[j], reach, readings[j], square, 1.0)
+        square = cost_of_looking(residuals, own, pooled, means[j], readings[j]) - 2 * math.log(risk)
+        falls[j] = hurdle_width(residuals, own, pooled, means[j], readings[j], square, -1.0)
+        rises[j] = hurdle_width(residuals, own, pooled, means[j], readings[j], square, 1.0)
     return falls, rises
 
 

@@ -12,16 +12,7 @@ import numpy as np
 
 from sidebandit.errors import InputError, number
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.hurdle import (
-    Events,
-    all_events,
-    atom_of,
-    cautious_reach,
-    cost_of_looking,
-    events_of,
-    hurdle_width,
-    side_of,
-)
+from sidebandit.estimation.hurdle import Events, all_events, cost_of_looking, events_of, hurdle_width, side_of
 from sidebandit.estimation.intervals import MIXTURE
 from sidebandit.estimation.noise import Residuals, excess_variances
 from sidebandit.jit import kernel
@@ -149,7 +140,8 @@ def half_width(inputs: RuleInputs, j: int, direction: float, readings: float, sq
     if inputs.side != 0:
         # The ellipse needs a width that grows as fast as its radius. Towards the atom, a coin's does not.
         normal = math.sqrt(square * max(0.0, residuals.squares[j]) / inputs.counts[j] / readings)
-        return max(normal, hurdle_width(residuals, inputs.means[j], _reach(inputs, j), readings, square, direction))
+        own = _events(inputs, j)
+        return max(normal, hurdle_width(residuals, own, inputs.events, inputs.means[j], readings, square, direction))
     ahead = residuals.spans[j]  # how far a reading can lie from the mean, in this direction
     behind = 0.0  # and in the other
     if residuals.learns_spans:
@@ -177,12 +169,10 @@ def _cost_of_looking(inputs: RuleInputs, j: int) -> float:
     """Action j's part of the ellipse's squared radius."""
     readings = inputs.counts[j]
     if inputs.side != 0:
-        excess = inputs.side * (inputs.means[j] - atom_of(inputs.residuals, inputs.side))
-        return cost_of_looking(excess, _reach(inputs, j), readings)
+        return cost_of_looking(inputs.residuals, _events(inputs, j), inputs.events, inputs.means[j], readings)
     return math.log1p(readings / MIXTURE) if readings < math.inf else 0.0
 
 
 @kernel
-def _reach(inputs: RuleInputs, j: int) -> float:
-    own = events_of(inputs.residuals, inputs.side, j, inputs.means[j], inputs.counts[j])
-    return cautious_reach(inputs.residuals, own, inputs.events)
+def _events(inputs: RuleInputs, j: int) -> Events:
+    return events_of(inputs.residuals, inputs.side, j, inputs.means[j], inputs.counts[j])
