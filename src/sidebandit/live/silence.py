@@ -1,4 +1,4 @@
-"""A log with a window, as one in which every matured decision was answered at once. Exports and `evaluate` read this."""
+"""A log with a window, as one in which every matured decision was answered at once. Imports and `evaluate` read it."""
 
 from collections.abc import Iterable, Iterator
 

@@ -25,9 +25,11 @@ from sidebandit.model.round import Contexts, Round
 _REFRESHES = 32  # of the exposure, in a window
 _BORROWED = 5.0  # successes' worth of weight, in one context, for an action's open decisions in all
 _ALIKE = 3.0  # successes' worth of weight for the other actions' amounts
+_TOWARDS = 2 / 3  # of the way to the leader's mean, where a policy takes a rival's variance
 _MOVED = 2.5  # standard errors by which, with drift, the open decisions may differ from the matured ones
 _OVERDUE = 0.05  # the share of successes beyond which the window is too short
 _FEWEST_OVERDUE = 5
+_STRAGGLERS = 6.0  # windows' worth of overdue successes that may be still to come, at their share so far
 _GUESSED_WINDOWS = 8  # a guess shifts a success by up to a window, which looks like a move until so many have passed
 
 
@@ -102,7 +104,7 @@ class LateSuccesses(Estimator):
             self.posterior = self.inner.posterior
             return
         self._update_exposure()
-        merged = self._merged(self._exposure, self._amounts, self._exposure.prior[0], context)
+        merged = self._merged(self._exposure, self._amounts, context, is_for_policy=True)
         evidence = self.evidence
         evidence.estimates[:] = self.setting.sense.sign * merged.means
         evidence.errors[:] = np.sqrt(merged.variances)
@@ -117,7 +119,7 @@ class LateSuccesses(Estimator):
         totals = self.window.totals
         exposure = self.window.exposure()
         self.inner.predict(context)
-        merged = self._merged(exposure, totals.open_amounts, 1.0, context)
+        merged = self._merged(exposure, totals.open_amounts, context, is_for_policy=False)
         is_read = (self.inner.evidence.counts > 0) | (totals.amounts > 0)
         means = np.where(is_read, sign * merged.means, np.nan)
         matured = self.inner.estimates(context, candidates, coverage)
@@ -161,6 +163,10 @@ class LateSuccesses(Estimator):
             notes.append(
                 "No decision's window has passed yet. The means allow for the successes still to come, by the delays "
                 "seen so far; the intervals and the verdict wait for whole windows."
+            )
+        if self.has_moved() and self.window.totals.guesses.any():
+            notes.append(
+                Message("Successes that come long after the `window` also look like a move. Check its length.")
             )
         totals = self.window.totals
         overdue = np.flatnonzero(self._are_overdue() & candidates)
@@ -224,8 +230,9 @@ class LateSuccesses(Estimator):
             self._amounts[:] = window.totals.open_amounts
             self._exposed_at[:] = window.now, events
 
-    def _merged(self, exposure: Exposure, amounts: Floats, prior: float, context: Contexts | None) -> Merged:
-        """The matured readings, the open decisions, and `prior` readings at the mean of all actions."""
+    def _merged(self, exposure: Exposure, amounts: Floats, context: Contexts | None, is_for_policy: bool) -> Merged:
+        """The matured readings, the open decisions, and for a policy one success at the rate of all actions."""
+        prior = exposure.prior[0] if is_for_policy else 1.0
         inner = self.inner.evidence
         totals = self.window.totals
         sizes, reaches, usual = self._sizes()
@@ -233,8 +240,8 @@ class LateSuccesses(Estimator):
         readings = exposure.readings
         error = exposure.error
         if context is not None:
-            # The open decisions in other contexts stand in only until there are some here.
-            kept = np.minimum(1.0, _BORROWED * exposure.prior[0] / (1 + readings + inner.counts))
+            # The open decisions in other contexts stand in only until some have matured here.
+            kept = ((_BORROWED * exposure.prior[0] - inner.counts) / (1 + readings)).clip(0.0, 1.0)
             here, _, successes, _ = self.window.in_context(self.context, exposure.arrived)
             amounts = kept * amounts + (1 - kept) * successes * sizes
             readings = kept * readings + (1 - kept) * here
@@ -249,6 +256,10 @@ class LateSuccesses(Estimator):
         if self.is_stationary:
             means = np.minimum(means, np.maximum(matured, max(usual, totals.largest.max())))
         noise = np.maximum(means, pooled / total) * np.maximum(reaches - means, reaches / np.sqrt(total))
+        if is_for_policy:  # a mean that bad luck has made low must not look the surer for it
+            towards = np.minimum(means + _TOWARDS * (means.max() - means), reaches / 2)
+            is_gain = not self.setting.sense.minimize
+            noise = np.maximum(noise, is_gain * towards * (reaches - towards))
         if (matured > 0).any():  # until then, the inner estimator's noise has no scale
             noise = (counts * inner.noise**2 + young * noise) / total
         return Merged(means, noise / total + (means * error / total) ** 2, total)
@@ -284,7 +295,11 @@ class LateSuccesses(Estimator):
             leeway = _between(average, counts, totals.open_amounts, totals.open_guessed, exposure.at_most)
             here = _between(told, self.inner.evidence.counts, successes * sizes, guessed * sizes, at_most)
             leeway = np.maximum(leeway, here)
-        leeway = (leeway * (totals.guesses > 0))[:: int(sign)]
+        leeway *= totals.guesses > 0
+        recent = np.maximum(exposure.at_most / counts.clip(1.0), exposure.at_most.sum() / max(1.0, counts.sum()))
+        overdue = totals.overdue / (totals.overdue + totals.timely).clip(1.0)
+        leeway[1] += told.clip(0.0) * overdue * _STRAGGLERS * recent.clip(max=1.0)
+        leeway = leeway[::sign]
         if self.setting.drift:  # the matured decisions are a window old
             change = np.nan_to_num(means - matured)
             leeway = np.maximum(leeway, [-change, change])
