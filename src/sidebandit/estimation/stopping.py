@@ -89,7 +89,9 @@ def compare_with_best(evidence: Evidence, candidates: Mask, rule: StoppingRule) 
         elif counts[j] == 0 or is_early:
             rule.advantages[j] = math.inf
         else:
-            square = 2 * rule.exponent + _cost_of_looking(inputs, best) + _cost_of_looking(inputs, j)
+            square = threshold(rule.exponent, counts[best], counts[j])
+            if inputs.side != 0:
+                square = 2 * rule.exponent + _cost_of_events(inputs, best) + _cost_of_events(inputs, j)
             fall = half_width(inputs, best, -1.0, counts[best], square, rule.exponent)
             rise = half_width(inputs, j, 1.0, counts[j], square, rule.exponent)
             rule.advantages[j] = means[j] - means[best] + hypot(fall, rise)
@@ -122,6 +124,12 @@ def is_settled(rule: StoppingRule, tolerance: float) -> bool:
     for advantage in rule.advantages:
         rivals += not advantage <= tolerance
     return rivals == 0
+
+
+@kernel
+def threshold(exponent: float, readings: float, other_readings: float) -> float:
+    """The ellipse's squared radius, in standard errors."""
+    return 2 * exponent + _cost_of_looking(readings) + _cost_of_looking(other_readings)
 
 
 @kernel
@@ -165,12 +173,13 @@ def _student(square: float, freedom: float) -> float:
 
 
 @kernel
-def _cost_of_looking(inputs: RuleInputs, j: int) -> float:
-    """Action j's part of the ellipse's squared radius."""
-    readings = inputs.counts[j]
-    if inputs.side != 0:
-        return cost_of_looking(inputs.residuals, _events(inputs, j), inputs.events, inputs.means[j], readings)
+def _cost_of_looking(readings: float) -> float:
     return math.log1p(readings / MIXTURE) if readings < math.inf else 0.0
+
+
+@kernel
+def _cost_of_events(inputs: RuleInputs, j: int) -> float:
+    return cost_of_looking(inputs.residuals, _events(inputs, j), inputs.events, inputs.means[j], inputs.counts[j])
 
 
 @kernel
