@@ -1,6 +1,7 @@
 """`drift=True` against its rivals, on generated problems: python benchmarks/drift.py PART [SEED]
 
 regret     over that of discounted Thompson sampling with the best discount in hindsight; if still, over plain Thompson
+rare       on clicks and revenue, over that of discounted Beta Thompson sampling, likewise
 policies   over that of `thompson` on the same estimates
 constants  the regret with one of the estimator's constants changed, over that as shipped
 
@@ -21,6 +22,7 @@ KINDS = ("still", "all jump", "each jumps", "one rises", "wander", "waves")
 GRAPHS = ("bandit", "ring", "one-sided")
 DISCOUNTS = 1 - np.r_[0.1 / 2.0 ** np.arange(11), 0.0]
 RIVAL_RUNS = 4
+SLOWER = 8  # rounds of rare events for each round of a generated problem
 
 
 class World(NamedTuple):
@@ -29,9 +31,10 @@ class World(NamedTuple):
     noise: float
 
 
-def generated(kind: str, graph: str, seed: list[int]) -> World:
+def generated(kind: str, graph: str, seed: list[int], actions: int | None = None) -> World:
     rng = np.random.default_rng(seed)
     size, rounds, noise = rng.choice([5, 10, 20]), rng.choice([3_000, 6_000]), rng.choice([0.25, 0.5, 1.0])
+    size = actions or size
     stay, times = rounds / rng.choice([2, 4, 10]), np.arange(rounds)
     means = np.tile(rng.random(size), (rounds, 1))
     if kind == "all jump":
@@ -91,6 +94,50 @@ def regret(seed: int, count: int = 5) -> None:
         row(kind, graph, *(f"{each:.2f}" for each in (geometric_mean(stated), stated.max(), geometric_mean(learnt))))
 
 
+def discounted_beta_thompson(rates: np.ndarray, discounts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each discount's regret, where a row of `rates` holds for `SLOWER` rounds. It plays one draw for all of them."""
+    kept = np.repeat(discounts, RIVAL_RUNS)[:, None]
+    runs = np.arange(len(kept))
+    events, blanks = np.zeros((2, len(kept), rates.shape[1]))
+    regret = np.zeros(len(kept))
+    for now in rates:
+        played = rng.beta(1 + events, 1 + blanks).argmax(axis=1)
+        new = rng.binomial(SLOWER, now[played])
+        events *= kept
+        blanks *= kept
+        events[runs, played] += new
+        blanks[runs, played] += SLOWER - new
+        regret += SLOWER * (now.max() - now[played])
+    return regret.reshape(-1, RIVAL_RUNS).mean(axis=1)
+
+
+def our_rare_regret(rates: np.ndarray, sigma: float, seed: int) -> float:
+    """An event pays a lognormal amount with a mean of 1."""
+    rng = np.random.default_rng(seed)
+    rates = np.repeat(rates, SLOWER, axis=0)
+    sizes = rng.lognormal(-sigma * sigma / 2, sigma, len(rates))
+    learner = sb.Learner(sb.Feedback.bandit(rates.shape[1]), drift=True)
+    played = []
+    for payoffs in ((rng.random(rates.shape) < rates) * sizes[:, None]).tolist():
+        action = learner.ask()
+        learner.tell(action, {action: payoffs[action]})
+        played.append(action)
+    return (rates.max(axis=1) - rates[np.arange(len(rates)), played]).sum()
+
+
+def rare(seed: int, count: int = 4) -> None:
+    """Five actions, at about 0.3 to 3%. The rival is told that the amounts are alike, and ignores them."""
+    row("", "clicks", "worst", "revenue", "worst")
+    for kind in KINDS:
+        ratios = []
+        for each in range(count):
+            rates = 0.003 + 0.027 * generated(kind, "bandit", [seed, KINDS.index(kind), each], 5).means
+            discounts = DISCOUNTS[-1:] if kind == "still" else DISCOUNTS[3:]
+            rival = discounted_beta_thompson(rates, discounts, np.random.default_rng(0)).min()
+            ratios.append([our_rare_regret(rates, sigma, each) / rival for sigma in (0.0, 1.5)])
+        row(kind, *(f"{summary(each):.2f}" for each in np.transpose(ratios) for summary in (geometric_mean, max)))
+
+
 def policies(seed: int, count: int = 2) -> None:
     some = [world for kind, graph in product(KINDS, GRAPHS) for world in worlds(kind, graph, seed, count)]
     row("ids ÷ thompson", geometric_mean([our_regret(each) / our_regret(each, policy="thompson") for each in some]))
@@ -107,5 +154,5 @@ def constants(seed: int, count: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"regret": regret, "policies": policies, "constants": constants}
+    parts = {"regret": regret, "rare": rare, "policies": policies, "constants": constants}
     parts[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 1)

@@ -1,36 +1,33 @@
 """The estimator for readings whose means move."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sidebandit.errors import InputError
 from sidebandit.estimation.contract import Arrays, Estimator
-from sidebandit.estimation.drift.filters import (
-    Bank,
-    FilterConstants,
-    blank_bank,
-    close_round,
-    forecast,
-    rate_of_change,
-    read,
-)
+from sidebandit.estimation.drift.filters import EXCESS, FilterConstants, blank_bank, close_round, rate_of_change, read
+from sidebandit.estimation.drift.forecasts import blank_extremes, write_extremes, write_forecasts
 from sidebandit.estimation.drift.scatter import blank_scatter, excess
+from sidebandit.estimation.drift.tails import blank_tails
 from sidebandit.estimation.evidence import Evidence, blank_evidence
-from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around, best_of
+from sidebandit.estimation.hurdle import side_of
+from sidebandit.estimation.intervals import Coverage, Estimates, best_of, hurdle_widths, lopsided
 from sidebandit.estimation.setting import Setting
-from sidebandit.jit import kernel
 from sidebandit.jit.tiers import Tiered
-from sidebandit.model.arrays import Mask
+from sidebandit.model.arrays import Floats, Mask
 from sidebandit.model.links import find_link
 from sidebandit.model.round import NO_ACTION, Contexts, Round
 from sidebandit.words import rounded
 
-MOST_ACTIONS = 10_000  # each takes 2 kB, and some time in every decision
+MOST_ACTIONS = 10_000  # each takes 3 kB, and some time in every decision
 _WHOLE_ROW = -1
-_BY_ACTION = ("parts", "jumps_then", "read_at", "levels", "recent")
+_BY_ACTION = ("parts", "jumps_then", "read_at", "levels", "recent", "tails.last")
+_BY_ACTION_AND_ALL = ("products", "tails.sums")
 
 
 class MovingMeans(Estimator):
@@ -46,7 +43,8 @@ class MovingMeans(Estimator):
         self.evidence = blank_evidence(self.averages)
         residuals = self.averages.residuals
         scatter = blank_scatter(setting.links.noise, residuals.spans, not residuals.is_learnt)
-        self._bank = blank_bank(scatter, self.constants)
+        self._bank = blank_bank(scatter, blank_tails(size, residuals.learns_spans), self.constants)
+        self._extremes = blank_extremes(size)
         self._seen = np.zeros(size, np.int64)
         self._values = np.zeros(size)
         self._weights = np.zeros(size)
@@ -75,7 +73,8 @@ class MovingMeans(Estimator):
         super().carry_over(old)
         arrays = old.model_arrays()
         grown = {name: np.insert(arrays[name], len(arrays[name]), 0.0, axis=0) for name in _BY_ACTION}
-        self.restore_model(arrays | grown | {"products": np.insert(arrays["products"], -1, 0.0, axis=0)})
+        grown |= {name: np.insert(arrays[name], -1, 0.0, axis=0) for name in _BY_ACTION_AND_ALL}
+        self.restore_model(arrays | grown)
         # The new action may give an old one a less noisy reading, and so another unit.
         before = old.setting.links.noise
         after = self.setting.links.noise[:-1]
@@ -88,19 +87,29 @@ class MovingMeans(Estimator):
         self._predict.run()
 
     def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
-        write_forecasts(self._bank, self.evidence)
+        self._predict.run()
+        self._find_extremes.run()
         means = self.evidence.estimates.copy()
         errors = self.evidence.errors.copy()
+        falls = np.fmax(0.0, means - self._extremes.means[0] + self._widths(0, coverage))
+        rises = np.fmax(0.0, self._extremes.means[1] - means + self._widths(1, coverage))
         scatter = self._bank.scatter
-        readings = self.evidence.counts.clip(1.0, np.maximum(1.0, scatter.recent[:, 3]))
-        slack = np.zeros(len(means))
-        if not scatter.is_stated:
-            slack = np.maximum(scatter.spans, scatter.extent[2]) / readings
-            if scatter.extent[1] <= scatter.extent[0] and not scatter.spans.any():
-                errors[:] = np.inf  # readings that are all alike give no scale
-        widths = coverage.of_means(errors, slack, readings, len(means))
-        best = best_of(means, candidates)
-        return around(best, means, Widths(errors, widths, np.hypot(widths, widths[best])))
+        if not scatter.is_stated and scatter.extent[1] <= scatter.extent[0] and not scatter.spans.any():
+            errors[:] = np.inf  # readings that are all alike give no scale
+        falls[np.isinf(errors)] = np.inf
+        rises[np.isinf(errors)] = np.inf
+        return lopsided(best_of(means, candidates), means, errors, falls, rises)
+
+    def best(self, candidates: Mask) -> int:
+        self._predict.run()
+        return best_of(self.evidence.estimates, candidates)
+
+    def advantages(self, found: Estimates, candidates: Mask, confidence: float, shifts: Floats | float) -> Floats:
+        """Two actions' errors are independent, so their widths add as squares."""
+        widths = np.hypot(found.high - found.means, (found.means - found.low)[found.best])
+        widths[found.best] = 0.0
+        gap_low = np.fmax(found.gap_low, found.gaps - widths)
+        return super().advantages(found._replace(gap_low=gap_low), candidates, confidence, shifts)
 
     def notes(self, candidates: Mask) -> list[str]:
         ratio = excess(self._bank.scatter) if self._bank.scatter.is_stated else 1.0
@@ -126,7 +135,25 @@ class MovingMeans(Estimator):
             "recent": bank.scatter.recent,
             "products": bank.scatter.sums,
             "extent": bank.scatter.extent,
+            "tails.last": bank.tails.last,
+            "tails.sums": bank.tails.sums,
+            "tails.largest": bank.tails.largest,
         }
+
+    def restore_model(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        super().restore_model(with_tails(arrays))
+
+    def _widths(self, end: int, coverage: Coverage) -> Floats:
+        """How far the lowest (0) or the highest (1) plausible forecast's interval reaches on its own side."""
+        means, errors, readings = (each[end] for each in self._extremes)
+        scatter = self._bank.scatter
+        readings = readings.clip(1.0, np.maximum(1.0, scatter.recent[:, 3]))
+        if side_of(self.averages.residuals):
+            return hurdle_widths(self.averages, means, readings, coverage.risk / len(means))[end]
+        slack = np.zeros(len(means))
+        if not scatter.is_stated:
+            slack = np.maximum(scatter.spans, scatter.extent[2] + self._bank.tails.largest[0]) / readings
+        return coverage.of_means(errors, slack, readings, len(means))
 
     @cached_property
     def _follow(self) -> Tiered:
@@ -136,6 +163,19 @@ class MovingMeans(Estimator):
     @cached_property
     def _predict(self) -> Tiered:
         return Tiered(predict_means, self._bank, self.evidence, self.posterior.lifetime)
+
+    @cached_property
+    def _find_extremes(self) -> Tiered:
+        return Tiered(find_extremes, self._bank, self._extremes)
+
+
+def with_tails(arrays: Mapping[str, NDArray[Any]]) -> Arrays:
+    """A stored model. If it is from before readings were capped, it has no excess, and its tails are learnt afresh."""
+    if "tails.sums" in arrays:
+        return dict(arrays)
+    tails = blank_tails(len(arrays["levels"]), True)
+    added = {"tails.last": arrays["recent"][:, 1], "tails.sums": tails.sums, "tails.largest": tails.largest}
+    return {**arrays, **added, "parts": np.insert(arrays["parts"], EXCESS, 0.0, axis=-1)}
 
 
 def follow_means(bundle: Any, played: int, count: int, times: int) -> None:
@@ -167,16 +207,6 @@ def predict_means(bundle: Any) -> None:
     lifetime[0] = bank.constants.lifetime / rate_of_change(bank)
 
 
-@kernel
-def write_forecasts(bank: Bank, evidence: Evidence) -> None:
-    unread = 0
-    for seen in range(len(bank.levels)):
-        if bank.read_at[seen] > 0:
-            mean, variance, unit = forecast(bank, seen)
-            evidence.estimates[seen] = mean
-            evidence.errors[seen] = math.sqrt(variance)
-            evidence.noise[seen] = math.sqrt(unit)
-            evidence.counts[seen] = unit / variance
-        else:
-            unread += 1
-    evidence.unread[0] = unread
+def find_extremes(bundle: Any) -> None:
+    bank, extremes = bundle.parts
+    write_extremes(bank, extremes)

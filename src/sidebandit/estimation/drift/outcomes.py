@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sidebandit.estimation.contract import Arrays, Estimator
-from sidebandit.estimation.drift.means import MovingMeans
+from sidebandit.estimation.drift.means import MovingMeans, with_tails
 from sidebandit.estimation.drift.tables import AT_RISK, EVENTS, PASSED, TRIED, TableConstants, add_round, blank_tables
 from sidebandit.estimation.evidence import blank_evidence
 from sidebandit.estimation.information import blank_beliefs
@@ -122,7 +122,7 @@ class MovingOutcome(Estimator):
         return own | (self.means.model_arrays() if self.means else {})
 
     def restore_model(self, arrays: Mapping[str, NDArray[Any]]) -> None:
-        super().restore_model(arrays)
+        super().restore_model(with_tails(arrays) if self.means else arrays)
         self._choose_source()
 
     def _choose_source(self) -> None:
