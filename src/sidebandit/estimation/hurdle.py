@@ -17,7 +17,9 @@ from sidebandit.jit.arithmetic import squared
 from sidebandit.model.arrays import Floats
 
 _FEWEST_TIES = 2.0
-_YOUNG = 30.0  # events of all actions: at so many, doubt about their scale still adds the width of an empty count
+_YOUNG = (
+    30.0  # events of all actions: at so many, doubt about their scale still adds the width that no events would leave
+)
 _SKEW = 8.0  # how fast the allowance for unseen large sizes grows with the sizes' scatter
 _PRIOR_EVENTS = 1.0  # the weight of the common rate
 _PRIOR_SIZED_EVENTS = 3.0  # the same where sizes vary, since a low rate may go with a large size
@@ -47,6 +49,8 @@ class EventPrior(NamedTuple):
 
 
 class EventBelief(NamedTuple):
+    """About one action."""
+
     rate: float
     weight: float  # the readings that the prior adds
     size: float
@@ -153,11 +157,13 @@ def hurdle_width(
     # A reading with a chance of square / 2n stays away for n readings about as often as the risk allows.
     unseen = room * -math.expm1(-square / (2 * readings))
     width = max(unseen, coin_width(excess, reach, readings, square, side * direction))
-    if not is_outward or residuals.is_bounded:
+    if not is_outward:
         return float(min(room, width))
+    without_events = coin_width(0.0, span, readings, square, 1.0)
+    if residuals.is_bounded:
+        return float(min(room, max(width, without_events)))
     # The first few events may all be small, even where they are alike.
-    doubt = squared(_YOUNG / max(1.0, pooled.number)) * coin_width(0.0, span, readings, square, 1.0)
-    return float(width + doubt)
+    return float(width + squared(_YOUNG / max(1.0, pooled.number)) * without_events)
 
 
 @kernel

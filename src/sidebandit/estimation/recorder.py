@@ -107,7 +107,7 @@ def refresh_nothing(recorder: Recorder) -> None:
 
 @kernel
 def _learn_noise(averages: Evidence, seen: int, value: float, weight: float) -> None:
-    """A new extreme changes every action's noise. So does an event, where its size is not the only one."""
+    """A new extreme changes every action's noise. So does an event, where the sizes vary."""
     residuals = averages.residuals
     is_shared = False
     if residuals.learns_spans:
