@@ -2,6 +2,7 @@
 
 regret     over that of discounted Thompson sampling with the best discount in hindsight; if still, over plain Thompson
 rare       on clicks and revenue, over that of discounted Beta Thompson sampling, likewise
+locks      how often it ends on a wrong action, where clicks or revenue stand still
 policies   over that of `thompson` on the same estimates
 constants  the regret with one of the estimator's constants changed, over that as shipped
 
@@ -111,8 +112,8 @@ def discounted_beta_thompson(rates: np.ndarray, discounts: np.ndarray, rng: np.r
     return regret.reshape(-1, RIVAL_RUNS).mean(axis=1)
 
 
-def our_rare_regret(rates: np.ndarray, sigma: float, seed: int) -> float:
-    """An event pays a lognormal amount with a mean of 1."""
+def our_rare_gaps(rates: np.ndarray, sigma: float, seed: int | list[int]) -> np.ndarray:
+    """Each round's regret. An event pays a lognormal amount with a mean of 1."""
     rng = np.random.default_rng(seed)
     rates = np.repeat(rates, SLOWER, axis=0)
     sizes = rng.lognormal(-sigma * sigma / 2, sigma, len(rates))
@@ -122,7 +123,7 @@ def our_rare_regret(rates: np.ndarray, sigma: float, seed: int) -> float:
         action = learner.ask()
         learner.tell(action, {action: payoffs[action]})
         played.append(action)
-    return (rates.max(axis=1) - rates[np.arange(len(rates)), played]).sum()
+    return rates.max(axis=1) - rates[np.arange(len(rates)), played]
 
 
 def rare(seed: int, count: int = 4) -> None:
@@ -134,8 +135,18 @@ def rare(seed: int, count: int = 4) -> None:
             rates = 0.003 + 0.027 * generated(kind, "bandit", [seed, KINDS.index(kind), each], 5).means
             discounts = DISCOUNTS[-1:] if kind == "still" else DISCOUNTS[3:]
             rival = discounted_beta_thompson(rates, discounts, np.random.default_rng(0)).min()
-            ratios.append([our_rare_regret(rates, sigma, each) / rival for sigma in (0.0, 1.5)])
+            ratios.append([our_rare_gaps(rates, sigma, each).sum() / rival for sigma in (0.0, 1.5)])
         row(kind, *(f"{summary(each):.2f}" for each in np.transpose(ratios) for summary in (geometric_mean, max)))
+
+
+def locks(seed: int, runs: int = 30, rounds: int = 40_000) -> None:
+    """A run has locked on if the best action gets under a tenth of its last quarter."""
+    rates = np.tile([0.003, 0.008, 0.013, 0.02, 0.03], (rounds // SLOWER, 1))
+    row("", "runs", "locked on", "mean regret", "worst")
+    for name, sigma in (("clicks", 0.0), ("revenue", 1.5)):
+        gaps = np.array([our_rare_gaps(rates, sigma, [seed, each]) for each in range(runs)])
+        is_locked = (gaps[:, -rounds // 4 :] == 0).mean(axis=1) < 0.1
+        row(name, runs, is_locked.sum(), gaps.sum(axis=1).mean(), gaps.sum(axis=1).max())
 
 
 def policies(seed: int, count: int = 2) -> None:
@@ -154,5 +165,5 @@ def constants(seed: int, count: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"regret": regret, "rare": rare, "policies": policies, "constants": constants}
+    parts = {"regret": regret, "rare": rare, "locks": locks, "policies": policies, "constants": constants}
     parts[sys.argv[1]](int(sys.argv[2]) if len(sys.argv) > 2 else 1)

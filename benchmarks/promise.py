@@ -48,13 +48,13 @@ class Traffic(NamedTuple):
 
 
 TRAFFIC = {
-    "gaussian": Traffic(gaussian, 0.2, 3_000, (200, 30)),
-    "rare": Traffic(clicks, 0.01, 16_000, (200, 12)),
-    "heavy": Traffic(revenue, 0.02, 16_000, (200, 12)),
-    "late": Traffic(clicks, 0.1, 8_000, (100, 12), window=3_000),
-    "drifting": Traffic(gaussian, 0.4, 4_000, (100, 20), drift=True),
-    "drifting-rare": Traffic(clicks, 0.01, 16_000, (60, 4), drift=True),
-    "drifting-heavy": Traffic(revenue, 0.02, 16_000, (60, 4), drift=True),
+    "gaussian": Traffic(gaussian, 0.2, 3_000, (200, 20)),
+    "rare": Traffic(clicks, 0.01, 16_000, (100, 10)),
+    "heavy": Traffic(revenue, 0.02, 16_000, (100, 10)),
+    "late": Traffic(clicks, 0.1, 8_000, (100, 10), window=3_000),
+    "drifting": Traffic(gaussian, 0.4, 4_000, (100, 10), drift=True),
+    "drifting-rare": Traffic(clicks, 0.01, 16_000, (40, 3), drift=True),
+    "drifting-heavy": Traffic(revenue, 0.02, 16_000, (40, 3), drift=True),
 }
 
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sidebandit.estimation.drift.filters import EXACT, EXCESS, MEAN, VARIANCE, WEIGHT, Bank, persistence, scales
-from sidebandit.estimation.drift.tails import credibility, extra_variance, usual_excess
+from sidebandit.estimation.drift.tails import credibility, excess_slope, extra_variance, usual_excess
 from sidebandit.estimation.evidence import Evidence
 from sidebandit.jit import kernel
 from sidebandit.jit.arithmetic import squared
 from sidebandit.model.arrays import Floats
 
 _NEGLIGIBLE = 1e-4  # of the filters' weight
+_TOWARDS = 2 / 3  # of the way to the leader: with the variance there, a normal tail is about as heavy as a coin's
 
 
 class Extremes(NamedTuple):
@@ -21,29 +22,36 @@ class Extremes(NamedTuple):
     means: Floats
     errors: Floats
     readings: Floats  # how many each is worth
+    weighted_errors: Floats  # one row: those of the weighted forecast
 
 
 def blank_extremes(size: int) -> Extremes:
-    return Extremes(np.full((2, size), np.nan), np.full((2, size), np.inf), np.zeros((2, size)))
+    return Extremes(np.full((2, size), np.nan), np.full((2, size), np.inf), np.zeros((2, size)), np.full(size, np.inf))
 
 
 @kernel
 def write_forecasts(bank: Bank, evidence: Evidence) -> None:
     """An action's mean excess is drawn towards the usual one, so that one large purchase does not make it the best."""
     unread = 0
+    highest = -math.inf
+    for seen in range(len(bank.levels)):
+        if bank.read_at[seen] > 0:
+            highest = max(highest, bank.levels[seen])
     for seen in range(len(bank.levels)):
         if bank.read_at[seen] == 0:
             unread += 1
             continue
-        unit, spread = scales(bank, seen, bank.levels[seen], 0.0)
+        towards = bank.levels[seen] + _TOWARDS * (highest - bank.levels[seen])
+        unit, spread = scales(bank, seen, towards, 0.0)
         mean, variance, excess = _by_all_filters(bank, seen, unit, spread)
         readings = unit / variance
         usual = usual_excess(bank.tails, bank.scatter, mean)
-        extra = extra_variance(bank.tails, bank.scatter, seen, mean)
+        extra = extra_variance(bank.tails, bank.scatter, seen, towards)
         share = credibility(excess, usual, extra / readings)
+        loading = squared(1 + (1 - share) * excess_slope(bank.tails, bank.scatter, mean))
         evidence.estimates[seen] = mean + usual + share * (excess - usual)
-        evidence.errors[seen] = math.sqrt(variance + share * extra / readings)
-        evidence.noise[seen] = math.sqrt(unit + share * extra)
+        evidence.errors[seen] = math.sqrt(loading * variance + share * extra / readings)
+        evidence.noise[seen] = math.sqrt(loading * unit + share * extra)
         evidence.counts[seen] = readings
     evidence.unread[0] = unread
 
@@ -61,6 +69,8 @@ def write_extremes(bank: Bank, extremes: Extremes) -> None:
         level = bank.levels[seen]
         unit, spread = scales(bank, seen, level, 0.0)
         noise = unit + extra_variance(bank.tails, bank.scatter, seen, level)
+        variance = _by_all_filters(bank, seen, unit, spread)[1]
+        extremes.weighted_errors[seen] = math.sqrt(variance * noise / unit)
         for end in range(2):
             furthest = -math.inf
             for model in range(len(bank.paces)):

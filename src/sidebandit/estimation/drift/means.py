@@ -90,7 +90,7 @@ class MovingMeans(Estimator):
         self._predict.run()
         self._find_extremes.run()
         means = self.evidence.estimates.copy()
-        errors = self.evidence.errors.copy()
+        errors = self._extremes.weighted_errors.copy()
         falls = np.fmax(0.0, means - self._extremes.means[0] + self._widths(0, coverage))
         rises = np.fmax(0.0, self._extremes.means[1] - means + self._widths(1, coverage))
         scatter = self._bank.scatter
@@ -145,15 +145,15 @@ class MovingMeans(Estimator):
 
     def _widths(self, end: int, coverage: Coverage) -> Floats:
         """How far the lowest (0) or the highest (1) plausible forecast's interval reaches on its own side."""
-        means, errors, readings = (each[end] for each in self._extremes)
+        extremes = self._extremes
         scatter = self._bank.scatter
-        readings = readings.clip(1.0, np.maximum(1.0, scatter.recent[:, 3]))
+        readings = extremes.readings[end].clip(1.0, np.maximum(1.0, scatter.recent[:, 3]))
         if side_of(self.averages.residuals):
-            return hurdle_widths(self.averages, means, readings, coverage.risk / len(means))[end]
-        slack = np.zeros(len(means))
+            return hurdle_widths(self.averages, extremes.means[end], readings, coverage.risk / len(readings))[end]
+        slack = np.zeros(len(readings))
         if not scatter.is_stated:
             slack = np.maximum(scatter.spans, scatter.extent[2] + self._bank.tails.largest[0]) / readings
-        return coverage.of_means(errors, slack, readings, len(means))
+        return coverage.of_means(extremes.errors[end], slack, readings, len(readings))
 
     @cached_property
     def _follow(self) -> Tiered:

@@ -105,6 +105,15 @@ def usual_excess(tails: Tails, scatter: Scatter, mean: float) -> float:
 
 
 @kernel
+def excess_slope(tails: Tails, scatter: Scatter, mean: float) -> float:
+    """The derivative of `usual_excess`: more events bring more large ones."""
+    if tails.sums[_EVERYONE, EXCESS] == 0 or not is_sparse(tails):
+        return 0.0
+    slope = scatter.extent[0] + scatter.extent[1] - 2 * mean
+    return float(max(0.0, tails.sums[_EVERYONE, EXCESS] / _own_exposure(tails, scatter, _EVERYONE) * slope))
+
+
+@kernel
 def credibility(own: float, usual: float, variance: float) -> float:
     """The weight of an action's own mean excess, which has this variance, against the usual one."""
     between = _EXCESS_DIFFERS * max(own * own, usual * usual)
