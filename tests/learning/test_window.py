@@ -230,7 +230,7 @@ def test_a_bad_window_is_refused(window):
         (lambda learner: learner.tell(0, {0: 2}, decision=1), "already has the success"),
         (lambda learner: learner.tell(0, {0: 1}, sigma=1), "its own sigma"),
         (lambda learner: learner.ask(feedback=ADS), "its own feedback"),
-        (lambda learner: sb.Learner(ADS).tell(0, {0: 1}, decision=1), "Without a `window`"),
+        (lambda learner: sb.Learner(ADS).tell(0, {0: 1}, decision=1), "Without a window"),
         (lambda learner: sb.Learner(STOCK, window=5), "every round has an outcome"),
         (lambda learner: sb.Learner(sb.Feedback.bandit(2, 0.0, exact=True), window=5), "exact readings"),
     ],

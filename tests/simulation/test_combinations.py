@@ -270,6 +270,7 @@ def test_a_replay_adds_true_noise_to_the_historys():
         (PLAIN.feedback, {"environment": HeavyTails()}, "the history does"),
         (PLAIN.feedback, {"environment": env.JumpingMeans(5), "drift": True}, "means over time, but in this replay"),
         (PLAIN.feedback, {"environment": env.Bernoulli(), "minimize": True}, "these are costs"),
+        (SHOP.scenario, {"environment": env.Delays(1)}, "no whole outcomes to hold back"),
         (SHOP.scenario, {"environment": env.WanderingMeans(1)}, "simulate a problem that is made from the history"),
     ],
 )

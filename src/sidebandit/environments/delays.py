@@ -44,6 +44,11 @@ class Delays(Modifier):
         flag(self.named, "named")
 
     def modify(self, world: World) -> World:
+        if world.scenario and world.rows is not None and world.rows.outcomes is None:
+            raise InputError(
+                "A resampled history in a scenario has no whole outcomes to hold back. Replay it in its order, with "
+                "drift, or simulate a ScenarioProblem."
+            )
         size = len(world.problem.feedback)
         given = as_floats(self.mean, "The mean delay").ravel()
         if len(given) not in (1, size):
@@ -51,7 +56,7 @@ class Delays(Modifier):
         means = np.broadcast_to(given, size).tolist()
 
         def draw(action: int, rng: Generator) -> int:
-            return round(means[action] * self._factor(rng))
+            return round(float(means[action]) * self._factor(rng))
 
         return replace(world, lateness=Lateness(draw, bool(self.named)))
 

@@ -176,7 +176,7 @@ def from_document(document: dict[str, Any], policy: str | Policy | None, scenari
         raise InputError(f"It uses a policy of your own, {stored['name']!r}. Pass it again, as policy=... in Python.")
     policy = built_in(stored["name"], stored["parameters"]) if policy is None else policy
     rest = (document[key] for key in ("horizon", "bounds", "seed", "minimize"))
-    options = {name: document[name] for name in ("features", "drift", "explore") if name in document}
+    options: dict[str, Any] = {name: document[name] for name in ("features", "drift", "explore") if name in document}
     if "window" in document:
         window = document["window"]
         options["window"] = WindowLength(window["length"], window["unit"] == "seconds", tuple(window["added_after"]))

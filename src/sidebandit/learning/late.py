@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from sidebandit.errors import ConflictError, InputError, whole
 from sidebandit.estimation.delays.estimator import LateSuccesses
 from sidebandit.estimation.delays.queue import NAMED, Context
-from sidebandit.messages import Message, mention
 from sidebandit.model.round import NO_ACTION, Round, as_history
 
 if TYPE_CHECKING:
@@ -70,17 +69,14 @@ class LateAnswers:
         if id is None:
             self.answer(round_, None if instead_of is None else self.pending_id(instead_of, round_))
             return
-        checked = whole(id, mention("decision"), most=queue.end - 1)
+        checked = whole(id, "decision", most=queue.end - 1)
         if checked >= queue.first:
             asked = queue.action(checked)
             is_other = asked not in (played, instead_of, NO_ACTION) or (asked != played and checked in queue.successes)
             if is_other or queue.context(checked) != tuple(round_.features or ()):
                 raise InputError(
-                    Message(
-                        "Decision {id:,} was for another action or context. Give the learner's `asked` as it stood "
-                        "just after that ask; if the decision was overruled, give `instead_of` too.",
-                        id=checked,
-                    )
+                    f"Decision {checked:,} was for another action or context. Give learner.asked as it stood just "
+                    "after that ask; if the decision was overruled, give instead_of too."
                 )
             round_ = self._without_repeats(round_, checked)
         self.answer(round_, checked)

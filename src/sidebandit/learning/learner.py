@@ -20,7 +20,7 @@ from sidebandit.learning.rounds.graphs import Graph, PendingGraphs
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Status, status_of
 from sidebandit.locks import fork_safe_lock
-from sidebandit.messages import Message, mention, warn
+from sidebandit.messages import mention, warn
 from sidebandit.model.actions import Name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.keys import key_text
@@ -409,7 +409,7 @@ class Learner:
     ) -> None:
         state = self._state
         if decision is not None and not state.late:
-            raise InputError(Message("Without a `window`, it does not matter which decision. Leave out `decision`."))
+            raise InputError("Without a window, it does not matter which decision an answer is for. Leave that out.")
         if sigma is None and feedback is None and not self._graphs.by_action:
             round_ = state.reader.read(action, readings)
             graph = None

@@ -94,8 +94,8 @@ def _definition(grid: Grid) -> dict[str, Any]:
             [label, max(each.version for each in modifiers)] for label, modifiers in grid.environments.items()
         ]
     features = grid.features and list(grid.features.names)
-    optional = {"code or arrays": grid.digests, "features": features, "drift": grid.drift}
-    optional["window"] = grid.window and grid.window.length
+    window = grid.window and grid.window.length
+    optional = {"code or arrays": grid.digests, "features": features, "drift": grid.drift, "window": window}
     return definition | {key: value for key, value in optional.items() if value}
 
 
