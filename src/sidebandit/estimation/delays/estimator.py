@@ -253,8 +253,7 @@ class LateSuccesses(Estimator):
         young = readings + prior
         total = counts + young
         means = (counts * matured + amounts + prior * pooled) / total
-        if self.is_stationary:
-            means = np.minimum(means, np.maximum(matured, max(usual, totals.largest.max())))
+        means = np.minimum(means, np.maximum(matured, max(usual, totals.largest.max())))
         noise = np.maximum(means, pooled / total) * np.maximum(reaches - means, reaches / np.sqrt(total))
         if is_for_policy:  # a mean that bad luck has made low must not look the surer for it
             towards = np.minimum(means + _TOWARDS * (means.max() - means), reaches / 2)
