@@ -14,6 +14,7 @@ from common import row
 import sidebandit as sb
 
 FIRST_SEED = 100  # the design was tried on lower ones
+APART = 4  # times as many runs for the plain learners, which are quick
 
 
 def click(rng: np.random.Generator, mean: float) -> float:
@@ -36,6 +37,8 @@ class Case(NamedTuple):
     sigma: float | str = "learn"
     drift: bool = False
     is_numeric: bool = False  # the feature is a number, drawn evenly from the segment's stretch of the axis
+    has_useless: bool = False  # a second feature, with three categories
+    sizes: Any = None  # of the segments; None if they are equal
 
 
 ADS = 0.01 + 0.02 * np.eye(3)
@@ -48,41 +51,67 @@ CASES = {
     "revenue": Case(0.02 + 0.04 * np.eye(3), revenue),
     "gaussian": Case(0.15 * np.eye(3), gaussian, sigma=1.0),
     "useless": Case([[0.01, 0.02, 0.03]] * 4),
+    "some": Case([[0.01, 0.02, 0.03]] * 8 + [[0.03, 0.02, 0.01]] * 2, sizes=[8, 1, 6, 2, 4, 3, 1, 1, 5, 2]),
+    "two": Case(ADS[:2], has_useless=True, sizes=[4, 1]),
 }
 
 
-def with_features(case: Case, seed: int) -> tuple[float, bool, bool]:
-    """The regret; whether any interval ever missed; and whether a wrong action was ever settled."""
+def segments_of(case: Case, rng: np.random.Generator) -> np.ndarray:
+    if case.sizes is None:
+        return rng.integers(len(case.means), size=case.rounds)
+    return rng.choice(len(case.means), case.rounds, p=np.divide(case.sizes, sum(case.sizes)))
+
+
+def context_of(case: Case, segment: int, rng: np.random.Generator) -> list:
+    useless = [f"u{rng.integers(3)}"] if case.has_useless else []
+    return [segment + rng.random() if case.is_numeric else f"s{segment}", *useless]
+
+
+def judged(means: np.ndarray, segments: np.ndarray, actions: list[int]) -> tuple[float, bool]:
+    """The regret; and whether some segment's best action had under a twentieth of its rounds in the last half."""
+    regrets = means.max(axis=1)[segments] - means[segments, actions]
+    half = len(segments) // 2
+    shares = np.bincount(segments[half:], regrets[half:] == 0) / np.bincount(segments[half:])
+    return regrets.sum(), shares.min() < 0.05
+
+
+def with_features(case: Case, seed: int) -> tuple[float, bool, bool, bool]:
+    """As `judged`; whether any interval ever missed; and whether a wrong action was ever settled."""
     rng = np.random.default_rng(seed)
     means = np.array(case.means)
-    learner = sb.Learner(sb.Feedback.bandit(means.shape[1], case.sigma), features=1, drift=case.drift, seed=seed)
+    feedback = sb.Feedback.bandit(means.shape[1], case.sigma)
+    learner = sb.Learner(feedback, features=1 + case.has_useless, drift=case.drift, seed=seed)
     tolerance = np.ptp(means, axis=1).max() / 4
     looks = {case.rounds // 2**k for k in range(7)} | {3 * case.rounds // 4}
-    regret = 0.0
+    segments = segments_of(case, rng)
+    actions = []
     has_missed = False
     was_wrong = False
-    for t, segment in enumerate(rng.integers(len(means), size=case.rounds), 1):
-        context = [segment + rng.random() if case.is_numeric else f"s{segment}"]
+    for t, segment in enumerate(segments, 1):
+        context = context_of(case, segment, rng)
         action = learner.ask(context=context)
         learner.tell(action, {action: case.draw(rng, means[segment, action])}, context=context)
-        regret += means[segment].max() - means[segment, action]
-        for each, truth in enumerate(means if t in looks else ()):
-            status = learner.status(tolerance, context=[each + 0.5 if case.is_numeric else f"s{each}"])
+        actions.append(action)
+        for each in set(segments[:t]) if t in looks else ():
+            truth = means[each]
+            context = [each + 0.5 if case.is_numeric else f"s{each}"] + ["u0"] * case.has_useless
+            status = learner.status(tolerance, context=context)
             has_missed |= ((status.estimates["low"] > truth) | (status.estimates["high"] < truth)).any()
             was_wrong |= status.settled and truth[status.best] < truth.max() - tolerance
-    return regret, has_missed, was_wrong
+    return *judged(means, segments, actions), has_missed, was_wrong
 
 
-def by_segment(case: Case, seed: int) -> float:
+def by_segment(case: Case, seed: int) -> tuple[float, bool]:
     rng = np.random.default_rng(seed)
     means = np.array(case.means)
     learners = [sb.Learner(sb.Feedback.bandit(len(each), case.sigma), drift=case.drift, seed=seed) for each in means]
-    regret = 0.0
-    for segment in rng.integers(len(means), size=case.rounds):
+    segments = segments_of(case, rng)
+    actions = []
+    for segment in segments:
         action = learners[segment].ask()
         learners[segment].tell(action, {action: case.draw(rng, means[segment, action])})
-        regret += means[segment].max() - means[segment, action]
-    return regret
+        actions.append(action)
+    return judged(means, segments, actions)
 
 
 def mean_and_error(values: Any) -> str:
@@ -90,9 +119,12 @@ def mean_and_error(values: Any) -> str:
 
 
 if __name__ == "__main__":
-    seeds = range(FIRST_SEED, FIRST_SEED + int(sys.argv[1] if len(sys.argv) > 1 else 6))
-    row("Case", "Regret", "Most", "A learner for each segment", "Runs with a miss", "Wrongly settled")
+    runs = int(sys.argv[1] if len(sys.argv) > 1 else 6)
+    seeds = range(FIRST_SEED, FIRST_SEED + APART * runs)
+    row("Case", "Regret", "Most", "Locked", "A learner for each segment", "Locked", "Missed", "Wrongly settled")
     for name in sys.argv[2:] or CASES:
-        regrets, misses, wrongs = np.array([with_features(CASES[name], seed) for seed in seeds]).T
-        apart = mean_and_error([by_segment(CASES[name], seed) for seed in seeds])
-        row(name, mean_and_error(regrets), round(regrets.max()), apart, int(misses.sum()), int(wrongs.sum()))
+        regrets, locks, misses, wrongs = np.array([with_features(CASES[name], seed) for seed in seeds[:runs]]).T
+        apart, locks_apart = np.array([by_segment(CASES[name], seed) for seed in seeds]).T
+        ours = mean_and_error(regrets), round(regrets.max()), f"{locks.sum():.0f} of {runs}"
+        theirs = mean_and_error(apart), f"{locks_apart.sum():.0f} of {len(seeds)}"
+        row(name, *ours, *theirs, int(misses.sum()), int(wrongs.sum()))

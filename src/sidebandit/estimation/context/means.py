@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 MOST_CELLS = 30_000_000  # in the regressions' matrices, of which there are two: 480 MB
 _POOLED = 30.0  # readings' worth of weight for the stated noise, or for the other outputs'
+_FARTHEST_MOVE = 2.0
 _LIFETIMES = 4.0  # of the memory, in which a reading is of use
 # Page's tests of the forecasts' errors: for a large move up and down, and for a small one, such as a click rate's.
 _SIDES = np.array([1.0, -1.0, 1.0, -1.0])
@@ -109,7 +110,11 @@ class ContextMeans(Estimator):
 
     def predict(self, context: Contexts | None) -> None:
         if self._has_events():
-            self._write_events(context)
+            fits = self._surface.fits
+            forecast = self._surface.forecast(context)
+            self._write_events(*fits.drawn_together(forecast, self._origins))
+            # A reading repays only in the contexts that are like its own.
+            self.posterior.relevance[0] = min(1.0, (1 / forecast.spreads).sum() / fits.gram[:, 0, 0].sum())
         else:
             self._write_evidence(self._predict(context))
         self.posterior.lifetime[0] = _LIFETIMES * self._surface.memory
@@ -121,15 +126,17 @@ class ContextMeans(Estimator):
         predictions = [self._cautious(each, context) for each in self._surface.predict_cautiously(context)]
         guess = self._estimates(self._trusted(self._predict(context), predictions[0]), candidates, coverage)
         only_best = np.arange(len(candidates)) == guess.best
-        cautious = [self._estimates(each, only_best, coverage) for each in predictions]
-        if any(each.best < 0 for each in cautious):
+        cautious, *recent = (self._estimates(each, only_best, coverage) for each in predictions)
+        if cautious.best < 0:
             return without_bounds(guess)
+        if recent:
+            cautious = _with_recent(cautious, recent[0])
         return guess._replace(
-            errors=cautious[0].errors,
-            low=np.fmin.reduce([guess.means, *(each.low for each in cautious)]),
-            high=np.fmax.reduce([guess.means, *(each.high for each in cautious)]),
-            gap_low=np.fmin.reduce([guess.gaps, *(each.gap_low for each in cautious)]),
-            gap_high=np.fmax.reduce([guess.gaps, *(each.gap_high for each in cautious)]),
+            errors=cautious.errors,
+            low=np.fmin(cautious.low, guess.means),
+            high=np.fmax(cautious.high, guess.means),
+            gap_low=np.fmin(cautious.gap_low, guess.gaps),
+            gap_high=np.fmax(cautious.gap_high, guess.gaps),
         )
 
     def check_context(self, values: list[Value], candidates: Mask) -> tuple[str, ...]:
@@ -186,18 +193,13 @@ class ContextMeans(Estimator):
         self._extent[:] = extent
 
     def _has_events(self) -> bool:
-        return side_of(self.averages.residuals) != 0
+        return side_of(self.averages.residuals) != 0 and self._surface.sample.rounds > 0
 
-    def _write_events(self, context: Contexts | None) -> None:
-        fits = self._surface.fits
-        forecast = self._surface.forecast(context)
-        local = self._local
-        np.add(forecast.means, self._origins, out=local.means)
-        np.divide(fits.readings > 0, forecast.spreads, out=local.readings)
-        local.ties[:] = fits.tied(forecast.gains)
+    def _write_events(self, means: Floats, spreads: Floats, ties: Floats) -> None:
+        self._local.means[:] = means
+        self._local.readings[:] = (self._surface.fits.readings > 0) / spreads
+        self._local.ties[:] = ties
         self._summarise_events.run()
-        # A reading repays only in the contexts that are like its own.
-        self.posterior.relevance[0] = min(1.0, local.readings.sum() / max(1.0, fits.gram[:, 0, 0].sum()))
 
     @cached_property
     def _summarise_events(self) -> Tiered:
@@ -244,7 +246,10 @@ class ContextMeans(Estimator):
 
     def _predict(self, context: Contexts | None) -> ContextPrediction:
         if self._has_events():
-            self._write_events(context)
+            forecast = self._surface.forecast(context)
+            self._write_events(
+                forecast.means + self._origins, forecast.spreads, self._surface.fits.tied(forecast.gains)
+            )
             means, counts, noise = np.array([self.evidence.estimates, self.evidence.counts, self.evidence.noise])
             return ContextPrediction(means, counts, noise, counts, context is None)
         means, spreads, ratios = self._surface.predict(context)
@@ -330,6 +335,22 @@ def _budget(outputs: int, features: int, drift: bool) -> int:
     if outputs * (1 + features + 4 * budget) ** 2 * (4 if drift else 1) > MOST_CELLS:
         raise InputError(f"{outputs:,} actions with {features:,} features are past the limit. Use fewer of either.")
     return budget
+
+
+def _with_recent(found: Estimates, recent: Estimates) -> Estimates:
+    """Intervals that hold those of the recent rounds too.
+
+    Of an action that was not read lately those say nothing. It is taken to have moved by no more than a few times the
+    means' spread and the least move that could be noticed.
+    """
+    spread = np.nanmax(found.means) - np.nanmin(found.means)
+    farthest = _FARTHEST_MOVE * (spread + (recent.high - recent.low).min() / 2)
+    return found._replace(
+        low=recent.low.clip(found.low - farthest, found.low),
+        high=recent.high.clip(found.high, found.high + farthest),
+        gap_low=recent.gap_low.clip(found.gap_low - 2 * farthest, found.gap_low),
+        gap_high=recent.gap_high.clip(found.gap_high, found.gap_high + 2 * farthest),
+    )
 
 
 def errors_of(readings: Floats, noise: Floats) -> Floats:

@@ -21,8 +21,9 @@ _OWN = 5.0  # the same for a neglected output's lines and categories, and the me
 _NEGLECT = 2000.0  # rounds to each of its readings
 _FREE = 100.0  # times the noise's variance: in a verdict, the least prior variance of a line or a category
 _SMOOTH = 1.0  # the same for the other kinds together, which is divided by the root of the readings
-_LOG_ODDS = 1.2  # the standard deviation of a context's effect on the log odds of an event, before any is seen
+_LOG_ODDS = 0.9  # the standard deviation of a context's effect on the log odds of an event, before any is seen
 _GUESSED = 2.0  # coefficients' worth of weight for that guess
+_COMMON_EVENTS = 2.5  # the weight of all outputs' level in each one's, for a policy
 _FADED = 1e-3  # events, which rounding alone may leave in the sums
 _POOLED = 30.0  # readings' worth of weight for the other outputs' noise
 
@@ -115,6 +116,26 @@ class Regressions:
     def tied(self, gains: Floats) -> Floats:
         """Per output and end: the share of the readings that lie there, at the row that has these gains."""
         return np.asarray((self.ties @ gains[:, :, None])[:, :, 0])
+
+    def drawn_together(self, forecast: PosteriorForecast, origins: Floats) -> tuple[Floats, Floats, Floats]:
+        """The means, spreads and ties, had each output also met a few events at the level of all, in a typical context.
+
+        Without them, an output with no luck at first would be written off in every context at once.
+        """
+        spreads = self.covariances[:, 0, 0]
+        levels = self.coefficients[:, 0] + origins
+        ties = self.tied(self.covariances[:, 0])
+        readings = (self.readings > 0) / spreads
+        total = readings.sum()
+        common_ties = readings @ ties / total
+        usual = (min(1.0, max(0.5, *common_ties.tolist())) * total + 1) / (total + 2)
+        gains = forecast.gains[:, 0]
+        pulls = gains / (spreads + usual * (1 - usual) / _COMMON_EVENTS)
+        return (
+            forecast.means + origins + pulls * (readings @ levels / total - levels),
+            np.maximum(forecast.spreads - pulls * gains, 1e-300),
+            self.tied(forecast.gains) + pulls[:, None] * (common_ties - ties),
+        )
 
     def averages(self) -> tuple[Floats, Floats]:
         """Per output, with no regard to the context: the mean, and its variance over the noise's."""
