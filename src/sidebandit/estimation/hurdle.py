@@ -17,9 +17,7 @@ from sidebandit.jit.arithmetic import squared
 from sidebandit.model.arrays import Floats
 
 _FEWEST_TIES = 2.0
-_YOUNG = (
-    30.0  # events of all actions: at so many, doubt about their scale still adds the width that no events would leave
-)
+_YOUNG = 30.0  # events of all actions: at so many, doubt about their scale adds the width of a count of 0
 _SKEW = 8.0  # how fast the allowance for unseen large sizes grows with the sizes' scatter
 _PRIOR_EVENTS = 1.0  # the weight of the common rate
 _PRIOR_SIZED_EVENTS = 3.0  # the same where sizes vary, since a low rate may go with a large size

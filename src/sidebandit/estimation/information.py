@@ -23,6 +23,7 @@ from sidebandit.jit.arithmetic import cubed, squared
 from sidebandit.model.arrays import Floats, Integers
 
 _NEGLECT = 300.0  # times less evidence than the leader has
+_NEGLECT_OF_EVENTS = 20.0  # the same, with a horizon: a few unlucky counts would otherwise write an action off
 _NEGLIGIBLE = 20.0  # standard errors behind the leader
 _ACTIONS_PER_ROUND = 4  # a simulation may let K / 4 rounds go by between refreshes, which cost K² each
 _MOST_STALE = 0.02  # of the rounds so far
@@ -110,7 +111,11 @@ def best_belief(view: View, beliefs: Beliefs) -> int:
 def appraise_independent(view: View, beliefs: Beliefs, convinced: float, is_endless: bool) -> tuple[int, float]:
     """As `Posterior.appraise`. Beyond `convinced` standard errors, a price falls by a further power of their number."""
     _believe(view, beliefs)
-    leader = view.leader() if side_of(view.evidence.residuals) == 0 else _believe_in_events(view, beliefs)
+    has_atom = side_of(view.evidence.residuals) != 0
+    leader = _believe_in_events(view, beliefs) if has_atom else view.leader()
+    neglect = _NEGLECT if is_endless else math.inf
+    if has_atom and view.posterior.is_stationary and not is_endless:
+        neglect = _NEGLECT_OF_EVENTS
     expected_regret = 0.0
     total_price = 0.0
     highest_price = 0.0
@@ -125,9 +130,9 @@ def appraise_independent(view: View, beliefs: Beliefs, convinced: float, is_endl
                 expected_regret += regret
                 total_price += beliefs.prices[j]
                 highest_price = max(highest_price, beliefs.prices[j])
-                if is_endless:  # a rival that falls ever further behind in evidence must not be forgotten
+                if neglect < math.inf:  # a rival that falls ever further behind in evidence must not be forgotten
                     lead = min(beliefs.counts[leader], view.round())
-                    beliefs.prices[j] *= math.sqrt(1 + lead / (_NEGLECT * beliefs.counts[j]))
+                    beliefs.prices[j] *= math.sqrt(1 + lead / (neglect * beliefs.counts[j]))
     # Where the means vary the leader stays uncertain, and a sum over its close rivals would have it played for ever.
     beliefs.prices[leader] = total_price if view.posterior.is_stationary else highest_price
     for action in range(len(beliefs.means)):
