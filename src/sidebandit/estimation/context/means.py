@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 MOST_CELLS = 30_000_000  # in the regressions' matrices, of which there are two: 480 MB
 _POOLED = 30.0  # readings' worth of weight for the stated noise, or for the other outputs'
-_FARTHEST_MOVE = 2.0
+_FARTHEST_MOVE = 2.0  # see `_with_recent`
 _LIFETIMES = 4.0  # of the memory, in which a reading is of use
 # Page's tests of the forecasts' errors: for a large move up and down, and for a small one, such as a click rate's.
 _SIDES = np.array([1.0, -1.0, 1.0, -1.0])
@@ -120,7 +120,7 @@ class ContextMeans(Estimator):
         self.posterior.lifetime[0] = _LIFETIMES * self._surface.memory
 
     def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
-        """The means are the policy's. The intervals come from a fit that allows for effects which it has not found."""
+        """The means are the best guess. The intervals come from a fit that allows for effects which it has not found."""
         if context and self._beyond_reach(context):
             return without_bounds(self._estimates(self._predict(context), candidates, coverage))
         predictions = [self._cautious(each, context) for each in self._surface.predict_cautiously(context)]
@@ -176,6 +176,7 @@ class ContextMeans(Estimator):
         if "fits0.ties" not in arrays:
             ends = self._extent - self._origins[:, None]
             arrays = {**arrays, **recovered_ties(arrays, ends if self._counts_ties else np.full_like(ends, np.nan))}
+            arrays |= {name.replace(".gram", ".rate"): np.ones(1) for name in arrays if name.endswith(".gram")}
         self._surface.restore(arrays)
 
     def carry_over(self, old: ContextMeans) -> None:
@@ -247,9 +248,8 @@ class ContextMeans(Estimator):
     def _predict(self, context: Contexts | None) -> ContextPrediction:
         if self._has_events():
             forecast = self._surface.forecast(context)
-            self._write_events(
-                forecast.means + self._origins, forecast.spreads, self._surface.fits.tied(forecast.gains)
-            )
+            ties = self._surface.fits.tied(forecast.gains)
+            self._write_events(forecast.means + self._origins, forecast.spreads, ties)
             means, counts, noise = np.array([self.evidence.estimates, self.evidence.counts, self.evidence.noise])
             return ContextPrediction(means, counts, noise, counts, context is None)
         means, spreads, ratios = self._surface.predict(context)

@@ -75,6 +75,7 @@ class Regressions:
         "rounds",
         "ends",
         "ties",
+        "rate",
     )
 
     def __init__(self, outputs: int, basis: FeatureMap) -> None:
@@ -93,6 +94,7 @@ class Regressions:
         self.rounds = np.zeros(2)  # those in the sums at the last refit, less what has faded; and those since
         self.ends = np.full((outputs, 2), np.nan)  # of the readings' range; NaN where ties are not counted
         self.ties = np.zeros((outputs, 2, columns))  # as `moments`, for whether a reading lies at each end
+        self.rate = np.ones(1)  # of events at the last refit; 1 unless most readings tie at one end
 
     def forecast(self, row: Floats) -> PosteriorForecast:
         gains = (self.covariances.reshape(-1, len(row)) @ row).reshape(-1, len(row))
@@ -229,6 +231,7 @@ class Regressions:
         freedom = (self.readings - determined.sum(axis=1)).clip(0)
         sizes = self.coefficients**2 @ members
         events = self._event_sums()
+        self.rate[0] = events.rate if events else 1.0
         if events:  # whether they happen says more than their skewed sizes do
             coefficients = (self.covariances @ events.moments[:, :, None])[:, :, 0]
             squares = _unexplained(events.squares, events.moments, coefficients, ridges)

@@ -52,8 +52,13 @@ class Surface:
 
     @property
     def memory(self) -> float:
-        """In rounds. With drift it is the mean time between takeovers, so that an unread action grows unsure."""
-        return (self.sample.rounds + EVEN) / (1 + self.takeovers) if self._drift else math.inf
+        """In rounds. With drift it is the mean time between takeovers, so that an unread action grows unsure.
+
+        It starts longer where events are rare, since only they can show a move.
+        """
+        if not self._drift:
+            return math.inf
+        return (self.sample.rounds + EVEN / float(self.fits.rate[0])) / (1 + self.takeovers)
 
     @property
     def _memories(self) -> tuple[float, ...]:
