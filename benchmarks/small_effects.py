@@ -119,7 +119,7 @@ def mean_and_error(values: Any) -> str:
 
 
 if __name__ == "__main__":
-    runs = int(sys.argv[1] if len(sys.argv) > 1 else 6)
+    runs = int(sys.argv[1] if len(sys.argv) > 1 else 4)
     seeds = range(FIRST_SEED, FIRST_SEED + APART * runs)
     row("Case", "Regret", "Most", "Locked", "A learner for each segment", "Locked", "Missed", "Wrongly settled")
     for name in sys.argv[2:] or CASES:
