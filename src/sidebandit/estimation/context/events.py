@@ -95,7 +95,7 @@ def event_widths(averages: Evidence, counts: LocalCounts, normal: Floats, risk: 
 
 def recovered_ties(stored: Mapping[str, Any], ends: Floats) -> Arrays:
     """For regressions that were stored without their ties: as many as the sums allow. With two values that is exact."""
-    found = {}
+    found: Arrays = {}
     for part in (name.removesuffix(".gram") for name in stored if name.endswith(".gram")):
         counts = stored[f"{part}.gram"][:, 0]
         moments = stored[f"{part}.moments"]
