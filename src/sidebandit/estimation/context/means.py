@@ -120,7 +120,7 @@ class ContextMeans(Estimator):
         self.posterior.lifetime[0] = _LIFETIMES * self._surface.memory
 
     def estimates(self, context: Contexts | None, candidates: Mask, coverage: Coverage) -> Estimates:
-        """The means are the best guess. The intervals come from a fit that allows for effects which it has not found."""
+        """The means are the best guess. The intervals come from a fit that allows for effects not yet found."""
         if context and self._beyond_reach(context):
             return without_bounds(self._estimates(self._predict(context), candidates, coverage))
         predictions = [self._cautious(each, context) for each in self._surface.predict_cautiously(context)]
