@@ -1,7 +1,7 @@
 """Clicks and revenue, with the noise learnt: python benchmarks/traffic.py [STUDY ...]
 
-The studies are clicks, revenue, intervals and verdicts. The rivals are plain transcriptions that share no code with
-the library. They draw anew each time that the rounds have grown by 0.1%, and so in each of the first 1,000.
+The studies are clicks, tail, revenue, refunds, intervals and verdicts. The rivals are plain transcriptions that share
+no code with the library. They draw anew each time that the rounds grow by 0.1%, and so in each of the first 1,000.
 """
 
 import sys
@@ -9,6 +9,7 @@ import sys
 import numpy as np
 from common import row
 from numba import njit
+from scipy.special import ndtri
 
 import sidebandit as sb
 from sidebandit.environments import Bernoulli, Revenue
@@ -19,6 +20,8 @@ from sidebandit.estimation.stationary import IndependentMeans
 SEED = 2024
 ADS = (0.003, 0.006, 0.012, 0.02, 0.03)
 QUANTILES = (np.arange(100_000) + 0.5) / 100_000
+SKEWED = np.exp(1.5 * ndtri(QUANTILES))
+PLACES = np.arange(len(SKEWED))
 LAWS = {
     "Lognormal, σ = 1": {"sigma": 1.0},
     "Lognormal, σ = 1.5": {"sigma": 1.5},
@@ -27,6 +30,9 @@ LAWS = {
     "Exponential": {"amounts": -np.log(QUANTILES)},
     "Prices 9, 29, 99 (70, 25, 5%)": {"amounts": [9] * 14 + [29] * 5 + [99]},
     "Prices 5, 100 (95, 5%)": {"amounts": [5] * 19 + [100]},
+    "σ = 1.5; 1% are refunds": {"amounts": np.where(PLACES % 100 == 50, -SKEWED, SKEWED)},
+    "σ = 1.5; 10% are refunds": {"amounts": np.where(PLACES % 10 == 5, -SKEWED, SKEWED)},
+    "σ = 1.5, less a cost that 10% do not cover": {"amounts": SKEWED - np.quantile(SKEWED, 0.1)},
     "One price": {"sigma": 0.0},
 }
 
@@ -59,8 +65,8 @@ def thompson(rates, sizes, amounts, rounds, rng):
     return plays
 
 
-def compare(name, rates, sizes, law, rounds, runs):
-    """Each cell is the mean regret, and the runs that played a worse action most."""
+def compare(name, rates, sizes, law, rounds, runs, shows_tail=False):
+    """Each cell is the mean regret, and the runs that played a worse action most. With `shows_tail`, quantiles."""
     rng = np.random.default_rng(SEED)
     rates = np.array(rates)
     sizes = sizes * np.ones(len(rates))
@@ -76,6 +82,9 @@ def compare(name, rates, sizes, law, rounds, runs):
         f"{(plays @ problem.gaps).mean():.0f} ({(problem.gaps[plays.argmax(axis=1)] > 0).sum()})"
         for plays in (results["told"].plays, results["not told"].plays, rival)
     ]
+    if shows_tail:
+        regrets = np.array([results["told"].plays, results["not told"].plays, rival]) @ problem.gaps
+        cells = [" / ".join(f"{each:.0f}" for each in np.quantile(regret, [0.5, 0.95, 0.99, 1])) for regret in regrets]
     row(name, f"{rounds:,}", f"{runs:,}", *cells)
 
 
@@ -88,6 +97,20 @@ def clicks() -> None:
     compare("30, from 0.5 to 5%", np.geomspace(0.005, 0.05, 30), 1, None, 100_000, 100)
     compare("20, 40, 50, 60%", (0.2, 0.4, 0.5, 0.6), 1, None, 5000, 300)
     compare("96, 98, 99%", (0.96, 0.98, 0.99), 1, None, 50_000, 300)
+
+
+def tail() -> None:
+    """The median regret, its 95th and 99th percentiles, and the worst."""
+    compare("30, from 0.5 to 5%", np.geomspace(0.005, 0.05, 30), 1, None, 100_000, 500, shows_tail=True)
+
+
+def refunds(runs=300, rounds=100_000) -> None:
+    """The five ads. Thompson sampling on log sizes cannot take a refund."""
+    problem = sb.Problem(ADS, sb.Feedback.bandit(len(ADS)))
+    for name in (name for name in LAWS if "10%" in name):
+        environment = Revenue(size=1, **LAWS[name])
+        found = sb.simulate(problem, "ids", rounds, runs, SEED, sigma="learn", environment=environment)["ids"]
+        row(name, f"{(found.plays @ problem.gaps).mean():.0f} ({(problem.gaps[found.plays.argmax(axis=1)] > 0).sum()})")
 
 
 def revenue(runs=300, rounds=100_000) -> None:
@@ -153,6 +176,6 @@ def verdicts(runs=200) -> None:
 
 
 if __name__ == "__main__":
-    studies = {"clicks": clicks, "revenue": revenue, "intervals": intervals, "verdicts": verdicts}
+    studies = {study.__name__: study for study in (clicks, tail, revenue, refunds, intervals, verdicts)}
     for chosen in sys.argv[1:] or studies:
         studies[chosen]()

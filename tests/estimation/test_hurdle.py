@@ -6,7 +6,7 @@ from scipy import special, stats
 
 import sidebandit as sb
 from sidebandit.environments import Bernoulli, Revenue
-from sidebandit.estimation.hurdle import coin_width, has_two_values, side_of
+from sidebandit.estimation.hurdle import coin_width, events_of, has_atom, has_two_values, side_of
 from sidebandit.estimation.intervals import Coverage
 from sidebandit.estimation.setting import Setting
 from sidebandit.estimation.stationary import IndependentMeans
@@ -84,9 +84,22 @@ def test_intervals_for_clicks_hold_at_every_reading():
     assert 0.002 < 1 - alive.sum() < 0.025
 
 
-def test_intervals_for_revenue_hold_at_every_look_and_then_narrow():
+def skewed(rng, number):
+    return rng.lognormal(-1.125, 1.5, number)
+
+
+@pytest.mark.parametrize(
+    ("draw", "size", "least"),
+    [
+        (skewed, 1.0, 0.25),
+        (lambda rng, number: skewed(rng, number) - 0.05, 0.95, -0.5),  # a tenth make a loss
+        (lambda rng, number: rng.choice([5.0, 100.0], number, p=[0.95, 0.05]), 9.75, 0.25),
+    ],
+)
+def test_intervals_for_revenue_hold_at_every_look_and_then_narrow(draw, size, least):
     rng = np.random.default_rng(1)
     runs = 100
+    mean = 0.02 * size
     missed = 0
     last = []
     for _ in range(runs):
@@ -94,17 +107,68 @@ def test_intervals_for_revenue_hold_at_every_look_and_then_narrow():
         is_missed = False
         for block in (10 * 1.3 ** np.arange(22)).astype(int):
             for action in range(2):
-                sizes = rng.lognormal(-1.125, 1.5, rng.binomial(block, 0.02))
+                sizes = draw(rng, rng.binomial(block, 0.02))
                 add(estimator, action, 0.0, block - len(sizes))
-                for size in sizes:
-                    add(estimator, action, size)
+                for each in sizes:
+                    add(estimator, action, each)
             found = estimator.estimates(None, BOTH, ANYTIME)
-            is_missed |= (found.low > 0.02).any() or (found.high < 0.02).any()
+            is_missed |= (found.low > mean).any() or (found.high < mean).any()
         missed += is_missed
         last.append([found.low[0], found.high[0]])
-    assert missed <= stats.binom.ppf(0.99, runs, 0.05)
-    low, high = np.median(last, axis=0)
-    assert 0.005 < low < high < 0.06  # after some 200 purchases of each
+    assert missed <= stats.binom.ppf(0.95, runs, 0.05)
+    low, high = np.median(last, axis=0) / mean
+    assert least < low < high < 3  # after some 200 purchases of each
+
+
+def with_refunds(rounds):
+    rows = purchases(rounds, 1)
+    rows[::7] *= -1
+    return rows
+
+
+def test_events_on_both_sides_are_counted_from_each_actions_own_atom():
+    rows = with_refunds(500)
+    rows[:2] = 0.0
+    costs = [0.1, 0.3]
+    averages = having_read(rows - costs).averages
+    assert has_atom(averages.residuals)
+    for j, sizes in enumerate(rows.T):
+        found = events_of(averages.residuals, 0.0, j, averages.estimates[j], averages.counts[j])
+        expected = np.count_nonzero(sizes), np.abs(sizes).sum(), sizes @ sizes, sizes.sum(), len(rows), -costs[j]
+        assert found == pytest.approx(expected)
+
+
+def test_the_mean_of_a_long_block_is_no_atom():
+    estimator = having_read(purchases(20, 1, rate=1))
+    add(estimator, 0, 1.2, 1000)
+    assert not has_atom(estimator.averages.residuals)
+
+
+def test_a_first_event_that_is_a_refund_does_not_rule_out_a_gain():
+    estimator = having_read([[0, 0]] * 30 + [[-1, 0]])
+    assert (estimator.estimates(None, BOTH, ANYTIME).high > 0.1).all()
+
+
+@pytest.mark.parametrize(("drift", "context"), [(False, None), (True, None), (False, {"device": "phone"})])
+def test_a_tiny_refund_hardly_lowers_the_upper_limits(drift, context):
+    learner = sb.Learner(
+        sb.Feedback.bandit(2), drift=drift, **({"features": {"device": "category"}} if context else {})
+    )
+    where = {"context": context} if context else {}
+    for row in purchases(300, 1.5):
+        for action in range(2):
+            learner.observe(action, {action: row[action]}, **where)
+    before = learner.estimates(**where)["high"]
+    learner.observe(0, {0: -1e-3}, **where)
+    assert learner.estimates(**where)["high"].to_numpy() == pytest.approx(before.to_numpy(), rel=0.1)
+
+
+def test_ids_keeps_to_the_best_of_five_ads_despite_refunds():
+    """An average with a learnt variance loses over 400 here."""
+    amounts = skewed(np.random.default_rng(2), 10_000) - 0.05
+    found = sb.simulate(ADS, "ids", 100_000, 100, sigma="learn", environment=Revenue(size=1, amounts=amounts))["ids"]
+    assert (found.plays.argmax(axis=1) != 4).sum() <= 4
+    assert found.regret.mean() < 220
 
 
 @pytest.mark.parametrize("sigma", [0, 1])
@@ -141,9 +205,10 @@ def test_statistics_stored_without_the_ties_go_on(sigma, rate, side):
     assert found.high - found.low == pytest.approx(expected.high - expected.low, rel=0.3 if sigma == 1 else 1e-9)
 
 
-def test_a_saved_learner_and_a_new_action_keep_the_ties(tmp_path):
+@pytest.mark.parametrize("rows", [purchases(300, 1), with_refunds(300)])
+def test_a_saved_learner_and_a_new_action_keep_the_ties(tmp_path, rows):
     learner = sb.Learner(sb.Feedback.bandit(2))
-    for row in purchases(300, 1):
+    for row in rows:
         learner.observe(0, {0: row[0]})
         learner.observe(1, {1: row[1]})
     learner.save(tmp_path / "learner.json")
@@ -198,6 +263,7 @@ def test_revenue_has_the_mean_and_the_variance_of_its_purchases(environment, squ
         ({"sigma": -1}, "from 0 to 5"),
         ({"sigma": 1, "amounts": [1]}, "Keep one"),
         ({"amounts": [3, 0]}, "above 0"),
+        ({"amounts": [3, -4]}, "mean above 0"),
         ({"size": np.nan}, "above 0"),
         ({"size": [1, 2]}, "each of 5 actions"),
         ({"size": 0.01}, "larger size"),

@@ -51,7 +51,7 @@ class Revenue(Modifier):
     Args:
         sigma: The standard deviation of the log of a purchase, which is lognormal; 1 by default.
         size: The mean purchase: one number, or one per action. By default 1, or the mean of `amounts`.
-        amounts: In place of `sigma`, past purchases to draw from. They are scaled to `size`.
+        amounts: In place of `sigma`, past purchases to draw from, with any refunds below 0. They are scaled to `size`.
     """
 
     sigma: float | None = None
@@ -66,11 +66,12 @@ class Revenue(Modifier):
             raise InputError("Revenue takes either sigma, for lognormal purchases, or amounts to draw from. Keep one.")
         if self.sigma is not None and not 0 <= number(self.sigma, "sigma") <= _WIDEST_SIGMA:
             raise InputError(f"sigma is {self.sigma}. Give that of a purchase's logarithm, from 0 to {_WIDEST_SIGMA}.")
-        for name in self.arrays:
-            given = getattr(self, name)
-            numbers = as_floats(1.0 if given is None else given, name)
-            if not (numbers.size and (numbers > 0).all() and (numbers <= LARGEST).all()):
-                raise InputError(f"{name} is {shown(given)}. Give finite numbers above 0.")
+        size = as_floats(1.0 if self.size is None else self.size, "size")
+        if not (size.size and (size > 0).all() and (size <= LARGEST).all()):
+            raise InputError(f"size is {shown(self.size)}. Give finite numbers above 0.")
+        amounts = as_floats(1.0 if self.amounts is None else self.amounts, "amounts")
+        if not (amounts.all() and (np.abs(amounts) <= LARGEST).all() and amounts.sum() > 0):
+            raise InputError(f"amounts is {shown(self.amounts)}. Give finite numbers, none 0, with a mean above 0.")
 
     def modify(self, world: World) -> World:
         if world.sense.minimize:

@@ -160,6 +160,7 @@ class Estimator(ABC):
         if residuals.learns_spans:
             arrays |= {"spread.extent": residuals.extent}
             arrays |= {"ends.counts": ends.counts, "ends.totals": ends.totals, "ends.reach": ends.reach}
+            arrays |= {"ends.modes": ends.modes.table, "ends.all_modes": ends.modes.overall}
         if residuals.is_checked:
             arrays |= {"audit.squares": residuals.squares, "audit.freedom": residuals.freedom}
         if averages.delivery.misses[0]:  # a number for each link would mostly dwarf the rest

@@ -7,10 +7,10 @@ import numpy as np
 
 from sidebandit.estimation.evidence import Evidence, delivery_rate
 from sidebandit.estimation.hurdle import (
-    atom_of,
     bounded_floor,
     event_belief,
     event_prior,
+    has_atom,
     side_of,
     size_variance_towards,
     variance_towards,
@@ -111,10 +111,10 @@ def best_belief(view: View, beliefs: Beliefs) -> int:
 def appraise_independent(view: View, beliefs: Beliefs, convinced: float, is_endless: bool) -> tuple[int, float]:
     """As `Posterior.appraise`. Beyond `convinced` standard errors, a price falls by a further power of their number."""
     _believe(view, beliefs)
-    has_atom = side_of(view.evidence.residuals) != 0
-    leader = _believe_in_events(view, beliefs) if has_atom else view.leader()
+    has_events = has_atom(view.evidence.residuals)
+    leader = _believe_in_events(view, beliefs) if has_events else view.leader()
     neglect = _NEGLECT if is_endless else math.inf
-    if has_atom and view.posterior.is_stationary and not is_endless:
+    if has_events and view.posterior.is_stationary and not is_endless:
         neglect = _NEGLECT_OF_EVENTS
     expected_regret = 0.0
     total_price = 0.0
@@ -232,26 +232,25 @@ def _believe_in_events(view: View, beliefs: Beliefs) -> int:
     evidence = view.evidence
     residuals = evidence.residuals
     side = side_of(residuals)
-    atom = atom_of(residuals, side)
     prior = event_prior(residuals, side, evidence.estimates, evidence.counts)
     leader = view.leader()
     highest = -math.inf
     for j in view.order:
         belief = event_belief(residuals, prior, j, evidence.estimates[j], evidence.counts[j])
-        beliefs.means[j] = atom + side * belief.rate * belief.size
+        beliefs.means[j] = belief.mean
         beliefs.counts[j] += belief.weight
-        beliefs.information[j] = belief.size  # these two are scratch space for now
-        beliefs.prices[j] = belief.doubt
         if is_contender(view, j) and beliefs.means[j] > highest:
             leader = j
             highest = beliefs.means[j]
-    target = side * (highest - atom)
     for j in range(len(beliefs.means)):
         if is_contender(view, j):
-            excess = side * (beliefs.means[j] - atom)
-            of_rate = variance_towards(excess, target, beliefs.information[j])
+            belief = event_belief(residuals, prior, j, evidence.estimates[j], evidence.counts[j])
+            excess = belief.rate * belief.size
+            target = max(0.0, excess + math.copysign(highest - belief.mean, prior.balance))
+            of_rate = variance_towards(excess, target, belief.size)
             of_rate = max(of_rate, bounded_floor(residuals, evidence.counts[j])) / beliefs.counts[j]
-            beliefs.variances[j] = of_rate + size_variance_towards(excess, target, beliefs.prices[j])
+            of_sides = belief.of_sides * excess * max(excess, target)
+            beliefs.variances[j] = of_rate + size_variance_towards(excess, target, belief.doubt) + of_sides
         else:
             beliefs.means[j] = min(beliefs.means[j], beliefs.means[leader])
     return int(leader)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sidebandit.estimation.modes import Modes, blank_modes
 from sidebandit.estimation.setting import Setting
 from sidebandit.jit import kernel
 from sidebandit.jit.arithmetic import squared
@@ -23,6 +24,7 @@ class Ends(NamedTuple):
     counts: Floats  # a row for each end, and a column for each action
     totals: Floats  # three numbers: the two rows' sums, and the count of all readings
     reach: Floats  # one number, which `hurdle.py` explains: that of all actions' events together
+    modes: Modes  # for ties that lie elsewhere
 
 
 class Residuals(NamedTuple):
@@ -41,7 +43,7 @@ class Residuals(NamedTuple):
 
 def unused_residuals(size: int) -> Residuals:
     extent = np.array([math.inf, -math.inf])
-    ends = Ends(np.zeros((2, size)), np.zeros(3), np.zeros(1))
+    ends = Ends(np.zeros((2, size)), np.zeros(3), np.zeros(1), blank_modes(size))
     return Residuals(False, False, False, np.zeros(size), np.zeros(size), np.zeros(size), extent, False, ends)
 
 

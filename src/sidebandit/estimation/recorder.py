@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.hurdle import all_events, atom_of, has_two_values, hurdle_variance, side_of
+from sidebandit.estimation.hurdle import all_events, atom_of, has_atom, has_two_values, hurdle_variance, side_of
+from sidebandit.estimation.modes import VALUE, vote
 from sidebandit.estimation.noise import Residuals, cautious_variance, least_share
 from sidebandit.jit import kernel
 from sidebandit.model.arrays import Floats
@@ -112,7 +113,13 @@ def _learn_noise(averages: Evidence, seen: int, value: float, weight: float) -> 
     is_shared = False
     if residuals.learns_spans:
         side = side_of(residuals)
+        had_atom = has_atom(residuals)
+        modes = residuals.ends.modes
+        if weight < math.inf:
+            vote(modes, seen, value, weight, averages.counts[seen] * averages.estimates[seen], averages.counts[seen])
         is_shared = _note_range(residuals, seen, value, weight) or side != side_of(residuals)
+        is_shared |= had_atom != has_atom(residuals)
+        is_shared |= had_atom and side == 0 and value != modes.table[VALUE, seen]
         is_shared |= side != 0 and value != atom_of(residuals, side) and not has_two_values(residuals)
     if is_shared:
         write_all_noise(averages)
@@ -150,7 +157,7 @@ def write_all_noise(averages: Evidence) -> None:
     residuals = averages.residuals
     side = side_of(residuals)
     residuals.ends.reach[0] = 0.0
-    if side != 0:
+    if has_atom(residuals):
         pooled = all_events(residuals, side, averages.estimates, averages.counts)
         residuals.ends.reach[0] = pooled.squares / pooled.sizes if pooled.number > 0 else residuals.spans[0]
     for j in range(len(averages.counts)):
@@ -162,7 +169,7 @@ def write_all_noise(averages: Evidence) -> None:
 def _write_noise(averages: Evidence, j: int) -> None:
     residuals = averages.residuals
     readings = averages.counts[j]
-    if side_of(residuals) != 0:
+    if has_atom(residuals):
         variance = hurdle_variance(residuals, j, averages.estimates[j], readings)
     else:
         variance = cautious_variance(residuals.squares[j], readings, residuals.spans[j], least_share(readings))
@@ -208,6 +215,8 @@ def carry_averages(old: Recorder, new: Recorder) -> None:
         after.residuals.ends.counts[:, :size] = before.residuals.ends.counts
         after.residuals.ends.totals[:] = before.residuals.ends.totals
         after.residuals.ends.reach[:] = before.residuals.ends.reach
+        after.residuals.ends.modes.table[:, :size] = before.residuals.ends.modes.table
+        after.residuals.ends.modes.overall[:] = before.residuals.ends.modes.overall
     else:
         # Counts are in units of an action's least noisy reading, and the new action may give a better one.
         noisy = np.flatnonzero(old.links.noise > 0)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sidebandit.estimation.changes import FIRST_BLOCK, MOST_BLOCKS, BlockSums, first_moved, reading_sums
 from sidebandit.estimation.contract import Arrays, Estimator
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.hurdle import side_of
+from sidebandit.estimation.hurdle import has_atom
 from sidebandit.estimation.intervals import (
     Coverage,
     Estimates,
@@ -92,7 +92,7 @@ class IndependentMeans(Stationary):
         means = self.averages.estimates.copy()
         best = best_of(means, candidates)
         errors, widths = mean_widths(self.averages, self.averages.errors, coverage)
-        if side_of(self.averages.residuals) == 0 or not coverage.is_anytime:
+        if not has_atom(self.averages.residuals) or not coverage.is_anytime:
             return around(best, means, Widths(errors, widths, widths + widths[best]))
         falls, rises = hurdle_widths(self.averages, means, self.averages.counts, coverage.risk / len(means))
         return lopsided(best, means, errors, falls, rises)

@@ -12,7 +12,7 @@ import numpy as np
 
 from sidebandit.errors import InputError, number
 from sidebandit.estimation.evidence import Evidence
-from sidebandit.estimation.hurdle import Events, all_events, cost_of_looking, events_of, hurdle_width, side_of
+from sidebandit.estimation.hurdle import Events, all_events, cost_of_looking, events_of, has_atom, hurdle_width, side_of
 from sidebandit.estimation.intervals import MIXTURE
 from sidebandit.estimation.noise import Residuals, excess_variances
 from sidebandit.jit import kernel
@@ -36,7 +36,7 @@ class RuleInputs(NamedTuple):
     excess: Floats  # each action's variance over the stated one
     residuals: Residuals
     total: float  # of the counts
-    side: float  # of the atom on which events lie; 0 if there is none
+    side: float  # of the atom on which events lie; 0 if there is none, or they lie on both
     events: Events  # of all actions
 
 
@@ -68,7 +68,7 @@ def rule_inputs(evidence: Evidence, excess: Floats) -> RuleInputs:
     means = evidence.estimates
     counts = evidence.counts
     side = side_of(residuals)
-    events = all_events(residuals, side, means, counts) if side != 0 else Events(0.0, 0.0, 0.0)
+    events = all_events(residuals, side, means, counts) if has_atom(residuals) else Events(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     return RuleInputs(means, counts, evidence.noise, excess, residuals, sum_of(counts), side, events)
 
 
@@ -90,7 +90,7 @@ def compare_with_best(evidence: Evidence, candidates: Mask, rule: StoppingRule) 
             rule.advantages[j] = math.inf
         else:
             square = threshold(rule.exponent, counts[best], counts[j])
-            if inputs.side != 0:
+            if has_atom(inputs.residuals):
                 square = 2 * rule.exponent + _cost_of_events(inputs, best) + _cost_of_events(inputs, j)
             fall = half_width(inputs, best, -1.0, counts[best], square, rule.exponent)
             rise = half_width(inputs, j, 1.0, counts[j], square, rule.exponent)
@@ -145,7 +145,7 @@ def half_width(inputs: RuleInputs, j: int, direction: float, readings: float, sq
         return float(inputs.noise[j] * spread * math.sqrt(square))
     if readings < FEWEST_READINGS or residuals.spans[j] == 0:
         return math.inf
-    if inputs.side != 0:
+    if has_atom(residuals):
         # The ellipse needs a width that grows as fast as its radius. Towards the atom, a coin's does not.
         normal = math.sqrt(square * max(0.0, residuals.squares[j]) / inputs.counts[j] / readings)
         own = _events(inputs, j)

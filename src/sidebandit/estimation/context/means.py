@@ -21,8 +21,8 @@ from sidebandit.estimation.context.features import Value, encoded
 from sidebandit.estimation.context.seen import named
 from sidebandit.estimation.contract import Arrays, Estimator, copy_into
 from sidebandit.estimation.evidence import blank_evidence
-from sidebandit.estimation.hurdle import side_of
-from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around, best_of
+from sidebandit.estimation.hurdle import has_atom, side_of
+from sidebandit.estimation.intervals import Coverage, Estimates, Widths, around, best_of, hurdle_widths
 from sidebandit.estimation.noise import least_share
 from sidebandit.estimation.recursions import cusum
 from sidebandit.estimation.setting import Setting
@@ -225,6 +225,10 @@ class ContextMeans(Estimator):
         slack = 0.0 if self._is_stated else self._span() / some
         widths = coverage.of_means(errors, slack + np.zeros(len(means)), some, len(means))
         if prediction.ties is None:
+            if has_atom(self.averages.residuals):  # with events on both sides, which the regressions do not count
+                risk = coverage.risk / len(means)
+                reaches = hurdle_widths(self.averages, prediction.means, prediction.readings, risk)
+                widths = np.max([widths, *reaches], axis=0)
             return around(best, means, Widths(errors, widths, np.hypot(widths, widths[best])))
         normal = coverage.of_means(errors, np.zeros(len(means)), some, len(means))
         counts = LocalCounts(prediction.means, prediction.readings, prediction.ties)

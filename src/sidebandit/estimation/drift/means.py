@@ -15,7 +15,7 @@ from sidebandit.estimation.drift.forecasts import blank_extremes, write_extremes
 from sidebandit.estimation.drift.scatter import blank_scatter, excess
 from sidebandit.estimation.drift.tails import blank_tails
 from sidebandit.estimation.evidence import Evidence, blank_evidence
-from sidebandit.estimation.hurdle import side_of
+from sidebandit.estimation.hurdle import has_atom
 from sidebandit.estimation.intervals import Coverage, Estimates, best_of, hurdle_widths, lopsided
 from sidebandit.estimation.setting import Setting
 from sidebandit.jit.tiers import Tiered
@@ -148,7 +148,7 @@ class MovingMeans(Estimator):
         extremes = self._extremes
         scatter = self._bank.scatter
         readings = extremes.readings[end].clip(1.0, np.maximum(1.0, scatter.recent[:, 3]))
-        if side_of(self.averages.residuals):
+        if has_atom(self.averages.residuals):
             return hurdle_widths(self.averages, extremes.means[end], readings, coverage.risk / len(readings))[end]
         slack = np.zeros(len(readings))
         if not scatter.is_stated:
