@@ -25,6 +25,7 @@ from sidebandit.planning.sheets.layout import SalesTable, constant_names, lay_ou
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
 from sidebandit.planning.sheets.sales import Sales, read_sales
 from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.sheets.terms import given_terms
 from sidebandit.planning.state import Outlier, PlannerState, Setup, on_one_thread
 from sidebandit.scenarios import Stock
 from sidebandit.tables.dates import date_of
@@ -57,12 +58,13 @@ class SalesReader:
         holidays = None if options.holidays is None else Holidays(options.holidays)
         self.setup = Setup(_series(options.by), Ordering(stock), holidays, options.lines)
         self.options = options
+        self.terms = given_terms(options)
         self.constants: set[str] = set()  # see `constant_names`
         self.shows_sell_outs = False
 
     def read(self, source: Source, last_day: object = None) -> Sales:
         last = None if last_day is None else parse_day(last_day, "last_day", self.options.date_order)
-        sheet = lay_out(source, self.options, self.setup.ordering.columns)
+        sheet = lay_out(source, self.options, {**self.setup.ordering.columns, **self.terms.columns})
         if len(self.setup.series):
             self._refuse_other_series(sheet)
             sales = read_sales(sheet, self.setup.ordering, self.setup.series, last)

@@ -26,6 +26,7 @@ class Kind(Enum):
     NUMBER = auto()
     SHARE = auto()
     AMOUNT = auto()  # a number, or a column of them
+    TERM = auto()  # a value as people type it, such as "2 days" or "Tue,Fri"; or a column of them
 
 
 class Scope(Enum):
@@ -90,6 +91,66 @@ class PlanOptions(NamedTuple):
             "Or a column that says yes where it sold out.",
             section="sell-outs",
             hint="Yes or no.",
+        ),
+    ] = None
+    delivered: Annotated[
+        str | None,
+        Option(
+            "Delivered",
+            Kind.COLUMN,
+            "The column of what arrived in the morning. On coming days, it is what is on order.",
+            section="shelf",
+            hint="How many arrived that morning.",
+        ),
+    ] = None
+    lead_time: Annotated[
+        str | float | None,
+        Option(
+            "Lead time",
+            Kind.TERM,
+            "Whole days between an order's evening and its morning of arrival: 0 is tomorrow. Or a column.",
+            section="shelf",
+            placeholder="DAYS",
+        ),
+    ] = None
+    shelf_life: Annotated[
+        str | float | None,
+        Option(
+            "Shelf life",
+            Kind.TERM,
+            "The days on which a unit can be sold, its first included, or 'keeps'. By default, 1. Or a column.",
+            section="shelf",
+            placeholder="DAYS",
+        ),
+    ] = None
+    delivery_days: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "Delivery days",
+            Kind.TERM,
+            "The weekdays on which goods can arrive, such as Tue,Fri. By default, all. Or a column.",
+            section="shelf",
+            placeholder="WEEKDAYS",
+        ),
+    ] = None
+    holding: Annotated[
+        str | float | None,
+        Option(
+            "Cost of keeping",
+            Kind.TERM,
+            "What it costs to keep a unit overnight. By default, 0. Or a column.",
+            section="shelf",
+            placeholder="AMOUNT",
+        ),
+    ] = None
+    picking: Annotated[
+        str | None,
+        Option(
+            "Sells first",
+            Kind.TERM,
+            "Which units sell first: the oldest, by default, or the freshest. Or a column.",
+            section="shelf",
+            placeholder="WHICH",
         ),
     ] = None
     date_column: Annotated[
@@ -216,6 +277,16 @@ class PlanOptions(NamedTuple):
         float | None,
         Option("Batch size", Kind.NUMBER, "Order multiples of this: 6 for trays of six.", Scope.STOCK, "prices"),
     ] = None
+    minimum_order: Annotated[
+        str | float | None,
+        Option(
+            "Minimum order",
+            Kind.TERM,
+            "Order nothing, or at least this much of a product. Or a column.",
+            section="shelf",
+            placeholder="AMOUNT",
+        ),
+    ] = None
     levels: Annotated[
         str | None,
         Option("Allowed amounts", Kind.TEXT, "Order only these: 10,20,50, or 4:48:4.", Scope.STOCK, placeholder="LIST"),
@@ -281,9 +352,14 @@ class PlanOptions(NamedTuple):
         return {option: title for option, title in given.items() if title}
 
     @property
+    def stock_columns(self) -> dict[str, str]:
+        """Those, and the column of deliveries."""
+        return self.sell_out_columns | ({"delivered": self.delivered} if self.delivered else {})
+
+    @property
     def titles(self) -> list[str]:
         """Of all columns whose cells go into the plan."""
-        return [*self.column, *self.sell_out_columns.values(), *self.by, *self.features]
+        return [*self.column, *self.stock_columns.values(), *self.by, *self.features]
 
 
 OPTIONS: dict[str, Option] = {name: hint.__metadata__[0] for name, hint in PlanOptions.__annotations__.items()}

@@ -43,7 +43,7 @@ def read_future(
     source: Source, options: PlanOptions, prices: dict[str, str], series: Series, constants: set[str]
 ) -> Future:
     """Only the dates are needed. `constants` are the shops or products that all the sales have."""
-    known = [*series.by, *options.features, *prices.values(), *_EFFECTS]
+    known = [*series.by, *options.features, *prices.values(), *_deliveries(options).values(), *_EFFECTS]
     table = _headed_by_any(source, ["date", *known], replace(options.dialect, sheet=None, delimiter=None))
     if not any(map(table.sample, range(len(table.header)))):
         return Future(str(table.path), NO_ROWS, [], [])
@@ -55,7 +55,14 @@ def read_future(
     unused = [name for name in unused if name not in by and name not in effects.values()]
     _refuse_misnamed(table, unused, [name for name in known if not table.has(name) and name not in effects], constants)
     features = [name for name in options.features if table.has(name)]
-    used = table.include([*filter(None, by), *effects.values(), *features, *filter(table.has, prices.values())])
+    used = table.include(
+        [
+            *filter(None, by),
+            *effects.values(),
+            *features,
+            *filter(table.has, [*prices.values(), *_deliveries(options).values()]),
+        ]
+    )
     for name in used:
         table.refuse(table.is_empty(date) & ~table.is_empty(name), date, ". Give the row its date.")
     table.skip(table.is_empty(date), f"no value for {date}")
@@ -98,6 +105,10 @@ def _loaded(table: Table, known: list[str]) -> tuple[str, list[str]]:
     return guess_date(table, dated), [name for name in table.header if name and folded(name) not in taken]
 
 
+def _deliveries(options: PlanOptions) -> dict[str, str]:
+    return {"delivered": options.delivered} if options.delivered else {}
+
+
 def _effects(table: Table) -> dict[str, str]:
     """By role, the title of each column of closures, openings and pre-orders."""
     return {role: name for role, kind in _EFFECTS.items() for name in kind.among(table.header)[:1]}
@@ -106,6 +117,7 @@ def _effects(table: Table) -> dict[str, str]:
 def _future(table: Table, date: str, by: list[str | None], options: PlanOptions, prices: dict[str, str]) -> Future:
     effects = _effects(table)
     amounts = {role: name for role, name in prices.items() if table.has(name)}
+    amounts |= {role: name for role, name in _deliveries(options).items() if table.has(name)}
     if "preorders" in effects:
         amounts["preorders"] = effects.pop("preorders")
     features = list(filter(table.has, options.features))

@@ -9,6 +9,7 @@ from sidebandit.errors import InputError, listing, refuse_unused
 from sidebandit.messages import Message, about, mention
 from sidebandit.planning.options import PlanOptions
 from sidebandit.planning.sheets import ambiguities, omissions, wide
+from sidebandit.planning.shelf.terms import USUAL
 from sidebandit.tables import guessing, titles
 from sidebandit.tables.labels import plain_label
 from sidebandit.tables.layout import folded
@@ -23,6 +24,7 @@ class SalesTable(NamedTuple):
     options: PlanOptions  # as given or guessed, with one column of sales at most
     by_in_sheet: Sequence[str]  # without the column that a wide sheet's titles became
     unused: list[str]
+    terms: Mapping[str, str]  # the columns of lead times and the like
 
 
 def lay_out(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> SalesTable:
@@ -54,7 +56,9 @@ def lay_out(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> Sa
     omissions.skip_rows_without_sales(table, date, options)
     if not options.lines:
         ambiguities.check_stock(table, options, unused)
-    sheet = SalesTable(table, date, options, by_in_sheet, unused)
+    sheet = SalesTable(
+        table, date, options, by_in_sheet, unused, {name: prices[name] for name in USUAL if name in prices}
+    )
     _note_guesses(sheet, given)
     return sheet
 
@@ -106,7 +110,7 @@ def _named(given: PlanOptions, prices: Mapping[str, str]) -> dict[str, str]:
     """The option that names each column."""
     by_option = {"column": given.column, "by": given.by, "features": given.features, "exclude": given.exclude}
     named = {title: option for option, each in by_option.items() for title in each}
-    return named | {title: option for option, title in (given.sell_out_columns | dict(prices)).items()}
+    return named | {title: option for option, title in (given.stock_columns | dict(prices)).items()}
 
 
 def _opened(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> tuple[Table, PlanOptions]:
@@ -192,7 +196,7 @@ def _note_products(table: Table, products: Sequence[str], unused: list[str]) -> 
 
 
 def _note_guesses(sheet: SalesTable, given: PlanOptions) -> None:
-    table, _, options, by, unused = sheet
+    table, _, options, by, unused, _ = sheet
     notes = table.notes
     names = " and ".join(repr(name) for name in by if name not in given.by)
     if names:

@@ -15,6 +15,7 @@ from sidebandit.planning.sheets.layout import SalesTable
 from sidebandit.planning.sheets.omissions import zeros_among_blanks
 from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.sheets.terms import read_terms
 from sidebandit.tables import titles
 from sidebandit.tables.dates import DAY, date_of, day_numbers
 from sidebandit.tables.guessing import guess_clock
@@ -94,11 +95,12 @@ def _read(sheet: SalesTable, ordering: Ordering, when: BusinessDays, series: Int
     """One for each row of the table, with its number there as `row`. `sold` is NaN where nothing was on sale."""
     table = sheet.table
     options = sheet.options
-    names = {role: name for role, name in options.sell_out_columns.items() if role != "sold_out"} | ordering.columns
+    names = {role: name for role, name in options.stock_columns.items() if role != "sold_out"} | ordering.columns
     if options.column:
         names = {"sold": options.column[0], **names}
     numbers = {} if options.column else {"sold": np.ones(len(series))}
     numbers |= amounts.read_amounts(table, names, options.lines)
+    numbers |= read_terms(table, sheet.terms, 1)
     numbers["row"] = table.rows.astype(float)
     if options.sold_out:
         numbers["sold_out"] = table.flags(options.sold_out).astype(float)
@@ -176,7 +178,7 @@ def _with_sell_outs(rows: Rows, table: Table, stocked: str | None) -> Rows:
     numbers = dict(rows.numbers)
     sold = numbers["sold"]
     if "left_over" in numbers:
-        numbers["stocked"] = sold + numbers.pop("left_over")
+        numbers["stocked"] = sold + numbers["left_over"]
     if "stocked" in numbers:
         left = numbers["stocked"] - sold
         left.round(9, out=left)  # a spreadsheet's 0.1 + 0.2 is not quite 0.3
