@@ -92,7 +92,7 @@ class Ordering:
 
 def tally(rows: Rows, size: int) -> Floats:
     """For each series: the days with a sale, those with a fraction other than halves and quarters, and the total."""
-    sold = rows.number("sold")
+    sold = np.nan_to_num(rows.number("sold"))
     is_fraction = (4 * sold).round(6) % 1 > 0
     return np.array([np.bincount(rows.series, each, size) for each in (sold > 0, is_fraction, sold)])
 

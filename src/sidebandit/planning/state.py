@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from sidebandit.errors import InputError
 from sidebandit.messages import about
 from sidebandit.model.arrays import Floats, Integers, Mask
-from sidebandit.planning.activity import BUSY, Activity
+from sidebandit.planning.activity import BUSY, NEVER, Activity
 from sidebandit.planning.demand.errors import Readings
 from sidebandit.planning.demand.forecast import DemandForecast
 from sidebandit.planning.demand.model import SETTLED, DemandModel
@@ -24,6 +24,8 @@ from sidebandit.planning.ordering import PRICES, Ordering
 from sidebandit.planning.public_holidays import Holidays
 from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.shelf.records import ShelfRecords
+from sidebandit.planning.shelf.terms import GivenTerms, Terms
 from sidebandit.planning.shop_totals import ShopTotals
 from sidebandit.tables.dates import date_of
 
@@ -50,6 +52,7 @@ class Setup(NamedTuple):
     ordering: Ordering
     holidays: Holidays | None
     fills_zeros: bool
+    terms: GivenTerms = GivenTerms()
 
 
 class Day(NamedTuple):
@@ -91,6 +94,9 @@ class PlannerState:
         self.model = DemandModel(len(setup.series.groups))
         self.activity = Activity(setup.series, setup.holidays)
         self.prices = np.zeros((len(PRICES), 0))  # the latest
+        self.terms = Terms.of(0)  # likewise
+        self.records = ShelfRecords()
+        self.last_day = NEVER  # that was learnt from
         self.outliers: list[Outlier] = []
         # On the last day: a series of each shop that looks unfinished, and that shop's share of its usual sales.
         self.unfinished: dict[int, float] = {}
@@ -114,6 +120,8 @@ class PlannerState:
             self.ordering = Ordering(self.ordering.stock, widened(self.resolutions, size, 1.0))
             self.activity.grow(size)
             self.prices = np.c_[self.prices, np.repeat(self.setup.ordering.prices[:, None], new, axis=1)]
+            self.terms = self.terms.widened(size, self.setup.terms.numbers)
+            self.records.grow(size)
             self._most = widened(self._most, size)
 
     def spread(self, values: Any, fill: float = 0) -> Any:
@@ -150,6 +158,8 @@ class PlannerState:
         self.grow()
         size = len(self.setup.series)
         numbers, features = rows.spread(size)
+        self.terms = self.terms.updated(numbers)
+        self.last_day = day
         sold = numbers["sold"] / self.ordering.unit
         sold_out = numbers["sold_out"] == 1 if "sold_out" in numbers else np.zeros(size, bool)
         is_unlisted = self.activity.unlisted_zeros(day, sold, self.setup.fills_zeros, "stocked" in numbers)
@@ -157,9 +167,11 @@ class PlannerState:
             sold[is_unlisted] = 0.0
             for values in features.values():
                 values[is_unlisted] = _shop_medians(values, self.setup.series.shops)[is_unlisted]
+        if not restock:
+            sold_out = sold_out | self._follow_shelf(day, numbers, sold, sold_out)
 
         outlook = self.predict(day, numbers, features, ~np.isnan(sold), is_for_orders=restock is not None)
-        is_shut = self.activity.is_shut(sold, self.spread(outlook.usual))
+        is_shut = self.activity.is_shut(sold, self.spread(outlook.usual), self._was_empty(sold, sold_out))
         sold[is_shut] = np.nan
         is_shut &= ~sold_out
         if restock:
@@ -172,7 +184,7 @@ class PlannerState:
             stated = numbers.get("unfinished", np.full(size, np.nan))
             sold[self._pass_over(stated, shares, is_short, ~np.isnan(sold))] = np.nan
         self._learn(day, outlook, sold, sold_out)
-        self.activity.note(day, sold, sold_out, is_shut, is_unlisted)
+        self.activity.note(day, sold, sold_out, is_shut, is_unlisted, self._was_empty(sold, sold_out))
 
     def orders(self, day: int, outlook: Outlook, wanted: Mask, extra: Floats | float = 0.0) -> DayOrders:
         """`extra` is sold for certain."""
@@ -196,6 +208,19 @@ class PlannerState:
             stocks = np.where(is_trial, ordering.around(one)[1], stocks)
         is_shut = self.activity.was_listed_as_shut(day) & (extra == 0)
         return DayOrders(np.where(is_shut, 0.0, stocks), is_trial, forecast)
+
+    def _follow_shelf(self, day: int, numbers: dict[str, Floats], sold: Floats, sold_out: Mask) -> Mask:
+        """Returns where it was empty at closing."""
+        if self.setup.terms.is_usual and "delivered" not in numbers:
+            return sold_out
+        blank = np.full(len(sold), np.nan)
+        delivered = numbers.get("delivered", blank) / self.ordering.unit
+        left_over = np.where(sold_out, 0.0, numbers.get("left_over", blank) / self.ordering.unit)
+        return self.records.note(day, self.terms, delivered, sold, left_over)
+
+    def _was_empty(self, sold: Floats, sold_out: Mask) -> Mask:
+        """Whether goods that keep were out of stock all day."""
+        return np.asarray(self.terms.keeps & sold_out & (sold == 0))
 
     def _compare_totals(self, outlook: Outlook, sold: Floats, sold_out: Mask) -> tuple[Floats, Mask]:
         """By shop, as `ShopTotals.compare`, over the settled series that did not sell out."""

@@ -1,0 +1,80 @@
+"""The shelf as a shop's records give it: by arithmetic from deliveries and sales, set right by each count."""
+
+import math
+
+import numpy as np
+
+from sidebandit.model.arrays import Floats, Mask
+from sidebandit.planning.activity import NEVER
+from sidebandit.planning.demand.panel import widened
+from sidebandit.planning.shelf.ages import CRUMB, Shelf
+from sidebandit.planning.shelf.terms import Terms
+
+_OLDEST_GUESS = 30  # periods; a unit that turns up is not taken to be older
+_DOUBTED = 7  # periods after sales that the shelf could not have made, in which its arithmetic shows no sell-out
+
+
+class ShelfRecords:
+    """Arrays are by series, and times are in periods since the first row.
+
+    Attributes:
+        shelf: As it stands on the morning after the last day, before any delivery.
+    """
+
+    def __init__(self) -> None:
+        self.shelf = Shelf()
+        self._day: int | None = None
+        self._rhythm = 0  # the greatest common divisor of the days between rows
+        self._now = 0
+        self._counted = np.zeros(0)
+        self._oversold = np.zeros(0)
+        self._guessed = np.zeros(0)  # when units of unknown age last turned up
+        self._has_deliveries = np.zeros(0, bool)
+
+    def grow(self, size: int) -> None:
+        self.shelf.grow(size)
+        self._counted = widened(self._counted, size, NEVER)
+        self._oversold = widened(self._oversold, size, NEVER)
+        self._guessed = widened(self._guessed, size, NEVER)
+        self._has_deliveries = widened(self._has_deliveries, size)
+
+    def has_guessed_ages(self, terms: Terms) -> Mask:
+        return np.asarray(self._now - self._guessed < terms.shelf_life - 1)
+
+    def note(self, day: int, terms: Terms, delivered: Floats, sold: Floats, left_over: Floats) -> Mask:
+        """Take in a day, with NaN for what is not given. Returns where the shelf was empty at closing."""
+        self._move_to(day, terms)
+        shelf = self.shelf
+        is_counted = ~np.isnan(left_over)
+        # A delivery that is not written down is none only where something keeps from an earlier one.
+        self._has_deliveries = ~np.isnan(delivered) | (self._has_deliveries & terms.keeps)
+        shelf.receive(np.nan_to_num(delivered))
+        sales = np.nan_to_num(sold)
+
+        # What was sold or counted must have been there in the morning.
+        needed = sales + np.nan_to_num(left_over)
+        has_surplus = needed > shelf.total + CRUMB
+        if has_surplus.any():
+            oldest = np.minimum(self._now - self._counted - 1, _OLDEST_GUESS)
+            shelf.count(np.where(has_surplus, needed, np.nan), terms, oldest)
+            self._guessed[has_surplus & is_counted & (self._has_deliveries | (oldest > 0))] = self._now
+            self._oversold[has_surplus] = self._now
+        shelf.sell(sales, terms)
+        shelf.count(np.where(shelf.total < CRUMB, 0.0, left_over), terms, 0)
+        self._counted[is_counted] = self._now
+        self._oversold[is_counted] = NEVER
+
+        is_sure = is_counted | (self._has_deliveries & (self._now - self._oversold > _DOUBTED))
+        is_empty = is_sure & (shelf.total == 0) & ~np.isnan(sold)
+        shelf.age(terms)
+        return np.asarray(is_empty)
+
+    def _move_to(self, day: int, terms: Terms) -> None:
+        """Stock ages on the days without a row too."""
+        if self._day is not None:
+            self._rhythm = math.gcd(self._rhythm, day - self._day)
+            periods = (day - self._day) // (1 if self._rhythm % 7 else 7)
+            self._now += periods
+            if periods > 1:
+                self.shelf.age(terms, periods - 1)
+        self._day = day
