@@ -16,15 +16,15 @@ from sidebandit.planning.demand.outlook import Outlook
 
 def draw_paths(days: Sequence[int], outlooks: Sequence[Outlook], count: int, rng: np.random.Generator) -> Floats:
     """By day, path and series. The outlooks are of the same series, with nothing learnt in between."""
-    factors = np.linalg.cholesky(_correlations(days, outlooks))
+    factors = np.linalg.cholesky(correlations(days, outlooks))
     normals = factors @ rng.standard_normal((len(factors), len(days), count))
     shares = ndtr(normals).transpose(1, 2, 0)
     return np.array([outlook.forecast.quantile(each) for outlook, each in zip(outlooks, shares, strict=True)])
 
 
-def _correlations(days: Sequence[int], outlooks: Sequence[Outlook]) -> Floats:
+def correlations(days: Sequence[int], outlooks: Sequence[Outlook]) -> Floats:
     """By series and two days i < j. Over the filters, Cov = Σ w (μᵢ μⱼ xᵢ Pᵢ Fʲ⁻ⁱ xⱼ + (μᵢ − μ̄ᵢ)(μⱼ − μ̄ⱼ))."""
-    correlations = np.zeros((len(outlooks[0].average.mean), len(days), len(days)))
+    matrices = np.zeros((len(outlooks[0].average.mean), len(days), len(days)))
     for i, first in enumerate(outlooks):
         for j, second in enumerate(outlooks[i + 1 :], i + 1):
             gains = first.prediction.gains
@@ -37,8 +37,8 @@ def _correlations(days: Sequence[int], outlooks: Sequence[Outlook]) -> Floats:
             correlation = covariance / np.sqrt(first.average.variance * second.average.variance)
             # Hidden demand is an unknown multiple of the stock, which is much the same on all days.
             correlation[first.hidden.is_hidden & second.hidden.is_hidden] = 0.8
-            correlations[:, i, j] = correlation
-            correlations[:, j, i] = correlation
+            matrices[:, i, j] = correlation
+            matrices[:, j, i] = correlation
     # Rounding, and the hidden days, may leave a matrix a little short of positive definite.
-    least = np.linalg.eigvalsh(correlations)[:, :1, None]
-    return np.asarray(correlations * (0.999 / np.maximum(1, -least)) + np.eye(len(days)))
+    least = np.linalg.eigvalsh(matrices)[:, :1, None]
+    return np.asarray(matrices * (0.999 / np.maximum(1, -least)) + np.eye(len(days)))
