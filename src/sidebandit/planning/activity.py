@@ -20,6 +20,7 @@ _IDLE_DAYS = 10  # open days without a sale, before which no series counts as dr
 _LONGEST_IDLE = 56  # and after which each does
 _MISSED_SALES = 10  # expected in such days, beyond which they are no chance
 _FORGOTTEN = 400  # such days, after which a missing row is no zero; even a seasonal product would have come back
+_NONE = np.zeros(1, bool)
 
 
 class Activity:
@@ -68,8 +69,13 @@ class Activity:
         """Whether the sheet has a row a week."""
         return bool((2 * self._weekly_steps > self._days).any() and not (self._rhythm % 7).any())
 
-    def note(self, day: int, sold: Floats, sold_out: Mask, is_shut: Mask, is_unlisted: Mask) -> None:
-        """`sold` is NaN where it was not on sale or the shop was shut, and 0 where a zero `is_unlisted`."""
+    def note(
+        self, day: int, sold: Floats, sold_out: Mask, is_shut: Mask, is_unlisted: Mask, is_empty: Mask = _NONE
+    ) -> None:
+        """`sold` is NaN where it was not on sale or the shop was shut, and 0 where a zero `is_unlisted`.
+
+        Where the shelf of goods that keep `is_empty`, no sale does not mean that nobody asked.
+        """
         weekday = weekday_of(day)
         is_open = ~np.isnan(sold)
         is_shop_open = self._series.in_a_shop_with(is_open)
@@ -92,8 +98,8 @@ class Activity:
         self._idle += is_trading
         self._note_sales(np.flatnonzero(~is_unsold), sold)
         self._idle *= is_unsold
-        self._own_days_idle = (self._own_days_idle + is_own_day) * is_unsold
-        self._weeks_unsold[weekday] = (self._weeks_unsold[weekday] + is_open) * is_unsold
+        self._own_days_idle = (self._own_days_idle + (is_own_day & ~is_empty)) * is_unsold
+        self._weeks_unsold[weekday] = (self._weeks_unsold[weekday] + (is_open & ~is_empty)) * is_unsold
 
     def _note_sales(self, selling: Integers, sold: Floats) -> None:
         """A sale is spread over the days since the last."""
@@ -151,13 +157,13 @@ class Activity:
         is_slow = self._total < SURE_SALE * self._open_days
         return np.asarray((20 * self._gaps > 20 + self._days) & is_slow & (not self._has_listed_zeros))
 
-    def is_shut(self, sold: Floats, usual: Floats) -> Mask:
+    def is_shut(self, sold: Floats, usual: Floats, is_empty: Mask = _NONE) -> Mask:
         """A sheet may list a closed day with zeros. Until a shop has sold something, it has not opened."""
         is_silent = ~np.isnan(sold) & ~self._series.in_a_shop_with(sold > 0)
         if not is_silent.any():
             return np.asarray(is_silent)
         shops = self._series.shops
-        expected = np.bincount(shops, usual * (is_silent & self.is_known))[shops]
+        expected = np.bincount(shops, usual * (is_silent & self.is_known & ~is_empty))[shops]
         return np.asarray(is_silent & ((expected >= BUSY) | ~self._series.in_a_shop_with(self.is_known)))
 
     def was_listed_as_shut(self, day: int) -> Mask:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,15 @@ import pandas as pd
 
 from sidebandit.errors import InputError, listing, whole
 from sidebandit.messages import Message, about, joined, mention
-from sidebandit.model.arrays import Floats
-from sidebandit.planning import notes
+from sidebandit.model.arrays import Floats, Integers, Mask
+from sidebandit.planning import notes, supply
 from sidebandit.planning.demand.panel import widened
 from sidebandit.planning.demand.recurring import has_recurred
 from sidebandit.planning.options import PlanOptions
 from sidebandit.planning.ordering import Ordering, resolutions, tally
 from sidebandit.planning.orders import COLUMNS, orders_for, paths_for
 from sidebandit.planning.public_holidays import Holidays
-from sidebandit.planning.schedule import open_rows
+from sidebandit.planning.schedule import Calendar, on_order, open_rows, without_off_days
 from sidebandit.planning.sheets import future
 from sidebandit.planning.sheets.business_days import check_clock_options, parse_day
 from sidebandit.planning.sheets.layout import SalesTable, constant_names, lay_out
@@ -26,11 +27,22 @@ from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
 from sidebandit.planning.sheets.sales import Sales, read_sales
 from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.sheets.terms import given_terms
+from sidebandit.planning.shelf.terms import USUAL
 from sidebandit.planning.state import Outlier, PlannerState, Setup, on_one_thread
 from sidebandit.scenarios import Stock
-from sidebandit.tables.dates import date_of
+from sidebandit.tables.dates import date_of, day_numbers
 from sidebandit.tables.labels import natural_order
 from sidebandit.tables.table import Source
+
+
+class OrderSheet(NamedTuple):
+    orders: pd.DataFrame
+    projected: None = None
+
+
+def plan_for(state, rows, coming):
+    return OrderSheet(orders_for(state, rows))
+
 
 MOST_DAYS = 366
 MOST_ORDERS = 2_000_000
@@ -44,10 +56,13 @@ _LATE = 7  # days after a plan, for which a past row of the future may still hav
 class Plan(NamedTuple):
     orders: pd.DataFrame  # `date`, the columns of `by` as text, and `orders.COLUMNS`
     notes: list[str]
+    # Where stock keeps or is ordered ahead: `date`, `by`, what is `arriving`, and the `stock` at closing with its range
+    stock: pd.DataFrame | None = None
 
     @property
     def by(self) -> list[str]:
-        return list(self.orders.columns[1 : -len(COLUMNS)])
+        titles = list(self.orders.columns)
+        return titles[1 : titles.index(COLUMNS[0])]
 
 
 class SalesReader:
@@ -56,25 +71,31 @@ class SalesReader:
     def __init__(self, stock: Stock, options: PlanOptions) -> None:
         check_clock_options(options)
         holidays = None if options.holidays is None else Holidays(options.holidays)
-        self.setup = Setup(_series(options.by), Ordering(stock), holidays, options.lines)
+        self.setup = Setup(_series(options.by), Ordering(stock), holidays, options.lines, given_terms(options))
+        supply.check_terms(self.setup.terms, self.setup.ordering)
         self.options = options
-        self.terms = given_terms(options)
+        self.period: int | None = None  # the days that a row stands for, once a table has shown it
         self.constants: set[str] = set()  # see `constant_names`
         self.shows_sell_outs = False
 
     def read(self, source: Source, last_day: object = None) -> Sales:
         last = None if last_day is None else parse_day(last_day, "last_day", self.options.date_order)
-        sheet = lay_out(source, self.options, {**self.setup.ordering.columns, **self.terms.columns})
+        sheet = lay_out(source, self.options, self.setup.ordering.columns)
         if len(self.setup.series):
             self._refuse_other_series(sheet)
-            sales = read_sales(sheet, self.setup.ordering, self.setup.series, last)
+            sales = read_sales(sheet, self.setup.ordering, self.setup.series, last, self.period)
         else:
             series = _series(sheet.options.by)
             sales = read_sales(sheet, self.setup.ordering, series, last)
-            self.setup = self.setup._replace(series=series, fills_zeros=sheet.options.lines)
+            if not len(sales.rows.days):
+                raise sheet.table.error("No row has any sales. Check the column and the sheet.")
+            terms = given_terms(self.options, sales.period, sheet.terms)
+            self.setup = self.setup._replace(series=series, fills_zeros=sheet.options.lines, terms=terms)
             self.options = self.options._replace(by=sheet.by_in_sheet, lines=sheet.options.lines)
             self.constants = constant_names(sheet)
-        self.shows_sell_outs |= bool(sheet.options.sell_out_columns)
+        if len(sales.rows.day_starts()) > 1:
+            self.period = sales.period
+        self.shows_sell_outs |= bool(sheet.options.stock_columns)
         return sales
 
     def _refuse_other_series(self, sheet: SalesTable) -> None:
@@ -108,6 +129,7 @@ class PlanningEngine:
     def __init__(self, reader: SalesReader) -> None:
         self.reader = reader
         self._days: dict[int, Rows] = {}
+        self._ahead = NO_ROWS  # see `Sales.ahead`
         self._last: int | None = None
         self._features: set[str] = set()  # with one for each label
         self._tallies = np.zeros((3, 0))  # see `ordering.tally`
@@ -134,7 +156,10 @@ class PlanningEngine:
                         "was observed before. Give all of a night's lines in one table, or set `day_ends='00:00'`."
                     )
                 )
-            return [*sales.notes, *self._learn(sales.rows, progress)]
+            rows, ahead = self._with_earlier_orders(sales)
+            found = self._learn(rows, progress)
+            self._ahead = ahead
+            return [*sales.notes, *found]
 
     def plan_next(self, days: int, ahead: Source | None, start: object = None) -> Plan:
         """For the open series on so many days, from the next on which any is open, or the first from `start` on.
@@ -155,21 +180,34 @@ class PlanningEngine:
             elif off_season:
                 remedy = Message("To plan for a later day, give `start`.")
                 found.append(f"A year ago there were no sales {off_season}. " + remedy)
-            state = self._scratch_state()
-            rows, closures = open_rows(state, first, days, known)
+            state = self._tonight()
+            calendar = self._calendar(state, known, max(first, state.last_day + 1))
+            rows, closures = open_rows(calendar, days)
             if not len(rows.days):
                 raise InputError(" ".join(["Nothing is left to order: no series is open and still sold.", *closures]))
-            orders = self._order_sheet(state, rows)
-        if ahead is not None:
+            found += self._check_supply(calendar, rows, known)
+            if start is not None:
+                found += notes.on_skipped_deliveries(calendar, rows)
+            plan = self._order_sheet(calendar, rows)
+        if ahead is not None and (self.reader.options.features or "delivered" not in known.numbers):
             found += notes.on_coverage(known, rows, first, self.reader.options.features)
         found += [*closures, *notes.on_history(self.state, self._last_day()), *self._on_features(rows)]
-        return Plan(orders, found)
+        return plan._replace(notes=found)
 
     def plan_rows(self, source: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """The figures for just these rows, whether they are usually open or not; and notes."""
         with self._provisional_series():
             state, rows, found = self._read_asked(source)
-            return orders_for(state, rows), found
+            self._take_terms(state, rows)
+            rows = without_off_days(rows, state.terms)
+            is_open = supply.gets_an_order(rows)
+            stated = {"named": np.ones(len(is_open)), "open": np.where(is_open, 1.0, rows.number("open"))}
+            known = rows._replace(numbers=rows.numbers | stated).merged()
+            asked = np.isin(np.arange(len(self.setup.series)), rows.series)
+            calendar = self._calendar(state, known, state.last_day + 1, asked)
+            supply.refuse_unplaceable(calendar, rows)
+            found += self._check_supply(calendar, rows, known)
+            return self._planned(calendar, rows).orders, found
 
     def paths(self, source: pd.DataFrame, count: int, seed: int) -> tuple[Floats, list[str]]:
         """For each of these rows, its demand on so many joint paths; and notes."""
@@ -188,11 +226,24 @@ class PlanningEngine:
         """What was observed in so many calendar days, up to the last."""
         return concatenated([self._days[day] for day in sorted(self._days) if day > self._last_day() - days])
 
+    def _with_earlier_orders(self, sales: Sales) -> tuple[Rows, Rows]:
+        """The rows to learn from, and those still ahead. An earlier row of a coming day stands until replaced."""
+        earlier = self._ahead.take(self._ahead.number("hindsight") != 1)
+        if not len(earlier.days) and not len(sales.ahead.days):
+            return sales.rows, NO_ROWS
+        last = int(sales.rows.days.max(initial=self._last or 0))
+        others = sales.ahead.over(earlier)
+        is_past = others.days <= last
+        rows = sales.rows.over(others.take(is_past & (others.number("hindsight") != 1)))
+        return rows, others.take(~is_past)
+
     def _learn(self, rows: Rows, progress: Callable[[float], None] | None) -> list[str]:
         changed = self._changed_days(rows)
+        size = len(self.setup.series)
+        if not changed and size > len(self.state.resolutions) and self._last is not None:
+            changed = {self._last: self._days[self._last]}  # to make room for a product that is only on order
         if not changed:
             return []
-        size = len(self.setup.series)
         tallies = widened(self._tallies, size) + sum(tally(new, size) for new in changed.values())
         tallies -= sum(tally(self._days[day], size) for day in changed if day in self._days)
 
@@ -266,11 +317,9 @@ class PlanningEngine:
             return NO_ROWS, []
         series = self.setup.series
         try:
-            read = future.read_future(
-                source, self.reader.options, self.setup.ordering.columns, series, self.reader.constants
-            )
+            read = future.read_future(source, self.reader.options, self.setup, self.reader.constants, self.state.period)
             if not read.keys:
-                return NO_ROWS, []
+                return read.rows, []
             faults = future.unknown_names(read, series) + future.unknown_words(read, self._features)
             faults += future.past_rows(read, series, self._days, planned)
             future.refuse_faults(read, faults)
@@ -282,23 +331,88 @@ class PlanningEngine:
         """A state to change, the rows of the table, and notes on them."""
         self._last_day()
         series = self.setup.series
-        asked = future.read_asked(source, self.reader.options, self.setup.ordering.columns, series)
+        asked = future.read_asked(source, self.reader.options, self.setup, self.state.period)
         if len(asked.rows.days) < len(source):
             raise InputError(joined(["Each row to plan needs its date and its series.", *asked.notes]))
         future.refuse_faults(asked, future.unknown_words(asked, self._features))
         rows = asked.rows._replace(series=series.numbers(asked.keys)[asked.rows.series])
-        state = self._scratch_state()
+        state = self._tonight()
         return state, self._familiar(rows), [*asked.notes, *notes.on_hindsight(state, rows), *self._on_features(rows)]
 
-    def _order_sheet(self, state: PlannerState, rows: Rows) -> pd.DataFrame:
+    def _tonight(self) -> PlannerState:
+        """A state to change. A count on a closed day after the last sales shows that that day is over too."""
+        state = self.state.copy()
+        state.grow()
+        is_past = (self._ahead.number("hindsight") != 1) & (self._ahead.days <= day_numbers(date.today()))
+        for day, rows in self._ahead.take(is_past).by_day():
+            between = range(state.last_day + 1, day + 1)
+            is_open = (~state.activity.is_usually_closed(each) & state.activity.is_known for each in between)
+            if state.period > 1 or np.isnan(rows.number("left_over")).all() or any(map(np.any, is_open)):
+                break
+            state.step(day, rows)
+        return state
+
+    def _take_terms(self, state: PlannerState, coming: Rows) -> None:
+        """A term that is given for a coming day is the latest."""
+        if coming.numbers.keys() & USUAL.keys():
+            coming = coming.take(coming.days > state.last_day).merged()
+            latest = coming._replace(days=np.zeros_like(coming.days)).merged()
+            state.terms = state.terms.updated(latest.spread(len(self.setup.series))[0])
+
+    def _calendar(self, state: PlannerState, known: Rows, first: int, asked: Mask | bool = False) -> Calendar:
+        """With the orders that the sales list, over what is `known` of all series, and under what is of their own."""
+        terms = self.setup.terms
+        if self.reader.period != state.period and terms != given_terms(
+            self.reader.options, state.period, terms.columns
+        ):
+            raise InputError(
+                "The first sales were too few to show whether a row is a day or a week, which the lead time and the "
+                "shelf life depend on. Begin with at least three days or weeks."
+            )
+        listed = on_order(self._ahead, state)
+        is_named = known.number("named") == 1
+        coming = concatenated([known.take(~is_named), listed, known.take(is_named)]).merged()
+        self._take_terms(state, coming)
+        return Calendar(state, coming, first, asked)
+
+    def _check_supply(self, calendar: Calendar, rows: Rows, known: Rows) -> list[str]:
+        """Refuse to order without what the shelf's state rests on. Returns notes."""
+        state = calendar.state
+        wanted = np.isin(np.arange(len(self.setup.series)), rows.series)
+        if not (wanted & state.terms.needs_shelf).any():
+            return []
+        supply.refuse_free_keeping(state, wanted)
+        supply.refuse_within_weeks(calendar)
+        history = self._days | dict(self._ahead.take(self._ahead.days <= state.last_day).by_day())
+        coming = calendar.future.take(calendar.future.days > calendar.last)
+        is_empty_list = "delivered" in known.numbers and not len(known.days)
+        is_told = is_empty_list or not np.isnan(coming.number("delivered")).all()
+        return [
+            *supply.check_counts(state, history, wanted),
+            *supply.check_on_order(calendar, wanted, is_told),
+            *supply.on_overdue(state, known, history),
+        ]
+
+    def _planned(self, calendar: Calendar, rows: Rows) -> OrderSheet:
+        return plan_for(calendar.state, self._familiar(rows), lambda day: self._familiar(calendar.on(day)))
+
+    def _order_sheet(self, calendar: Calendar, rows: Rows) -> Plan:
         """By day, and then by name."""
         series = self.setup.series
         by_name = sorted(range(len(series)), key=lambda number: list(map(natural_order, series.keys[number])))
-        rows = rows.take(np.lexsort((np.argsort(by_name)[rows.series], rows.days)))
-        keys = [series.keys[number] for number in rows.series.tolist()]
+        places = np.argsort(by_name)
+        rows = rows.take(np.lexsort((places[rows.series], rows.days)))
+        orders, stock = self._planned(calendar, rows)
+        if stock is not None:
+            stock = stock.iloc[np.lexsort((places[stock["series"]], stock["day"]))].reset_index(drop=True)
+            stock = self._labelled(stock.pop("day").to_numpy(), stock.pop("series").to_numpy()).join(stock)
+        return Plan(self._labelled(rows.days, rows.series).join(orders), [], stock)
+
+    def _labelled(self, days: Integers, numbers: Integers) -> pd.DataFrame:
+        series = self.setup.series
+        keys = [series.keys[number] for number in numbers.tolist()]
         labels = {name: [key[place] for key in keys] for place, name in enumerate(series.by)}
-        orders = pd.DataFrame({"date": date_of(rows.days).astype("datetime64[s]"), **labels})
-        return orders.join(orders_for(state, self._familiar(rows)))
+        return pd.DataFrame({"date": date_of(days).astype("datetime64[s]"), **labels})
 
     @contextmanager
     def _provisional_series(self) -> Iterator[None]:
@@ -321,11 +435,6 @@ class PlanningEngine:
     def _flags(self) -> set[str]:
         terms = self.state.model.features.terms
         return {name for name, kind in terms if kind == "flag" and (name, "number") not in terms}
-
-    def _scratch_state(self) -> PlannerState:
-        state = self.state.copy()
-        state.grow()
-        return state
 
     def _last_day(self) -> int:
         if self._last is None:

@@ -7,6 +7,7 @@ import numpy as np
 from sidebandit.errors import listing
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats
+from sidebandit.planning.schedule import Calendar
 from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.state import Outlier, PlannerState
@@ -35,6 +36,8 @@ def on_history(state: PlannerState, last: int) -> list[str]:
         notes.append(f"No sale in {listing(silent, 5)}. That is taken as a closure which is now over.")
     if activity.is_weekly:
         notes.append(Message("The sheet has a row a week, so each order is for a week. For four, set `days=28`."))
+    if activity.is_weekly and state.terms.needs_shelf.any():
+        notes.append("Lead times and shelf lives without a unit are in weeks too, and each week has one delivery.")
     if state.unfinished:
         shares = [f"{series.shop_name(j)} sold {share:.0%} of the usual" for j, share in state.unfinished.items()]
         notes.append(
@@ -55,6 +58,19 @@ def on_hindsight(state: PlannerState, asked: Rows) -> list[str]:
     if is_past.any():
         first = date_of(asked.days[is_past].min())
         return [f"The sales already reach {first}, so its orders have hindsight. To judge past days, use a backtest."]
+    return []
+
+
+def on_skipped_deliveries(calendar: Calendar, planned: Rows) -> list[str]:
+    """If an order for goods that keep could still be placed before the plan starts."""
+    keeps = calendar.state.terms.keeps & np.isin(np.arange(len(calendar.state.setup.series)), planned.series)
+    for day in range(calendar.last + 1, calendar.first if keeps.any() else 0):
+        is_open = calendar.can_be_ordered(day) & np.isnan(calendar.on(day).number("delivered"))
+        if (keeps & is_open & calendar.can_arrive(day)).any():
+            return [
+                Message("Before `start`, the shop is taken to sell as usual and to get only what is on order. ")
+                + Message("If it is closed then, or orders more, say so in `future`.")
+            ]
     return []
 
 

@@ -74,7 +74,7 @@ class Planner:
             `sell_out_chance`, `expected_waste` and `reason`.
         """
         if rows is None:
-            orders, notes = self._engine.plan_next(days, future, start)
+            orders, notes, _ = self._engine.plan_next(days, future, start)
             warn_of(notes)
             for name, known in self._labels.items():
                 orders[name] = [known.get(text, text) for text in orders[name]]
@@ -85,7 +85,7 @@ class Planner:
             return rows.reindex(columns=[*rows.columns.difference(COLUMNS, sort=False), *COLUMNS])
         figures, notes = self._engine.plan_rows(rows)
         warn_of(notes)
-        return rows.assign(**{name: figures[name].to_numpy() for name in COLUMNS})
+        return rows.assign(**{name: figures[name].to_numpy() for name in figures})
 
     def paths(self, rows: pd.DataFrame, count: int = 1000, *, seed: int = 0) -> pd.DataFrame:
         """Draw joint paths of demand, for questions that span days, such as a week's total.

@@ -1,72 +1,187 @@
-"""Which series get an order on which of the coming days."""
+"""The coming days: when each series is open and can be supplied, and on which it gets an order."""
+
+from copy import deepcopy
 
 import numpy as np
 
-from sidebandit.errors import listing
+from sidebandit.errors import InputError, listing
+from sidebandit.messages import Message
 from sidebandit.model.arrays import Mask
+from sidebandit.planning.ordering import PRICES
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
 from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.shelf.terms import USUAL, Terms
 from sidebandit.planning.state import PlannerState
-from sidebandit.tables.dates import date_of
+from sidebandit.tables.dates import date_of, weekday_of
 
 _LONGEST_CLOSURE = 366  # days
+_STANDING = (*PRICES, *USUAL)
 
 
-def open_rows(state: PlannerState, first: int, days: int, future: Rows) -> tuple[Rows, list[str]]:
-    """The series that are open and still sold, on so many days from the first on which any is; and notes.
+class Calendar:
+    """Any day after the `last` of the sales, by the shop's habits and by what is known ahead.
 
-    The number `to_order` is 1 where only a pre-order calls for the row.
+    Args:
+        state: As it stands on that evening.
+        future: What is known ahead, with a row at most for each day and series.
+        first: The first day to plan. The future launches no product before it.
+        asked: Series that count as sold, even if they were dropped.
     """
+
+    def __init__(self, state: PlannerState, future: Rows, first: int, asked: Mask | bool = False) -> None:
+        self.state = state
+        self.last = state.last_day
+        self.first = first
+        self.future = future
+        self._future_by_day = dict(future.by_day())
+        self._activity = deepcopy(state.activity, {id(each): each for each in state.setup})  # planning changes it
+        is_sold = self._activity.is_known & (asked | ~self._activity.is_gone())
+        self._sold = [is_sold]  # before the first day, and on each from then on
+        self._days: dict[int, Rows] = {}
+
+    def on(self, day: int) -> Rows:
+        """A row for each series, in order. `closed` is 1 without customers, and `to_order` with only pre-orders."""
+        if day not in self._days:
+            self._days[day] = self._worked_out(day)
+        return self._days[day]
+
+    def is_sold(self, day: int) -> Mask:
+        """Whether each series is in the range by then, open or not."""
+        activity = self._activity
+        while len(self._sold) <= day - self.first + 1:
+            today = self._known(self.first + len(self._sold) - 1)
+            is_closed = today.number("closed") == 1
+            is_ordered = today.number("preorders") > 0
+            is_new = (today.number("named") == 1) & ~activity.is_known
+            is_new &= (today.number("open") == 1) | ~(is_ordered | is_closed)
+            self._sold.append(self._sold[-1] | is_new | (self._is_back(today) & ~is_closed))
+        return self._sold[max(0, day - self.first + 1)]
+
+    def can_arrive(self, day: int) -> Mask:
+        return np.asarray(self.state.terms.delivers_on(day) & (self.on(day).numbers["closed"] != 1))
+
+    def can_be_ordered(self, day: int) -> Mask:
+        """Whether there is time for tonight's order to arrive."""
+        return day > self.last + self.state.period * self.state.terms.lead_time
+
+    def is_marked_closed(self, day: int) -> bool:
+        return bool((self._future_by_day.get(day, NO_ROWS).number("closed") == 1).any())
+
+    def _known(self, day: int) -> Rows:
+        size = len(self.state.setup.series)
+        return Rows(np.full(size, day), np.arange(size), *self._future_by_day.get(day, NO_ROWS).spread(size))
+
+    def _is_back(self, today: Rows) -> Mask:
+        """Opening a whole shop does not bring back what it has dropped."""
+        is_opened = today.number("open") == 1
+        if not is_opened.any():
+            return is_opened
+        return is_opened & ((today.number("named") == 1) | (self._activity.is_known & ~self._activity.is_dropped()))
+
+    def _worked_out(self, day: int) -> Rows:
+        today = self._known(day)
+        closed = today.number("closed")
+        is_open = self.is_sold(day) & ~self._activity.is_usually_closed(day)
+        # Nor, on an ordinary day, does it bring Saturday's specials.
+        is_named = today.number("named") == 1
+        is_open |= self._is_back(today) & (is_named | ~self.state.setup.series.in_a_shop_with(is_open))
+        is_open &= closed != 1
+        is_to_order = ~is_open & (today.number("preorders") > 0) & (closed != 1)
+        found = {"closed": np.where(is_open | is_to_order, closed, 1.0), "to_order": is_to_order.astype(float)}
+        return today._replace(numbers=today.numbers | found)
+
+
+def on_order(ahead: Rows, state: PlannerState) -> Rows:
+    """Of the sales' rows after the last day, what was ordered by that evening. With hindsight, an empty cell is 0."""
+    is_hindsight = ahead.number("hindsight") == 1
+    is_settled = ahead.days <= state.last_day + state.period * state.terms.lead_time[ahead.series]
+    delivered = np.where(is_hindsight, np.nan_to_num(ahead.number("delivered")), ahead.number("delivered"))
+    numbers = {role: np.where(is_hindsight, np.nan, each) for role, each in ahead.numbers.items() if role in _STANDING}
+    numbers |= {"delivered": delivered, "named": np.where(is_hindsight, np.nan, 1.0)}
+    rows = Rows(ahead.days, ahead.series, numbers, {})
+    return rows.take((ahead.days > state.last_day) & ~np.isnan(delivered) & (is_settled | ~is_hindsight))
+
+
+def without_off_days(asked: Rows, terms: Terms) -> Rows:
+    """The number `no_delivery` is 1 on the rows that have none listed and are not on a delivery day."""
+    is_off = ~terms.delivery_days[asked.series, weekday_of(asked.days)] & np.isnan(asked.number("delivered"))
+    return asked._replace(numbers=asked.numbers | {"no_delivery": is_off.astype(float)})
+
+
+def open_rows(calendar: Calendar, days: int) -> tuple[Rows, list[str]]:
+    """The orders that can still be placed, for so many days; and notes.
+
+    The days begin with the first on which any series is open. But a series that keeps, is ordered ahead or has its
+    delivery days begins with its own next order.
+    """
+    state = calendar.state
     series = state.setup.series
-    activity = state.activity
-    everyone = np.arange(len(series))
-    future_by_day = dict(future.by_day())
-    is_known = activity.is_known
-    is_sold = is_known & ~activity.is_gone()
+    terms = state.terms
+    is_apart = terms.needs_shelf | ~terms.delivery_days.all(axis=1)
+    ends = calendar.first + state.period * terms.lead_time + _LONGEST_CLOSURE
+    may_come = calendar.is_sold(calendar.last) | _may_be_launched(calendar)
+    has_begun = np.zeros(len(series), bool)
+    has_opened = np.zeros(len(series), bool)
     parts: list[Rows] = []
     closures = []
-    day = first
-    end = first + _LONGEST_CLOSURE
-    while day < end:
-        today = future_by_day.get(day, NO_ROWS).over(Rows(np.full(len(series), day), everyone, {}, {}))
-        is_closed = today.number("closed") == 1
-        is_opened = today.number("open") == 1
-        is_named = today.number("named") == 1
-        is_ordered = today.number("preorders") > 0
+    placed = []
+    day = calendar.first
+    while (may_come & (day < ends)).any():
+        today = calendar.on(day)
+        is_open = today.numbers["closed"] != 1
+        has_opened |= is_open
+        is_due = (day < ends) & calendar.can_be_ordered(day) & terms.delivers_on(day)
+        is_placed = is_due & is_open & ~np.isnan(today.number("delivered"))
+        chosen = is_due & is_open & ~is_placed
+        begins = np.where(is_apart, chosen, (chosen & ~is_apart).any()) & ~has_begun
+        ends[begins] = day + days
+        has_begun |= begins
 
-        is_new = is_named & ~is_known & (is_opened | ~(is_ordered | is_closed))
-        # Opening a whole shop brings back neither what it has dropped nor, on an ordinary day, Saturday's specials.
-        is_back = is_opened & (is_named | (is_known & ~activity.is_dropped()))
-        is_sold |= is_new | (is_back & ~is_closed)
-        is_open = is_sold & ~activity.is_usually_closed(day)
-        is_open |= is_back & (is_named | ~series.in_a_shop_with(is_open))
-        is_open &= ~is_closed
-
-        chosen = is_open | (is_ordered & ~is_closed)
         if chosen.any():
-            if not parts:
-                end = day + days
-            parts.append(today._replace(numbers=today.numbers | {"to_order": (~is_open).astype(float)}).take(chosen))
-            closed = _closed(series, is_sold, chosen)
-            if closed:
-                closures.append(f"{date_of(day)} ({listing(closed, 8)})")
-        elif state.period == 1 or is_closed.any():  # the days between a weekly sheet's rows are no closure
-            closures.append(str(date_of(day)))
+            parts.append(today.take(chosen))
+        if is_placed.any():
+            placed.append(f"{date_of(day)}" + (f" ({listing(_names(series, is_placed), 5)})" if series.by else ""))
+        is_missed = is_due & calendar.is_sold(day) & ~is_open
+        if is_open.any() and is_missed.any():
+            closures.append(f"{date_of(day)} ({listing(_closed(series, is_missed, is_open), 8)})")
+        elif is_missed.any() and (state.period == 1 or calendar.is_marked_closed(day)):
+            closures.append(str(date_of(day)))  # the days between a weekly sheet's rows are no closure
         day += 1
 
+    is_sold = calendar.is_sold(day - 1)
+    _refuse_unsupplied(series, is_apart & is_sold & has_opened & ~has_begun & ~terms.delivery_days.all(axis=1))
     rows = concatenated(parts or [NO_ROWS])
+    is_known = state.activity.is_known
+    is_planned = np.isin(np.arange(len(series)), rows.series)
     lists = [
         ("Closed, so no order", closures if parts else [], 7),
+        ("Already ordered, so no new order", placed, 7),
         ("Left out, as no longer sold", _names(series, is_known & ~is_sold), 50),
-        ("Not in the sales, so taken as new", _names(series, np.isin(everyone, rows.series) & ~is_known), 12),
+        ("Not in the sales, so taken as new", _names(series, is_planned & ~is_known), 12),
     ]
     return rows, [f"{heading}: {listing(items, most)}." for heading, items, most in lists if items]
 
 
-def _closed(series: Series, is_sold: Mask, chosen: Mask) -> list[str]:
+def _may_be_launched(calendar: Calendar) -> Mask:
+    """The series that the future may launch, bring back or pre-order."""
+    future = calendar.future
+    is_known = calendar.state.activity.is_known
+    is_called = (future.number("open") == 1) | (future.number("preorders") > 0) | ~is_known[future.series]
+    return np.isin(np.arange(len(is_known)), future.series[is_called & (future.days >= calendar.first)])
+
+
+def _refuse_unsupplied(series: Series, is_unsupplied: Mask) -> None:
+    if is_unsupplied.any():
+        names = f" for {listing(_names(series, is_unsupplied), 5)}" if series.by else ""
+        raise InputError(
+            Message("The `delivery_days`{names} never fall on a day with sales. ", names=names)
+            + "For goods that come while the shop is closed, give the next open day."
+        )
+
+
+def _closed(series: Series, is_left_out: Mask, is_open: Mask) -> list[str]:
     """Whole shops, and then single series."""
-    is_left_out = is_sold & ~chosen
-    is_shop_open = series.in_a_shop_with(chosen)
+    is_shop_open = series.in_a_shop_with(is_open)
     shops = {series.shops[j]: series.shop_name(j) for j in np.flatnonzero(is_left_out & ~is_shop_open).tolist()}
     return [*shops.values(), *_names(series, is_left_out & is_shop_open)]
 

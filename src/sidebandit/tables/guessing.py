@@ -238,6 +238,12 @@ def guess_stock(table: Table, unused: list[str], sales: str) -> dict[str, str]:
     return found
 
 
+def guess_deliveries(table: Table, unused: list[str]) -> str | None:
+    """The one column of amounts that is titled like what arrived."""
+    fitting = table.number_titles(table.include(titles.ARRIVED.among(unused)))
+    return fitting[0] if len(fitting) == 1 else None
+
+
 def is_stock_of(sold: Floats, amounts: Floats) -> bool:
     """Whether sales stop at these amounts."""
     return bool(_PILE_UP * (sold > amounts + 1e-9).sum() <= np.isclose(sold, amounts).sum())

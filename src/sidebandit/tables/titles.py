@@ -108,6 +108,25 @@ STOCKED = Keywords(
     r"|lieferung|liefermenge|produ[ck]tion|fabriqué|livré|producid|horneado|gebakken|geleverd",
     unless=_MONEY,
 )
+# For goods that keep, what arrives is not the day's stock.
+_ARRIVED = (
+    r"deliver(ed|y|ies)|received|receipts|arriv(ed|als?)|goods in|inbound|restock(ed)?|supplied|baked|produced|\bmade\b"
+    r"|geliefert|liefer(ung|menge)|wareneingang|zugang|gebacken|livré|livraison|reçu|recibid|entregad|geleverd"
+)
+ARRIVED = Keywords(_ARRIVED, unless=rf"{_MONEY}|\b(days?|date|time|fee|notes?|no|id|week ?days?)\b")
+ON_ORDER = Keywords(
+    rf"{_ARRIVED}|on order|\bordered|in transit|incoming|bestellt|commandé",
+    unless=rf"{_MONEY}|\b(days?|date|time|on$|by|pre|week ?days?)\b|preorder|vorbest|précomm",
+)
+# By the option of a plan that would name the column.
+TERMS = {
+    "lead_time": Keywords(r"^(lead ?time|lieferzeit|délai)( in)?( days| weeks| tage)?$"),
+    "shelf_life": Keywords(r"^(shelf ?life|keeps( for)?|haltbarkeit)( in)?( days| weeks| tage)?$"),
+    "delivery_days": Keywords(r"^(delivery (week ?)?days?|liefertage?)$"),
+    "holding": Keywords(r"^holding( costs?)?$"),
+    "picking": Keywords(r"^picking$"),
+    "minimum_order": Keywords(r"^(min(imum)? order( qty| quantity)?|moq|mindestbestellmenge)$"),
+}
 MONEY = Keywords(
     rf"{_MONEY}|\bsales\b", unless=r"discount|rabatt|remise|\btip|change|\bfee|profit|margin|round|\btax\b"
 )

@@ -6,6 +6,7 @@ from sidebandit.errors import listing
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats
 from sidebandit.planning.options import PlanOptions
+from sidebandit.planning.sheets.terms import may_keep
 from sidebandit.tables import titles
 from sidebandit.tables.guessing import is_stock_of, label_columns
 from sidebandit.tables.table import Table
@@ -47,15 +48,32 @@ def check_stock(table: Table, options: PlanOptions, unused: list[str]) -> None:
             Message("`sold_out` is {name!r}, which reads like the opposite. ", name=options.sold_out)
             + "Give a column that says yes where it sold out."
         )
+    if may_keep(options):
+        _check_counts(table, options)
+        return
     if options.left_over:
         _check_left_over(table, options.left_over, options.column[0], sold)
-    if options.sell_out_columns:
+    if options.stock_columns:
         return
     for name in table.include(titles.WASTE.among(unused)):
         waste = table.numbers_if_any(name)
         if waste is not None and (waste > 0).any():
             remedy = Message(". If that means sold out, name the column with `left_over`. ") + _or_ignore(name)
             table.refuse((waste == 0) & (sold > 0), name, remedy)
+
+
+def _check_counts(table: Table, options: PlanOptions) -> None:
+    """What shows a day's stock of fresh goods may be no count of goods that keep."""
+    if options.stocked and titles.ARRIVED.fits(options.stocked) and not options.delivered:
+        raise table.error(
+            Message("`stocked` is {name!r}, but goods that keep are on sale beside it. ", name=options.stocked)
+            + Message("Name that column with `delivered`, and a count of the shelf with `left_over`.")
+        )
+    if options.left_over and titles.WASTE.fits(options.left_over) and not titles.LEFT_OVER.fits(options.left_over):
+        raise table.error(
+            Message("`left_over` is {name!r}, which reads like what was thrown away. ", name=options.left_over)
+            + "For goods that keep, give a column of all that was on the shelf at closing."
+        )
 
 
 def _check_left_over(table: Table, name: str, sales: str, sold: Floats) -> None:

@@ -39,6 +39,8 @@ def read_amounts(table: Table, names: dict[str, str], is_till: bool = False) -> 
             remedy = (
                 Message(" If the rows are a till's lines, with refunds, set `lines=True`.") if role == "sold" else ""
             )
+            if role == "left_over":
+                remedy = " If the shelf was empty, write 0; if it was not counted, leave the cell empty."
             table.refuse(values < 0, names[role], ". Give an amount of 0 or more." + remedy)
     return amounts
 
@@ -66,7 +68,7 @@ def encode_features(table: Table, names: Sequence[str]) -> Named:
     return features
 
 
-def with_unit_prices(table: Table, rows: Rows, names: dict[str, str], is_till: bool) -> Rows:
+def with_unit_prices(table: Table, rows: Rows, names: dict[str, str], is_till: bool, keeps: bool) -> Rows:
     """A column that rises with the units holds totals, and is divided by them."""
     if not names:
         return rows
@@ -77,7 +79,7 @@ def with_unit_prices(table: Table, rows: Rows, names: dict[str, str], is_till: b
         if role != "salvage":  # what a till or a formula writes for a gift, or where nothing was sold
             amounts = np.where((amounts == 0) & (is_till | (sold == 0)), np.nan, amounts)
         divisors = {"the units sold": sold}
-        if "stocked" in numbers or "left_over" in numbers:
+        if not keeps and ("stocked" in numbers or "left_over" in numbers):
             divisors["the stock"] = numbers["stocked"] if "stocked" in numbers else sold + numbers["left_over"]
         shares = {words: _divided(amounts, each) for words, each in divisors.items()}
         words = min(shares, key=lambda each: _scatter(shares[each], rows.series))

@@ -13,17 +13,21 @@ from sidebandit.planning.options import PlanOptions
 from sidebandit.planning.sheets.amounts import encode_features, read_amounts
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows
 from sidebandit.planning.sheets.series import Series, nearest_label, shop_column
+from sidebandit.planning.sheets.terms import has_deliveries, read_terms
 from sidebandit.planning.sheets.typos import mistakable_for
+from sidebandit.planning.state import Setup
 from sidebandit.tables import titles
 from sidebandit.tables.dates import date_of, day_numbers
 from sidebandit.tables.guessing import date_columns, guess_date
-from sidebandit.tables.labels import Key, combinations, joint_codes, plain_label
+from sidebandit.tables.labels import Key, combinations, joint_codes, plain_label, ranks
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Dialect, Source, Table
 from sidebandit.tables.titles import Keywords
 
 Fault = tuple[int, str]  # a row's number, and what is wrong with it
 _MOST_FAULTS = 5
+_ADDED_UP = {"preorders": "a pre-order", "delivered": "a delivery"}
+_OF_AN_ORDER_SHEET = "on_order"  # which may be given back as the rows to plan
 _END_OF_PERIOD = Keywords(r"\b(to|until|end|bis|ende)\b")
 _EFFECTS = {
     "closed": Keywords(r"^(is )?(closed|closure|shut|geschlossen|ruhetag|fermée?|fermeture|cerrado|chiuso|gesloten)$"),
@@ -39,14 +43,17 @@ class Future(NamedTuple):
     notes: list[str]
 
 
-def read_future(
-    source: Source, options: PlanOptions, prices: dict[str, str], series: Series, constants: set[str]
-) -> Future:
+def read_future(source: Source, options: PlanOptions, setup: Setup, constants: set[str], period: int) -> Future:
     """Only the dates are needed. `constants` are the shops or products that all the sales have."""
-    known = [*series.by, *options.features, *prices.values(), *_deliveries(options).values(), *_EFFECTS]
+    series = setup.series
+    columns = [*setup.ordering.columns.values(), *setup.terms.columns.values()]
+    known = [*series.by, *options.features, *columns, *_EFFECTS]
     table = _headed_by_any(source, ["date", *known], replace(options.dialect, sheet=None, delimiter=None))
+    on_order = _on_order(table, options, known)
     if not any(map(table.sample, range(len(table.header)))):
-        return Future(str(table.path), NO_ROWS, [], [])
+        return Future(str(table.path), NO_ROWS._replace(numbers=dict.fromkeys(on_order, np.zeros(0))), [], [])
+    columns += on_order.values()
+    known += on_order.values() or (["delivered"] if has_deliveries(options) else [])
     date, unused = _loaded(table, [*known, *options.ignore])
     table.fill_down(date)
     unused = [name for name in table.include(unused) if not table.is_empty(name).all()]
@@ -55,31 +62,33 @@ def read_future(
     unused = [name for name in unused if name not in by and name not in effects.values()]
     _refuse_misnamed(table, unused, [name for name in known if not table.has(name) and name not in effects], constants)
     features = [name for name in options.features if table.has(name)]
-    used = table.include(
-        [
-            *filter(None, by),
-            *effects.values(),
-            *features,
-            *filter(table.has, [*prices.values(), *_deliveries(options).values()]),
-        ]
-    )
+    used = table.include([*filter(None, by), *effects.values(), *features, *filter(table.has, columns)])
     for name in used:
         table.refuse(table.is_empty(date) & ~table.is_empty(name), date, ". Give the row its date.")
     table.skip(table.is_empty(date), f"no value for {date}")
     if set(used) <= set(by):
-        _refuse_without_effect(table, unused)
+        _refuse_without_effect(table, unused, has_deliveries(options))
     if unused:
         table.notes.append(f"These columns are not used: {listing(unused)}.")
-    return _future(table, date, by, options, prices)
+    return _future(table, date, by, options, setup, on_order, period)
 
 
-def read_asked(source: Source, options: PlanOptions, prices: dict[str, str], series: Series) -> Future:
+def read_asked(source: Source, options: PlanOptions, setup: Setup, period: int) -> Future:
     """Rows that are asked for must each name their series. Other columns are the user's own."""
+    series = setup.series
     table = Table(source, series.by, options.dialect)
     date, _ = _loaded(table, series.by)
     for name in [date, *series.by]:
         table.refuse(table.is_empty(name), name, ". Each row to plan needs its date and its series.")
-    return _future(table, date, list(series.by), options, prices)
+    return _future(
+        table,
+        date,
+        list(series.by),
+        options,
+        setup,
+        _on_order(table, options, [*series.by, *options.features, _OF_AN_ORDER_SHEET]),
+        period,
+    )
 
 
 def _headed_by_any(source: Source, names: list[str], dialect: Dialect) -> Table:
@@ -105,8 +114,19 @@ def _loaded(table: Table, known: list[str]) -> tuple[str, list[str]]:
     return guess_date(table, dated), [name for name in table.header if name and folded(name) not in taken]
 
 
-def _deliveries(options: PlanOptions) -> dict[str, str]:
-    return {"delivered": options.delivered} if options.delivered else {}
+def _on_order(table: Table, options: PlanOptions, taken: list[str]) -> dict[str, str]:
+    """Under its role, the title of the column of what is on order, if there is one and it matters."""
+    if options.delivered and table.has(options.delivered):
+        return {"delivered": options.delivered}
+    others = set(map(folded, [*taken, *options.ignore, *table.date_titles()]))
+    fitting = [name for name in titles.ON_ORDER.among(table.header) if folded(name) not in others]
+    if not fitting or not has_deliveries(options):
+        return {}
+    if len(fitting) > 1:
+        raise table.error(
+            f"Several columns may hold what is on order: {listing(fitting)}. Keep one, titled 'delivered'."
+        )
+    return {"delivered": fitting[0]}
 
 
 def _effects(table: Table) -> dict[str, str]:
@@ -114,15 +134,23 @@ def _effects(table: Table) -> dict[str, str]:
     return {role: name for role, kind in _EFFECTS.items() for name in kind.among(table.header)[:1]}
 
 
-def _future(table: Table, date: str, by: list[str | None], options: PlanOptions, prices: dict[str, str]) -> Future:
+def _future(
+    table: Table,
+    date: str,
+    by: list[str | None],
+    options: PlanOptions,
+    setup: Setup,
+    on_order: dict[str, str],
+    period: int,
+) -> Future:
     effects = _effects(table)
-    amounts = {role: name for role, name in prices.items() if table.has(name)}
-    amounts |= {role: name for role, name in _deliveries(options).items() if table.has(name)}
+    amounts = {role: name for role, name in setup.ordering.columns.items() if table.has(name)} | on_order
+    terms = {role: name for role, name in setup.terms.columns.items() if table.has(name)}
     if "preorders" in effects:
         amounts["preorders"] = effects.pop("preorders")
     features = list(filter(table.has, options.features))
-    table.include([*amounts.values(), *effects.values(), *features])
-    numbers = read_amounts(table, amounts) | {"row": table.rows.astype(float)}
+    table.include([*amounts.values(), *terms.values(), *effects.values(), *features])
+    numbers = read_amounts(table, amounts) | read_terms(table, terms, period) | {"row": table.rows.astype(float)}
     for role, name in effects.items():
         is_word = table.where(name, _EFFECTS[role].fits)  # as in "closed" under Closed
         is_yes = is_word if (is_word | table.is_empty(name)).all() else table.flags(name)
@@ -173,12 +201,13 @@ def _refuse_misnamed(table: Table, unused: list[str], missing: list[str], consta
             raise table.error(f"Its column {name!r} speaks of closures. Mark them in one titled 'closed'.")
 
 
-def _refuse_without_effect(table: Table, unused: list[str]) -> None:
+def _refuse_without_effect(table: Table, unused: list[str], takes_orders: bool) -> None:
     """For a table in which no column has an effect, although one seems meant to."""
+    effects = "'delivered', " * takes_orders + "'closed', 'open' or 'preorders'"
     for name in unused:
         if name in table.number_titles() or table.holds_flags(name):
             raise table.error(
-                f"Its column {name!r} would have no effect. Title it 'closed', 'open' or 'preorders', "
+                f"Its column {name!r} would have no effect. Title it {effects}, "
                 + Message("or like a column of `features` or a price; or set `ignore={name}`.", name=name)
             )
 
@@ -263,7 +292,7 @@ def past_rows(future: Future, series: Series, history: Mapping[int, Rows], plann
 def for_each_series(future: Future, series: Series) -> Rows:
     """From rows that may each speak of many series, to one for each day and series.
 
-    Where rows overlap, the narrower one counts, but pre-orders add up. A key without an empty label may name a new
+    Where rows overlap, the narrower one counts, but orders add up. A key without an empty label may name a new
     series, and sets the number `named` to 1.
     """
     series.numbers([key for key in future.keys if all(key)])
@@ -273,18 +302,16 @@ def for_each_series(future: Future, series: Series) -> Rows:
     rows.numbers["named"] = (widths[rows.series] == 0).astype(float)
     chosen = [members[place] for place in rows.series.tolist()]
     counts = np.array(list(map(len, chosen)))
-    vague = rows.numbers["row"][(rows.number("preorders") > 0) & (counts > 1)]
     remedy = f"Give its {listing(series.by)}."
-    refuse_faults(future, [(int(row), f"has a pre-order that fits several series. {remedy}") for row in vague])
+    for role, what in _ADDED_UP.items():
+        vague = rows.numbers["row"][(rows.number(role) > 0) & (counts > 1)]
+        refuse_faults(future, [(int(row), f"has {what} that fits several series. {remedy}") for row in vague])
     rows = rows.take(np.repeat(np.arange(len(chosen)), counts))._replace(series=np.concatenate(chosen))
-    _, first, places = np.unique(joint_codes(rows.days, rows.series), return_index=True, return_inverse=True)
-    merged = rows.take(first)
-    for part, target in [(rows.numbers, merged.numbers), (rows.features, merged.features)]:
-        for name, values in part.items():
-            is_given = ~np.isnan(values)
-            target[name][places[is_given]] = values[is_given]
-    if "preorders" in rows.numbers:
-        merged.numbers["preorders"] = np.bincount(places, np.nan_to_num(rows.numbers["preorders"])).astype(float)
+    merged = rows.merged()
+    places = ranks(joint_codes(rows.days, rows.series))
+    for role in _ADDED_UP.keys() & rows.numbers.keys():
+        total = np.bincount(places, np.nan_to_num(rows.numbers[role]))
+        merged.numbers[role] = np.where(np.isnan(merged.numbers[role]), np.nan, total)
     lost = rows.numbers["row"][(rows.number("preorders") > 0) & (merged.number("closed")[places] == 1)]
     words = "has a pre-order for a day that is marked closed. Move it, or give the row a no under 'closed'."
     refuse_faults(future, [(int(row), words) for row in lost])

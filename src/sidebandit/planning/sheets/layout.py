@@ -9,13 +9,19 @@ from sidebandit.errors import InputError, listing, refuse_unused
 from sidebandit.messages import Message, about, mention
 from sidebandit.planning.options import PlanOptions
 from sidebandit.planning.sheets import ambiguities, omissions, wide
+from sidebandit.planning.sheets.terms import form_of, given_terms, may_keep
 from sidebandit.planning.shelf.terms import USUAL
-from sidebandit.tables import guessing, titles
+from sidebandit.tables import cells, guessing, titles
 from sidebandit.tables.labels import plain_label
 from sidebandit.tables.layout import folded
 from sidebandit.tables.table import Source, Table
 
-_ROLES = {"stocked": "the day's stock", "left_over": "what was left over", "sold_out": "the sell-outs"}
+_ROLES = {
+    "stocked": "the day's stock",
+    "left_over": "what was left over",
+    "sold_out": "the sell-outs",
+    "delivered": "the deliveries",
+}
 
 
 class SalesTable(NamedTuple):
@@ -25,6 +31,7 @@ class SalesTable(NamedTuple):
     by_in_sheet: Sequence[str]  # without the column that a wide sheet's titles became
     unused: list[str]
     terms: Mapping[str, str]  # the columns of lead times and the like
+    has_one_count: bool  # a sheet with a column for each date has only the latest
 
 
 def lay_out(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> SalesTable:
@@ -34,9 +41,12 @@ def lay_out(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> Sa
     """
     if given.stocked:
         refuse_unused(mention("stocked"), left_over=given.left_over)
-    table, given = _opened(source, given, prices)
-    _refuse_second_use(given, prices)
-    date, options, spare = _loaded(table, given, prices)
+    table, given = _opened(source, given, {**prices, **given_terms(given).columns})
+    texts = {name: getattr(given, name) for name in USUAL if isinstance(getattr(given, name), str)}
+    terms = {name: text for name, text in texts.items() if table.has(text) and not cells.is_number(text)}
+    _refuse_second_use(given, {**prices, **terms})
+    has_one_count = bool(given.left_over and wide.dates_in_header(table))
+    date, options, spare = _loaded(table, given, {**prices, **terms})
     omissions.exclude(table, given.exclude, date)
     options = _guessed(table, date, options, spare)
     unused = _unused(spare, options)
@@ -49,16 +59,14 @@ def lay_out(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> Sa
         if not given.column:
             _note_products(table, options.column, unused)
         options = wide.stack_products(table, options, table.include(unused))
-        unused = [name for name in unused if not titles.stock_role(name)]
+        unused = [name for name in unused if not titles.stock_role(name) and not titles.ARRIVED.fits(name)]
     elif options.column and not given.column and table.has(options.column[0]):
         sold = table.numbers(options.column, may_be_blank=True)[:, 0]
         guessing.confirm_guess(table, options.column[0], sold)
     omissions.skip_rows_without_sales(table, date, options)
     if not options.lines:
         ambiguities.check_stock(table, options, unused)
-    sheet = SalesTable(
-        table, date, options, by_in_sheet, unused, {name: prices[name] for name in USUAL if name in prices}
-    )
+    sheet = SalesTable(table, date, options, by_in_sheet, unused, terms, has_one_count)
     _note_guesses(sheet, given)
     return sheet
 
@@ -78,9 +86,12 @@ def guess_options(table: Table) -> dict[str, object]:
         spare = []
     else:
         options = _guessed(table, date, options, spare)
-    unused = table.include(_unused(spare, options))
+    terms = _term_columns(spare)
+    if "shelf_life" in terms and date and not is_wide:
+        options = _guessed(table, date, PlanOptions(shelf_life=terms["shelf_life"]), spare)
+    unused = [name for name in table.include(_unused(spare, options)) if name not in terms.values()]
     numbers = table.number_titles(unused)
-    waste = [] if options.sell_out_columns or options.lines else titles.WASTE.among(numbers)
+    waste = [] if options.sell_out_columns or options.lines or terms else titles.WASTE.among(numbers)
     cost = titles.COST.among(numbers)[:1]
     price = [name for name in titles.PRICE.among(numbers) if name not in cost]
     has_shop = len(options.by) > 1 or any(map(titles.SHOP.fits, options.by))
@@ -91,6 +102,8 @@ def guess_options(table: Table) -> dict[str, object]:
         "stocked": options.stocked,
         "left_over": options.left_over or next(iter(waste), None),
         "sold_out": options.sold_out,
+        "delivered": options.delivered,
+        **{option: terms.get(option) for option in titles.TERMS},
         "by": by + [None] * (2 - len(by)),
         "features": list(filter(table.holds_flags, titles.KNOWN_AHEAD.among(unused))),
         "lines": options.lines,
@@ -129,7 +142,8 @@ def _opened(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> tu
         wide.title_the_corner(table)  # an untitled first column goes by the title that it gets here
         for title, option in named.items():
             if not table.has(title):
-                raise InputError(about(option, str(error))) from None
+                other = f" Or give a value. {form_of(option)}" if option in USUAL else ""
+                raise InputError(about(option, f"{error}{other}")) from None
     wide.title_the_corner(table)
     return table, given
 
@@ -176,10 +190,21 @@ def _guessed(table: Table, date: str, given: PlanOptions, spare: list[str]) -> P
     options = given._replace(by=by, lines=is_till)
     if not options.column:
         options = options._replace(column=guessing.guess_sales(table, _unused(spare, options), by, is_till))
-    if is_till or options.sell_out_columns or len(options.column) != 1:
+    if len(options.column) == 1 and may_keep(options):
+        return _with_shelf_columns(table, options, _unused(spare, options))
+    if is_till or options.sell_out_columns or options.delivered or len(options.column) != 1:
         return options
     stock = guessing.guess_stock(table, _unused(spare, options), options.column[0])
     return options._replace(**stock)  # type: ignore[arg-type]
+
+
+def _with_shelf_columns(table: Table, options: PlanOptions, unused: list[str]) -> PlanOptions:
+    """Of goods that keep, a column titled "stock" may be the morning's or the evening's, so that is not guessed."""
+    options = options._replace(delivered=options.delivered or guessing.guess_deliveries(table, unused))
+    if options.lines or options.sell_out_columns:
+        return options
+    plain = [name for name in unused if titles.stock_role(name) != "stocked"]
+    return options._replace(**guessing.guess_stock(table, plain, options.column[0]))  # type: ignore[arg-type]
 
 
 def _unused(spare: list[str], options: PlanOptions) -> list[str]:
@@ -196,13 +221,17 @@ def _note_products(table: Table, products: Sequence[str], unused: list[str]) -> 
 
 
 def _note_guesses(sheet: SalesTable, given: PlanOptions) -> None:
-    table, _, options, by, unused, _ = sheet
+    table, _, options, by, unused, *_ = sheet
     notes = table.notes
     names = " and ".join(repr(name) for name in by if name not in given.by)
     if names:
         notes.append(Message("Each {names} gets its own order. To split the sales otherwise, give `by`.", names=names))
-    stock = [f"{name!r} for {_ROLES[role]}" for role, name in options.sell_out_columns.items() if table.has(name)]
-    if stock and not given.sell_out_columns:
+    stock = [
+        f"{name!r} for {_ROLES[role]}"
+        for role, name in options.stock_columns.items()
+        if table.has(name) and role not in given.stock_columns
+    ]
+    if stock:
         notes.append(f"Took {', and '.join(stock)}. " + Message("If that is wrong, name the column with `ignore`."))
     if options.lines and not given.lines:
         notes.append("Took the rows for a till's lines, and added up each day's.")
@@ -211,5 +240,12 @@ def _note_guesses(sheet: SalesTable, given: PlanOptions) -> None:
         if shops and len(table.distinct(shops[0])) > 1:
             notes.append(f"The orders are for all of {shops[0]!r} together. " + Message("For each, add it to `by`."))
     like_stock = list(filter(titles.stock_role, unused))
-    if like_stock and not options.sell_out_columns:
+    if like_stock and not options.stock_columns and not may_keep(options):
         notes.append(f"The column {like_stock[0]!r} is not used, as its cells do not show on which days you sold out.")
+    for option, title in _term_columns(unused).items():
+        if getattr(given, option) is None:
+            notes.append(f"The column {title!r} is not used. To plan by it, set " + mention(option, title) + ".")
+
+
+def _term_columns(unused: list[str]) -> dict[str, str]:
+    return {option: title for option, kind in titles.TERMS.items() for title in kind.among(unused)[:1]}

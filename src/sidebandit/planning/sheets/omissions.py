@@ -54,7 +54,7 @@ def _rows_with(table: Table, name: str, values: Sequence[str]) -> Mask:
 def skip_rows_without_sales(table: Table, date: str, options: PlanOptions) -> None:
     """Totals, headings and footnotes go. So do a few rows that lack a date or a name, but not many."""
     has_sales = ~table.is_empty(options.column[0]) if options.column else np.ones(len(table.rows), bool)
-    if not has_sales.any():
+    if not has_sales.any() and not options.delivered:  # a closed day's table may have only a delivery
         raise table.error(f"No row has a value for {options.column[0]}. Check the column and the sheet.")
     if not has_sales.all():
         is_dated = table.where(date, lambda text: cells.is_date(text) or cells.is_number(text))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.model.arrays import Floats, Integers
+from sidebandit.tables.labels import joint_codes
 
 Named = dict[str, Floats]
 
@@ -49,9 +50,25 @@ class Rows(NamedTuple):
         return self.each(by_series)
 
     def over(self, older: "Rows") -> "Rows":
-        """One day's rows, with the older ones of the series that these lack; in the order of the series."""
-        both = concatenated([older.take(~np.isin(older.series, self.series)), self])
-        return both.take(np.argsort(both.series))
+        """These rows, with the older ones of the days and series that they lack; in that order."""
+        both = concatenated([self, older])
+        if not len(both.days):
+            return both
+        return both.take(np.unique(joint_codes(both.days, both.series), return_index=True)[1])
+
+    def merged(self) -> "Rows":
+        """One row for each day and series, in that order. Where several give a value, the last counts."""
+        if not len(self.days):
+            return self
+        _, first, places = np.unique(joint_codes(self.days, self.series), return_index=True, return_inverse=True)
+
+        def last_given(values: Floats) -> Floats:
+            is_given = ~np.isnan(values)
+            found = values[first]
+            found[places[is_given]] = values[is_given]
+            return found
+
+        return Rows(self.days[first], self.series[first], *self.each(last_given))
 
     def is_like(self, other: "Rows") -> bool:
         pairs = [(self.numbers, other.numbers), (self.features, other.features)]

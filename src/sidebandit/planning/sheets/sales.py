@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sidebandit.errors import listing
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning.ordering import Ordering
-from sidebandit.planning.sheets import amounts, till, typos
+from sidebandit.planning.sheets import amounts, deliveries, ledger, till, typos
 from sidebandit.planning.sheets.business_days import BusinessDays, business_days
 from sidebandit.planning.sheets.layout import SalesTable
 from sidebandit.planning.sheets.omissions import zeros_among_blanks
 from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.series import Series
-from sidebandit.planning.sheets.terms import read_terms
+from sidebandit.planning.sheets.terms import from_first_rows, has_deliveries, may_keep, read_terms
 from sidebandit.tables import titles
 from sidebandit.tables.dates import DAY, date_of, day_numbers
-from sidebandit.tables.guessing import guess_clock
+from sidebandit.tables.guessing import guess_clock, guess_deliveries
 from sidebandit.tables.labels import combinations, count_repeats, joint_codes
 from sidebandit.tables.table import Table
 
@@ -26,30 +27,60 @@ _NO_LABEL = "–"  # for a product that has no size, say
 
 
 class Sales(NamedTuple):
-    rows: Rows  # sorted by day and series. On the last day, the number `unfinished` is 1 or 0 where that is known
+    # Sorted by day and series. On the last day, the number `unfinished` is 1 or 0 where that is known. `sold` is NaN on
+    # a row that has only a delivery or a count.
+    rows: Rows
     notes: list[str]
     cut_day: int | None  # the business day that the table begins in the middle of; it is not among the rows
+    # The deliveries and counts after the last day of sales. `hindsight` is 1 where the table has later sales.
+    ahead: Rows
+    period: int  # the days that a row stands for
+
+    def __iter__(self):  # type: ignore
+        return iter((self.rows, self.notes, self.cut_day))
 
 
-def read_sales(sheet: SalesTable, ordering: Ordering, series: Series, last_day: int | None = None) -> Sales:
-    """`last_day` is the last complete day, if the user has said which."""
+def read_sales(
+    sheet: SalesTable, ordering: Ordering, series: Series, last_day: int | None = None, period: int | None = None
+) -> Sales:
+    """`last_day` is the last complete day, if the user has said which. An earlier table may have shown the `period`."""
     table = sheet.table
     options = sheet.options
-    rows, cut_day = _kept_rows(sheet, ordering, series, last_day)
+    known = len(series)
+    rows, cut_day, period = _kept_rows(sheet, ordering, series, last_day, period)
     rows = _sorted(rows)
     rows = _by_day_and_series(sheet, rows, series)
-    typos.refuse_months(table, rows)
-    typos.refuse_stray_dates(table, rows, series, is_end_confirmed=last_day is not None)
-    if not options.lines:
-        typos.refuse_mistyped_names(table, rows, series)
+    from_first_rows(rows, sheet.terms, known)
+    is_sale = ~np.isnan(rows.numbers["sold"])
+    if is_sale.any():
+        _refuse_typos(sheet, rows if is_sale.all() else rows.take(is_sale), series, last_day is not None)
+    if period > 1:
+        deliveries.refuse_within_weeks(table, rows, series)
     rows = amounts.with_checked_prices(table, rows, ordering, series)
-    rows = _with_sell_outs(rows, table, options.stocked)
-    del rows.numbers["row"]
-    return Sales(rows, table.notes, cut_day)
+    rows, ahead = _split(rows, is_sale)
+    if is_sale.any() and may_keep(options):
+        for role in options.stock_columns.keys() & set(deliveries.COUNTS):
+            ledger.refuse_misread_counts(table, rows, role, options.stock_columns[role])
+    rows = _with_sell_outs(rows, sheet)
+    if is_sale.any():
+        _note_carried_over(sheet, rows, series)
+    for each in (rows, ahead):
+        for role in ("row", "sequence"):
+            each.numbers.pop(role, None)
+    return Sales(rows, table.notes, cut_day, ahead, period)
 
 
-def _kept_rows(sheet: SalesTable, ordering: Ordering, series: Series, last_day: int | None) -> tuple[Rows, int | None]:
-    """In the table's order, and the day that it begins in the middle of."""
+def _refuse_typos(sheet: SalesTable, rows: Rows, series: Series, is_end_confirmed: bool) -> None:
+    typos.refuse_months(sheet.table, rows)
+    typos.refuse_stray_dates(sheet.table, rows, series, is_end_confirmed)
+    if not sheet.options.lines:
+        typos.refuse_mistyped_names(sheet.table, rows, series)
+
+
+def _kept_rows(
+    sheet: SalesTable, ordering: Ordering, series: Series, last_day: int | None, period: int | None
+) -> tuple[Rows, int | None, int]:
+    """In the table's order; the day that it begins in the middle of; and the period."""
     table = sheet.table
     options = sheet.options
     numbers = _series_numbers(table, options.by, series)
@@ -58,28 +89,62 @@ def _kept_rows(sheet: SalesTable, ordering: Ordering, series: Series, last_day: 
     when = business_days(table, sheet.date, clock, shops, options)
     rows = _read(sheet, ordering, when, numbers, shops)
     is_kept = ~np.isnan(rows.numbers["sold"])
+    is_stock = np.zeros(len(is_kept), bool)
+    if has_deliveries(options):
+        is_stock = deliveries.tells_of_stock(rows.numbers)
+        period = period or (deliveries.period_of(rows.days[is_kept], shops[is_kept]) if is_kept.any() else 1)
+        rows.numbers.update(read_terms(table, sheet.terms, period))
     if options.column and table.has(options.column[0]):
-        table.note(~is_kept, "Skipped", f"no value for {options.column[0]}")
+        table.note(~is_kept & ~is_stock, "Skipped", f"no value for {options.column[0]}")
     else:
-        table.note(~is_kept, "Took an empty cell as not on sale in", "a wide sheet")
-    is_kept &= ~table.note(is_kept & _is_after(rows, last_day), "Skipped", "after the last day of sales")
+        table.note(~is_kept & ~is_stock, "Took an empty cell as not on sale in", "a wide sheet")
+    is_after = _is_after(rows, last_day)
+    is_late = table.note(is_kept & is_after, "Skipped", "after the last day of sales")
+    is_kept &= ~is_late
     cut_day = _cut_day(when, is_kept) if options.lines else None
     if cut_day is not None:
         is_cut = is_kept & (rows.days == cut_day)
         is_kept &= ~table.note(is_cut, "Skipped", "the end of a night that began before the file")
-    if not is_kept.any():
+        is_stock &= ~is_cut
+    if not is_kept.any() and (is_late.any() or not is_stock.any()):
         raise table.error(Message("No sale is dated up to the last day. Check `last_day`."))
-    rows = rows.take(is_kept) if not is_kept.all() else rows
-    if options.lines:
-        stamps = [table.labels(name)[1][is_kept] for name in table.include(titles.RECEIPT.among(sheet.unused))]
-        if when.seconds is not None:
-            seconds = when.seconds[is_kept]
-            stamps.append(seconds.astype(np.int64))
-            rows.numbers["unfinished"] = np.where(till.is_unfinished(rows.days, seconds, shops[is_kept]), 1.0, np.nan)
-        till.refuse_copies(table, rows, stamps)
+    if options.lines and is_kept.any():
+        _check_lines(sheet, rows, is_kept, when, shops)
     if last_day is not None:
         rows.numbers["unfinished"] = np.where(rows.days == last_day, 0.0, np.nan)
-    return rows, cut_day
+    if sheet.has_one_count:
+        is_last = rows.days == rows.days.max()
+        rows.numbers["left_over"] = np.where(is_last, rows.numbers["left_over"], np.nan)
+        is_stock &= is_last
+    if is_late.any() and has_deliveries(options):
+        is_hindsight = is_after & (rows.days <= rows.days[is_late].max())
+        rows.numbers["hindsight"] = np.where(is_hindsight, 1.0, np.nan)
+        rows.numbers["sold"] = np.where(is_after, np.nan, rows.numbers["sold"])
+        is_stock |= is_hindsight & bool(options.delivered)
+    is_kept |= is_stock
+    return rows if is_kept.all() else rows.take(is_kept), cut_day, period or 1
+
+
+def _check_lines(sheet: SalesTable, rows: Rows, is_kept: Mask, when: BusinessDays, shops: Integers) -> None:
+    """Refuse copies among those lines, and give the rows the number `unfinished`."""
+    table = sheet.table
+    lines = rows if is_kept.all() else rows.take(is_kept)
+    stamps = [table.labels(name)[1][is_kept] for name in table.include(titles.RECEIPT.among(sheet.unused))]
+    if when.seconds is not None:
+        seconds = when.seconds[is_kept]
+        stamps.append(seconds.astype(np.int64))
+        unfinished = np.full(len(is_kept), np.nan)
+        unfinished[is_kept] = np.where(till.is_unfinished(lines.days, seconds, shops[is_kept]), 1.0, np.nan)
+        rows.numbers["unfinished"] = unfinished
+    till.refuse_copies(table, lines, stamps)
+
+
+def _split(rows: Rows, is_sale: Mask) -> tuple[Rows, Rows]:
+    """Those up to the last sale, and those after."""
+    end = int(np.searchsorted(rows.days, rows.days[is_sale][-1], "right")) if is_sale.any() else 0
+    past = rows.take(slice(end))
+    past.numbers.pop("hindsight", None)
+    return past, rows.take(slice(end, None))
 
 
 def _series_numbers(table: Table, by: Sequence[str], series: Series) -> Integers:
@@ -100,29 +165,36 @@ def _read(sheet: SalesTable, ordering: Ordering, when: BusinessDays, series: Int
         names = {"sold": options.column[0], **names}
     numbers = {} if options.column else {"sold": np.ones(len(series))}
     numbers |= amounts.read_amounts(table, names, options.lines)
-    numbers |= read_terms(table, sheet.terms, 1)
     numbers["row"] = table.rows.astype(float)
     if options.sold_out:
         numbers["sold_out"] = table.flags(options.sold_out).astype(float)
-    if "stocked" not in numbers and np.isnan(numbers["sold"]).any():
-        numbers["sold"] = _with_zeros(sheet, numbers["sold"], when.days, series, shops)
+    is_stock_line = np.zeros(len(series), bool)
+    if options.lines and has_deliveries(options):
+        is_stock_line = np.isnan(numbers["sold"]) & deliveries.tells_of_stock(numbers)
+        numbers["sequence"] = deliveries.sequence(when.days, when.seconds)
+    if "stocked" not in numbers and (np.isnan(numbers["sold"]) & ~is_stock_line).any():
+        numbers["sold"] = _with_zeros(sheet, numbers["sold"], when.days, series, shops, is_stock_line)
     rows = Rows(when.days, series, numbers, amounts.encode_features(table, options.features))
-    rows = amounts.with_unit_prices(table, rows, ordering.columns, options.lines)
+    rows = amounts.with_unit_prices(table, rows, ordering.columns, options.lines, may_keep(options))
+    if options.delivered and not options.column:
+        deliveries.refuse_uncountable(table, rows, options.delivered)
     if options.lines:
         signs = [ordering.columns["price"]] if "price" in ordering.columns else []
         rows.numbers["sold"] = till.net_units(table, numbers["sold"], series, [*sheet.unused, *signs])
     return rows
 
 
-def _with_zeros(sheet: SalesTable, sold: Floats, days: Integers, series: Integers, shops: Integers) -> Floats:
+def _with_zeros(
+    sheet: SalesTable, sold: Floats, days: Integers, series: Integers, shops: Integers, is_stock_line: Mask
+) -> Floats:
     """The sales, with 0 in the empty cells that mean it."""
     is_till = sheet.options.lines and count_repeats(joint_codes(days, series)) > 0
-    is_blank = np.isnan(sold)
+    is_blank = np.isnan(sold) & ~is_stock_line
     has_products = any(map(titles.names_a_product, sheet.by_in_sheet))
     if is_till and has_products and is_blank.mean() > 0.1 and not (sold == 1).any():
         remedy = Message("If that means one unit, write 1. If not, leave such lines out with `exclude`.")
         sheet.table.refuse(is_blank, sheet.options.column[0], ", like many other lines, and none has 1. " + remedy)
-    is_zero = zeros_among_blanks(sold, days, series, shops, is_till)
+    is_zero = zeros_among_blanks(sold, days, series, shops, is_till) & ~is_stock_line
     sheet.table.note(is_zero, "Took an empty cell as 0 in", "no sale")
     return np.where(is_zero, 0.0, sold)
 
@@ -158,7 +230,11 @@ def _sorted(rows: Rows) -> Rows:
 def _by_day_and_series(sheet: SalesTable, rows: Rows, series: Series) -> Rows:
     is_first = np.r_[True, (rows.days[1:] != rows.days[:-1]) | (rows.series[1:] != rows.series[:-1])]
     if sheet.options.lines:
-        return till.added_up(rows, np.flatnonzero(is_first))
+        starts = np.flatnonzero(is_first)
+        days = till.added_up(rows, starts)
+        if has_deliveries(sheet.options):
+            days.numbers.update(deliveries.of_days(rows, starts))
+        return days
     if is_first.all():
         return rows
     second = int(is_first.argmin())
@@ -173,14 +249,21 @@ def _by_day_and_series(sheet: SalesTable, rows: Rows, series: Series) -> Rows:
     )
 
 
-def _with_sell_outs(rows: Rows, table: Table, stocked: str | None) -> Rows:
-    """An empty stock or left-over means that it did not sell out."""
+def _with_sell_outs(rows: Rows, sheet: SalesTable) -> Rows:
+    """An empty stock or left-over means that it did not sell out. Where nothing keeps, a delivery is the stock."""
+    table = sheet.table
+    stocked = sheet.options.stocked
     numbers = dict(rows.numbers)
     sold = numbers["sold"]
     if "left_over" in numbers:
-        numbers["stocked"] = sold + numbers["left_over"]
+        numbers["stocked"] = np.nan_to_num(sold) + numbers.pop("left_over")
+    if "delivered" in numbers and not may_keep(sheet.options):
+        supplied = np.where(numbers["delivered"] > sold - 1e-9, numbers["delivered"], np.nan)
+        numbers["stocked"] = np.where(
+            np.isnan(numbers.get("stocked", np.nan)), supplied, numbers.get("stocked", np.nan)
+        )
     if "stocked" in numbers:
-        left = numbers["stocked"] - sold
+        left = numbers["stocked"] - np.nan_to_num(sold)
         left.round(9, out=left)  # a spreadsheet's 0.1 + 0.2 is not quite 0.3
         if stocked and (left < 0).any():
             first = (left < 0).argmax()
@@ -189,5 +272,34 @@ def _with_sell_outs(rows: Rows, table: Table, stocked: str | None) -> Rows:
                 f"{sold[first]:g} were sold. Correct the row; or, if the sales are the full demand, name that column "
                 + Message("with `ignore` and not `stocked`.")
             )
-        numbers["sold_out"] = np.fmax(numbers.get("sold_out", 0.0), left == 0)
+        numbers["sold_out"] = np.fmax(numbers.get("sold_out", 0.0), (left == 0) & ~np.isnan(sold))
+        if has_deliveries(sheet.options):
+            numbers["left_over"] = left
+    if "sold_out" in numbers and may_keep(sheet.options):
+        counts = numbers.get("left_over", np.full(len(sold), np.nan))
+        numbers["left_over"] = np.where(np.isnan(counts) & (numbers["sold_out"] == 1), 0.0, counts)
     return rows._replace(numbers=numbers)
+
+
+def _note_carried_over(sheet: SalesTable, rows: Rows, series: Series) -> None:
+    """If the sheet shows that goods keep, of which the options say that they do not."""
+    options = sheet.options
+    if may_keep(options) and "shelf_life" not in sheet.terms:
+        return
+    numbers = {role: rows.numbers[role] for role in ("sold", "stocked", "delivered") if role in rows.numbers}
+    if options.stocked and titles.ARRIVED.fits(options.stocked):
+        numbers["delivered"] = numbers.pop("stocked")
+    title = None if "delivered" in numbers else guess_deliveries(sheet.table, sheet.unused)
+    amounts = sheet.table.numbers_if_any(title) if title else None
+    if amounts is not None:
+        numbers["delivered"] = amounts[np.searchsorted(sheet.table.rows, rows.numbers["row"])]
+    if len(numbers) == 1:
+        return
+    keeping = rows.series[rows.numbers["shelf_life"] > 1] if "shelf_life" in rows.numbers else []
+    found = np.setdiff1d(ledger.carried_over(Rows(rows.days, rows.series, numbers, {})), keeping).tolist()
+    if found:
+        names = f" for {listing(map(series.name, found), 5)}" if series.by else ""
+        sheet.table.notes.append(
+            f"The sheet shows that what is left is sold on later days{names}, but the orders assume that nothing "
+            + Message("keeps, and so ignore the shelf. Give `shelf_life`.")
+        )

@@ -4,20 +4,23 @@ import math
 import re
 from collections.abc import Callable, Collection, Mapping
 from numbers import Real
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sidebandit.errors import InputError, shown
+from sidebandit.files.numbers import parse_number
 from sidebandit.messages import mention
+from sidebandit.model.arrays import Floats
 from sidebandit.planning.options import PlanOptions
-from sidebandit.planning.sheets.rows import Named
+from sidebandit.planning.sheets.rows import Named, Rows
 from sidebandit.planning.sheets.weekdays import parse_weekdays
 from sidebandit.planning.shelf.terms import USUAL, GivenTerms
 from sidebandit.tables.table import Table
 
 LONGEST_LEAD_TIME = 182  # days
 _LARGEST = 1e12
+_LIKE_A_NUMBER = re.compile(r"(?=.*\d)[-+\d.,'\s$€£¥]*([eE][-+]?\d+)?")
 _DURATION = re.compile(r"([-+]?\d+(?:[.,]\d+)?|an?|one)[\s-]*([^\W\d]*)\.?")
 _UNITS = {  # in days
     r"h|hrs?|hours?|std|stunden?|heures?|horas?|ore|uur": 1 / 24,
@@ -47,8 +50,8 @@ class _Unfit(Exception):
     """A value that is understood, but cannot be. The text gives the remedy."""
 
 
-def given_terms(options: PlanOptions, period: int = 1, titles: Collection[str] = ()) -> GivenTerms:
-    """A text is a column if it is among the sheet's `titles`, or is no value. A `period` is so many days."""
+def given_terms(options: PlanOptions, period: int = 1, in_sheet: Collection[str] = ()) -> GivenTerms:
+    """A text names a column if it is no value, or the term is among those `in_sheet`. A `period` is so many days."""
     numbers = dict(USUAL)
     columns = {}
     for name in USUAL:
@@ -56,7 +59,7 @@ def given_terms(options: PlanOptions, period: int = 1, titles: Collection[str] =
         if value is None:
             continue
         try:
-            number = None if isinstance(value, str) and value in titles else _PARSERS[name](value, period)
+            number = None if name in in_sheet else _PARSERS[name](value, period)
         except _Unfit as remedy:
             raise InputError(mention(name) + f" is {shown(value)}. {remedy}") from None
         if number is not None:
@@ -66,6 +69,16 @@ def given_terms(options: PlanOptions, period: int = 1, titles: Collection[str] =
         else:
             raise InputError(mention(name) + f" is {shown(value)}. {_FORMS[name]} Or name a column.")
     return GivenTerms(numbers, columns)
+
+
+def may_keep(options: PlanOptions) -> bool:
+    terms = given_terms(options)
+    return "shelf_life" in terms.columns or terms.numbers["shelf_life"] > 1
+
+
+def has_deliveries(options: PlanOptions) -> bool:
+    """Whether they matter apart from the day's stock."""
+    return bool(options.delivered) or not given_terms(options).is_usual
 
 
 def form_of(name: str) -> str:
@@ -78,7 +91,16 @@ def read_terms(table: Table, columns: Mapping[str, str], period: int) -> Named:
     return {name: _read_term(table, name, title, period) for name, title in columns.items()}
 
 
-def _read_term(table: Table, name: str, title: str, period: int) -> Any:
+def from_first_rows(rows: Rows, names: Collection[str], known: int) -> None:
+    """A term that is first written on a later row held before too. The first `known` series have earlier rows."""
+    for name in names:
+        values = rows.numbers[name]
+        first = pd.Series(values).groupby(rows.series).transform("first").to_numpy()
+        is_first = ~pd.Series(rows.series).duplicated().to_numpy()
+        rows.numbers[name] = np.where(is_first & (rows.series >= known), first, values)
+
+
+def _read_term(table: Table, name: str, title: str, period: int) -> Floats:
     if name in ("holding", "minimum_order"):
         amounts = table.numbers([title], may_be_blank=True)[:, 0]
         table.refuse((amounts < 0) | (amounts > _LARGEST), title, f". {_FORMS[name]}")
@@ -105,9 +127,9 @@ def _plain(value: object) -> str:
 def _number(value: object) -> float | None:
     if isinstance(value, str):
         try:
-            return float(value.replace(",", "."))
-        except ValueError:
-            return None
+            return parse_number(value, "As a number, that") if _LIKE_A_NUMBER.fullmatch(value) else None
+        except InputError as error:
+            raise _Unfit(str(error)) from None
     return float(value) if isinstance(value, Real) and not isinstance(value, bool) else None
 
 
@@ -167,7 +189,9 @@ def _picking(value: object, period: int) -> float | None:
 def _delivery_days(value: object, period: int) -> float | None:
     is_list = isinstance(value, list | tuple | set) and all(isinstance(each, str) for each in value)
     weekdays = parse_weekdays(",".join(value) if is_list else _plain(value))  # type: ignore[arg-type]
-    return float(sum(1 << weekday for weekday in weekdays)) if weekdays else None
+    if not weekdays:
+        return None
+    return float(sum(1 << weekday for weekday in weekdays)) if period == 1 else USUAL["delivery_days"]  # one a week
 
 
 _PARSERS: dict[str, Callable[[object, int], float | None]] = {

@@ -151,6 +151,7 @@ def is_unfinished(days: Integers, seconds: Floats, shops: Integers) -> Mask:
 
 def added_up(lines: Rows, starts: Integers) -> Rows:
     """Refunds are taken off. What a line says of its whole day, such as the stock, is taken once."""
-    sold = np.add.reduceat(lines.numbers["sold"], starts).round(9).clip(0)
+    sold = np.add.reduceat(np.nan_to_num(lines.numbers["sold"]), starts).round(9).clip(0)
     numbers, features = lines.each(lambda values: np.fmax.reduceat(values, starts))
+    sold[np.isnan(numbers["sold"])] = np.nan  # only a delivery or a count
     return Rows(lines.days[starts], lines.series[starts], numbers | {"sold": sold}, features)
