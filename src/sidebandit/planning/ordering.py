@@ -1,18 +1,47 @@
 """From a forecast and the prices to a stock, in the units in which each series is counted."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sidebandit.errors import InputError
 from sidebandit.messages import about
-from sidebandit.model.arrays import Floats
+from sidebandit.model.arrays import Floats, Integers
 from sidebandit.planning.demand.forecast import DemandForecast
 from sidebandit.planning.sheets.rows import Rows
 from sidebandit.scenarios import Stock
 
 PRICES = ("price", "cost", "salvage")
 _COARSE = 20  # units a day, from which a whole one is fine enough
+
+
+class Lots(NamedTuple):
+    """The amounts that can be ordered, in units: multiples of a step, or levels; but none between 0 and a minimum."""
+
+    step: Any
+    levels: Floats
+    minimum: Any = 0.0
+
+    def above(self, amounts: Any) -> Floats:
+        """The least that is no less; or else the largest level."""
+        if np.any(self.minimum):
+            amounts = np.where(amounts > 0, np.maximum(amounts, self.minimum), amounts)
+        if not len(self.levels):
+            return np.asarray(np.ceil(np.round(amounts / self.step, 9)) * self.step)
+        return self.levels[np.searchsorted(self.levels, amounts).clip(max=len(self.levels) - 1)]
+
+    def below(self, amounts: Any) -> Floats:
+        """The largest that is no more; or else the least."""
+        if len(self.levels):
+            lower = self.levels[(np.searchsorted(self.levels, amounts, "right") - 1).clip(0)]
+        else:
+            lower = np.floor(np.round(amounts / self.step, 9)) * self.step
+        return np.where(lower < np.round(self.minimum, 9), 0.0, lower)
+
+    def nearest(self, amounts: Floats) -> Floats:
+        lower = self.below(amounts)
+        upper = self.above(amounts)
+        return np.where(amounts - lower <= upper - amounts, lower, upper)
 
 
 class Ordering:
@@ -51,10 +80,6 @@ class Ordering:
         self._is_whole = not has_fractions and not (np.round(self._step * self.unit, 9) % 1).any()
 
     @property
-    def can_order_one(self) -> Any:
-        return self.around(1.0)[1] == 1
-
-    @property
     def largest(self) -> float:
         return float(self._levels[-1]) if len(self._levels) else np.inf
 
@@ -65,28 +90,30 @@ class Ordering:
             return np.full(len(price), self.service_level)
         return np.asarray(np.divide(price - cost, price - salvage, out=np.zeros(len(price)), where=price > cost))
 
-    def best(self, forecast: DemandForecast, share: Floats, extra: Any, most: Floats) -> Floats:
+    def best(self, forecast: DemandForecast, share: Floats, extra: Any, most: Floats, minimum: Any = 0.0) -> Floats:
         """`extra` is sold for certain, on top of the forecast, of which at `most` so much is to be met."""
         wanted = np.where(share > 0, np.minimum(forecast.quantile(share), most), 0.0) + extra
-        lower, upper = self.around(wanted)
+        lower, upper = self.around(wanted, minimum)
         if self.service_level is not None or (lower == upper).all():
             return upper
         lower = np.where(lower < extra, upper, lower)
         gain = forecast.expected_sales(upper - extra) - forecast.expected_sales(lower - extra)
         return np.where(gain > (1 - share) * (upper - lower), upper, lower)
 
-    def around(self, amounts: Any) -> tuple[Floats, Floats]:
+    def around(self, amounts: Any, minimum: Any = 0.0) -> tuple[Floats, Floats]:
         """The nearest stocks that can be ordered, below and above."""
-        if not len(self._levels):
-            steps = np.round(amounts / self._step, 9)
-            return np.floor(steps) * self._step, np.ceil(steps) * self._step
-        below = np.searchsorted(self._levels, amounts, "right") - 1
-        above = np.searchsorted(self._levels, amounts)
-        return self._levels[below.clip(0)], self._levels[above.clip(max=len(self._levels) - 1)]
+        lots = Lots(self._step, self._levels, minimum)
+        return lots.below(amounts), lots.above(amounts)
 
-    def as_amounts(self, units: Floats) -> Any:
-        """For each series, in the user's own measure; as integers where all stocks are whole."""
-        amounts = (units * self.unit).round(9)
+    def lots(self, series: Integers, minimum: Floats) -> Lots:
+        """For these series, as a column. Where stock keeps, it must be possible to order nothing."""
+        step = np.broadcast_to(self._step, minimum.shape)[series, None]
+        levels = np.union1d(self._levels, 0) if len(self._levels) else self._levels
+        return Lots(step, levels, minimum[series, None])
+
+    def as_amounts(self, units: Floats, series: Any = slice(None)) -> Any:
+        """For each of these series, in the user's own measure; as integers where all stocks are whole."""
+        amounts = (units * self.unit[series]).round(9)
         return amounts.astype(np.int64) if self._is_whole else amounts
 
 

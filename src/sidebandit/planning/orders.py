@@ -1,31 +1,67 @@
 """The order sheet: each order's level, its figures and its reason."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sidebandit.model.arrays import Floats, Mask
+from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning.activity import NEVER
 from sidebandit.planning.demand.forecast import DemandForecast
 from sidebandit.planning.demand.outlook import Outlook
 from sidebandit.planning.demand.paths import draw_paths
-from sidebandit.planning.reasons import reasons
-from sidebandit.planning.sheets.rows import Rows
+from sidebandit.planning.reasons import ALREADY_ORDERED, NO_DELIVERY, reasons, shelf_reasons
+from sidebandit.planning.sheets.rows import Rows, concatenated
+from sidebandit.planning.shelf.ahead import RANGE, ShelfPlan, plan_ahead
 from sidebandit.planning.state import PlannerState
-from sidebandit.tables.dates import weekday_of
+from sidebandit.tables.dates import date_of, weekday_of
 
 COLUMNS = ("level", "expected_demand", "demand_low", "demand_high", "sell_out_chance", "expected_waste", "reason")
-_LOW = 0.05
-_HIGH = 0.95
+SHELF_COLUMNS = ("order_by", "on_shelf", "on_order", "lasts_until")
+_AMOUNTS = ("expected_demand", "demand_low", "demand_high", "expected_waste")
+
+
+class OrderSheet(NamedTuple):
+    orders: pd.DataFrame  # COLUMNS; and SHELF_COLUMNS, if any stock keeps or is ordered ahead
+    projected: pd.DataFrame | None  # for such series: `day`, `series`, what is `arriving`, and the `stock` at closing
+
+
+def plan_for(state: PlannerState, rows: Rows, coming: Callable[[int], Rows]) -> OrderSheet:
+    """An order for each of these rows, in their order. It changes the state, so give it a copy.
+
+    `coming` says what is known of any day after the sales.
+    """
+    own = np.flatnonzero(state.terms.needs_shelf[rows.series])
+    if not len(own):
+        return OrderSheet(pd.DataFrame(_day_by_day(state, rows)), None)
+    shelf = state.records.next_morning(state.terms)
+    ahead = rows.take(own)
+    plan = plan_ahead(state, shelf, ahead, coming)
+    columns = _day_by_day(state, rows)
+    unit = state.ordering.unit[ahead.series]
+    figures = plan.figures
+    columns["level"][own] = state.ordering.as_amounts(plan.levels, ahead.series)
+    for name in _AMOUNTS:
+        columns[name][own] = figures[name] * unit
+    columns["sell_out_chance"][own] = figures["sell_out_chance"]
+    columns["reason"][own] = shelf_reasons(state, shelf, ahead, figures, columns["reason"][own])
+
+    on_order = np.zeros(len(rows.days))
+    on_order[own] = figures["on_order"] * unit
+    lasts_until = rows.days.copy()
+    lasts_until[own] = figures["lasts_until"]
+    columns |= {
+        "order_by": _dates(rows.days - state.period * (1 + state.terms.lead_time[rows.series])),
+        "on_shelf": (shelf.total * state.ordering.unit)[rows.series].round(6),
+        "on_order": on_order.round(6),
+        "lasts_until": _dates(lasts_until),
+    }
+    return OrderSheet(pd.DataFrame(columns), _projected(state, plan))
 
 
 def orders_for(state: PlannerState, rows: Rows) -> pd.DataFrame:
-    """A row of COLUMNS for each of these, in their order. It changes the state, so give it a copy."""
-    parts = [_one_day(state, *each) for each in _outlooks(state, rows)]
-    back = np.argsort(np.argsort(rows.days, kind="stable"))
-    return pd.DataFrame({name: np.concatenate([part[name] for part in parts])[back] for name in COLUMNS})
+    return plan_for(state, rows, lambda day: rows.take(rows.days == day)).orders
 
 
 def paths_for(state: PlannerState, rows: Rows, count: int, rng: np.random.Generator) -> Floats:
@@ -41,22 +77,32 @@ def paths_for(state: PlannerState, rows: Rows, count: int, rng: np.random.Genera
 
 
 def _outlooks(state: PlannerState, rows: Rows) -> Iterator[tuple[int, Rows, Outlook]]:
-    """Each day in turn, with its rows, while the state stands at that day."""
-    size = len(state.setup.series)
-    everyone = np.isin(np.arange(size), rows.series)
-    for day, today in rows.take(np.argsort(rows.days, kind="stable")).by_day():
-        usual = state.prices.copy()
-        numbers, features = today.spread(size)
-        yield day, today, state.predict(day, numbers, features, everyone, is_for_orders=True)
-        np.copyto(state.prices, usual, where=~np.isnan(usual))  # a day's special price holds for that day
-        state.model.pooling.fade(1)
+    everyone = np.isin(np.arange(len(state.setup.series)), rows.series)
+    return state.outlooks(rows.take(np.argsort(rows.days, kind="stable")).by_day(), everyone)
+
+
+def _dates(days: Integers) -> Any:
+    return date_of(days).astype("datetime64[s]")
+
+
+def _projected(state: PlannerState, plan: ShelfPlan) -> pd.DataFrame:
+    rows = concatenated(plan.projected)
+    amounts = {name: (each * state.ordering.unit[rows.series]).round(6) for name, each in rows.numbers.items()}
+    return pd.DataFrame({"day": rows.days, "series": rows.series, **amounts})
+
+
+def _day_by_day(state: PlannerState, rows: Rows) -> dict[str, Any]:
+    """COLUMNS for each row's day by itself. For a series that needs the shelf, only the reason counts."""
+    parts = [_one_day(state, *each) for each in _outlooks(state, rows)]
+    back = np.argsort(np.argsort(rows.days, kind="stable"))
+    return {name: np.concatenate([part[name] for part in parts])[back] for name in COLUMNS}
 
 
 def _one_day(state: PlannerState, day: int, rows: Rows, outlook: Outlook) -> dict[str, Any]:
     ordering = state.ordering
     size = len(state.setup.series)
     numbers, _ = rows.spread(size)
-    wanted = np.isin(np.arange(size), rows.series)
+    wanted = np.isin(np.arange(size), rows.series) & ~state.terms.needs_shelf
     extra = np.nan_to_num(numbers.get("preorders", np.zeros(size))) / ordering.unit
     closed = numbers.get("closed", np.full(size, np.nan))
     is_to_order = numbers.get("to_order", np.zeros(size)) == 1  # only what was pre-ordered will be sold
@@ -64,11 +110,17 @@ def _one_day(state: PlannerState, day: int, rows: Rows, outlook: Outlook) -> dic
     is_open = ~((closed == 1) | (state.activity.was_listed_as_shut(day) & (extra == 0)))
 
     orders = state.orders(day, outlook, wanted & ~is_to_order, extra)
-    stocks = np.where(is_to_order, ordering.around(extra)[1], orders.stocks)
+    stocks = np.where(is_to_order, ordering.around(extra, state.minimum)[1], orders.stocks)
     words = reasons(state, day, outlook, orders)
     for series in np.flatnonzero(extra).tolist():
         ordered = f"{extra[series] * ordering.unit[series]:g} pre-ordered"
         words[series] = [words[series][0], f"only the {ordered}"] if is_to_order[series] else [*words[series], ordered]
+    delivered = numbers.get("delivered", np.full(size, np.nan)) / ordering.unit
+    is_ordered = wanted & ~np.isnan(delivered)
+    is_off = wanted & ~is_ordered & ~state.can_deliver(day)
+    stocks = np.where(is_ordered, delivered, stocks * ~is_off)
+    for series in np.flatnonzero(is_ordered | is_off).tolist():
+        words[series] = [words[series][0], ALREADY_ORDERED if is_ordered[series] else NO_DELIVERY]
     state.activity.last_read[stocks > 0] = day  # one trial will do
 
     own = rows.series
@@ -89,8 +141,8 @@ def _figures(
     on_offer = stocks - extra
     amounts = {
         "expected_demand": forecast.expected_sales(np.inf) * has_customers + extra,
-        "demand_low": forecast.quantile(_LOW) * has_customers + extra,
-        "demand_high": forecast.quantile(_HIGH) * has_customers + extra,
+        "demand_low": forecast.quantile(RANGE[0]) * has_customers + extra,
+        "demand_high": forecast.quantile(RANGE[1]) * has_customers + extra,
         "expected_waste": np.maximum(0.0, on_offer - forecast.expected_sales(on_offer) * has_customers),
     }
     chance = forecast.chance_of_at_least(np.where(stocks > 0, on_offer, 1.0))

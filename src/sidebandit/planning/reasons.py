@@ -1,18 +1,24 @@
 """A few words on why an order is what it is."""
 
 import calendar
+from collections.abc import Sequence
 
 import numpy as np
 
-from sidebandit.model.arrays import Floats, Mask
+from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning.demand.anniversaries import Anniversary, anniversaries_of
 from sidebandit.planning.demand.filters import FEATURES, LEVEL, SHOCK, SLOW, STILL
 from sidebandit.planning.demand.model import SETTLED
 from sidebandit.planning.demand.outlook import Outlook
 from sidebandit.planning.public_holidays import HOLIDAY
+from sidebandit.planning.sheets.rows import Rows
+from sidebandit.planning.shelf.ages import CRUMB, Shelf
 from sidebandit.planning.state import DayOrders, PlannerState
 from sidebandit.tables.dates import date_of, weekday_of
 
+ALREADY_ORDERED = "already ordered"
+NO_DELIVERY = "no delivery on this weekday"
+_TRIAL = "a trial, since no stock shows nothing"
 _NOTICEABLE = 0.05  # on the logarithm of demand
 _TIMES = ["once", "twice", *(f"{count} times" for count in range(3, 8))]
 
@@ -21,6 +27,7 @@ def reasons(state: PlannerState, day: int, outlook: Outlook, orders: DayOrders) 
     """For each series."""
     activity = state.activity
     ordering = state.ordering
+    keeps = state.terms.keeps
     is_new = ~activity.is_known
     is_hidden = state.spread(outlook.hidden.is_hidden)
     sell_outs = (activity.last_sold_out > activity.last_in_shop - 7).sum(axis=0) * ~is_new
@@ -35,9 +42,9 @@ def reasons(state: PlannerState, day: int, outlook: Outlook, orders: DayOrders) 
         "usually closed on this weekday": activity.is_closed_on(weekday_of(day)) & ~activity.is_gone(),
         "not sold lately": activity.is_gone(),
         "little history": ~is_new & (state.spread(state.model.counts.readings) < 2 * SETTLED),
-        "a trial, since no stock shows nothing": orders.is_trial,
+        _TRIAL: orders.is_trial,
         "does not pay at this price": share == 0,
-        "more is needed than the largest level": orders.forecast.quantile(share) > ordering.largest,
+        "more is needed than the largest level": (orders.forecast.quantile(share) > ordering.largest) & ~keeps,
     }
     when = calendar.day_name[weekday_of(day)]
     when = when if state.period == 1 else f"the week of this {when}"
@@ -48,6 +55,68 @@ def reasons(state: PlannerState, day: int, outlook: Outlook, orders: DayOrders) 
         for series in np.flatnonzero(chosen).tolist():
             found[series].append(phrase)
     return found
+
+
+def shelf_reasons(
+    state: PlannerState, shelf: Shelf, rows: Rows, figures: dict[str, Floats], of_the_day: Sequence[str]
+) -> list[str]:
+    """For each row: how the stock stands, and then what sets the day of arrival apart. `figures` are a ShelfPlan's."""
+    on_shelf = _on_shelf(state, shelf, np.unique(rows.series))
+    is_late = rows.days - state.last_day <= state.period * state.terms.lead_time[rows.series]
+    found = []
+    for row, series in enumerate(rows.series.tolist()):
+        own = {name: figures[name][row] for name in ("on_order", "planned", "lasts_until")}
+        weekday, *others = of_the_day[row].split("; ")
+        unit = state.ordering.unit[series]
+        if figures["is_ordered"][row]:
+            words = [ALREADY_ORDERED]
+        elif not figures["is_open"][row]:
+            words = ["closed"]
+        elif not figures["is_free"][row]:
+            words = ["too late to order" if is_late[row] else NO_DELIVERY]
+        elif state.terms.shelf_life[series] == 1:
+            words = [weekday, *others]
+        else:
+            words = [on_shelf[series]]
+            if own["on_order"]:
+                words.append(f"{_amount(own['on_order'] * unit)} on the way")
+            if own["planned"]:
+                words.append(f"{_amount(own['planned'] * unit)} in earlier orders of this plan")
+            words += [f"must last until {_when(state, int(own['lasts_until']))}", *others]
+        found.append("; ".join(words + [_TRIAL] * bool(figures["is_trial"][row] and figures["is_free"][row])))
+    return found
+
+
+def _on_shelf(state: PlannerState, shelf: Shelf, chosen: Integers) -> dict[int, str]:
+    """By series: how much there is, and when the oldest units are last sold, if that is within a week or two periods."""
+    by_age = shelf.by_age[:, chosen] * state.ordering.unit[chosen]
+    oldest = len(by_age) - 1 - (by_age[::-1] > CRUMB).argmax(axis=0)
+    periods_left = state.terms.shelf_life[chosen] - oldest
+    is_guessed = state.records.has_guessed_ages(state.terms)
+    phrases = {}
+    for place, (series, total) in enumerate(zip(chosen.tolist(), by_age.sum(axis=0).tolist(), strict=True)):
+        phrases[series] = f"{_amount(total) if total > CRUMB else 'none'} on the shelf"
+        if total > CRUMB and periods_left[place] <= max(2, 7 // state.period):
+            expiring = by_age[oldest[place], place]
+            part = f"{_amount(expiring)} of them" if expiring < total - CRUMB else "which"
+            verb = "expires" if expiring == 1 else "expire"
+            when = _when(state, state.last_day + state.period * int(periods_left[place]))
+            guess = "probably " * bool(is_guessed[series])
+            phrases[series] += f", {part} {guess}{verb} {'on' if state.period == 1 else 'in'} {when}"
+    return phrases
+
+
+def _when(state: PlannerState, day: int) -> str:
+    """By its weekday, where that cannot be mistaken."""
+    date = date_of(day).item()
+    if state.period > 1:
+        return f"the week of {date.day} {calendar.month_name[date.month]}"
+    weekday = calendar.day_name[weekday_of(day)]
+    return weekday if day <= state.last_day + 7 else f"{weekday} {date.day} {calendar.month_name[date.month]}"
+
+
+def _amount(amount: float) -> str:
+    return f"{round(amount, 3):,.15g}"
 
 
 def _features(state: PlannerState, day: int, outlook: Outlook) -> dict[str, Mask]:

@@ -1,6 +1,6 @@
 """All that is known of a sheet's series after some day, and the step to the next day."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from copy import deepcopy
 from functools import cache
@@ -108,6 +108,15 @@ class PlannerState:
         """The days that a row stands for."""
         return 7 if self.activity.is_weekly else 1
 
+    @property
+    def minimum(self) -> Floats:
+        """The least order of each series, in units."""
+        return np.asarray(self.terms.minimum_order / self.ordering.unit)
+
+    def can_deliver(self, day: int) -> Mask:
+        """Whether it is one of a series' delivery days. A week has them all."""
+        return np.asarray(self.terms.delivers_on(day) | (self.period > 1))
+
     def copy(self) -> "PlannerState":
         """One that may be changed. It shares the setup."""
         return deepcopy(self, {id(each): each for each in (self.setup, *self.setup)})
@@ -147,6 +156,14 @@ class PlannerState:
                 about("features", f"{len(series):,} series are too many for {len(features)} features. Split the sheet.")
             )
         return self.model.predict(day, {name: values[series] for name, values in features.items()}, is_for_orders)
+
+    def outlooks(self, days: Iterable[tuple[int, Rows]], wanted: Mask) -> Iterator[tuple[int, Rows, Outlook]]:
+        """Each coming day in turn, with its rows, while the state stands at that day."""
+        for day, rows in days:
+            usual = self.prices.copy()
+            yield day, rows, self.predict(day, *rows.spread(len(wanted)), wanted, is_for_orders=True)
+            np.copyto(self.prices, usual, where=~np.isnan(usual))  # a day's special price holds for that day
+            self.model.pooling.fade(1)
 
     def step(
         self, day: int, rows: Rows, restock: Callable[[Day], Floats] | None = None, may_be_unfinished: bool = False
@@ -188,7 +205,7 @@ class PlannerState:
 
     def orders(self, day: int, outlook: Outlook, wanted: Mask, extra: Floats | float = 0.0) -> DayOrders:
         """`extra` is sold for certain."""
-        self._check_prices(day, wanted)
+        self.check_prices(day, wanted)
         ordering = self.ordering
         prices = np.where(wanted, self.prices, np.array([[1.0], [0.5], [0.0]]))
         mean = self.spread(outlook.forecast.mean, 100.0)
@@ -198,16 +215,36 @@ class PlannerState:
         if outlook.hidden.is_hidden.any():
             is_hidden = self.spread(outlook.hidden.is_hidden)
             share[is_hidden] = searching_share(share[is_hidden])
-        stocks = ordering.best(forecast, share, extra, self.spread(outlook.hidden.limit, np.inf))
+        stocks = ordering.best(forecast, share, extra, self.spread(outlook.hidden.limit, np.inf), self.minimum)
         # A stock of 0 shows nothing, so it could never be corrected.
         is_trial = wanted & (stocks == 0)
         if is_trial.any():
             one = np.ones(len(stocks))
+            least = ordering.around(one, self.minimum)[1]
             is_close = forecast.chance_of_at_least(one) > _NEARLY * (1 - share)
-            is_trial &= (share > 0) & (self._is_due_a_trial(day) | (is_close & ordering.can_order_one))
-            stocks = np.where(is_trial, ordering.around(one)[1], stocks)
+            is_trial &= (share > 0) & (self._is_due_a_trial(day) | (is_close & (least == 1)))
+            stocks = np.where(is_trial, least, stocks)
         is_shut = self.activity.was_listed_as_shut(day) & (extra == 0)
         return DayOrders(np.where(is_shut, 0.0, stocks), is_trial, forecast)
+
+    def check_prices(self, day: int, wanted: Mask) -> None:
+        price, cost, salvage = self.prices
+        is_held_at_a_cost = self.terms.keeps & (self.terms.holding > 0) & (salvage <= cost)
+        is_odd = wanted & ~(((salvage < cost) | is_held_at_a_cost) & (price >= 0))
+        if self.ordering.service_level is None and is_odd.any():
+            odd = int(is_odd.argmax())
+            raise InputError(
+                f"On {date_of(day)}, {self.setup.series.name(odd)} has the price {price[odd]:g}, the cost "
+                f"{cost[odd]:g} and the salvage value {salvage[odd]:g}. Give all three, with the cost above the "
+                "salvage value."
+            )
+
+    def next_trial(self) -> Floats:
+        """The day on which a series that has not been in stock is tried again: sooner where much was once sold."""
+        waits = np.minimum(_LONGEST_WAIT, _WAIT / np.sqrt(1 + self._most))
+        # A trial of goods that keep is paid for until it sells, so their wait is counted in periods.
+        waits = waits * np.where(self.terms.keeps, self.period, 1)
+        return np.where(self.activity.is_known, self.activity.last_read + waits, np.inf)
 
     def _follow_shelf(self, day: int, numbers: dict[str, Floats], sold: Floats, sold_out: Mask) -> Mask:
         """Returns where it was empty at closing."""
@@ -216,7 +253,7 @@ class PlannerState:
         blank = np.full(len(sold), np.nan)
         delivered = numbers.get("delivered", blank) / self.ordering.unit
         left_over = np.where(sold_out, 0.0, numbers.get("left_over", blank) / self.ordering.unit)
-        return self.records.note(day, self.terms, delivered, sold, left_over)
+        return self.records.note(day, self.period, self.terms, delivered, sold, left_over)
 
     def _was_empty(self, sold: Floats, sold_out: Mask) -> Mask:
         """Whether goods that keep were out of stock all day."""
@@ -262,23 +299,11 @@ class PlannerState:
         unit = self.ordering.unit[series]
         self.outliers.append(Outlier(day, series, sold * unit, usual * unit))
 
-    def _check_prices(self, day: int, wanted: Mask) -> None:
-        price, cost, salvage = self.prices
-        is_odd = wanted & ~((salvage < cost) & (price >= 0))
-        if self.ordering.service_level is None and is_odd.any():
-            odd = int(is_odd.argmax())
-            raise InputError(
-                f"On {date_of(day)}, {self.setup.series.name(odd)} has the price {price[odd]:g}, the cost "
-                f"{cost[odd]:g} and the salvage value {salvage[odd]:g}. Give all three, with the cost above the "
-                "salvage value."
-            )
-
     def _is_due_a_trial(self, day: int) -> Mask:
-        """Sooner where much was once sold, and at once after a sell-out."""
-        last_read = self.activity.last_read
-        waits = np.minimum(_LONGEST_WAIT, _WAIT / np.sqrt(1 + self._most))
-        is_due = (day - last_read >= waits) | (self.activity.last_sold_out.max(axis=0) == last_read)
-        return np.asarray(self.activity.is_known & is_due)
+        """When its time has come, and at once after a sell-out."""
+        activity = self.activity
+        has_sold_out = activity.is_known & (activity.last_sold_out.max(axis=0) == activity.last_read)
+        return np.asarray((day >= self.next_trial()) | has_sold_out)
 
 
 def _shop_medians(values: Floats, shops: Integers) -> Floats:

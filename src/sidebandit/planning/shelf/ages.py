@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sidebandit.model.arrays import Floats
+from sidebandit.model.arrays import Floats, Integers
 from sidebandit.planning.demand.panel import widened
 from sidebandit.planning.shelf.terms import Terms
 
@@ -27,6 +27,11 @@ class Shelf:
     @property
     def by_age(self) -> Floats:
         return np.diff(self.fresher, axis=0, prepend=0.0)
+
+    def lasting(self, series: Integers, life: Floats, nights: int) -> Floats:
+        """By coming night, how many of these series' units outlast it, if none is sold. `life` is theirs."""
+        oldest = life - 2 - np.arange(nights)[:, None]
+        return np.asarray(self.fresher[oldest.clip(0, len(self.fresher) - 1).astype(np.int64), series] * (oldest >= 0))
 
     def grow(self, size: int) -> None:
         self.fresher = widened(self.fresher, size)

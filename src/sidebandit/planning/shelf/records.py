@@ -1,6 +1,7 @@
 """The shelf as a shop's records give it: by arithmetic from deliveries and sales, set right by each count."""
 
 import math
+from copy import deepcopy
 
 import numpy as np
 
@@ -15,14 +16,10 @@ _DOUBTED = 7  # periods after sales that the shelf could not have made, in which
 
 
 class ShelfRecords:
-    """Arrays are by series, and times are in periods since the first row.
-
-    Attributes:
-        shelf: As it stands on the morning after the last day, before any delivery.
-    """
+    """Arrays are by series, and times are in periods since the first row."""
 
     def __init__(self) -> None:
-        self.shelf = Shelf()
+        self._shelf = Shelf()  # at the last closing
         self._day: int | None = None
         self._rhythm = 0  # the greatest common divisor of the days between rows
         self._now = 0
@@ -32,19 +29,25 @@ class ShelfRecords:
         self._has_deliveries = np.zeros(0, bool)
 
     def grow(self, size: int) -> None:
-        self.shelf.grow(size)
+        self._shelf.grow(size)
         self._counted = widened(self._counted, size, NEVER)
         self._oversold = widened(self._oversold, size, NEVER)
         self._guessed = widened(self._guessed, size, NEVER)
         self._has_deliveries = widened(self._has_deliveries, size)
 
+    def next_morning(self, terms: Terms) -> Shelf:
+        """After the last day, without what has expired, and before any delivery."""
+        shelf = deepcopy(self._shelf)
+        shelf.age(terms)
+        return shelf
+
     def has_guessed_ages(self, terms: Terms) -> Mask:
         return np.asarray(self._now - self._guessed < terms.shelf_life - 1)
 
-    def note(self, day: int, terms: Terms, delivered: Floats, sold: Floats, left_over: Floats) -> Mask:
+    def note(self, day: int, period: int, terms: Terms, delivered: Floats, sold: Floats, left_over: Floats) -> Mask:
         """Take in a day, with NaN for what is not given. Returns where the shelf was empty at closing."""
-        self._move_to(day, terms)
-        shelf = self.shelf
+        self._move_to(day, period, terms)
+        shelf = self._shelf
         is_counted = ~np.isnan(left_over)
         # A delivery that is not written down is none only where something keeps from an earlier one.
         self._has_deliveries = ~np.isnan(delivered) | (self._has_deliveries & terms.keeps)
@@ -65,16 +68,14 @@ class ShelfRecords:
         self._oversold[is_counted] = NEVER
 
         is_sure = is_counted | (self._has_deliveries & (self._now - self._oversold > _DOUBTED))
-        is_empty = is_sure & (shelf.total == 0) & ~np.isnan(sold)
-        shelf.age(terms)
-        return np.asarray(is_empty)
+        return np.asarray(is_sure & (shelf.total == 0) & ~np.isnan(sold))
 
-    def _move_to(self, day: int, terms: Terms) -> None:
+    def _move_to(self, day: int, period: int, terms: Terms) -> None:
         """Stock ages on the days without a row too."""
         if self._day is not None:
             self._rhythm = math.gcd(self._rhythm, day - self._day)
-            periods = (day - self._day) // (1 if self._rhythm % 7 else 7)
+            period = period if self._rhythm % 7 else 7  # it takes some rows to know a weekly sheet for sure
+            periods = day // period - self._day // period
             self._now += periods
-            if periods > 1:
-                self.shelf.age(terms, periods - 1)
+            self._shelf.age(terms, periods)
         self._day = day
