@@ -66,7 +66,8 @@ def plan(
     file: SalesFile,
     options: PlanOptions,
     future: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of the coming days' features, closures and pre-orders.")
+        Path | None,
+        Option(metavar="FILE", help="A table of the coming days' features, closures, pre-orders and deliveries."),
     ] = None,
     output: Annotated[
         Path | None,
@@ -98,14 +99,14 @@ def backtest(
     file: SalesFile,
     options: PlanOptions,
     warm_up: Annotated[
-        int, Option(parser=count, metavar="DAYS", help="The days at the start that are only learnt from.")
+        int, Option(parser=count, metavar="DAYS", help="The days at the start that are not scored.")
     ] = 28,
     output: Annotated[
         Path | None,
         Option(
             callback=ending_in(".xlsx", ".csv", ".tsv", ".parquet"),
             metavar="FILE",
-            help="Save each day's sales and each method's stock, as a workbook, CSV, TSV or Parquet.",
+            help="Save each day's sales and each method's order and stock, as a workbook, CSV, TSV or Parquet.",
         ),
     ] = None,
     report: Report = None,

@@ -1,7 +1,7 @@
 """A sheet's days so far, and the plans that follow from them. `Planner` and the workflows both work through this."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import date
 from typing import NamedTuple
@@ -9,40 +9,26 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sidebandit.errors import InputError, listing, whole
+from sidebandit.errors import InputError, whole
 from sidebandit.messages import Message, about, joined, mention
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning import notes, supply
 from sidebandit.planning.demand.panel import widened
 from sidebandit.planning.demand.recurring import has_recurred
-from sidebandit.planning.options import PlanOptions
-from sidebandit.planning.ordering import Ordering, resolutions, tally
-from sidebandit.planning.orders import COLUMNS, orders_for, paths_for
-from sidebandit.planning.public_holidays import Holidays
+from sidebandit.planning.ordering import resolutions, tally
+from sidebandit.planning.orders import COLUMNS, OrderSheet, paths_for, plan_for
+from sidebandit.planning.reader import SalesReader
 from sidebandit.planning.schedule import Calendar, on_order, open_rows, without_off_days
 from sidebandit.planning.sheets import future
-from sidebandit.planning.sheets.business_days import check_clock_options, parse_day
-from sidebandit.planning.sheets.layout import SalesTable, constant_names, lay_out
+from sidebandit.planning.sheets.business_days import parse_day
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
-from sidebandit.planning.sheets.sales import Sales, read_sales
-from sidebandit.planning.sheets.series import Series
+from sidebandit.planning.sheets.sales import Sales
 from sidebandit.planning.sheets.terms import given_terms
 from sidebandit.planning.shelf.terms import USUAL
 from sidebandit.planning.state import Outlier, PlannerState, Setup, on_one_thread
-from sidebandit.scenarios import Stock
 from sidebandit.tables.dates import date_of, day_numbers
 from sidebandit.tables.labels import natural_order
 from sidebandit.tables.table import Source
-
-
-class OrderSheet(NamedTuple):
-    orders: pd.DataFrame
-    projected: None = None
-
-
-def plan_for(state, rows, coming):
-    return OrderSheet(orders_for(state, rows))
-
 
 MOST_DAYS = 366
 MOST_ORDERS = 2_000_000
@@ -63,56 +49,6 @@ class Plan(NamedTuple):
     def by(self) -> list[str]:
         titles = list(self.orders.columns)
         return titles[1 : titles.index(COLUMNS[0])]
-
-
-class SalesReader:
-    """Reads the tables of one business. The first settles which columns name its series."""
-
-    def __init__(self, stock: Stock, options: PlanOptions) -> None:
-        check_clock_options(options)
-        holidays = None if options.holidays is None else Holidays(options.holidays)
-        self.setup = Setup(_series(options.by), Ordering(stock), holidays, options.lines, given_terms(options))
-        supply.check_terms(self.setup.terms, self.setup.ordering)
-        self.options = options
-        self.period: int | None = None  # the days that a row stands for, once a table has shown it
-        self.constants: set[str] = set()  # see `constant_names`
-        self.shows_sell_outs = False
-
-    def read(self, source: Source, last_day: object = None) -> Sales:
-        last = None if last_day is None else parse_day(last_day, "last_day", self.options.date_order)
-        sheet = lay_out(source, self.options, self.setup.ordering.columns)
-        if len(self.setup.series):
-            self._refuse_other_series(sheet)
-            sales = read_sales(sheet, self.setup.ordering, self.setup.series, last, self.period)
-        else:
-            series = _series(sheet.options.by)
-            sales = read_sales(sheet, self.setup.ordering, series, last)
-            if not len(sales.rows.days):
-                raise sheet.table.error("No row has any sales. Check the column and the sheet.")
-            terms = given_terms(self.options, sales.period, sheet.terms)
-            self.setup = self.setup._replace(series=series, fills_zeros=sheet.options.lines, terms=terms)
-            self.options = self.options._replace(by=sheet.by_in_sheet, lines=sheet.options.lines)
-            self.constants = constant_names(sheet)
-        if len(sales.rows.day_starts()) > 1:
-            self.period = sales.period
-        self.shows_sell_outs |= bool(sheet.options.stock_columns)
-        return sales
-
-    def _refuse_other_series(self, sheet: SalesTable) -> None:
-        by = list(sheet.options.by)
-        earlier = self.setup.series.by
-        if by != earlier:
-            raise sheet.table.error(
-                f"Its series are named by {listing(by) or 'nothing'}, and those of the earlier sales by "
-                f"{listing(earlier) or 'nothing'}. " + Message("Name the columns with `by`, from the first table on.")
-            )
-
-
-def _series(by: Sequence[str]) -> Series:
-    for name in by:
-        if name in ("date", *COLUMNS):
-            raise InputError(Message("An order sheet has its own column {name!r}. Rename the one in `by`.", name=name))
-    return Series(by)
 
 
 def _off_season(days: Collection[int], first: int) -> str | None:

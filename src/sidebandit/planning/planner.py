@@ -63,15 +63,18 @@ class Planner:
         Args:
             rows: What to order for: a date, the columns of `by`, and the features. It may also have the columns of
                 prices, `closed`, `open`, and `preorders`, which come on top of the usual demand. By default, every
-                series that is open and still sold.
-            days: Without `rows`, how many days to plan, from the next open one.
+                series that is open and still sold. A row's date is that of arrival; if its `delivered` is filled in,
+                it is already ordered.
+            days: Without `rows`, how many days to plan, from the next open one. A series that keeps or is ordered
+                ahead begins with its next order that can still be placed.
             future: Without `rows`, a table like it of what is known ahead. An empty or missing column of `by` stands
                 for all.
             start: Without `rows`, the first day to plan, if not the one after the last sales.
 
         Returns:
             The rows, in order, with `level`, `expected_demand`, its 90% range `demand_low` to `demand_high`,
-            `sell_out_chance`, `expected_waste` and `reason`.
+            `sell_out_chance`, `expected_waste` and `reason`. Where stock keeps or is ordered ahead, also `order_by`,
+            `on_shelf`, `on_order` and `lasts_until`.
         """
         if rows is None:
             orders, notes, _ = self._engine.plan_next(days, future, start)

@@ -22,7 +22,7 @@ _FREE_KEEPING = Message(
 
 
 def check_terms(terms: GivenTerms, ordering: Ordering) -> None:
-    """Those that hold for all series, before any table is read."""
+    """Those that hold for all series."""
     numbers = terms.numbers
     is_free = numbers["holding"] == 0 and "holding" not in terms.columns
     if numbers["shelf_life"] == np.inf and is_free and ordering.service_level is None:

@@ -201,10 +201,11 @@ def _guessed(table: Table, date: str, given: PlanOptions, spare: list[str]) -> P
 def _with_shelf_columns(table: Table, options: PlanOptions, unused: list[str]) -> PlanOptions:
     """Of goods that keep, a column titled "stock" may be the morning's or the evening's, so that is not guessed."""
     options = options._replace(delivered=options.delivered or guessing.guess_deliveries(table, unused))
-    if options.lines or options.sell_out_columns:
+    if options.sell_out_columns:
         return options
-    plain = [name for name in unused if titles.stock_role(name) != "stocked"]
-    return options._replace(**guessing.guess_stock(table, plain, options.column[0]))  # type: ignore[arg-type]
+    counts = table.number_titles(table.include(titles.LEFT_OVER.among(unused)))
+    marks = filter(table.holds_flags, table.include(titles.SOLD_OUT.among(unused)))
+    return options._replace(left_over=counts[0] if len(counts) == 1 else None, sold_out=next(marks, None))
 
 
 def _unused(spare: list[str], options: PlanOptions) -> list[str]:

@@ -36,9 +36,6 @@ class Sales(NamedTuple):
     ahead: Rows
     period: int  # the days that a row stands for
 
-    def __iter__(self):  # type: ignore
-        return iter((self.rows, self.notes, self.cut_day))
-
 
 def read_sales(
     sheet: SalesTable, ordering: Ordering, series: Series, last_day: int | None = None, period: int | None = None

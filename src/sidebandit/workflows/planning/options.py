@@ -13,7 +13,7 @@ from sidebandit.messages import Mention, Message, mention
 from sidebandit.planning.options import DEFAULTS, OPTIONS, Kind, PlanOptions
 
 if TYPE_CHECKING:
-    from sidebandit.planning.engine import SalesReader
+    from sidebandit.planning.reader import SalesReader
     from sidebandit.scenarios import Stock
 
 _TYPES: dict[Kind, Any] = {
@@ -61,7 +61,7 @@ def advised_value(field: Mention) -> Any:
 
 
 def reader_of(options: PlanOptions) -> SalesReader:
-    from sidebandit.planning.engine import SalesReader
+    from sidebandit.planning.reader import SalesReader
 
     return SalesReader(stock_of(options), options)
 
