@@ -9,9 +9,13 @@ from scipy.special import stdtrit
 
 from sidebandit.errors import one_of
 from sidebandit.model.arrays import Floats
+from sidebandit.planning.backtesting.stockrooms import Course
 
-METHODS = {"planner": "level", "rule": "rule", "shop": "stocked"}  # and each one's column of stocks
+METHODS = {"planner": "level", "rule": "rule", "shop": "stocked"}  # and a column that is filled where it is known
 FIGURES = [f"{name}_{end}" for name in ("profit", "waste", "sell_outs", "days_met", "gain") for end in ("low", "high")]
+# What a backtest has besides, unless every series is a newsvendor's.
+SHELF_FIGURES = [f"{name}_{end}" for name in ("lost_sales", "mean_stock", "holding_cost") for end in ("low", "high")]
+SHELF_COLUMNS = ["holding", "shelf_life", *(f"{method}_{name}" for method in METHODS for name in Course._fields)]
 FEWEST_WEEKS = 4
 _MOST_STRETCHES = 13
 
@@ -44,6 +48,10 @@ class Backtest:
             Otherwise a row per `method`, in each series or overall, with its `days` and with `_low` and `_high` for
             each of `profit`, `waste`, `sell_outs`, `days_met` (those on which all demand was met) and `gain`, which is
             the planner's profit less this method's. The shop's row counts only days whose stock is known.
+
+            With a shelf life, a lead time or other such terms, `level` and `rule` are what arrives. "days" then also
+            has `holding`, `shelf_life` and, as in `planner_stock`, each method's morning `stock`, its `waste` and what
+            it `kept` overnight, each with a `_low`. The others gain `lost_sales`, `mean_stock` and `holding_cost`.
         """
         if one_of(what, "table", ["days", "series", "total"]) == "days":
             return self._days.copy()
@@ -65,34 +73,68 @@ class Backtest:
         return str(self.to_frame("total").to_html(index=False))
 
 
+def has_shelf(days: pd.DataFrame) -> bool:
+    return set(SHELF_COLUMNS) <= set(days.columns)
+
+
+def course_of(days: pd.DataFrame, method: str) -> Course:
+    if has_shelf(days):
+        return Course(*(days[f"{method}_{name}"].to_numpy(float) for name in Course._fields))
+    stock = days[METHODS[method]].to_numpy(float)
+    waste = np.maximum(0.0, stock - days["sold"].to_numpy(float))
+    none = np.zeros(len(days))
+    return Course(stock, stock, waste, np.where(days["sold_out"], 0.0, waste), none, none)
+
+
 def sums(days: pd.DataFrame, method: str, groups: Any) -> dict[str, Any]:
-    """A method's `days` and `FIGURES` in each group, over the days on which its stock is known."""
-    stock, level, sold, price, cost, salvage = (
-        days[name].to_numpy(float) for name in (METHODS[method], "level", "sold", "price", "cost", "salvage")
-    )
+    """A method's `days` and its figures in each group, over the days on which its stock is known."""
+    least, most = _at_the_ends(days, method)
+    planner = [each["profit"] for each in _at_the_ends(days, "planner")]
+    least["gain"] = planner[0] - least["profit"]
+    most["gain"] = planner[1] - most["profit"]
+    names = FIGURES
+    if has_shelf(days):
+        names = FIGURES + SHELF_FIGURES
+        # Hidden customers may save one method's waste days later and not the other's, so the ends are set apart.
+        is_apart = (days["shelf_life"] > 1).to_numpy() & (method != "planner")
+        least["gain"] = np.where(is_apart, planner[0] - most["profit"], least["gain"])
+        most["gain"] = np.where(is_apart, planner[1] - least["profit"], most["gain"])
 
-    def profit(stock: Floats, demand: Floats) -> Floats:
-        return np.asarray((price - salvage) * np.minimum(stock, demand) - (cost - salvage) * stock)
+    is_known = days[METHODS[method]].notna().to_numpy()
+    found: dict[str, Any] = {"days": np.bincount(groups, is_known).astype(np.int64)}
+    for column in names:
+        name, end = column.rsplit("_", 1)
+        pick = np.minimum if end == "low" else np.maximum
+        total = np.bincount(groups, np.where(is_known, pick(least[name], most[name]), 0.0))
+        found[column] = (total / np.maximum(1, found["days"]) if name == "mean_stock" else total).round(9)
+    return found
 
-    def figures(demand: Floats) -> dict[str, Any]:
+
+def _at_the_ends(days: pd.DataFrame, method: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Each day's figures at the least and at the most that demand can be. Their totals move one way with it.
+
+    A unit is paid for when it is sold or wasted, so the stock at the start and at the end counts at its cost.
+    """
+    sold, price, cost, salvage = (days[name].to_numpy(float) for name in ("sold", "price", "cost", "salvage"))
+    holding = days["holding"].to_numpy(float) if has_shelf(days) else 0.0
+    course = course_of(days, method)
+
+    def figures(demand: Floats, stock: Floats, waste: Floats, kept: Floats) -> dict[str, Any]:
+        # From the fuller shelf at both ends, since a method would have replaced what hidden customers took.
+        sales = np.minimum(course.stock, demand)
         return {
-            "profit": profit(stock, demand),
-            "waste": np.maximum(0.0, stock - demand),
+            "profit": (price - salvage) * sales - (cost - salvage) * (sales + waste) - holding * kept,
+            "waste": waste,
             "sell_outs": (demand >= stock) & (demand > 0),
             "days_met": demand <= stock,
-            "gain": profit(level, demand) - profit(stock, demand),
+            "lost_sales": np.maximum(0.0, demand - stock),
+            "mean_stock": np.maximum(0.0, stock - demand),
+            "holding_cost": holding * kept,
         }
 
-    # Each figure moves one way with the demand, so its ends are at the least and the most that demand can be.
-    least = figures(sold)
-    most = figures(np.where(days["sold_out"], np.inf, sold))
-    is_known = ~np.isnan(stock)
-    found: dict[str, Any] = {"days": np.bincount(groups, is_known).astype(np.int64)}
-    for name in least:
-        for end, pick in (("low", np.minimum), ("high", np.maximum)):
-            each = np.where(is_known, pick(least[name], most[name]), 0.0)
-            found[f"{name}_{end}"] = np.bincount(groups, each).round(9)
-    return found
+    least = figures(sold, course.stock, course.waste, course.kept)
+    most = figures(np.where(days["sold_out"], np.inf, sold), course.stock_low, course.waste_low, course.kept_low)
+    return least, most
 
 
 class Gain(NamedTuple):

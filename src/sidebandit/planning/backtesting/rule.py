@@ -1,11 +1,17 @@
-"""The spreadsheet rule that a backtest compares with: a quantile of the last eight open same weekdays."""
+"""The spreadsheet rule that a backtest compares with, which goes by the last eight open same weekdays.
+
+It stocks their quantile. For goods that keep, it orders up to their mean and a safety stock.
+"""
 
 import numpy as np
+from scipy.special import ndtri
 
 from sidebandit.model.arrays import Floats, Mask
+from sidebandit.planning.shelf.terms import Terms
 
 WEEKS = 8
 SELL_OUT_FACTOR = 1.2
+_SUREST = 0.999
 
 
 class SpreadsheetRule:
@@ -14,13 +20,27 @@ class SpreadsheetRule:
 
     def quantile(self, weekday: int, share: Floats) -> Floats:
         """Rounded. A series that has not yet seen this weekday goes by its last days; a new one has NaN."""
-        same = self._recent[weekday]
         series = np.arange(len(share))
-        ordered = np.sort(np.where(np.isnan(same[-1]), self._recent[-1], same), axis=0)
+        ordered = np.sort(self._sales_on(weekday), axis=0)
         place = share * np.maximum(0, (~np.isnan(ordered)).sum(axis=0) - 1)
         below = ordered[np.floor(place).astype(int), series]
         above = ordered[np.ceil(place).astype(int), series]
         return np.asarray(np.round(below + (above - below) * (place % 1)))
+
+    def up_to(self, periods: Floats, share: Floats) -> Floats:
+        """The stock that meets the demand of so many `periods`, by weekday and series, with this chance.
+
+        It takes them to be independent and normal.
+        """
+        mean = np.zeros(len(share))
+        variance = np.zeros(len(share))
+        for weekday in np.flatnonzero(periods.any(axis=1)).tolist():
+            sales = self._sales_on(weekday)
+            count = (~np.isnan(sales)).sum(axis=0)
+            usual = np.nansum(sales, axis=0) / np.maximum(1, count)
+            mean += periods[weekday] * usual
+            variance += periods[weekday] * np.nansum((sales - usual) ** 2, axis=0) / np.maximum(1, count - 1)
+        return np.asarray(np.round(mean + ndtri(share.clip(1 - _SUREST, _SUREST)) * np.sqrt(variance)))
 
     def learn(self, weekday: int, sold: Floats, sold_out: Mask) -> None:
         """A day that sold out counts as a fifth more than its stock, and at least one more."""
@@ -28,3 +48,14 @@ class SpreadsheetRule:
         is_open = ~np.isnan(sold)
         for recent in (self._recent[weekday], self._recent[-1]):
             np.copyto(recent, np.concatenate([recent[1:], counted[None]]), where=is_open)
+
+    def _sales_on(self, weekday: int) -> Floats:
+        same = self._recent[weekday]
+        return np.where(np.isnan(same[-1]), self._recent[-1], same)
+
+
+def share_when_kept(prices: Floats, terms: Terms, cycle: Floats) -> Floats:
+    """The critical ratio, if a spare unit is held for the `cycle` between deliveries and uses up that much life."""
+    price, cost, salvage = prices
+    spare = terms.holding * cycle + (cost - salvage) * np.minimum(1, cycle / terms.shelf_life)
+    return np.asarray(np.divide(price - cost, price - cost + spare, out=np.zeros(len(price)), where=price > cost))

@@ -8,17 +8,16 @@ import pandas as pd
 
 from sidebandit.errors import InputError, whole
 from sidebandit.messages import Message, by_front, mention
-from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.arguments import from_arguments, takes_plan_options
-from sidebandit.planning.backtesting.outcomes import FIGURES, Backtest
-from sidebandit.planning.backtesting.rule import SpreadsheetRule
-from sidebandit.planning.engine import SalesReader
+from sidebandit.planning.backtesting.outcomes import FIGURES, SHELF_COLUMNS, SHELF_FIGURES, Backtest
+from sidebandit.planning.backtesting.scorer import Scorer
 from sidebandit.planning.ordering import PRICES, resolutions, tally
 from sidebandit.planning.planner import own_labels, warn_of
+from sidebandit.planning.reader import SalesReader
 from sidebandit.planning.sheets.series import Series
-from sidebandit.planning.state import Day, PlannerState, on_one_thread
+from sidebandit.planning.state import PlannerState, on_one_thread
 from sidebandit.scenarios import Stock
-from sidebandit.tables.dates import date_of, weekday_of
+from sidebandit.tables.dates import date_of
 from sidebandit.tables.table import Source
 
 _OWN_COLUMNS = ("sold", "sold_out", "level", "rule", "stocked", "method", "days", *PRICES, *FIGURES)
@@ -38,15 +37,16 @@ def backtest(
 ) -> Backtest:
     """Order for each day of a history from the days before it, beside a spreadsheet rule and the shop's own stock.
 
-    The rule takes the same quantile of the last eight open same weekdays. Each method sees only what its own stock
-    would have sold. Which days were open, and their features, count as known beforehand.
+    The rule takes the same quantile of the last eight open same weekdays, or orders up to a level where goods keep.
+    Each method has its own shelf and orders on the way, and sees only what its own stock would have sold, so no counts
+    are needed. Which days were open, and their features, count as known beforehand.
 
     Args:
         table: A DataFrame, or the path of a CSV, Excel or Parquet file.
         stock: As in `Planner`. With only a service level s, profits are at a price of 1 and a cost of 1 − s.
         column: As in `Planner`.
         last_day: As in `Planner.observe`.
-        warm_up: The calendar days at the start that are only learnt from.
+        warm_up: The calendar days at the start that are not scored.
         **options: The rest.
 
     Returns:
@@ -66,28 +66,35 @@ def run_backtest(
     source: Source, reader: SalesReader, last_day: object, warm_up: int, progress: Callable[[float], None] | None = None
 ) -> Backtest:
     warm_up = whole(warm_up, mention("warm_up"), most=LONGEST_WARM_UP)
-    rows, notes, _ = reader.read(source, last_day)
+    sales = reader.read(source, last_day)
+    rows = sales.rows
+    notes = sales.notes
     series = reader.setup.series
     for name in series.by:
-        if name in _OWN_COLUMNS:
+        if name in _OWN_COLUMNS or (name in (*SHELF_COLUMNS, *SHELF_FIGURES) and not reader.setup.terms.is_usual):
             raise InputError(Message("A backtest has its own column {name!r}. Rename the one in `by`.", name=name))
+    if not len(rows.days):
+        raise InputError("The table has deliveries or counts, but no sales. A backtest needs a history of sales.")
+    if sales.period > 1 and np.ptp(rows.days % 7) and not reader.setup.terms.is_usual:
+        raise InputError("The shops' weeks are dated on different weekdays. Date them alike, or test each shop alone.")
     first = int(rows.days[0])
     last = int(rows.days[-1])
     state = PlannerState(reader.setup, resolutions(tally(rows, len(series))))
-    scorer = _Scorer(state, first + warm_up)
+    scorer = Scorer(state, rows, sales.period, warm_up)
     with on_one_thread():
         for day, today in rows.by_day():
-            state.step(day, today, scorer.restock)
+            scorer.step(day, today)
             if progress:
                 progress((day - first) / max(1, last - first))
     if not scorer.days:
         raise InputError(
-            f"The history spans {last - first + 1:,} days, and has no open one after the warm-up of {warm_up:,}. "
+            f"The history spans {last - first + 1:,} days, and has no open one after the warm-up of {warm_up:,}"
+            + (" and the first delivery. " if state.terms.needs_shelf.any() else ". ")
             + by_front(
                 Message("Give a longer history, or a shorter `warm_up`."), page="Come back with a longer history."
             )
         )
-    scored = {name: np.concatenate([each[name] for each in scorer.days]) for name in scorer.days[0]}
+    scored = scorer.table()
     _check_priced(scored, series)
     floored = scorer.floored / len(scored["day"])
     if floored > _OFTEN:
@@ -112,52 +119,3 @@ def _check_priced(scored: dict[str, Any], series: Series) -> None:
             f"On {date_of(scored['day'][row])}, {series.name(scored['series'][row])} has no price, cost or salvage "
             "value yet, so its profit is unknown. Fill them in, or give the service level alone."
         )
-
-
-class _Scorer:
-    """Orders by the planner and by the rule each day, and keeps what each would have stocked."""
-
-    def __init__(self, state: PlannerState, first_scored: int) -> None:
-        self.days: list[dict[str, Any]] = []
-        self.floored = 0  # rows in which the rule's quantile was 0
-        self._state = state
-        self._first_scored = first_scored
-        self._rule = SpreadsheetRule(len(state.setup.series))
-
-    def restock(self, today: Day) -> Floats:
-        """The planner's stocks; during the warm-up, no limit."""
-        is_open = ~np.isnan(today.sold)
-        planned = np.full(len(is_open), np.inf)
-        by_rule = planned
-        if today.day >= self._first_scored and is_open.any():
-            planned = self._state.orders(today.day, today.outlook, is_open).stocks
-            by_rule = self._rule_orders(today.day, is_open)
-            self._keep(today, planned, by_rule, is_open)
-        sold_out = today.sold_out | (today.sold >= by_rule)
-        self._rule.learn(weekday_of(today.day), np.minimum(today.sold, by_rule), sold_out)
-        return planned
-
-    def _rule_orders(self, day: int, is_open: Mask) -> Floats:
-        """The nearest stock to its quantile that can be ordered, and at least 1."""
-        ordering = self._state.ordering
-        share = np.nan_to_num(ordering.share_met(self._state.prices))
-        quantile = self._rule.quantile(weekday_of(day), share)
-        self.floored += int((is_open & (share > 0) & (quantile == 0)).sum())
-        wanted = np.fmax(1.0, quantile)
-        lower, upper = ordering.around(wanted)
-        nearest = np.where((wanted - lower < upper - wanted) & (lower > 0), lower, upper)
-        return np.where(share > 0, nearest, 0.0)
-
-    def _keep(self, today: Day, planned: Floats, by_rule: Floats, is_open: Mask) -> None:
-        ordering = self._state.ordering
-        columns = {
-            "day": np.full(len(is_open), today.day),
-            "series": np.arange(len(is_open)),
-            "sold": (today.sold * ordering.unit).round(9),
-            "sold_out": today.sold_out,
-            "level": ordering.as_amounts(np.where(is_open, planned, 0.0)),
-            "rule": ordering.as_amounts(by_rule),
-            "stocked": (today.stocked * ordering.unit).round(9),
-            **dict(zip(PRICES, self._state.prices, strict=True)),
-        }
-        self.days.append({name: values[is_open] for name, values in columns.items()})

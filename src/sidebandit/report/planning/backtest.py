@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.messages import Message
-from sidebandit.planning.backtesting.outcomes import FEWEST_WEEKS, FIGURES, METHODS, Backtest, Gain, gain_over, sums
+from sidebandit.planning.backtesting.outcomes import FEWEST_WEEKS, METHODS, Backtest, Gain, gain_over, has_shelf, sums
 from sidebandit.report.account import LISTS_ALL, Account, Section, TextTable
 from sidebandit.words import counted
 
@@ -51,6 +51,14 @@ class Scores(NamedTuple):
         """The first matters most."""
         return [rival for rival in RIVALS if rival in self.total.index]
 
+    @property
+    def keeps(self) -> bool:
+        """Whether any goods keep overnight."""
+        return has_shelf(self.days) and bool((self.days["shelf_life"] > 1).any())
+
+    def rival_name(self, rival: str) -> str:
+        return "the order-up-to rule" if rival == "rule" and self.keeps else RIVALS[rival]
+
     def ranked(self) -> pd.DataFrame:
         """The first rival's rows, from the planner's largest gain to its least."""
         rows = self.series[self.series["method"] == self.rivals[0]]
@@ -85,7 +93,7 @@ def backtest_account(scores: Scores, notes: Sequence[str]) -> Account:
         f"That is over {counted(days['date'].nunique(), 'open day')}, from {first} to {last}"
         f"{f', in {count:,} series' if count > 1 else ''}. Each order came from the days before it."
     )
-    verdicts = [_verdict(rival, gain) for rival, gain in gains.items()]
+    verdicts = [_verdict(scores.rival_name(rival), gain) for rival, gain in gains.items()]
     answer = [*verdicts, *_trade_off(scores), *_service(scores), scope, *_cautions(scores)]
     sections = [_totals(scores), _series(scores)] if count > 1 else [_totals(scores)]
     document = {
@@ -94,14 +102,13 @@ def backtest_account(scores: Scores, notes: Sequence[str]) -> Account:
         "sales_taken_for_demand": not terms.knows_sell_outs,
         "gain_over": {rival: {"verdict": gain.verdict, **gain._asdict()} for rival, gain in gains.items()},
         "total": scores.total.reset_index().to_dict("records"),
-        "series": scores.series[[*terms.by, "method", "days", *FIGURES]].to_dict("records"),
+        "series": scores.series.to_dict("records"),
         "notes": list(notes),
     }
-    return Account("Would the planner have helped?", answer, sections, [*_assumptions(terms), *notes], document)
+    return Account("Would the planner have helped?", answer, sections, [*_assumptions(scores), *notes], document)
 
 
-def _verdict(rival: str, gain: Gain) -> str:
-    than = RIVALS[rival]
+def _verdict(than: str, gain: Gain) -> str:
     if gain.low == gain.high == 0:
         return f"The planner would have earned the same as {than}."
     if gain.low <= 0 <= gain.high:
@@ -143,7 +150,8 @@ def _service(scores: Scores) -> list[str]:
     met = f"Asked to meet demand on {100 * asked:g}% of days, it did on {share}."
     if scores.terms.has_prices:
         return [met]
-    return [f"{met} No prices were given, so profits count a price of 1 and a cost of {1 - asked:g}, which suit that."]
+    counts = f"{met} No prices were given, so profits count a price of 1 and a cost of {1 - asked:g}"
+    return [counts + (". Give yours for a verdict in your own money." if scores.keeps else ", which suit that.")]
 
 
 def _cautions(scores: Scores) -> list[str]:
@@ -162,6 +170,13 @@ def _cautions(scores: Scores) -> list[str]:
             f"The history sold out in {sold_out:,} of its {len(days):,} rows, where nobody knows what more would have "
             "sold. So a range runs from no further customer to enough for any stock."
         )
+    if scores.keeps and "shop" in scores.rivals:
+        missing = scores.total.loc["shop", "waste_high"] - scores.total.loc["shop", "waste_low"]
+        if missing > 0:
+            cautions.append(
+                f"The shop's counts missed {_span(missing, missing)} units that were neither sold nor past their shelf "
+                "life. Its figures run from none to all of them being waste that better orders could have avoided."
+            )
     known = int(days["stocked"].notna().sum())
     if _is_stock_only_on_sell_outs(days):
         cautions.append("The real stock is given almost only where it sold out, so the shop's own result is unknown.")
@@ -182,6 +197,16 @@ def _totals(scores: Scores) -> Section:
         ["Days with all demand met", *(_share(row, "days_met") for row in methods)],
     ]
     rule = "The spreadsheet rule orders from the last eight same weekdays, and counts a sell-out as a fifth more."
+    if has_shelf(scores.days):
+        rows.insert(2, ["Lost sales, in units", *(_amount(row, "lost_sales") for row in methods)])
+    if scores.keeps:
+        rows.insert(3, ["Mean stock at closing", *(_amount(row, "mean_stock") for row in methods)])
+        if scores.days["holding"].any():
+            rows.insert(1, ["Holding, taken off that", *(_amount(row, "holding_cost") for row in methods)])
+        rule = (
+            "The rule orders up to the usual sales until the next delivery, plus a safety stock, less what is here and "
+            "coming. It goes by the last eight same weekdays."
+        )
     return Section(TOTALS, [rule], TextTable(["", *map(str.capitalize, scores.total.index)], rows))
 
 
@@ -191,7 +216,7 @@ def _series(scores: Scores) -> Section:
     rival = scores.rivals[0]
     ahead = int((ranked["gain_low"] > 0).sum())
     behind = int((ranked["gain_high"] < 0).sum())
-    text = f"Against {RIVALS[rival]}, the planner is ahead in {ahead:,} series and behind in {behind:,}"
+    text = f"Against {scores.rival_name(rival)}, the planner is ahead in {ahead:,} series and behind in {behind:,}"
     rest = len(ranked) - ahead - behind
     text += f"; {rest:,} are level or cannot be told." if rest else "."
     text += " One series alone may owe that to luck."
@@ -214,12 +239,18 @@ def _series(scores: Scores) -> Section:
     return Section(SERIES, [text], TextTable(header, rows))
 
 
-def _assumptions(terms: Terms) -> list[str]:
+def _assumptions(scores: Scores) -> list[str]:
+    when = "when the order is placed" if has_shelf(scores.days) else "the evening before"
+    overnight = ", and nothing keeps overnight" if not scores.keeps else ""
+    shelves = [
+        "Each method fills its own shelf before it is scored. The stock at the start and at the end counts at its cost."
+    ]
     return [
-        f"Nothing is scored in the first {counted(terms.warm_up, 'day')}. Then the planner and the rule see only "
-        "what their own stock would have sold, and never more than the history shows.",
-        "Which days were open, and their features, count as known the evening before.",
-        "Demand does not depend on the stock, and nothing keeps overnight. A sell-out costs only its lost sales.",
+        f"Nothing is scored in the first {counted(scores.terms.warm_up, 'day')}. Then the planner and the rule see "
+        "only what their own stock would have sold, and never more than the history shows.",
+        *(shelves if scores.keeps else []),
+        f"Which days were open, and their features, count as known {when}.",
+        f"Demand does not depend on the stock{overnight}. A sell-out costs only its lost sales.",
         "Luck is judged from how the gain varies between stretches of whole weeks. It says nothing of changes to come.",
     ]
 
@@ -244,4 +275,6 @@ def _span(low: float, high: float, joint: str = " to ") -> str:
         places = min(6, max(0, 2 - math.floor(math.log10(abs(value))))) if value else 0
         return f"{round(value, places) + 0.0:,.15g}"
 
+    if math.isinf(high):
+        return f"{written(low)} or more" if low else "unknown"
     return joint.join(dict.fromkeys([written(low), written(high)]))
