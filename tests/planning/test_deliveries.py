@@ -109,6 +109,7 @@ def as_till_lines():
         (milk().rename(columns={"delivered": "Received"}), COMING.rename(columns={"delivered": "On order"}), {}),
         (milk(), pd.concat([COMING, COMING]).assign(delivered=15), {}),
         (pd.concat([milk(), COMING.assign(item="Milk")]), None, {}),
+        (milk(), COMING.assign(ordered_on=day(19)).rename(columns={"date": "due"}), {}),
         (milk(28), None, {"last_day": "2024-01-21"}),
         (as_till_lines(), COMING, {"lines": True}),
         (milk().assign(keeps=[None] * 20 + ["1 week"]), COMING, {"shelf_life": "keeps"}),
@@ -158,6 +159,8 @@ def test_rows_to_plan_say_what_is_on_order(usual):
     assert planner.plan(rows)["level"].tolist() == [usual["level"][0], 30, 0]
     with refused("Row 2, of 2024-01-23 for Milk, can no longer be ordered.*2024-01-24"):
         planner.plan(rows.assign(delivered=None))
+    orders = planner.plan(rows)
+    assert_frame_equal(planner.plan(orders), orders)
     with refused("twice"):
         planner.plan(rows.iloc[[0, 0, 1]])
 
@@ -184,6 +187,9 @@ def test_an_empty_shelf_does_not_drop_the_product():
     [
         (milk(), None, {}, "2024-01-23 is already settled.*--future"),
         (milk(), COMING.assign(date=day(15)), {}, "nothing says what is on order"),
+        (milk(), COMING.rename(columns={"date": "order date"}), {}, "Give the day of arrival"),
+        (milk(), COMING.assign(item="Semi-skimmed"), {"by": "item"}, "names Semi-skimmed, which the sales do not"),
+        (pd.concat([milk(), COMING.assign(item="Mlik")]), None, {"by": "item"}, "Row 22 names Mlik.*'Milk'"),
         (milk().drop(columns="left"), COMING, {}, "no count.*--left-over"),
         (with_rare_counts().drop(columns="delivered"), COMING, {}, "--delivered"),
         (milk().replace({"left": {5: -5}}), COMING, {"left_over": "left"}, "Row 1, column 'left' is '-5'"),
@@ -201,6 +207,11 @@ def test_an_empty_shelf_does_not_drop_the_product():
 def test_refusals(sales, future, options, message):
     with refused(message):
         plan(sales, future, **options)
+
+
+@pytest.mark.parametrize("written", ["06/02/2024", "02/06/2024"])
+def test_an_order_lies_near_the_last_sales_whichever_way_its_date_is_written(written):
+    assert plan(milk(35), COMING.assign(date=written))[0]["on_order"].item() == 30
 
 
 def test_an_order_that_never_came_is_noted():

@@ -16,7 +16,7 @@ from sidebandit.planning import notes, supply
 from sidebandit.planning.demand.panel import widened
 from sidebandit.planning.demand.recurring import has_recurred
 from sidebandit.planning.ordering import resolutions, tally
-from sidebandit.planning.orders import COLUMNS, OrderSheet, paths_for, plan_for
+from sidebandit.planning.orders import COLUMNS, SHELF_COLUMNS, OrderSheet, paths_for, plan_for
 from sidebandit.planning.reader import SalesReader
 from sidebandit.planning.schedule import Calendar, on_order, open_rows, without_off_days
 from sidebandit.planning.sheets import future
@@ -125,8 +125,9 @@ class PlanningEngine:
             if start is not None:
                 found += notes.on_skipped_deliveries(calendar, rows)
             plan = self._order_sheet(calendar, rows)
-        if ahead is not None and (self.reader.options.features or "delivered" not in known.numbers):
-            found += notes.on_coverage(known, rows, first, self.reader.options.features)
+        if ahead is not None:
+            looks_around = plan.stock is not None or "delivered" in known.numbers
+            found += notes.on_coverage(known, rows, first, self.reader.options.features, looks_around)
         found += [*closures, *notes.on_history(self.state, self._last_day()), *self._on_features(rows)]
         return plan._replace(notes=found)
 
@@ -253,7 +254,7 @@ class PlanningEngine:
             return NO_ROWS, []
         series = self.setup.series
         try:
-            read = future.read_future(source, self.reader.options, self.setup, self.reader.constants, self.state.period)
+            read = future.read_future(source, self.reader.options, self.reader.constants, self.state)
             if not read.keys:
                 return read.rows, []
             faults = future.unknown_names(read, series) + future.unknown_words(read, self._features)
@@ -267,6 +268,8 @@ class PlanningEngine:
         """A state to change, the rows of the table, and notes on them."""
         self._last_day()
         series = self.setup.series
+        if set(SHELF_COLUMNS) <= set(source.columns):  # an order sheet that is given back
+            source = source.drop(columns=list(SHELF_COLUMNS))
         asked = future.read_asked(source, self.reader.options, self.setup, self.state.period)
         if len(asked.rows.days) < len(source):
             raise InputError(joined(["Each row to plan needs its date and its series.", *asked.notes]))

@@ -92,8 +92,9 @@ def _are_flags(values: Floats) -> bool:
     return bool(np.isin(np.nan_to_num(values), (0, 1)).all())
 
 
-def on_coverage(future: Rows, planned: Rows, first: int, features: Sequence[str]) -> list[str]:
-    if not ((first <= future.days) & (future.days <= planned.days[-1])).any():
+def on_coverage(future: Rows, planned: Rows, first: int, features: Sequence[str], looks_around: bool) -> list[str]:
+    """A plan that `looks_around` its orders' days has a use for rows on other days."""
+    if not looks_around and not ((first <= future.days) & (future.days <= planned.days[-1])).any():
         last = planned.days[-1]
         period = f"for {date_of(first)}" if first == last else f"from {date_of(first)} to {date_of(last)}"
         return [f"The future has no row {period}. " + Message("To plan other days, give `start` or `days`.")]

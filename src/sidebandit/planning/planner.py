@@ -8,8 +8,9 @@ import pandas as pd
 from sidebandit.errors import InputError
 from sidebandit.messages import warn
 from sidebandit.planning.arguments import from_arguments, takes_plan_options
-from sidebandit.planning.engine import PlanningEngine, SalesReader
+from sidebandit.planning.engine import PlanningEngine
 from sidebandit.planning.orders import COLUMNS
+from sidebandit.planning.reader import SalesReader
 from sidebandit.scenarios import Stock
 from sidebandit.tables.cells import as_label
 from sidebandit.tables.table import Source

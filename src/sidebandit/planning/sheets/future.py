@@ -15,7 +15,7 @@ from sidebandit.planning.sheets.rows import NO_ROWS, Rows
 from sidebandit.planning.sheets.series import Series, nearest_label, shop_column
 from sidebandit.planning.sheets.terms import has_deliveries, read_terms
 from sidebandit.planning.sheets.typos import mistakable_for
-from sidebandit.planning.state import Setup
+from sidebandit.planning.state import PlannerState, Setup
 from sidebandit.tables import titles
 from sidebandit.tables.dates import date_of, day_numbers
 from sidebandit.tables.guessing import date_columns, guess_date
@@ -27,7 +27,9 @@ from sidebandit.tables.titles import Keywords
 Fault = tuple[int, str]  # a row's number, and what is wrong with it
 _MOST_FAULTS = 5
 _ADDED_UP = {"preorders": "a pre-order", "delivered": "a delivery"}
-_OF_AN_ORDER_SHEET = "on_order"  # which may be given back as the rows to plan
+_ARRIVAL = Keywords(r"deliver|arriv|\b(due|eta|expected)\b|liefer|livraison")
+_PLACING = Keywords(r"\b(order|ordered|placed)\b|bestell|commande")
+_NEAR = 14  # days from the last sales; a date with its day and month swapped lies further off
 _END_OF_PERIOD = Keywords(r"\b(to|until|end|bis|ende)\b")
 _EFFECTS = {
     "closed": Keywords(r"^(is )?(closed|closure|shut|geschlossen|ruhetag|fermée?|fermeture|cerrado|chiuso|gesloten)$"),
@@ -43,17 +45,25 @@ class Future(NamedTuple):
     notes: list[str]
 
 
-def read_future(source: Source, options: PlanOptions, setup: Setup, constants: set[str], period: int) -> Future:
+def read_future(source: Source, options: PlanOptions, constants: set[str], state: PlannerState) -> Future:
     """Only the dates are needed. `constants` are the shops or products that all the sales have."""
+    setup = state.setup
     series = setup.series
     columns = [*setup.ordering.columns.values(), *setup.terms.columns.values()]
     known = [*series.by, *options.features, *columns, *_EFFECTS]
     table = _headed_by_any(source, ["date", *known], replace(options.dialect, sheet=None, delimiter=None))
+    if table.has("level") and table.has("on_shelf"):
+        raise table.error(
+            "It looks like an order sheet. To say what is on order, keep only the date, the names and 'level', and "
+            "retitle that 'delivered'."
+        )
     on_order = _on_order(table, options, known)
     if not any(map(table.sample, range(len(table.header)))):
         return Future(str(table.path), NO_ROWS._replace(numbers=dict.fromkeys(on_order, np.zeros(0))), [], [])
     columns += on_order.values()
     known += on_order.values() or (["delivered"] if has_deliveries(options) else [])
+    if on_order:
+        _date_by_arrival(table)
     date, unused = _loaded(table, [*known, *options.ignore])
     table.fill_down(date)
     unused = [name for name in table.include(unused) if not table.is_empty(name).all()]
@@ -70,7 +80,9 @@ def read_future(source: Source, options: PlanOptions, setup: Setup, constants: s
         _refuse_without_effect(table, unused, has_deliveries(options))
     if unused:
         table.notes.append(f"These columns are not used: {listing(unused)}.")
-    return _future(table, date, by, options, setup, on_order, period)
+    if on_order and not table.dialect.date_order:
+        _settle_date_order(table, date, state.last_day)
+    return _future(table, date, by, options, setup, on_order, state.period)
 
 
 def read_asked(source: Source, options: PlanOptions, setup: Setup, period: int) -> Future:
@@ -86,7 +98,7 @@ def read_asked(source: Source, options: PlanOptions, setup: Setup, period: int) 
         list(series.by),
         options,
         setup,
-        _on_order(table, options, [*series.by, *options.features, _OF_AN_ORDER_SHEET]),
+        _on_order(table, options, [*series.by, *options.features]),
         period,
     )
 
@@ -127,6 +139,32 @@ def _on_order(table: Table, options: PlanOptions, taken: list[str]) -> dict[str,
             f"Several columns may hold what is on order: {listing(fitting)}. Keep one, titled 'delivered'."
         )
     return {"delivered": fitting[0]}
+
+
+def _date_by_arrival(table: Table) -> None:
+    """A list of orders may also say when each was placed, or only that."""
+    dated = table.date_titles()
+    others = [name for name in dated if not _PLACING.fits(name) or _ARRIVAL.fits(name)]
+    if dated and not others:
+        raise table.error(f"{dated[0]!r} reads like the day of ordering. Give the day of arrival, titled 'date'.")
+    arrivals = _ARRIVAL.among(others) or others
+    if len(dated) > 1 and len(arrivals) == 1:
+        table.dialect = replace(table.dialect, date_column=arrivals[0])
+
+
+def _settle_date_order(table: Table, date: str, last: int) -> None:
+    """A few open orders seldom show whether the day or the month comes first, but they lie near the last sales."""
+    given = table.dialect
+    with suppress(InputError):
+        table.times(date)
+        return
+    fitting = []
+    for order in ("dmy", "mdy"):
+        table.dialect = replace(given, date_order=order)
+        with suppress(InputError):
+            if (np.abs(day_numbers(table.times(date)) - last) <= _NEAR).all():
+                fitting.append(table.dialect)
+    table.dialect = fitting[0] if len(fitting) == 1 else given
 
 
 def _effects(table: Table) -> dict[str, str]:
@@ -220,11 +258,15 @@ def refuse_faults(future: Future, faults: list[Fault]) -> None:
 
 
 def unknown_names(future: Future, series: Series) -> list[Fault]:
-    """A row may launch a product. It may not close one, nor nearly name a known one without saying `open`."""
+    """A row may launch a product. It may not close one, nor nearly name a known one without saying `open`.
+
+    Nor may it have a delivery without saying so, since a supplier may have its own name for a known product.
+    """
     rows = future.rows
     faults = []
     is_opened = rows.number("open") == 1
     is_closed = rows.number("closed") == 1
+    is_delivered = ~np.isnan(rows.number("delivered"))
     is_launched = set(rows.series[~is_closed].tolist())
     for code, key in enumerate(future.keys):
         if len(series.matching(key)):
@@ -233,7 +275,7 @@ def unknown_names(future: Future, series: Series) -> list[Fault]:
         nearest = _nearest_known(key, series)
         hint = f" Did you mean {nearest!r}?" if nearest else ""
         is_new = all(key) and code in is_launched
-        if not is_new or (hint and not is_opened[own].any()):
+        if not is_new or ((hint or is_delivered[own].any()) and not is_opened[own].any()):
             remedy = "If it is new, say yes in a column 'open'." if is_new else "Correct it, or remove the row."
             name = " / ".join(filter(None, key))
             faults.append((int(rows.numbers["row"][own][0]), f"names {name}, which the sales do not.{hint} {remedy}"))

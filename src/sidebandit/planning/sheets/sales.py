@@ -55,6 +55,9 @@ def read_sales(
         deliveries.refuse_within_weeks(table, rows, series)
     rows = amounts.with_checked_prices(table, rows, ordering, series)
     rows, ahead = _split(rows, is_sale)
+    if len(ahead.days):
+        is_sold = (np.arange(len(series)) < known) | (np.bincount(rows.series, minlength=len(series)) > 0)
+        typos.refuse_mistyped_orders(table, ahead, series, is_sold)
     if is_sale.any() and may_keep(options):
         for role in options.stock_columns.keys() & set(deliveries.COUNTS):
             ledger.refuse_misread_counts(table, rows, role, options.stock_columns[role])

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
+from datetime import timedelta
 from numbers import Real
 
 import numpy as np
@@ -135,6 +136,8 @@ def _number(value: object) -> float | None:
 
 def _periods(value: object, period: int) -> tuple[float, bool] | None:
     """A bare number, or one with its unit; and whether it had one."""
+    if isinstance(value, timedelta):
+        return value / timedelta(days=period), True
     found = _DURATION.fullmatch(_plain(value))
     if not found or not found[2]:
         number = _number(value)

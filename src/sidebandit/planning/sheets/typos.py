@@ -9,7 +9,7 @@ import pandas as pd
 
 from sidebandit.errors import InputError
 from sidebandit.messages import Message
-from sidebandit.model.arrays import Integers
+from sidebandit.model.arrays import Integers, Mask
 from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.series import Series, nearest_label
 from sidebandit.tables.dates import date_of, day_numbers
@@ -130,3 +130,16 @@ def refuse_mistyped_names(table: Table, rows: Rows, series: Series) -> None:
                     f"Row {rows.numbers['row'][place]:.0f} has {written!r}, which occurs only there, on "
                     f"a day without {meant!r}. Correct it; or, if it is new, give {meant!r} a row for that day too."
                 )
+
+
+def refuse_mistyped_orders(table: Table, ahead: Rows, series: Series, is_sold: Mask) -> None:
+    """A name that only a coming day's row has, and that is nearly that of a series which `is_sold`."""
+    known = list(map(series.name, np.flatnonzero(is_sold).tolist()))
+    for place in np.flatnonzero(~is_sold[ahead.series] & (ahead.number("hindsight") != 1))[:100].tolist():
+        written = series.name(ahead.series[place])
+        meant = nearest_label(written, known)
+        if meant:
+            raise table.error(
+                f"Row {ahead.numbers['row'][place]:.0f} names {written}, which has no sales. Did you mean {meant!r}? "
+                + Message("If it is new, list it in `future`, with yes in a column 'open'.")
+            )
