@@ -27,7 +27,15 @@ def test_replay_gives_the_means_and_valid_json_after_one_run(cli):
 
 def test_the_demo_tells_its_story_and_saves_a_plot(cli, tmp_path):
     text = " ".join(cli("demo", "--runs", 40, "--plot", tmp_path / "demo.png").split())
-    for words in ("best stock is 24,", "ids lost least", "lp-tracking", "elimination", "they saved", "YAZ"):
+    for words in (
+        "best stock is 24,",
+        "ids lost least",
+        "lp-tracking",
+        "elimination",
+        "they saved",
+        "YAZ",
+        "is simulated",
+    ):
         assert words in text
     assert text.startswith("A bakery orders")
     assert text.index("The sheet") < text.index("orders for Monday, 2019-04-01") < text.index("Side by side")
@@ -41,6 +49,13 @@ def test_the_demo_saves_its_sample_but_over_no_other_file(cli, tmp_path):
     path.write_text("mine")
     assert "is not the sample" in cli("demo", "--sample", path, code=2)
     assert path.read_text() == "mine"
+
+
+def test_the_grocers_two_files_are_saved_together_or_not_at_all(cli, tmp_path):
+    (coming := tmp_path / "shop_coming.csv").write_text("mine")
+    assert "is not the sample" in cli("demo", "--sample", tmp_path / "shop.csv", "--shop", "grocer", code=2)
+    assert (list(tmp_path.iterdir()), coming.read_text()) == ([coming], "mine")
+    assert "Give bakery or grocer" in cli("demo", "--sample", tmp_path / "shop.csv", "--shop", "butcher", code=2)
 
 
 def test_names_stay_text_in_the_terminal(cli, tmp_path):

@@ -1,4 +1,4 @@
-"""A bakery's orders and a restaurant's replay, on real demand that ships with the package."""
+"""A bakery's and a grocer's orders, and a restaurant's replay, on real demand that ships with the package."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sidebandit.errors import InputError
+from sidebandit.errors import InputError, shown
 from sidebandit.files.documents import naming, write_atomically
-from sidebandit.messages import Message
+from sidebandit.messages import Message, mention
 from sidebandit.model.history import History
 from sidebandit.planning.options import PlanOptions
 from sidebandit.report import results
@@ -25,15 +25,44 @@ _DATA = Path(__file__).parents[1] / "data"
 _BAKERY = _DATA / "bakery.csv"
 _FEATURES = ["holiday", "holiday_soon", "school_holiday", "promotion"]
 _OPTIONS = PlanOptions(["demand"], by=["store", "product"], features=_FEATURES, price=1, cost=0.4)
+_GROCER = _DATA / "grocer.csv"
+_GROCERS_COMING = _DATA / "grocer_coming.csv"
+_GROCERS_OPTIONS = PlanOptions(
+    ["sold"],
+    by=["item"],
+    left_over="left",
+    delivered="delivered",
+    price="price",
+    cost="cost",
+    lead_time="lead_time",
+    shelf_life="shelf_life",
+    delivery_days="delivery_days",
+    holding="holding",
+    minimum_order="minimum_order",
+)
+_SIMULATED = "The demand is that of the real bakery, under other names; the shelf is simulated, and the terms are ours."
 _POLICIES = ["ids", "gradient", "lp-tracking", "elimination", "thompson", "ucb", "blind-thompson"]
 
 
-def save_sample(path: Path) -> None:
-    sample = _BAKERY.read_bytes()
-    with naming(path):
-        if path.exists() and path.read_bytes() != sample:
-            raise InputError(f"{path} exists, and is not the sample. Choose another name, or remove it.")
-    write_atomically(path, sample)
+def save_sample(path: Path, shop: str = "bakery") -> str:
+    """Returns a sentence on what was saved. The grocer's coming deliveries go in a second file, beside the first."""
+    if shop == "bakery":
+        _copy({path: _BAKERY})
+        return f"Saved the bakery's sheet to {path}."
+    if shop != "grocer":
+        raise InputError(mention("shop") + f" is {shown(shop)}. Give bakery or grocer.")
+    coming = path.with_stem(f"{path.stem}_coming")
+    _copy({path: _GROCER, coming: _GROCERS_COMING})
+    return f"Saved the grocer's sheet to {path}, and what is on order to {coming}. {_SIMULATED}"
+
+
+def _copy(samples: dict[Path, Path]) -> None:
+    for path, sample in samples.items():
+        with naming(path):
+            if path.exists() and path.read_bytes() != sample.read_bytes():
+                raise InputError(f"{path} exists, and is not the sample. Choose another name, or remove it.")
+    for path, sample in samples.items():
+        write_atomically(path, sample.read_bytes())
 
 
 def run_demo(
@@ -50,7 +79,8 @@ def run_demo(
     schedule(runs, seed, jobs)  # refuses bad ones before anything is shown
     bakery = backtest_file(_BAKERY, _OPTIONS)
     opening = [_sheet(), _orders()]
-    first = _first_part(bakery.account, opening)
+    grocer = _grocer()
+    first = _first_part(bakery.account, opening, grocer)
     if show_bakery:
         show_bakery(first)
     demand = np.genfromtxt(_DATA / "yaz_demand.csv", delimiter=",", names=True)["steak"]
@@ -66,7 +96,7 @@ def run_demo(
         )
         sections = [
             *start.sections,
-            Section("A second example: how many steaks?", [story, *replayed.answer]),
+            Section("A third example: how many steaks?", [story, *replayed.answer]),
             *(each for each in replayed.sections if each.title == REGRET),
         ]
         assumptions = [*start.assumptions, *("Restaurant: " + each for each in replayed.assumptions)]
@@ -74,16 +104,16 @@ def run_demo(
 
     return restaurant._replace(
         account=continued(first._replace(answer=[], sections=[]) if show_bakery else first, restaurant.account),
-        illustrated=lambda: continued(_first_part(bakery.illustrated(), opening), restaurant.illustrated()),
+        illustrated=lambda: continued(_first_part(bakery.illustrated(), opening, grocer), restaurant.illustrated()),
     )
 
 
-def _first_part(saved: Account, opening: list[Section]) -> Account:
+def _first_part(saved: Account, opening: list[Section], grocer: Section) -> Account:
     verdict, scope, *_ = saved.answer
     return Account(
         "What should the bakery order?",
         [f"A bakery orders each evening for the next day. {verdict}", scope],
-        [*opening, *(each for each in saved.sections if each.title in (TOTALS, GAIN))],
+        [*opening, *(each for each in saved.sections if each.title in (TOTALS, GAIN)), grocer],
         ["Bakery: " + each for each in saved.assumptions],
         {"bakery": saved.document},
     )
@@ -113,3 +143,16 @@ def _orders() -> Section:
     ]
     table = TextTable(["store / product", "Order", "Demand, 9 days in 10", "Chance of selling out"], rows)
     return Section(f"The orders for {orders['date'][0]:%A, %Y-%m-%d}", table=table)
+
+
+def _grocer() -> Section:
+    plan = plan_file(_GROCER, _GROCERS_OPTIONS, _GROCERS_COMING)
+    story = (
+        "A grocer's bread lasts a day. Salad keeps three days and takes one to come. Milk keeps a week, takes two "
+        f"days, and comes on Tuesdays and Fridays. Coffee keeps, and comes on Thursdays, 12 or more. {_SIMULATED} "
+    ) + Message("To try it yourself, save it with sidebandit demo `sample='grocer.csv'` `shop='grocer'`.")
+    orders = plan.orders.to_dict("records")
+    rows = [[row["item"], f"{row['level']}", f"{row['order_by']:%A}", f"{row['date']:%A}"] for row in orders]
+    reasons = [f"{row['item'].capitalize()}: {row['reason']}." for row in orders]
+    table = TextTable(["item", "Order", "Order by", "Arrives"], rows)
+    return Section("A second example: stock that keeps", [story, *reasons], table)

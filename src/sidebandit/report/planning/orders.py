@@ -12,6 +12,9 @@ from sidebandit.words import counted
 
 MOST_SHOWN = 60
 _DIGITS = {"expected_demand": 2, "demand_low": 6, "demand_high": 6, "sell_out_chance": 3, "expected_waste": 2}
+_DIGITS |= dict.fromkeys(["on_shelf", "on_order", "arriving"], 6)
+_DIGITS |= dict.fromkeys(["stock", "stock_low", "stock_high"], 2)
+_DATE = "ddd d mmm yyyy"
 _LEGEND = [
     "level: how much to order.",
     "expected demand: what customers will want on average, pre-orders included.",
@@ -19,6 +22,34 @@ _LEGEND = [
     "sell out chance: the chance that the whole order is sold.",
     "expected waste: what will be left over on average.",
 ]
+_SHELF_LOOKS = {
+    "order_by": Look("order by", 17, _DATE, is_emphasised=True),
+    "lasts_until": Look("lasts until", 17, _DATE),
+    "on_shelf": Look("on shelf", 10, "General"),
+    "on_order": Look("on order", 10, "General"),
+}
+_SHELF_LEGEND = [
+    "date: the morning on which the order arrives.",
+    "level: how much to order.",
+    "order by: the evening on which to place it.",
+    "lasts until: the last day that it has to cover.",
+    "on shelf: what you have on the morning after the last sales, without what has expired.",
+    "on order: what is already ordered, and arrives before it.",
+    "expected demand: what customers will want on average over the days that it covers, pre-orders included.",
+    "demand low, demand high: the range in which that demand lies 9 times in 10.",
+    "sell out chance: the chance that the shelf is empty at closing on one of those days.",
+    "expected waste: how much of this order will expire on average.",
+]
+
+
+def has_shelf(plan: Plan) -> bool:
+    """Whether some of the stock keeps or is ordered ahead."""
+    return "order_by" in plan.orders.columns[1 + len(plan.by) :]
+
+
+def by_urgency(plan: Plan) -> pd.DataFrame:
+    """The orders, with those first that must be placed first."""
+    return plan.orders.sort_values("order_by", kind="stable") if has_shelf(plan) else plan.orders
 
 
 def rounded_orders(plan: Plan) -> pd.DataFrame:
@@ -27,14 +58,22 @@ def rounded_orders(plan: Plan) -> pd.DataFrame:
 
 def plain(plan: Plan) -> pd.DataFrame:
     """With dates as text."""
-    return rounded_orders(plan).assign(date=plan.orders["date"].to_numpy().astype("datetime64[D]").astype(str))
+    return _dates_as_text(rounded_orders(plan))
+
+
+def projected_stock(plan: Plan) -> list[dict[Any, Any]]:
+    stock = plan.stock if has_shelf(plan) else None
+    return [] if stock is None else _dates_as_text(stock.round(_DIGITS)).to_dict("records")
 
 
 def document(plan: Plan) -> dict[str, Any]:
-    return {"orders": plain(plan).to_dict("records"), "notes": plan.notes}
+    stock = {"stock": projected_stock(plan)} if has_shelf(plan) else {}
+    return {"orders": plain(plan).to_dict("records"), "notes": plan.notes, **stock}
 
 
 def headline(plan: Plan) -> str:
+    if has_shelf(plan):
+        return _when_to_order(plan.orders)
     orders = plan.orders
     first = _day(orders["date"].iloc[0])
     last = _day(orders["date"].iloc[-1])
@@ -49,7 +88,7 @@ def workbook(plan: Plan) -> list[Worksheet]:
     orders = rounded_orders(plan)
     amount = "General" if (orders[["level", "demand_low", "demand_high"]] % 1).any(axis=None) else "#,##0"
     looks = [
-        Look("date", 17, "ddd d mmm yyyy"),
+        Look("date", 17, _DATE),
         *(Look(name, min(40, max(len(name) + 5, orders[name].str.len().max() + 3))) for name in plan.by),
         Look("level", 10, amount, is_emphasised=True),
         Look("expected demand", 13, "#,##0.0"),
@@ -59,13 +98,20 @@ def workbook(plan: Plan) -> list[Worksheet]:
         Look("expected waste", 13, "#,##0.0"),
         Look("reason", 55),
     ]
-    notes = pd.DataFrame({"notes": [headline(plan), *plan.notes, *_LEGEND]})
+    if has_shelf(plan):  # on paper, the day to order by belongs beside the amount
+        place = 2 + len(plan.by)
+        looks[place:place] = _SHELF_LOOKS.values()
+        others = orders.columns.drop(list(_SHELF_LOOKS))
+        orders = orders[[*others[:place], *_SHELF_LOOKS, *others[place:]]]
+    notes = pd.DataFrame({"notes": [headline(plan), *plan.notes, *(_SHELF_LEGEND if has_shelf(plan) else _LEGEND)]})
     return [Worksheet("Orders", orders, looks), Worksheet("Notes", notes, [Look("notes", 110)])]
 
 
 def first_tables(plan: Plan) -> list[TextTable]:
     """A table per day; for a single series, one table of its days."""
     shown = _worth_showing(plan).head(MOST_SHOWN)
+    if has_shelf(plan):
+        return _tables_by_evening(shown, plan.by)
     header = ["Order", "Demand", "Sell-out", "Waste", "Why"]
     if not plan.by:
         rows = [[_short_day(each["date"]), *_cells(each)] for each in shown.to_dict("records")]
@@ -81,6 +127,8 @@ def first_tables(plan: Plan) -> list[TextTable]:
 
 def footnote(plan: Plan, is_saved: bool) -> str:
     legend = "Demand is the expected one, with the range that holds on 9 days in 10."
+    if has_shelf(plan):
+        legend = "Demand is that expected over the days that the order covers, with the range that holds 9 times in 10."
     if len(plan.orders) <= MOST_SHOWN:
         return legend
     rest = "The saved sheet has all." if is_saved else Message("For all, set `output='orders.xlsx'` or `json`.")
@@ -92,8 +140,48 @@ def footnote(plan: Plan, is_saved: bool) -> str:
 
 def _worth_showing(plan: Plan) -> pd.DataFrame:
     """Where not all fit, orders of 0 make room for the others."""
-    is_ordered = plan.orders["level"] > 0
-    return plan.orders[is_ordered] if len(plan.orders) > MOST_SHOWN and is_ordered.any() else plan.orders
+    orders = by_urgency(plan)
+    is_ordered = orders["level"] > 0
+    return orders[is_ordered] if len(orders) > MOST_SHOWN and is_ordered.any() else orders
+
+
+def _dates_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    dated = table.select_dtypes("datetime").columns
+    return table.assign(**{name: table[name].to_numpy().astype("datetime64[D]").astype(str) for name in dated})
+
+
+def _when_to_order(orders: pd.DataFrame) -> str:
+    due = orders[orders["level"] > 0]
+    if due.empty:
+        return f"Nothing needs ordering for the deliveries up to {_day(orders['date'].max())}."
+    evening = due["order_by"].min()
+    first = due[due["order_by"] == evening]
+    total = _amount(first["level"].sum())
+    if len(orders) == 1:
+        return f"Order {total} by {_day(evening)}, to arrive on {_day(first['date'].iloc[0])}."
+    later = f", and {len(due) - len(first):,} later" if len(due) > len(first) else ""
+    return f"{counted(len(first), 'order')} to place by {_day(evening)}, of {total} in all{later}."
+
+
+def _tables_by_evening(orders: pd.DataFrame, by: list[str]) -> list[TextTable]:
+    """The reasons are long, so the other figures make room for them."""
+
+    def row(name: str, order: dict[Any, Any]) -> list[str]:
+        level, demand, *_ = _cells(order)
+        why = order["reason"].removeprefix(f"{order['date'].day_name()}; ")
+        return [name, level, _short_day(order["date"]), demand, why]
+
+    header = ["Order", "Arrives", "Demand", "Why"]
+    if not by:
+        rows = [row(_short_day(each["order_by"]), each) for each in orders.to_dict("records")]
+        return [TextTable(["Order by", *header], rows)]
+    return [
+        TextTable(
+            [f"By {_short_day(evening)}", *header],
+            [row(" / ".join(each[name] for name in by), each) for each in part.to_dict("records")],
+        )
+        for evening, part in orders.groupby("order_by")
+    ]
 
 
 def _cells(order: dict[Any, Any]) -> list[str]:

@@ -28,7 +28,7 @@ _MEDIA_TYPES = {
 class _Files(BaseModel, extra="forbid", allow_inf_nan=False, str_max_length=1000):
     file: UploadFile = Field(description="A CSV, TSV, Excel or Parquet file of sales, with dates.")
     future: UploadFile | None = Field(
-        None, description="A table of the coming days' features, closures and pre-orders."
+        None, description="A table of the coming days' deliveries, features, closures and pre-orders."
     )
     format: Literal["json", "csv", "xlsx"] = Field("json", description="Of the reply.")
 
@@ -62,7 +62,7 @@ else:
 class Order(BaseModel, extra="allow"):
     """It also has each column of `by`, as text."""
 
-    date: str
+    date: str = Field(description="The day on which it arrives.")
     level: float = Field(description="How much to order.")
     expected_demand: float
     demand_low: float = Field(description="With `demand_high`, the range that holds on 9 days in 10.")
@@ -70,11 +70,28 @@ class Order(BaseModel, extra="allow"):
     sell_out_chance: float
     expected_waste: float
     reason: str
+    order_by: str | None = Field(
+        None, description="The evening on which to order. It and the next three come with `stock`."
+    )
+    on_shelf: float | None = Field(None, description="On the morning after the last sales, without what has expired.")
+    on_order: float | None = Field(None, description="Already ordered, and arriving before `date`.")
+    lasts_until: str | None = Field(None, description="The demand and the sell-out chance are from `date` to this day.")
+
+
+class ProjectedStock(BaseModel, extra="allow"):
+    """One series on one coming day. It also has each column of `by`, as text."""
+
+    date: str
+    arriving: float = Field(description="That morning, the planned orders included.")
+    stock: float = Field(description="Expected at closing, before anything expires.")
+    stock_low: float = Field(description="With `stock_high`, the range that holds 9 times in 10.")
+    stock_high: float
 
 
 class OrderSheet(BaseModel):
     orders: list[Order]
     notes: list[str]
+    stock: list[ProjectedStock] = Field([], description="Only where stock keeps or is ordered ahead.")
 
 
 @router.post(

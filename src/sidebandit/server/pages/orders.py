@@ -5,10 +5,11 @@ Each POST replies with lines of JSON: `progress` as the work goes on, then `resu
 
 import asyncio
 import json
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from importlib.resources import files
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -18,7 +19,7 @@ from pydantic import ValidationError
 from sidebandit.errors import InputError, StorageError, shown
 from sidebandit.live.storage.remembered import recall, remember
 from sidebandit.messages import mention, mentions, spelled
-from sidebandit.planning.engine import PlanningEngine
+from sidebandit.planning.engine import Plan, PlanningEngine
 from sidebandit.planning.options import OPTIONS, Kind, PlanOptions
 from sidebandit.report.page import fragment
 from sidebandit.report.planning import orders
@@ -51,8 +52,8 @@ def page(request: Request) -> Response:
 
 
 @router.get("/orders/sample.csv")
-def sample() -> Response:
-    return Response((files("sidebandit") / "data/bakery.csv").read_bytes(), media_type="text/csv")
+def sample(name: Literal["bakery", "grocer", "grocer_coming"] = "bakery") -> Response:
+    return Response((files("sidebandit") / f"data/{name}.csv").read_bytes(), media_type="text/csv")
 
 
 @router.post("/orders/preview")
@@ -108,9 +109,9 @@ def refusal(message: str) -> dict[str, Any]:
 
 
 def _to_remember(form: PlanForm, options: PlanOptions) -> dict[str, Any]:
-    """A date holds for one day only. An amount is kept as it was written."""
+    """A date holds for one day only. An amount or a term is kept as it was written."""
     return {
-        name: getattr(form if option.kind is Kind.AMOUNT else options, name)
+        name: getattr(form if option.kind in (Kind.AMOUNT, Kind.TERM) else options, name)
         for name, option in OPTIONS.items()
         if option.kind is not Kind.DATE
     }
@@ -170,18 +171,30 @@ def orders_json(sales: Upload, options: PlanOptions, future: Upload | None, prog
     notes = spelled(plan.notes, ORDERS_PAGE)
     if len(plan.orders) > MOST_ORDERS:
         notes.append(f"This page shows the first {MOST_ORDERS:,} orders. The download has all.")
-    table = orders.plain(plan._replace(orders=plan.orders.head(MOST_ORDERS)))
+    table = orders.plain(plan._replace(orders=orders.by_urgency(plan).head(MOST_ORDERS)))
     series_numbers = {key: number for number, key in enumerate(engine.setup.series.keys)}
+    projections = _projections(plan)
+    places = {key: place for place, key in enumerate(projections)}
     rows = table.drop(columns=plan.by).to_dict("records")
     for row, labels in zip(rows, table[plan.by].to_numpy().tolist(), strict=True):
         row.update(labels=labels, series=series_numbers.get(tuple(labels)))  # a new product has no history
+        row["projection"] = places.get(tuple(labels))
     sheet = {"headline": orders.headline(plan), "notes": notes, "by": plan.by, "orders": rows}
-    return json.dumps(sheet | {"history": _recent_sales(engine)}, allow_nan=False)
+    return json.dumps(sheet | {"history": _recent_sales(engine), "stock": [*projections.values()]}, allow_nan=False)
 
 
 def backtest_json(sales: Upload, options: PlanOptions, progress: Progress) -> str:
     account = spelled(backtest_file(sales, options, progress=progress).account, ORDERS_PAGE)
     return json.dumps({"verdict": account.answer, "details": fragment(account._replace(answer=[]))})
+
+
+def _projections(plan: Plan) -> dict[tuple[str, ...], list[dict[Any, Any]]]:
+    """By series, the coming days' stock. Only those that keep or are ordered ahead have any."""
+    by = plan.by
+    found = defaultdict(list)
+    for day in orders.projected_stock(plan):
+        found[tuple(day.pop(name) for name in by)].append(day)
+    return found
 
 
 def _recent_sales(engine: PlanningEngine) -> dict[str, Any]:

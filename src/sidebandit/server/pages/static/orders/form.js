@@ -2,8 +2,9 @@
 
 import { readNumbers } from "../numbers.js";
 import { Refusal, explained } from "../service.js";
+import { clearDeliveries, deliveriesFile, offerDeliveries } from "./deliveries.js";
 import { exclusions, fillExclusions } from "./exclusions.js";
-import { amount, byId, element } from "./parts.js";
+import { amount, byId, element, quoted } from "./parts.js";
 
 export const form = byId("form");
 export const TO_OPEN = ["sheet", "encoding", "delimiter"];
@@ -25,6 +26,8 @@ export function showFile(name, rows) {
 }
 
 const ROLES = "[data-columns]:not(#date_column), #column-choices :checked";
+const TERMS = "[data-kind=term]";
+const TERM_WORDS = { shelf_life: ["keeps"], picking: ["oldest", "freshest"] };
 const chosen = (selector) => controls(selector).filter((each) => !each.disabled && each.value).map((each) => each.value);
 let proposed = []; // the columns that had a role when the form was filled
 
@@ -41,6 +44,7 @@ export function fill({ columns, number_columns, values, is_wide, options }) {
     select.replaceChildren(new Option("None", ""), ...columns.map((title) => new Option(title, title)));
   }
   byId("number-columns").replaceChildren(...number_columns.map((title) => new Option(title, title)));
+  for (const { name, list } of controls(TERMS)) list.replaceChildren(...[...(TERM_WORDS[name] ?? []), ...columns].map((each) => new Option(each, each)));
   const isSplit = options.column.length > 1;
   offerBoxes("column", number_columns, isSplit ? options.column : []);
   for (const { id } of controls("fieldset[data-kind=columns]")) offerBoxes(id, columns, options[id]);
@@ -51,6 +55,8 @@ export function fill({ columns, number_columns, values, is_wide, options }) {
   byId("is-split").checked = isSplit;
   byId("is-wide").hidden = !is_wide;
   byId("omissions").open = Boolean(options.ignore?.length || exclusions().length);
+  byId("shelf").open = chosen("#shelf [name]").length > 0;
+  clearDeliveries(values);
   offerWhatApplies();
   proposed = chosen(ROLES);
 }
@@ -64,12 +70,14 @@ export function offerWhatApplies() {
   byId("column").disabled = byId("sell-outs").hidden = isWide || isSplit;
   byId("column-choices").hidden = !isSplit;
   for (const each of controls("#column-choices input")) each.disabled = !isSplit;
-  for (const each of controls("#sell-outs select")) each.disabled = isWide || isSplit;
-  hideUsed("features", chosen(`${ROLES}, #date_column`));
+  for (const each of controls("#sell-outs select, #delivered")) each.disabled = isWide || isSplit;
+  hideUsed("features", chosen(`${ROLES}, ${TERMS}, #date_column`));
   hideUsed("ignore", used());
+  byId("deliveries").hidden = Number(byId("lead_time").value) === 0 || !byId("no-future").hidden;
+  offerDeliveries(chosen("[name=by]"));
 }
 
-const used = () => chosen(`${ROLES}, #date_column, #features :checked, #price, #cost, #salvage`);
+const used = () => chosen(`${ROLES}, ${TERMS}, #date_column, #features :checked, #price, #cost, #salvage`);
 
 function hideUsed(name, titles) {
   const boxes = controls(`[name=${name}]`);
@@ -86,7 +94,6 @@ function ignore(title) {
   form.requestSubmit();
 }
 
-const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
 const kindOf = (name) => form.querySelector(`[name=${name}]`).closest("[data-kind]").dataset.kind;
 const NUMBERS = { amount: "number-or-name", count: "count", number: "number", share: "share" };
 
@@ -106,18 +113,22 @@ export async function filledIn(files, names) {
   const body = new FormData();
   for (const { field, text, kind } of typed) body.append(field, kind === "columns" ? quoted(text) : text);
   if (!names) {
-    const unfinished = controls("[type=date]").find((each) => each.validity.badInput);
+    const unfinished = controls("[type=date][name]").find((each) => each.validity.badInput);
     if (unfinished) throw new Refusal("Finish the date, or clear it.", unfinished.name);
     for (const [title, value] of exclusions()) body.append("exclude", `${quoted(title)}=${quoted(value)}`);
     // Or the reader would guess again what the user has just taken away.
     for (const title of proposed) if (!used().includes(title)) body.append("ignore", quoted(title));
+    files = { ...files, future: files.future ?? (await deliveriesFile()) };
   }
   for (const [name, file] of Object.entries(files)) if (file) body.append(name, file);
   return body;
 }
 
-export function clearDates() {
+/** What holds for one evening only. */
+export function clearDates({ values }) {
   for (const each of controls("[type=date]")) each.value = "";
+  clearDeliveries(values);
+  offerWhatApplies();
 }
 
 export function clearErrors() {
@@ -131,8 +142,9 @@ function reveal(control) {
 
 export function showError(error) {
   if (error.name === "AbortError") return;
-  const place = error instanceof Refusal && byId(`${error.field}-error`);
-  const field = place && !place.closest("[hidden]") ? error.field : "form";
+  const named = error.field === "future" && !byId("deliveries").hidden ? "deliveries" : error.field;
+  const place = error instanceof Refusal && byId(`${named}-error`);
+  const field = place && !place.closest("[hidden]") ? named : "form";
   const message = byId(`${field}-error`);
   const control = field === "form" ? message : byId(field);
   message.textContent = explained(error);

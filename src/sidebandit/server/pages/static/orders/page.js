@@ -31,6 +31,7 @@ async function keep(file, field) {
 
 async function take(file, defaults) {
   await keep(file, "file");
+  byId("simulated").hidden = true;
   await preview([], defaults);
 }
 
@@ -56,7 +57,7 @@ async function preview(fields, defaults = {}) {
     await setFuture(null);
   }
   for (const name of TO_OPEN) byId(name).value = seen.options[name] ?? "";
-  if (seen.row_count !== held.row_count) clearDates(); // they were for another day
+  if (seen.row_count !== held.row_count) clearDates(seen); // they were for another day
   held = seen;
   showFile(files.file.name, seen.row_count);
   showFirstRows(seen);
@@ -67,7 +68,7 @@ async function preview(fields, defaults = {}) {
 }
 
 function inWords(options) {
-  const names = { price: "price", cost: "cost", salvage: "leftover", service_level: "service level", sheet: "sheet" };
+  const names = { price: "price", cost: "cost", salvage: "leftover", service_level: "service level", lead_time: "lead time", shelf_life: "shelf life", sheet: "sheet" };
   const given = Object.keys(names).filter((name) => options[name]);
   const written = (value) => (held.columns.includes(value) ? "from the file" : value);
   return given.map((name) => `${names[name]} ${written(options[name])}`).join(", ");
@@ -91,6 +92,7 @@ async function setFuture(file) {
   byId("no-future").hidden = !file;
   byId("stale").hidden = false;
   if (file) byId("coming").open = true;
+  offerWhatApplies();
 }
 
 async function plan() {
@@ -171,9 +173,12 @@ on(byId("use-others"), "click", () => {
   isDraft = false;
   byId("price").focus();
 });
-on(byId("sample"), "click", async () => {
-  const reply = await request("orders/sample.csv");
-  await take(new File([await reply.blob()], "bakery.csv"), { price: "1", cost: "0.4" });
+const sample = async (name) => new File([await (await request(`orders/sample.csv?name=${name}`)).blob()], `${name}.csv`);
+on(byId("sample"), "click", async () => take(await sample("bakery"), { price: "1", cost: "0.4" }));
+on(byId("grocer"), "click", async () => {
+  await take(await sample("grocer"));
+  await setFuture(await sample("grocer_coming"));
+  byId("simulated").hidden = false;
 });
 on(form, "input", () => {
   byId("stale").hidden = false;

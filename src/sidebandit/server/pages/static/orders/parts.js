@@ -12,6 +12,8 @@ export function element(tag, properties = {}, ...children) {
 }
 
 export const amount = (value, digits = 6) => value.toLocaleString("en", { maximumFractionDigits: digits });
+export const roughly = (value) => amount(value, value < 9.95 ? 1 : 0);
+export const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
 export const dayName = (date, parts = { weekday: "short", day: "numeric", month: "short" }) =>
   new Date(date).toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" });
 

@@ -1,7 +1,8 @@
 // The order sheet: its filters, and one page of it at a time.
 
 import { chart } from "./chart.js";
-import { amount, byId, dayName, element } from "./parts.js";
+import { amount, byId, dayName, element, roughly } from "./parts.js";
+import { stockChart } from "./stock.js";
 
 const PAGE = 50;
 const MOST_CHOICES = 200; // beyond that, typing is quicker than a list
@@ -9,11 +10,12 @@ let sheet, filters, matching, start, hasDays;
 
 export function showSheet(planned) {
   sheet = planned;
-  hasDays = sheet.orders[0].date !== sheet.orders.at(-1).date;
+  hasDays = sheet.orders[0].date !== sheet.orders.at(-1).date && !sheet.orders[0].order_by;
   byId("headline").textContent = sheet.headline;
   byId("notes").replaceChildren(...sheet.notes.map((note) => element("li", {}, note)));
   filters = sheet.by.map((title, place) => filter(title, (order) => order.labels[place] || "(no name)"));
-  if (sheet.by.length) filters.push(filter("day", (order) => order.date, dayName));
+  if (sheet.orders[0].order_by) filters.push(filter("due day", (order) => order.order_by, dayName));
+  else if (sheet.by.length) filters.push(filter("day", (order) => order.date, dayName));
   filters = filters.filter(Boolean);
   byId("filters").replaceChildren(...filters.map(({ field }) => field));
   applyFilters();
@@ -61,7 +63,7 @@ function cells(tag, contents) {
   return element("tr", {}, ...contents.map((content, place) => element(tag, { className: classes[place] }, content)));
 }
 
-const roughly = (value) => amount(value, value < 9.95 ? 1 : 0);
+const unbroken = (date) => element("span", { className: "day" }, dayName(date));
 const percent = (share) => `${Math.round(100 * share)}%`;
 
 function row(order) {
@@ -70,7 +72,9 @@ function row(order) {
   const button = element("button", { type: "button", ariaExpanded: "false" }, name);
   const demand = `${roughly(order.expected_demand)} (${amount(order.demand_low)}–${amount(order.demand_high)})`;
   const figures = [amount(order.level), demand, percent(order.sell_out_chance), roughly(order.expected_waste)];
-  const made = cells("td", [button, ...figures, element("div", {}, order.reason)]);
+  const why = element("div", {}, order.reason);
+  if (order.order_by) why.prepend(element("strong", {}, "Order by ", unbroken(order.order_by), ", for ", unbroken(order.date)));
+  const made = cells("td", [button, ...figures, why]);
   button.addEventListener("click", () => {
     const isOpen = button.ariaExpanded === "true";
     button.ariaExpanded = String(!isOpen);
@@ -80,13 +84,21 @@ function row(order) {
   return made;
 }
 
+function inWords(order, hasShelf) {
+  const demand = `about ${roughly(order.expected_demand)}, and ${amount(order.demand_low)} to ${amount(order.demand_high)}`;
+  const chance = `the chance to sell out is ${percent(order.sell_out_chance)}`;
+  const waste = roughly(order.expected_waste);
+  if (!hasShelf) return `Demand is ${demand} on 9 days in 10. With ${amount(order.level)}, ${chance}, and about ${waste} will be left over.`;
+  const span = order.lasts_until > order.date ? `from ${dayName(order.date)} to ${dayName(order.lasts_until)}` : `for ${dayName(order.date)}`;
+  return `Demand ${span} is ${demand} in 9 cases of 10. With an order of ${amount(order.level)}, ${chance}, and about ${waste} of it will expire.`;
+}
+
 function detail(order) {
-  const words =
-    `Demand is about ${roughly(order.expected_demand)}, and ${amount(order.demand_low)} to ` +
-    `${amount(order.demand_high)} on 9 days in 10. With ${amount(order.level)}, the chance to sell out is ` +
-    `${percent(order.sell_out_chance)}, and about ${roughly(order.expected_waste)} will be left over.`;
-  const picture = chart(order, sheet.history, byId("orders").clientWidth - 24);
-  return element("tr", { className: "detail", order }, element("td", { colSpan: 6, className: "text" }, element("p", {}, words), picture));
+  const width = byId("orders").clientWidth - 24;
+  const days = sheet.stock[order.projection];
+  const parts = [element("p", {}, inWords(order, Boolean(days))), chart(order, sheet.history, width, !days)];
+  if (days) parts.splice(1, 0, stockChart(order, days, width));
+  return element("tr", { className: "detail", order }, element("td", { colSpan: 6, className: "text" }, ...parts));
 }
 
 // A chart is drawn for its width, which changes when a phone is turned.
