@@ -88,7 +88,7 @@ def _by_weekday(today: date, years: Months, months: Months) -> Iterator[Annivers
 
 
 def _by_easter(day: int, years: Months) -> Iterator[Anniversary]:
-    after = _after_easter(day)
+    after = after_easter(day)
     if after in _AROUND_EASTER:
         name = _FEASTS.get(after, f"the day {abs(after)} days {'before' if after < 0 else 'after'} Easter")
         days = tuple(_easter(year) + after for year, _ in years)
@@ -108,7 +108,7 @@ def _days(months: Months, number_in: Callable[[int, int], int]) -> tuple[int, ..
 
 @lru_cache(4096)
 def _is_feast(day: int) -> bool:
-    return (_date(day).month, _date(day).day) in _FIXED_FEASTS or _after_easter(day) in _FEASTS
+    return (_date(day).month, _date(day).day) in _FIXED_FEASTS or after_easter(day) in _FEASTS
 
 
 def _is_movable(day: int) -> bool:
@@ -117,7 +117,7 @@ def _is_movable(day: int) -> bool:
     return when.weekday() >= calendar.SATURDAY or (when.month == 11 and when.day > 20)
 
 
-def _after_easter(day: int) -> int:
+def after_easter(day: int) -> int:
     return day - _easter(_date(day).year)
 
 

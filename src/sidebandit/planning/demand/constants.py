@@ -1,6 +1,6 @@
 """The numbers of the demand model that were chosen on data, each with its reason.
 
-Variances are of the logarithm of demand. A day is the unit of time, in a weekly sheet too.
+Variances are of the logarithm of demand. A day is the unit of time, or a week in a weekly sheet.
 `benchmarks/planner_constants.py` halves and doubles each.
 """
 
@@ -44,6 +44,7 @@ RUN_ALARM = 7.0  # a run of sell-outs with a chance of 1 in 1,000
 JUMP_VARIANCE = 0.18  # added to a level that has jumped
 DIP_END = 0.3  # the daily chance that a fresh fall is over, as after a long weekend
 OUTLIER = 3.0  # standard deviations
+LAUNCH = 28  # days without a first sale, after which a product is taken not to be on sale yet
 
 # What series learn from each other.
 RIDGE = 7.0  # the weight of "nothing", in days
@@ -62,3 +63,11 @@ HIDDEN_SHARE = 0.9  # of the recent days
 SEARCH_STEP = 0.3  # demand is taken to be this share above the stock
 LONGEST_STEP = 0.55  # of an order, even at a high margin: a longer one would show little more
 SEARCH_VARIANCE = 0.04  # so that the 90% range runs from the stock to nearly twice that
+
+# A weekly sheet.
+WEEKLY_DRIFT = 5.0  # a week's drift of the level, in days' worth
+RARE = 2.0  # units a week, at which a level drifts twice as fast: a slow seller's comes and goes
+WEEKLY_SLACK = 4.0  # squared standard deviations. A week's total has fewer odd values than a day's, so more count fully
+SHARED_YEAR = 0.8  # of the year of all series is expected again, until two years can be compared
+OWN_YEAR = 0.3  # and of what a shop's, a product's or a series' year adds to that
+YEAR_POOLING = 30.0  # units sold just as expected, which are added to those of each time of year

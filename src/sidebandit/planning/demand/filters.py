@@ -65,13 +65,14 @@ class Filters(PerSeries):
         self.covariance[..., chosen] = covariance[..., None]
         self.state[..., chosen] = state[:, None] * (prior > 0)[..., None]
 
-    def advance(self, days: int, unread: int, noise: Floats) -> None:
+    def advance(self, days: float, unread: float, noise: Floats, pace: Floats | float = 1.0) -> None:
         """θ ← F θ and P ← F P F + Q, where F only fades the shock.
 
         Args:
-            days: How far to go.
+            days: How far to go. A weekly sheet's weeks count as days.
             unread: The days that have gone by already since the last reading.
             noise: A day's variance of log demand.
+            pace: How many times as fast as usual the level drifts.
         """
         fading = shock_kept()
         kept = fading**days
@@ -85,8 +86,8 @@ class Filters(PerSeries):
         powers = np.array([[1], [1], [constants.REVERSION**0.5], [constants.REVERSION]], SINGLE)
         steps = SINGLE(unread + days) ** powers - SINGLE(unread) ** powers
         steps *= np.array([[0], [constants.SLOW_DRIFT], [1], [constants.FAST_DRIFT]], SINGLE)
-        for term in (LEVEL, STRENGTH):
-            self.variance(term)[:] += constants.LEVEL_DRIFT * steps
+        self.variance(LEVEL)[:] += constants.LEVEL_DRIFT * steps * pace
+        self.variance(STRENGTH)[:] += constants.LEVEL_DRIFT * steps
         for term in range(WEEK.start, WEEK.stop):
             self.variance(term)[:] += constants.WEEKDAY_DRIFT * steps
 

@@ -1,5 +1,6 @@
 """The model's day: move on to it, predict it, and learn from it."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,11 @@ from sidebandit.planning.demand.panel import SINGLE, Archive, Panel, PerSeries
 from sidebandit.planning.demand.pooling import Pooling
 from sidebandit.planning.demand.recurring import Recurrence, lags_on, recurrence_on
 from sidebandit.planning.demand.search import DemandSearch
+from sidebandit.planning.demand.year import Year
 from sidebandit.tables.dates import weekday_of
 
 SETTLED = 4  # readings, before which a series' errors teach the others nothing
+_NEVER = np.iinfo(np.int32).min
 _PATTERNED = 14  # readings, before which its weekdays are too little known to tell an odd day
 _RETIRED = 42  # open days without a reading, after which a series is set aside
 # By filter, and for their average. Poisson's noise has no heavy tails, so the still filter discounts only slips.
@@ -59,7 +62,7 @@ class DemandModel:
 
     def __init__(self, groupings: int) -> None:
         self.panel = Panel(np.zeros(0, np.int64), np.zeros((groupings, 0), np.int64), 1)
-        self.day = np.iinfo(np.int32).min
+        self.day = _NEVER
         self.counts = ReadingCounts()
         self.filters = Filters()
         self.averaging = Averaging()
@@ -68,12 +71,23 @@ class DemandModel:
         self.shape = Shape()
         self.pooling = Pooling()
         self.history = Decomposition()
+        self.year = Year()
         self.search = DemandSearch()
         self.jumps = Jumps()
         self.dips = Dips()
         self.repeats = Repeats()
         self._last_learnt = self.day
         self._retired = Archive()  # by series, its last state
+        self._rhythm = 0  # the greatest common divisor of the days between readings
+
+    @property
+    def is_weekly(self) -> bool:
+        return self._rhythm > 0 and self._rhythm % 7 == 0
+
+    @property
+    def period(self) -> int:
+        """The days that a row stands for."""
+        return 7 if self.is_weekly else 1
 
     def admit(self, wanted: Mask, groups: Integers) -> None:
         """Make room for the wanted series, and set aside those long unread. `groups` has a row for each grouping."""
@@ -121,7 +135,7 @@ class DemandModel:
         hidden = self.search.hidden(weekday_of(day), average.mean, np.exp(effects.of_the_day))
         mean, variance = hidden.moments(average.mean * factor, average.variance * factor**1.5)
         forecast = DemandForecast(mean, variance, self.shape.cumulative)
-        return Outlook(forecast, values, x, prediction, selected, average, effects, signals, hidden)
+        return Outlook(forecast, values, x, prediction, selected, average, effects, signals, hidden, self.period)
 
     def learn(self, outlook: Outlook, readings: Readings) -> Errors:
         """Take in the day that was last predicted. Returns the errors of its forecast."""
@@ -129,7 +143,9 @@ class DemandModel:
         is_hidden = outlook.hidden.is_hidden
         self.search.learn(weekday, readings, np.exp(outlook.effects.of_the_day))
         is_first = (readings.is_read & (self.counts.readings == 0)) | self.first_was_slip(outlook, readings)
-        is_usual = readings.is_read & ~is_first & ~(is_hidden & readings.is_censored)
+        is_waiting = self._is_waiting()
+        is_first |= is_waiting & (readings.sold > 0)
+        is_usual = readings.is_read & ~is_first & ~is_waiting & ~(is_hidden & readings.is_censored)
         is_settled = is_usual & (self.counts.readings >= SETTLED)
         if is_hidden.any():  # the first demand that is seen may move the level all the way
             self._widen_level(outlook.prediction, (is_hidden & is_usual) * SINGLE(constants.SEARCH_VARIANCE))
@@ -148,6 +164,7 @@ class DemandModel:
         self._follow_jumps(errors, is_usual)
         self._follow_repeats(outlook, errors, is_usual)
         self.counts.learn(self.day, readings)
+        self._learn_year(outlook.effects, readings, errors)
         self._last_learnt = self.day
         return errors
 
@@ -156,16 +173,27 @@ class DemandModel:
         is_second = readings.is_read & ~readings.is_censored & (self.counts.readings == 1)
         return np.asarray(is_second & (readings.sold > 0) & (16 * (readings.sold + 1) < outlook.average.mean))
 
+    def _is_waiting(self) -> Mask:
+        """For its launch. Its zeros then say nothing of its noise, and its first sale sets its level."""
+        return np.asarray((self.counts.most == 0) & (self.counts.readings * self.period >= constants.LAUNCH))
+
     def _advance(self, day: int, values: Values) -> None:
-        days = day - self.day
-        if days > 0 and self.counts.readings.any():
+        periods = (day - self.day) / self.period
+        if periods > 0 and self.counts.readings.any():
             usual = np.exp(self.filters.state[LEVEL, SLOW])
-            self.filters.advance(days, self.day - self._last_learnt, self.noise.dispersion(usual) / usual)
-        if days > 3 and self.counts.readings.any():  # a weekend's closure leaves the last errors fresh
-            self.pooling.fade(days - 3)
+            unread = (self.day - self._last_learnt) / self.period
+            self.filters.advance(periods, unread, self.noise.dispersion(usual) / usual, self._pace())
+        if periods > 3 and self.counts.readings.any():  # a weekend's closure leaves the last errors fresh
+            self.pooling.fade(periods - 3)
         self.day = max(day, self.day)
         for variance in self.features.new_terms(values):
             self.filters.add_term(variance)
+
+    def _pace(self) -> Floats | float:
+        """Of the level's drift, by filter and series."""
+        if not self.is_weekly:
+            return 1.0
+        return np.asarray(constants.WEEKLY_DRIFT * (1 + constants.RARE / (0.2 + np.exp(self.filters.state[LEVEL]))))
 
     def _start(self, weights: Floats, is_known: Mask) -> None:
         """A series that was never read starts from its groups, and one that comes back from its own past."""
@@ -191,7 +219,7 @@ class DemandModel:
 
     def _recurrence(self, day: int, terms: Floats) -> Recurrence:
         """A flagged day that fell short in earlier years may only have shown that its flag was overrated then."""
-        recurrence = recurrence_on(day, self.history, self.panel)
+        recurrence = self.year.on(day) if self.is_weekly else recurrence_on(day, self.history, self.panel)
         flags = [term for term, (_, kind) in enumerate(self.features.terms, FEATURES.start) if kind != "number"]
         if not flags:
             return recurrence
@@ -222,7 +250,7 @@ class DemandModel:
         shrinkage = self.pooling.shrinkage(self.panel, np.array([effects.weekday, of_the_year]), precisions)
         shrinkage *= 3 * average.of_states / average.variance / deviation
 
-        baseline, *lags = lags_on(day, self.history, self.panel)
+        baseline, *lags = lags_on(day, self.history, self.panel) * (not self.is_weekly)  # its year has these
         lags = np.array(lags) * SINGLE(np.abs(effects.recurrence.effect) < 0.1)
         lags[0] = (lags[0] + baseline) * average.weights[STILL]  # the moving filters follow a season by themselves
         is_ordinary = np.abs(effects.of_the_day) < constants.LARGE_EFFECT / 2
@@ -240,7 +268,9 @@ class DemandModel:
         """A series' first reading sets its level, unless it is a sell-out that leaves its groups' guess standing."""
         prediction = outlook.prediction
         average = outlook.average
-        ratio = (readings.sold + 0.3) / average.mean
+        # One unit after a long wait is as likely a very slow seller's luck as a launch.
+        ratio = (readings.sold + np.where(self._is_waiting(), self.period / 20 - 1, 0.3)).clip(0.05) / average.mean
+        ratio = ratio.astype(SINGLE)
         is_alone = not self.counts.readings.any()
         ratio = np.where(is_first & (is_alone | ~readings.is_censored | (ratio > 1)), ratio, 1)
         self.filters.state[LEVEL] += np.log(ratio)
@@ -268,7 +298,7 @@ class DemandModel:
             readings,
             np.concatenate([prediction.means, [average.mean]]),
             np.concatenate([dispersions, [average.variance / average.mean]]),
-            _SLACK,
+            _SLACK + constants.WEEKLY_SLACK * self.is_weekly,
         )
         of_filters = errors.of(slice(-1))
         self.averaging.learn(readings, prediction.means, dispersions, of_filters, average.weights, is_usual)
@@ -297,6 +327,14 @@ class DemandModel:
         is_patterned = readings.is_read & ((self.counts.readings >= _PATTERNED) | is_weekly)
         exposure = np.exp(effects.weekday + effects.features.sum(axis=0)) * is_patterned
         self.history.learn(self.day, self.panel, errors.demand, exposure)
+
+    def _learn_year(self, effects: Effects, readings: Readings, errors: Errors) -> None:
+        """The weeks before a series' first sale say nothing of its season."""
+        if self._last_learnt > _NEVER:
+            self._rhythm = math.gcd(self._rhythm, self.day - self._last_learnt)
+        if self._rhythm % 7 == 0:
+            exposure = np.exp(effects.features.sum(axis=0)) * (readings.is_read & (self.counts.most > 0))
+            self.filters.state[LEVEL] -= self.year.learn(self.day, self.panel, errors.demand, exposure)
 
     def _follow_jumps(self, errors: Errors, chosen: Mask) -> None:
         levels = self.filters.state[LEVEL]

@@ -51,6 +51,7 @@ class Outlook(NamedTuple):
     effects: Effects
     signals: Floats | None  # for the pooled regression; None on a day that needs neither orders nor a refit
     hidden: HiddenDemand
+    period: int  # the days that a row stands for
 
     @property
     def usual(self) -> Floats:

@@ -98,7 +98,7 @@ class Pooling:
         self._scores += np.array([[1], [rate]]) * (means - self._scores) * (counts > 0)
         self._weekday_scores[weekday] += rate * (means - self._weekday_scores[weekday]) * (counts > 0)
 
-    def fade(self, days: int) -> None:
+    def fade(self, days: float) -> None:
         """As if so many days had gone as predicted."""
         rate = constants.ERROR_RATE
         self.own.scores *= np.array([[0], [1 - rate], [1 - rate / 4]], SINGLE) ** days
