@@ -110,6 +110,7 @@ def as_till_lines():
         (milk(), pd.concat([COMING, COMING]).assign(delivered=15), {}),
         (pd.concat([milk(), COMING.assign(item="Milk")]), None, {}),
         (milk(), COMING.assign(ordered_on=day(19)).rename(columns={"date": "due"}), {}),
+        (pd.concat([milk(), milk(28)[21:].assign(sold=None, delivered=[0, 30, 0, 0, 0, 0, 0])]), None, {}),
         (milk(28), None, {"last_day": "2024-01-21"}),
         (as_till_lines(), COMING, {"lines": True}),
         (milk().assign(keeps=[None] * 20 + ["1 week"]), COMING, {"shelf_life": "keeps"}),
@@ -172,6 +173,13 @@ def test_which_deliveries_get_an_order():
     orders, notes = plan(milk(), pd.DataFrame({"date": [day(22), day(25)], "delivered": [30, 0]}))
     assert orders["date"].tolist() == [day(29)]
     assert "Already ordered, so no new order: 2024-01-26" in notes
+
+
+def test_nothing_on_order_leaves_tomorrows_bread_to_be_ordered():
+    sales = pd.concat([milk().assign(life=7, lead=2), steady(21, item=["Bread"])])
+    options = {"shelf_life": "life", "lead_time": "lead", "delivery_days": "daily"}
+    orders = plan(sales, pd.DataFrame({"date": [day(21)], "delivered": 0}), **options)[0]
+    assert orders[["date", "item"]].to_numpy().tolist() == [[day(21), "Bread"], [day(23), "Milk"]]
 
 
 def test_an_empty_shelf_does_not_drop_the_product():

@@ -143,11 +143,15 @@ class Activity:
                 is_missed = is_shop_open & (day - 7 <= self.last_in_shop) & (self.last_in_shop < past)
                 self._holidays_closed += is_missed & ~self.is_closed_on(weekday_of(past))
 
-    def unlisted_zeros(self, day: int, sold: Floats, is_till: bool, has_stock: bool) -> Mask:
-        """The series that have no row although their shop sold something, and were on sale all the same."""
+    def unlisted_zeros(self, day: int, sold: Floats, is_till: bool, has_stock: bool, is_on_shelf: Mask = _NONE) -> Mask:
+        """The series that have no row although their shop sold something, and were on sale all the same.
+
+        A slow seller that `is_on_shelf` from earlier days was, whatever else the sheet lists.
+        """
         is_missing = np.isnan(sold) & self.is_known & (self._idle < _FORGOTTEN)
         if is_missing.any():
-            is_missing &= ~self._is_special(weekday_of(day)) if is_till else self.has_unlisted_zeros() & (not has_stock)
+            is_on_sale = ~self._is_special(weekday_of(day)) if is_till else self.has_unlisted_zeros() & (not has_stock)
+            is_missing &= is_on_sale | (is_on_shelf & (self._total < SURE_SALE * self._open_days))
         if is_missing.any():
             is_missing &= self._series.in_a_shop_with(sold > 0)
         return np.asarray(is_missing)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from sidebandit.planning.demand.recurring import has_recurred
 from sidebandit.planning.ordering import resolutions, tally
 from sidebandit.planning.orders import COLUMNS, SHELF_COLUMNS, OrderSheet, paths_for, plan_for
 from sidebandit.planning.reader import SalesReader
-from sidebandit.planning.schedule import Calendar, on_order, open_rows, without_off_days
+from sidebandit.planning.schedule import Calendar, on_order, open_rows, without_off_days, without_open_zeros
 from sidebandit.planning.sheets import future
 from sidebandit.planning.sheets.business_days import parse_day
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
@@ -117,7 +118,8 @@ class PlanningEngine:
                 remedy = Message("To plan for a later day, give `start`.")
                 found.append(f"A year ago there were no sales {off_season}. " + remedy)
             state = self._tonight()
-            calendar = self._calendar(state, known, max(first, state.last_day + 1))
+            self._take_terms(state, known)
+            calendar = self._calendar(state, without_open_zeros(known, state), max(first, state.last_day + 1))
             rows, closures = open_rows(calendar, days)
             if not len(rows.days):
                 raise InputError(" ".join(["Nothing is left to order: no series is open and still sold.", *closures]))
@@ -338,7 +340,8 @@ class PlanningEngine:
     def _order_sheet(self, calendar: Calendar, rows: Rows) -> Plan:
         """By day, and then by name."""
         series = self.setup.series
-        by_name = sorted(range(len(series)), key=lambda number: list(map(natural_order, series.keys[number])))
+        order_of = cache(natural_order)
+        by_name = sorted(range(len(series)), key=lambda number: list(map(order_of, series.keys[number])))
         places = np.argsort(by_name)
         rows = rows.take(np.lexsort((places[rows.series], rows.days)))
         orders, stock = self._planned(calendar, rows)
@@ -349,8 +352,8 @@ class PlanningEngine:
 
     def _labelled(self, days: Integers, numbers: Integers) -> pd.DataFrame:
         series = self.setup.series
-        keys = [series.keys[number] for number in numbers.tolist()]
-        labels = {name: [key[place] for key in keys] for place, name in enumerate(series.by)}
+        keys = np.array(series.keys, object)[numbers]
+        labels = {name: keys[:, place].tolist() for place, name in enumerate(series.by)}
         return pd.DataFrame({"date": date_of(days).astype("datetime64[s]"), **labels})
 
     @contextmanager

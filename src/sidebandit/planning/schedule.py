@@ -62,7 +62,7 @@ class Calendar:
 
     def can_be_ordered(self, day: int) -> Mask:
         """Whether there is time for tonight's order to arrive."""
-        return day > self.last + self.state.period * self.state.terms.lead_time
+        return np.asarray(day > self.last + self.state.period * self.state.terms.lead_time)
 
     def is_marked_closed(self, day: int) -> bool:
         return bool((self._future_by_day.get(day, NO_ROWS).number("closed") == 1).any())
@@ -74,9 +74,9 @@ class Calendar:
     def _is_back(self, today: Rows) -> Mask:
         """Opening a whole shop does not bring back what it has dropped."""
         is_opened = today.number("open") == 1
-        if not is_opened.any():
-            return is_opened
-        return is_opened & ((today.number("named") == 1) | (self._activity.is_known & ~self._activity.is_dropped()))
+        if is_opened.any():
+            is_opened &= (today.number("named") == 1) | (self._activity.is_known & ~self._activity.is_dropped())
+        return np.asarray(is_opened)
 
     def _worked_out(self, day: int) -> Rows:
         today = self._known(day)
@@ -92,14 +92,31 @@ class Calendar:
 
 
 def on_order(ahead: Rows, state: PlannerState) -> Rows:
-    """Of the sales' rows after the last day, what was ordered by that evening. With hindsight, an empty cell is 0."""
+    """Of the sales' rows after the last day, what was ordered by that evening. With hindsight, an empty cell is 0.
+
+    A 0 beyond the lead time is no order, as a sheet's coming rows may be filled in advance.
+    """
     is_hindsight = ahead.number("hindsight") == 1
     is_settled = ahead.days <= state.last_day + state.period * state.terms.lead_time[ahead.series]
     delivered = np.where(is_hindsight, np.nan_to_num(ahead.number("delivered")), ahead.number("delivered"))
     numbers = {role: np.where(is_hindsight, np.nan, each) for role, each in ahead.numbers.items() if role in _STANDING}
     numbers |= {"delivered": delivered, "named": np.where(is_hindsight, np.nan, 1.0)}
     rows = Rows(ahead.days, ahead.series, numbers, {})
-    return rows.take((ahead.days > state.last_day) & ~np.isnan(delivered) & (is_settled | ~is_hindsight))
+    return rows.take(
+        (ahead.days > state.last_day) & ~np.isnan(delivered) & (is_settled | (~is_hindsight & (delivered > 0)))
+    )
+
+
+def without_open_zeros(future: Rows, state: PlannerState) -> Rows:
+    """A 0 within the longest lead time says that nothing is on order, and leaves a quicker series free to order."""
+    if "delivered" not in future.numbers:
+        return future
+    ahead = (future.days - state.last_day) / state.period
+    lead_time = state.terms.lead_time
+    is_open = (future.numbers["delivered"] == 0) & (lead_time[future.series] < ahead) & (ahead <= lead_time.max())
+    return future._replace(
+        numbers=future.numbers | {"delivered": np.where(is_open, np.nan, future.numbers["delivered"])}
+    )
 
 
 def without_off_days(asked: Rows, terms: Terms) -> Rows:

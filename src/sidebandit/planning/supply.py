@@ -19,6 +19,14 @@ _FREE_KEEPING = Message(
     "keeps for ever at no cost, so no order would be too large. Give `holding`, the cost of keeping a unit overnight, "
     "such as a thousandth of its cost; or a `service_level`; or the days of its `shelf_life`."
 )
+_AS_FUTURE = Message("Give it as `future`, a table with the date and a column 'delivered'")
+_TELL_OF_ORDERS = by_front(
+    _AS_FUTURE + ". If nothing is coming, write 0.",
+    python=_AS_FUTURE + "; or give the rows to plan that column. If nothing is coming, write 0.",
+    page=Message(
+        "List it under “Already ordered”, or tick “Nothing is on order”; a file of `future` needs a column 'delivered'."
+    ),
+)
 
 
 def check_terms(terms: GivenTerms, ordering: Ordering) -> None:
@@ -91,12 +99,9 @@ def check_on_order(calendar: Calendar, wanted: Mask, is_told: bool) -> list[str]
         is_settled = wanted & state.terms.keeps & ~calendar.can_be_ordered(day)
         is_silent = is_settled & calendar.can_arrive(day) & np.isnan(calendar.on(day).number("delivered"))
         if is_silent.any() and not is_told:
-            usual = Message("Give it as `future`: a table with the date and a column 'delivered'")
             raise InputError(
                 f"With the lead time, what arrives on {date_of(day)}{_for(state, is_silent)} is already settled, but "
-                "nothing says what is on order. "
-                + by_front(usual, python=usual + ", which the rows to plan may have too")
-                + ". If nothing is coming, write 0."
+                "nothing says what is on order. " + _TELL_OF_ORDERS
             )
         if is_silent.any():
             silent.append(f"{date_of(day)}{_for(state, is_silent)}")

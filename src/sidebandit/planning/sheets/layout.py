@@ -142,7 +142,7 @@ def _opened(source: Source, given: PlanOptions, prices: Mapping[str, str]) -> tu
         wide.title_the_corner(table)  # an untitled first column goes by the title that it gets here
         for title, option in named.items():
             if not table.has(title):
-                other = f" Or give a value. {form_of(option)}" if option in USUAL else ""
+                other = f" If that is no column, it is not understood. {form_of(option)}" if option in USUAL else ""
                 raise InputError(about(option, f"{error}{other}")) from None
     wide.title_the_corner(table)
     return table, given

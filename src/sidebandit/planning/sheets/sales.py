@@ -14,7 +14,7 @@ from sidebandit.planning.sheets import amounts, deliveries, ledger, till, typos
 from sidebandit.planning.sheets.business_days import BusinessDays, business_days
 from sidebandit.planning.sheets.layout import SalesTable
 from sidebandit.planning.sheets.omissions import zeros_among_blanks
-from sidebandit.planning.sheets.rows import Rows
+from sidebandit.planning.sheets.rows import Named, Rows
 from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.sheets.terms import from_first_rows, has_deliveries, may_keep, read_terms
 from sidebandit.tables import titles
@@ -286,7 +286,7 @@ def _note_carried_over(sheet: SalesTable, rows: Rows, series: Series) -> None:
     options = sheet.options
     if may_keep(options) and "shelf_life" not in sheet.terms:
         return
-    numbers = {role: rows.numbers[role] for role in ("sold", "stocked", "delivered") if role in rows.numbers}
+    numbers: Named = {role: rows.numbers[role] for role in ("sold", "stocked", "delivered") if role in rows.numbers}
     if options.stocked and titles.ARRIVED.fits(options.stocked):
         numbers["delivered"] = numbers.pop("stocked")
     title = None if "delivered" in numbers else guess_deliveries(sheet.table, sheet.unused)
@@ -295,7 +295,7 @@ def _note_carried_over(sheet: SalesTable, rows: Rows, series: Series) -> None:
         numbers["delivered"] = amounts[np.searchsorted(sheet.table.rows, rows.numbers["row"])]
     if len(numbers) == 1:
         return
-    keeping = rows.series[rows.numbers["shelf_life"] > 1] if "shelf_life" in rows.numbers else []
+    keeping = rows.series[rows.number("shelf_life") > 1]
     found = np.setdiff1d(ledger.carried_over(Rows(rows.days, rows.series, numbers, {})), keeping).tolist()
     if found:
         names = f" for {listing(map(series.name, found), 5)}" if series.by else ""

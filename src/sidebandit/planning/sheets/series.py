@@ -90,6 +90,9 @@ class Series:
 
     def matching(self, key: Key) -> Integers:
         """The series that have these labels, where an empty one stands for any."""
+        if all(key):
+            number = self._numbers.get(tuple(map(plain_label, key)))
+            return np.array([] if number is None else [number], np.int64)
         fits = np.ones(len(self), bool)
         for place, label in enumerate(key):
             if label:
