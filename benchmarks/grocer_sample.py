@@ -1,7 +1,7 @@
 """Write the sample grocer's sheet and coming deliveries: python benchmarks/grocer_sample.py
 
 The demand is real: that of four series of the sample bakery, under other names. All else is made up. The shelf is
-simulated, for a grocer who orders up to a little more than the same weekdays sold in the last four weeks.
+simulated, for a grocer who orders up to what the same weekdays sold in the last four weeks, plus a safety stock.
 """
 
 import math
@@ -13,6 +13,7 @@ import pandas as pd
 DATA = Path(__file__).parents[1] / "src/sidebandit/data"
 FIRST_DAY = "2018-11-05"  # the shelf runs for the months before it too, so that the sheet starts in mid-life
 MARGIN = 1.15
+SAFETY = 1.5  # standard deviations of a Poisson count, which matter for the slow sellers
 DAY = pd.Timedelta(days=1)
 
 
@@ -50,7 +51,7 @@ def order_for(item: Item, arrival: pd.Timestamp, today: pd.Timestamp, sold: dict
     for day in pd.date_range(today + DAY, end):
         alike = [units for past, units in sold.items() if past.weekday() == day.weekday()][-4:]
         usual += sum(alike) / len(alike)
-    wanted = math.ceil(MARGIN * usual - in_hand)
+    wanted = math.ceil(MARGIN * usual + SAFETY * math.sqrt(usual) - in_hand)
     return max(wanted, item.minimum_order) if wanted > 0 else 0
 
 

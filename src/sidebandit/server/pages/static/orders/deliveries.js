@@ -48,6 +48,7 @@ export async function deliveriesFile() {
   if (!rows.length && !list.hidden) return null;
   if (rows.some((cells) => !cells.every(Boolean))) throw new Refusal("Fill in each delivery's whole row, or clear it.", "deliveries");
   const amounts = await readNumbers(rows.map((cells) => ({ text: cells.at(-1), kind: "number", field: "deliveries" })));
+  if (amounts.some((each) => each < 0)) throw new Refusal("Give amounts of 0 or more.", "deliveries");
   const written = (value) => String(value).replace(".", byId("decimal").value || ".");
   const lines = [[...by, "date", byId("delivered").value || "delivered"], ...rows.map((cells, place) => cells.with(-1, written(amounts[place])))];
   return new File(["\ufeff", lines.map((cells) => cells.map(quoted).join(",")).join("\n")], "Already ordered");
