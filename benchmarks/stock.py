@@ -19,7 +19,7 @@ import pandas as pd
 
 import sidebandit as sb
 from sidebandit.planning.arguments import from_arguments
-from sidebandit.planning.engine import SalesReader
+from sidebandit.planning.reader import SalesReader
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows
 from sidebandit.planning.shelf.ahead import plan_ahead
 from sidebandit.planning.state import PlannerState

@@ -28,7 +28,7 @@ class Lots(NamedTuple):
             amounts = np.where(amounts > 0, np.maximum(amounts, self.minimum), amounts)
         if not len(self.levels):
             return np.asarray(np.ceil(np.round(amounts / self.step, 9)) * self.step)
-        return self.levels[np.searchsorted(self.levels, amounts).clip(max=len(self.levels) - 1)]
+        return np.asarray(self.levels.take(np.searchsorted(self.levels, amounts), mode="clip"))
 
     def below(self, amounts: Any) -> Floats:
         """The largest that is no more; or else the least."""
@@ -47,8 +47,8 @@ class Lots(NamedTuple):
 class Ordering:
     """Stocks are counted in `unit`s here: 1, or finer where the step is, or for a series that is weighed."""
 
-    def __init__(self, stock: Stock, resolutions: Floats | None = None) -> None:
-        """With `resolutions`, there is a `unit` for each series."""
+    def __init__(self, stock: Stock, resolutions: Floats | None = None, has_holding: bool = False) -> None:
+        """With `resolutions`, there is a `unit` for each series. If it `has_holding` costs, waste may be free."""
         if not isinstance(stock, Stock):
             raise InputError("A plan needs the stock scenario, such as scenarios.Stock(price=1, cost=0.4).")
         given = {role: getattr(stock, role) for role in PRICES}
@@ -59,7 +59,7 @@ class Ordering:
             raise InputError(
                 about("price", f"At a price of {price:g} and a cost of {cost:g}, nothing pays. Were they swapped?")
             )
-        if stock.service_level is None and salvage >= cost:
+        if stock.service_level is None and (salvage > cost or (salvage == cost and not has_holding)):
             raise InputError(
                 about(
                     "cost",
@@ -69,6 +69,7 @@ class Ordering:
             )
         self.service_level = stock.service_level
         self.stock = stock
+        self.has_holding = has_holding
         levels = np.unique(np.array(stock.levels, float))
         has_fractions = (levels % 1).any()
         finest = float(np.diff(np.union1d(levels, 0)).min()) if has_fractions else stock.step

@@ -60,10 +60,6 @@ def plan_for(state: PlannerState, rows: Rows, coming: Callable[[int], Rows]) -> 
     return OrderSheet(pd.DataFrame(columns), _projected(state, plan))
 
 
-def orders_for(state: PlannerState, rows: Rows) -> pd.DataFrame:
-    return plan_for(state, rows, lambda day: rows.take(rows.days == day)).orders
-
-
 def paths_for(state: PlannerState, rows: Rows, count: int, rng: np.random.Generator) -> Floats:
     """For each of these rows, its demand on so many joint paths, pre-orders included. It changes the state too."""
     days, _, outlooks = zip(*_outlooks(state, rows), strict=True)

@@ -1,7 +1,8 @@
 """A few words on why an order is what it is."""
 
 import calendar
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import numpy as np
 
@@ -61,8 +62,10 @@ def shelf_reasons(
     state: PlannerState, shelf: Shelf, rows: Rows, figures: dict[str, Floats], of_the_day: Sequence[str]
 ) -> list[str]:
     """For each row: how the stock stands, and then what sets the day of arrival apart. `figures` are a ShelfPlan's."""
-    on_shelf = _on_shelf(state, shelf, np.unique(rows.series))
+    when = cache(partial(_when, state))
+    on_shelf = _on_shelf(state, shelf, np.unique(rows.series), when)
     is_late = rows.days - state.last_day <= state.period * state.terms.lead_time[rows.series]
+    is_late &= state.terms.delivery_days[rows.series, weekday_of(rows.days)] | (state.period > 1)
     found = []
     for row, series in enumerate(rows.series.tolist()):
         own = {name: figures[name][row] for name in ("on_order", "planned", "lasts_until")}
@@ -82,27 +85,28 @@ def shelf_reasons(
                 words.append(f"{_amount(own['on_order'] * unit)} on the way")
             if own["planned"]:
                 words.append(f"{_amount(own['planned'] * unit)} in earlier orders of this plan")
-            words += [f"must last until {_when(state, int(own['lasts_until']))}", *others]
+            words += [f"must last until {when(int(own['lasts_until']))}", *others]
         found.append("; ".join(words + [_TRIAL] * bool(figures["is_trial"][row] and figures["is_free"][row])))
     return found
 
 
-def _on_shelf(state: PlannerState, shelf: Shelf, chosen: Integers) -> dict[int, str]:
-    """By series: how much there is, and when the oldest units are last sold, if that is within a week or two periods."""
+def _on_shelf(state: PlannerState, shelf: Shelf, chosen: Integers, when: Callable[[int], str]) -> dict[int, str]:
+    """By series: how much there is, and the last day of the oldest units, if that is within a week or two periods."""
     by_age = shelf.by_age[:, chosen] * state.ordering.unit[chosen]
     oldest = len(by_age) - 1 - (by_age[::-1] > CRUMB).argmax(axis=0)
     periods_left = state.terms.shelf_life[chosen] - oldest
     is_guessed = state.records.has_guessed_ages(state.terms)
+    period = state.period
     phrases = {}
     for place, (series, total) in enumerate(zip(chosen.tolist(), by_age.sum(axis=0).tolist(), strict=True)):
         phrases[series] = f"{_amount(total) if total > CRUMB else 'none'} on the shelf"
-        if total > CRUMB and periods_left[place] <= max(2, 7 // state.period):
+        if total > CRUMB and periods_left[place] <= max(2, 7 // period):
             expiring = by_age[oldest[place], place]
             part = f"{_amount(expiring)} of them" if expiring < total - CRUMB else "which"
             verb = "expires" if expiring == 1 else "expire"
-            when = _when(state, state.last_day + state.period * int(periods_left[place]))
+            last = when(state.last_day + period * int(periods_left[place]))
             guess = "probably " * bool(is_guessed[series])
-            phrases[series] += f", {part} {guess}{verb} {'on' if state.period == 1 else 'in'} {when}"
+            phrases[series] += f", {part} {guess}{verb} {'on' if period == 1 else 'in'} {last}"
     return phrases
 
 

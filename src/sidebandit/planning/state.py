@@ -126,7 +126,8 @@ class PlannerState:
         size = len(self.setup.series)
         new = size - len(self._most)
         if new > 0:
-            self.ordering = Ordering(self.ordering.stock, widened(self.resolutions, size, 1.0))
+            resolutions = widened(self.resolutions, size, 1.0)
+            self.ordering = Ordering(self.ordering.stock, resolutions, self.ordering.has_holding)
             self.activity.grow(size)
             self.prices = np.c_[self.prices, np.repeat(self.setup.ordering.prices[:, None], new, axis=1)]
             self.terms = self.terms.widened(size, self.setup.terms.numbers)
@@ -179,7 +180,9 @@ class PlannerState:
         self.last_day = day
         sold = numbers["sold"] / self.ordering.unit
         sold_out = numbers["sold_out"] == 1 if "sold_out" in numbers else np.zeros(size, bool)
-        is_unlisted = self.activity.unlisted_zeros(day, sold, self.setup.fills_zeros, "stocked" in numbers)
+        is_on_shelf = self.terms.keeps if restock else self.terms.keeps & self.records.is_stocked
+        has_stock = "stocked" in numbers
+        is_unlisted = self.activity.unlisted_zeros(day, sold, self.setup.fills_zeros, has_stock, is_on_shelf)
         if is_unlisted.any():
             sold[is_unlisted] = 0.0
             for values in features.values():

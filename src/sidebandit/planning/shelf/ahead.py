@@ -108,16 +108,21 @@ class _Group:
         first = chosen[0]
         end = int(ahead.end[first])
         terms = state.terms.take(series)
-        periods = Periods(*(each[:end, chosen, None] for each in ahead.periods))
-        mean = periods.mean[..., 0]
-        customers = even_paths(mean, periods.variance[..., 0], ahead.shape, ahead.correlation[chosen], count)
+        periods = Periods._make(each[:end, chosen, None] for each in ahead.periods)
+        correlation = ahead.correlation[chosen]
+        customers = even_paths(periods.mean[..., 0], periods.variance[..., 0], ahead.shape, correlation, count)
         self._demand = customers * periods.has_customers + SINGLE(periods.preorders)
         self._shelf_life = terms.shelf_life[:, None]
         # The end of a long life is out of sight. Each night is charged its share of the loss instead.
         decay = np.where(self._shelf_life > LONG_LIFE, periods.overage.mean(axis=0) / self._shelf_life, 0.0)
         life = float(_life_within(terms.shelf_life, ahead.end[chosen])[0])
+        to_meet = np.minimum(self._demand, SINGLE(periods.limit + periods.preorders))
+        mean = to_meet.mean(axis=-1, keepdims=True)
         self._prospect = choice.Prospect(
-            np.minimum(self._demand, SINGLE(periods.limit + periods.preorders)),
+            to_meet,
+            mean,
+            to_meet.var(axis=-1, keepdims=True),
+            choice.levels_shown(to_meet, mean, correlation),
             SINGLE(periods.preorders),
             periods.is_open,
             periods.underage,
@@ -174,11 +179,11 @@ class _Group:
         prospect = self._prospect
         if prospect.life == 1:
             return self._periods.newsvendor[arrival], self._periods.is_trial[arrival]
+        pays: Any = True
         if self._service_level is None:
             pays = (prospect.underage[prospect.cover(arrival)] > 0).any(axis=0)
             amounts = choice.least_loss(prospect, run, arrival, safety) * pays
         else:
-            pays = True
             amounts = choice.for_service(prospect, run, arrival, self._service_level)
         if prospect.preorders[prospect.cover(arrival)].any():
             amounts = np.maximum(amounts, choice.for_preorders(prospect, run, arrival))
@@ -208,7 +213,7 @@ class _Group:
         times = (self._shelf_life[:, 0] - 1) / len(prospect.demand)
         mean = np.maximum(1e-6, times * totals.mean(axis=-1))
         variance = np.maximum(mean, times * totals.var(axis=-1))
-        return np.minimum(level[:, 0], left - DemandForecast(mean, variance, self._ahead.shape).expected_sales(left))
+        return (left - DemandForecast(mean, variance, self._ahead.shape).expected_sales(left)).clip(0, level[:, 0])
 
     def _figures(self, arrivals: list[int], arriving: Floats) -> Iterator[tuple[str, int, Any]]:
         """Those that follow from the settled deliveries alone."""

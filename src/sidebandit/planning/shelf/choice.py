@@ -1,12 +1,12 @@
 """How much to order, by trying amounts on paths of demand while a simple rule places the later orders (a rollout).
 
 The rule runs the shelf on the mean demand, and orders what would be short before the delivery after its own, with z
-standard deviations of the demand until then added. First z is chosen by simulation, and then the one order.
+standard deviations of the demand until then added. Its mean follows the demand that each path has shown.
+First z is chosen by simulation, and then the one order.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,13 @@ from sidebandit.planning.ordering import Lots
 from sidebandit.planning.shelf.runs import Period, Run
 
 _SAFETIES = np.linspace(-1.4, 3.5, 8, dtype=SINGLE)  # the values of z that are tried
-_THINNING = 4  # z is judged on many periods, so a share of the paths will do
+_THINNED = slice(None, None, 4)  # z is judged on many periods, so a share of the paths will do
 _EARLY = 0.1  # the weight of periods that show the rule's lost sales but not yet its waste
 _SPACING = 0.35  # standard deviations between the amounts that are tried
-_MOST_MOVES = 8
-_SHORTFALL = 0.2  # of the misses that a service level allows: so many more are accepted, if that is nearer
+_SHORTER = 4  # periods: one order's effect is mostly over sooner than a rule's
+_MOST_MOVES = 12
+_ALL = slice(None)
+_SHORTFALL = 0.35  # of the misses that a service level allows: so many more are accepted, if that is nearer
 
 
 @dataclass
@@ -29,6 +31,9 @@ class Prospect:
     """What lies ahead of some series that share their timing. Arrays are by period, series and path, and broadcast."""
 
     demand: Floats
+    mean: Floats
+    variance: Floats
+    level: Floats  # the multiple of the mean that the demand before this period suggests
     preorders: Floats  # a part of the demand
     is_open: Mask
     underage: Floats  # the loss from a lost sale
@@ -42,13 +47,12 @@ class Prospect:
     settling: int  # the periods after an arrival, by which a change of rule shows its whole effect
     window: int  # and those after that on which a rule is judged
 
-    @cached_property
-    def mean(self) -> Floats:
-        return np.asarray(self.demand.mean(axis=-1, keepdims=True))
-
-    @cached_property
-    def _variance(self) -> Floats:
-        return np.asarray(self.demand.var(axis=-1, keepdims=True))
+    def part(self, series: Any, paths: slice) -> "Prospect":
+        names = ("demand", "mean", "variance", "level", "preorders", "is_open", "underage", "overage")
+        arrays: dict[str, Any] = {name: getattr(self, name)[:, series, paths] for name in names}
+        lots = self.lots._replace(step=self.lots.step[series], minimum=self.lots.minimum[series])
+        deliveries = [each if each is None else each[series] for each in self.deliveries]
+        return replace(self, holding=self.holding[series], lots=lots, deliveries=deliveries, **arrays)
 
     def cover(self, arrival: int) -> range:
         """The periods that an order must last: until the next can arrive, or it expires."""
@@ -61,7 +65,7 @@ class Prospect:
         """Of the demand that is unknown when the order is placed and bears on it, if the days were independent."""
         end = self.cover(arrival).stop
         start = max(0, arrival - int(min(self.lead_time, self.life - 1)))
-        return np.asarray(np.sqrt(self._variance[start:end].sum(axis=0)))
+        return np.asarray(np.sqrt(self.variance[start:end].sum(axis=0)))
 
     def horizon(self, arrival: int) -> range:
         """The periods on which a rule is judged."""
@@ -69,12 +73,26 @@ class Prospect:
         return range(start, min(start + self.window, len(self.is_free)))
 
 
+def levels_shown(demand: Floats, mean: Floats, correlation: Floats) -> Floats:
+    """A Prospect's `level`. Where periods have the correlation ρ, the forecast weighs as much as (1 − ρ) / ρ of them."""
+    correlation = correlation.clip(1e-4, 0.99)[:, None]
+    prior = SINGLE(mean[:7].mean(axis=0) * (1 - correlation) / correlation + 1e-6)
+    levels = np.ones_like(demand)
+    seen = expected = prior
+    for period in range(1, len(demand)):
+        seen = seen + demand[period - 1]
+        expected = expected + mean[period - 1]
+        levels[period] = seen / expected
+    return levels
+
+
 def best_safety(prospect: Prospect, run: Run, arrival: int) -> Floats:
     """The z that loses least, once the rule has settled."""
     judged = prospect.horizon(arrival)
     safeties = np.broadcast_to(_SAFETIES[:, None, None], (len(_SAFETIES), *prospect.holding.shape))
     losses: Any = 0.0
-    for period, outcome in roll_out(prospect, run, arrival, None, safeties, judged.stop, _THINNING):
+    outcomes = roll_out(prospect.part(_ALL, _THINNED), run.part(_ALL, _THINNED), arrival, None, safeties, judged.stop)
+    for period, outcome in outcomes:
         losses = losses + (1 if period in judged else _EARLY) * _loss(prospect, period, outcome)
     losses = np.broadcast_to(losses, safeties.shape)
     best = losses.argmin(axis=0)[None]
@@ -85,11 +103,12 @@ def best_safety(prospect: Prospect, run: Run, arrival: int) -> Floats:
 def least_loss(prospect: Prospect, run: Run, arrival: int, safety: Floats) -> Floats:
     """Start from the rule's order, and move while a neighbour loses less. Of equals, the smaller is taken."""
     lots = prospect.lots
-    end = prospect.horizon(arrival).stop
+    end = prospect.horizon(arrival).stop - _SHORTER
 
-    def loss(amounts: Floats) -> Any:
-        outcomes = roll_out(prospect, run, arrival, amounts, safety, end)
-        return sum(_loss(prospect, period, outcome) for period, outcome in outcomes)
+    def loss(amounts: Floats, series: Any = _ALL) -> Any:
+        own = prospect.part(series, _ALL)
+        outcomes = roll_out(own, run.part(series, _ALL), arrival, amounts, safety[series], end)
+        return sum(_loss(own, period, outcome) for period, outcome in outcomes)
 
     spacing = np.maximum(0.5, _SPACING * prospect.deviation(arrival))
     middle = lots.above(_shortage(prospect, run, prospect.deliveries, arrival, safety).mean(-1, float, keepdims=True))
@@ -99,11 +118,14 @@ def least_loss(prospect: Prospect, run: Run, arrival: int, safety: Floats) -> Fl
         best = losses.argmin(axis=0)
         is_down = (best == 0) & (amounts[0] < amounts[1])
         is_up = best == 2
-        if not (is_down | is_up).any():
+        moving = np.flatnonzero(is_down | is_up)
+        if not len(moving):
             break
         further = np.where(is_down, lots.below(amounts[0] - spacing), lots.above(amounts[2] + spacing))
         amounts = _moved(amounts, further, is_down, is_up)
-        losses = _moved(losses, loss(further), is_down, is_up)
+        further_loss = np.zeros(further.shape)
+        further_loss[moving] = loss(further[moving], moving)
+        losses = _moved(losses, further_loss, is_down, is_up)
     return lots.nearest(_vertex(amounts, losses))
 
 
@@ -143,18 +165,19 @@ def for_preorders(prospect: Prospect, run: Run, arrival: int) -> Floats:
 
 
 def roll_out(
-    prospect: Prospect, run: Run, arrival: int, amounts: Floats | None, safety: Floats, end: int, thinning: int = 1
+    prospect: Prospect, run: Run, arrival: int, amounts: Floats | None, safety: Floats, end: int
 ) -> Iterator[tuple[int, Period]]:
     """Each period from the arrival on. `run` stands where the order is placed; without `amounts` the rule places it."""
-    run = run.branch(thinning)
+    run = run.branch()
+    lots = Lots(*(each.astype(SINGLE) for each in prospect.lots))
     deliveries = prospect.deliveries.copy()
     if amounts is not None:
         deliveries[arrival] = amounts.astype(SINGLE)
     for period in range(run.now, end):
         later = period + prospect.lead_time
         if arrival + (amounts is not None) <= later < end and prospect.is_free[later]:
-            deliveries[later] = prospect.lots.above(_shortage(prospect, run, deliveries, later, safety))
-        outcome = run.step(deliveries[period], prospect.demand[period, :, ::thinning])
+            deliveries[later] = lots.above(_shortage(prospect, run, deliveries, later, safety))
+        outcome = run.step(deliveries[period], prospect.demand[period])
         if period >= arrival:
             yield period, outcome
 
@@ -162,12 +185,13 @@ def roll_out(
 def _shortage(prospect: Prospect, run: Run, deliveries: list[Floats | None], arrival: int, safety: Floats) -> Any:
     """The rule's order, before rounding."""
     run = run.branch()
+    level = prospect.level[run.now]
     for period in range(run.now, arrival):
-        run.step(deliveries[period], prospect.mean[period])
+        run.step(deliveries[period], level * prospect.mean[period])
     cover = prospect.cover(arrival)
     expected = prospect.mean[cover.start : cover.stop].sum(axis=0)
     factor = np.maximum(0, 1 + safety * prospect.deviation(arrival) / np.maximum(expected, 1e-6))
-    return sum(run.step(deliveries[period], factor * prospect.mean[period]).lost for period in cover)
+    return sum(run.step(deliveries[period], level * (factor * prospect.mean[period])).lost for period in cover)
 
 
 def _at_arrival(prospect: Prospect, run: Run, arrival: int) -> Run:
@@ -187,12 +211,12 @@ def _through(prospect: Prospect, at_arrival: Run, amounts: Floats) -> Iterator[P
 
 def _loss(prospect: Prospect, period: int, outcome: Period) -> Any:
     """The mean over the paths."""
-    lost, closing, kept = (each.sum(axis=-1, keepdims=True) / each.shape[-1] for each in outcome)
+    lost, closing, kept = (np.einsum("...p->...", each)[..., None] / each.shape[-1] for each in outcome)
     return prospect.underage[period] * lost + prospect.overage[period] * (closing - kept) + prospect.holding * kept
 
 
 def _moved(three: Floats, new: Floats, is_down: Mask, is_up: Mask) -> Floats:
-    return np.where(is_down, [new, *three[:2]], np.where(is_up, [*three[1:], new], three))
+    return np.where(is_down, np.array([new, *three[:2]]), np.where(is_up, np.array([*three[1:], new]), three))
 
 
 def _vertex(x: Floats, y: Floats) -> Floats:

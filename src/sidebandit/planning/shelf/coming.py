@@ -82,7 +82,7 @@ def look_ahead(state: PlannerState, series: Integers, rows: Rows, on: Callable[[
         if index + 1 >= end.max():
             break
 
-    stacked = Periods(*map(np.array, zip(*periods, strict=True)))
+    stacked = Periods._make(map(np.array, zip(*periods, strict=True)))
     all_days = first_day + state.period * np.arange(len(periods))
     is_relevant = stacked.has_customers & (np.arange(len(periods))[:, None] < np.maximum(3, following))
     correlation = _mean_correlation(all_days, sampled, state.model.panel.places(series), is_relevant)

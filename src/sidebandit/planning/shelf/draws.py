@@ -41,4 +41,4 @@ def _ranks(count: int, periods: int, loading: int) -> Integers:
     normals = ndtri(((steps * np.arange(count) + shifts) % count + 0.5) / count)
     common = loading / _LOADINGS
     mixed = common * normals[0] + np.sqrt(1 - common**2) * normals[1:]
-    return mixed.argsort(axis=1).argsort(axis=1).astype(np.int16)
+    return np.asarray(mixed.argsort(axis=1).argsort(axis=1), np.int16)

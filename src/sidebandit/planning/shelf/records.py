@@ -35,6 +35,11 @@ class ShelfRecords:
         self._guessed = widened(self._guessed, size, NEVER)
         self._has_deliveries = widened(self._has_deliveries, size)
 
+    @property
+    def is_stocked(self) -> Mask:
+        """At the last closing."""
+        return self._shelf.total > 0
+
     def next_morning(self, terms: Terms) -> Shelf:
         """After the last day, without what has expired, and before any delivery."""
         shelf = deepcopy(self._shelf)

@@ -63,7 +63,7 @@ class Terms(NamedTuple):
     def widened(self, size: int, numbers: Mapping[str, float]) -> "Terms":
         """With room for so many series, of which the new ones have these `numbers`."""
         new = Terms.of(size - len(self.lead_time), numbers)
-        return Terms(*map(np.concatenate, zip(self, new, strict=True)))
+        return Terms._make(map(np.concatenate, zip(self, new, strict=True)))
 
     def updated(self, numbers: Mapping[str, Floats]) -> "Terms":
         """After a day's numbers by series. Where one is NaN, the earlier value stands."""
