@@ -110,7 +110,7 @@ def as_till_lines():
         (milk(), pd.concat([COMING, COMING]).assign(delivered=15), {}),
         (pd.concat([milk(), COMING.assign(item="Milk")]), None, {}),
         (milk(), COMING.assign(ordered_on=day(19)).rename(columns={"date": "due"}), {}),
-        (pd.concat([milk(), milk(28)[21:].assign(sold=None, delivered=[0, 30, 0, 0, 0, 0, 0])]), None, {}),
+        (pd.concat([milk(), milk(28)[21:].assign(sold=None, delivered=[0, 30] + [0] * 5, left=15)]), None, {}),
         (milk(28), None, {"last_day": "2024-01-21"}),
         (as_till_lines(), COMING, {"lines": True}),
         (milk().assign(keeps=[None] * 20 + ["1 week"]), COMING, {"shelf_life": "keeps"}),
@@ -198,6 +198,7 @@ def test_an_empty_shelf_does_not_drop_the_product():
         (milk(), COMING.rename(columns={"date": "order date"}), {}, "Give the day of arrival"),
         (milk(), COMING.assign(item="Semi-skimmed"), {"by": "item"}, "names Semi-skimmed, which the sales do not"),
         (pd.concat([milk(), COMING.assign(item="Mlik")]), None, {"by": "item"}, "Row 22 names Mlik.*'Milk'"),
+        (pd.concat([milk(), milk(22)[21:].assign(sold=None)]), COMING, {}, "2024-01-22 has a count, but the sales end"),
         (milk().drop(columns="left"), COMING, {}, "no count.*--left-over"),
         (with_rare_counts().drop(columns="delivered"), COMING, {}, "--delivered"),
         (milk().replace({"left": {5: -5}}), COMING, {"left_over": "left"}, "Row 1, column 'left' is '-5'"),
@@ -222,14 +223,44 @@ def test_an_order_lies_near_the_last_sales_whichever_way_its_date_is_written(wri
     assert plan(milk(35), COMING.assign(date=written))[0]["on_order"].item() == 30
 
 
-def test_an_order_that_never_came_is_noted():
-    future = pd.DataFrame({"date": [day(18), day(20), day(22)], "delivered": [40, 12, 30]})
-    assert "not counted: 12 on 2024-01-21." in plan(milk(), future)[1]
+@pytest.mark.parametrize(
+    ("sales", "future", "note"),
+    [
+        (
+            milk(),
+            pd.DataFrame({"date": map(day, [18, 20, 22]), "delivered": [40, 12, 30]}),
+            "counted: 12 on 2024-01-21.",
+        ),
+        (milk().eval("delivered = delivered / 10"), COMING, "written in cases"),
+        (milk().assign(left=[*milk()["left"][:-1], 150]), COMING, "The last count is far above"),
+        (with_rare_counts().drop(index=18), COMING, "more was sold than was there"),
+        (pd.concat([milk()[:-1], milk().assign(item="Cream")]), COMING.assign(item="Milk"), "no sales for Milk"),
+    ],
+)
+def test_records_that_do_not_add_up_are_noted(sales, future, note):
+    assert note in plan(sales, future)[1]
+
+
+def test_sound_records_need_no_note_but_on_the_guesses():
+    assert plan(milk(), column="sold", left_over="left", delivered="delivered")[1] == ""
+
+
+def test_a_slow_seller_that_is_listed_only_when_it_moves():
+    tea = steady(70, np.arange(70) % 5 == 0, item=["Tea"]).astype({"sold": int}).assign(delivered=0)
+    sales = pd.concat([milk(70), tea.assign(left=30 - tea["sold"].cumsum())])
+    listed = sales[(sales["sold"] > 0) | (sales["date"] == day(69))]
+    options = {"shelf_life": "keeps", "holding": 0.01, "lead_time": 0}
+    demands = [plan(each, None, **options)[0]["expected_demand"].tolist() for each in (sales, listed)]
+    assert demands[1] == pytest.approx(demands[0], rel=0.05)
 
 
 @pytest.mark.parametrize("columns", [["left", "delivered"], ["left"], ["delivered"]])
 def test_carried_over_stock_is_noted_if_nothing_is_said_to_keep(columns):
     assert "sold on later days" in unaided(milk()[["date", "sold", *columns]])[1]
+
+
+def test_a_fresh_one_each_day_is_not_taken_for_carried_over():
+    assert "later days" not in unaided(steady(56, [0, 1] * 28).assign(baked=1))[1]
 
 
 def test_a_delivery_of_fresh_goods_is_the_days_stock():

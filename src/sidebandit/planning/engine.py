@@ -325,11 +325,13 @@ class PlanningEngine:
         supply.refuse_free_keeping(state, wanted)
         supply.refuse_within_weeks(calendar)
         history = self._days | dict(self._ahead.take(self._ahead.days <= state.last_day).by_day())
+        supply.refuse_counts_ahead(state, self._ahead, history[state.last_day])
         coming = calendar.future.take(calendar.future.days > calendar.last)
         is_empty_list = "delivered" in known.numbers and not len(known.days)
         is_told = is_empty_list or not np.isnan(coming.number("delivered")).all()
         return [
             *supply.check_counts(state, history, wanted),
+            *supply.on_missing_rows(state, wanted),
             *supply.check_on_order(calendar, wanted, is_told),
             *supply.on_overdue(state, known, history),
         ]

@@ -81,7 +81,10 @@ class Calendar:
     def _worked_out(self, day: int) -> Rows:
         today = self._known(day)
         closed = today.number("closed")
-        is_open = self.is_sold(day) & ~self._activity.is_usually_closed(day)
+        is_open = ~self._activity.is_usually_closed(day)
+        if self.state.period > 1:  # weeks without a sale do not close a shelf
+            is_open |= self.state.terms.keeps & ((day - self._activity.last_in_shop) % self.state.period == 0)
+        is_open &= self.is_sold(day)
         # Nor, on an ordinary day, does it bring Saturday's specials.
         is_named = today.number("named") == 1
         is_open |= self._is_back(today) & (is_named | ~self.state.setup.series.in_a_shop_with(is_open))
@@ -189,7 +192,7 @@ def _may_be_launched(calendar: Calendar) -> Mask:
 
 def _refuse_unsupplied(series: Series, is_unsupplied: Mask) -> None:
     if is_unsupplied.any():
-        names = f" for {listing(_names(series, is_unsupplied), 5)}" if series.by else ""
+        names = series.for_names(np.flatnonzero(is_unsupplied))
         raise InputError(
             Message("The `delivery_days`{names} never fall on a day with sales. ", names=names)
             + "For goods that come while the shop is closed, give the next open day."

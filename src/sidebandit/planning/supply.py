@@ -88,6 +88,36 @@ def check_counts(state: PlannerState, history: Mapping[int, Rows], wanted: Mask)
     ]
 
 
+def refuse_counts_ahead(state: PlannerState, ahead: Rows, last: Rows) -> None:
+    """A count after the `last` rows may be a morning's or an evening's, unless it only carries theirs forward."""
+    is_counted = ~np.isnan(ahead.number("left_over")) & (ahead.number("hindsight") != 1)
+    ahead = ahead.take(is_counted & (ahead.days > state.last_day) & state.terms.keeps[ahead.series])
+    ahead = ahead.take(np.unique(ahead.series, return_index=True)[1])
+    before = last.spread(len(state.setup.series))[0].get("left_over", np.full(len(state.setup.series), np.nan))
+    carried = before[ahead.series] + np.nan_to_num(ahead.number("delivered"))
+    is_new = ~np.isclose(ahead.number("left_over"), carried) & state.activity.is_known[ahead.series]
+    if is_new.any():
+        first = int(is_new.argmax())
+        name = state.setup.series.for_name(ahead.series[first])
+        raise InputError(
+            f"{date_of(ahead.days[first])} has a count{name}, but the sales end on {date_of(state.last_day)}. Fill in "
+            "the sales up to the count; or, if it was taken before opening, write it on the row of the day before."
+        )
+
+
+def on_missing_rows(state: PlannerState, wanted: Mask) -> list[str]:
+    """A note on the shelves of which the last day says nothing, although they are usually on sale then."""
+    activity = state.activity
+    is_missing = wanted & state.terms.keeps & activity.is_known & (activity.last_day_open < state.last_day)
+    if not is_missing.any() or state.unfinished:
+        return []
+    is_missing &= ~activity.is_usually_closed(state.last_day) & ~activity.is_gone()
+    words = (
+        f"{date_of(state.last_day)} has no sales{_for(state, is_missing)}, so nothing is taken off the shelf for it."
+    )
+    return [words] if is_missing.any() else []
+
+
 def check_on_order(calendar: Calendar, wanted: Mask, is_told: bool) -> list[str]:
     """Deliveries within the lead time are settled. Unless the user `is_told` of any, that is refused.
 
@@ -105,7 +135,8 @@ def check_on_order(calendar: Calendar, wanted: Mask, is_told: bool) -> list[str]
             )
         if is_silent.any():
             silent.append(f"{date_of(day)}{_for(state, is_silent)}")
-    return [f"No order is listed, so nothing is taken to arrive on {'; '.join(silent[:7])}."] if silent else []
+    days = "; ".join(silent[:7]) + " and later" * (len(silent) > 7)
+    return [f"No order is listed, so nothing is taken to arrive on {days}."] if silent else []
 
 
 def gets_an_order(asked: Rows) -> Mask:
@@ -174,5 +205,4 @@ def _row(state: PlannerState, rows: Rows, place: int) -> str:
 
 
 def _for(state: PlannerState, chosen: Mask) -> str:
-    series = state.setup.series
-    return f" for {listing(map(series.name, np.flatnonzero(chosen).tolist()), 5)}" if series.by else ""
+    return state.setup.series.for_names(np.flatnonzero(chosen))

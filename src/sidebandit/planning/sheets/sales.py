@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sidebandit.errors import listing
 from sidebandit.messages import Message
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning.ordering import Ordering
@@ -14,12 +13,12 @@ from sidebandit.planning.sheets import amounts, deliveries, ledger, till, typos
 from sidebandit.planning.sheets.business_days import BusinessDays, business_days
 from sidebandit.planning.sheets.layout import SalesTable
 from sidebandit.planning.sheets.omissions import zeros_among_blanks
-from sidebandit.planning.sheets.rows import Named, Rows
+from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.sheets.terms import from_first_rows, has_deliveries, may_keep, read_terms
 from sidebandit.tables import titles
 from sidebandit.tables.dates import DAY, date_of, day_numbers
-from sidebandit.tables.guessing import guess_clock, guess_deliveries
+from sidebandit.tables.guessing import guess_clock
 from sidebandit.tables.labels import combinations, count_repeats, joint_codes
 from sidebandit.tables.table import Table
 
@@ -63,7 +62,8 @@ def read_sales(
             ledger.refuse_misread_counts(table, rows, role, options.stock_columns[role])
     rows = _with_sell_outs(rows, sheet)
     if is_sale.any():
-        _note_carried_over(sheet, rows, series)
+        ledger.note_carried_over(sheet, rows, series)
+        ledger.note_surpluses(sheet, rows, series)
     for each in (rows, ahead):
         for role in ("row", "sequence"):
             each.numbers.pop(role, None)
@@ -279,27 +279,3 @@ def _with_sell_outs(rows: Rows, sheet: SalesTable) -> Rows:
         counts = numbers.get("left_over", np.full(len(sold), np.nan))
         numbers["left_over"] = np.where(np.isnan(counts) & (numbers["sold_out"] == 1), 0.0, counts)
     return rows._replace(numbers=numbers)
-
-
-def _note_carried_over(sheet: SalesTable, rows: Rows, series: Series) -> None:
-    """If the sheet shows that goods keep, of which the options say that they do not."""
-    options = sheet.options
-    if may_keep(options) and "shelf_life" not in sheet.terms:
-        return
-    numbers: Named = {role: rows.numbers[role] for role in ("sold", "stocked", "delivered") if role in rows.numbers}
-    if options.stocked and titles.ARRIVED.fits(options.stocked):
-        numbers["delivered"] = numbers.pop("stocked")
-    title = None if "delivered" in numbers else guess_deliveries(sheet.table, sheet.unused)
-    amounts = sheet.table.numbers_if_any(title) if title else None
-    if amounts is not None:
-        numbers["delivered"] = amounts[np.searchsorted(sheet.table.rows, rows.numbers["row"])]
-    if len(numbers) == 1:
-        return
-    keeping = rows.series[rows.number("shelf_life") > 1]
-    found = np.setdiff1d(ledger.carried_over(Rows(rows.days, rows.series, numbers, {})), keeping).tolist()
-    if found:
-        names = f" for {listing(map(series.name, found), 5)}" if series.by else ""
-        sheet.table.notes.append(
-            f"The sheet shows that what is left is sold on later days{names}, but the orders assume that nothing "
-            + Message("keeps, and so ignore the shelf. Give `shelf_life`.")
-        )

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from sidebandit.errors import InputError
+from sidebandit.errors import InputError, listing
 from sidebandit.model.arrays import Integers, Mask
 from sidebandit.tables.labels import Key, plain_label
 from sidebandit.tables.titles import SHOP, names_a_product
@@ -49,6 +49,10 @@ class Series:
     def for_name(self, series: int) -> str:
         """For a message: " for North / Rye", or nothing if the sheet names no series."""
         return f" for {self.name(series)}" if self.by else ""
+
+    def for_names(self, chosen: Integers) -> str:
+        """Likewise, for the first few of several."""
+        return f" for {listing(map(self.name, chosen.tolist()), 5)}" if self.by else ""
 
     def shop_name(self, series: int) -> str:
         return "the shop" if self._shop_column is None else self.keys[series][self._shop_column]
