@@ -134,6 +134,8 @@ def test_a_column_for_each_week_with_the_last_count():
     options = {"left_over": "left", "shelf_life": "keeps", "lead_time": "14 days", "holding": 0.05}
     orders = plan(sales, coming, **options)[0]
     assert orders[["date", "on_shelf", "on_order"]].to_numpy().tolist() == [[day(98), 4, 6], [day(98), 25, 0]]
+    with_new = pd.concat([coming, coming.assign(item="Oil", open="yes")])
+    assert plan(sales, with_new, **options)[0]["date"].tolist() == [day(98)] * 3
     with refused("row a week.*2024-03-25"):
         plan(sales, coming.assign(date=day(86)), **options)
 

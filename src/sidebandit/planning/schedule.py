@@ -6,7 +6,7 @@ import numpy as np
 
 from sidebandit.errors import InputError, listing
 from sidebandit.messages import Message
-from sidebandit.model.arrays import Mask
+from sidebandit.model.arrays import Integers, Mask
 from sidebandit.planning.ordering import PRICES
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
 from sidebandit.planning.sheets.series import Series
@@ -64,6 +64,11 @@ class Calendar:
         """Whether there is time for tonight's order to arrive."""
         return np.asarray(day > self.last + self.state.period * self.state.terms.lead_time)
 
+    def dates_a_period(self, days: Integers | int, series: Integers | slice = slice(None)) -> Mask:
+        """Whether the sheet would have a row of that date."""
+        latest = np.where(self._activity.is_known, self._activity.last_in_shop, self.last)
+        return np.asarray((days - latest[series]) % self.state.period == 0)
+
     def is_marked_closed(self, day: int) -> bool:
         return bool((self._future_by_day.get(day, NO_ROWS).number("closed") == 1).any())
 
@@ -82,8 +87,8 @@ class Calendar:
         today = self._known(day)
         closed = today.number("closed")
         is_open = ~self._activity.is_usually_closed(day)
-        if self.state.period > 1:  # weeks without a sale do not close a shelf
-            is_open |= self.state.terms.keeps & ((day - self._activity.last_in_shop) % self.state.period == 0)
+        if self.state.period > 1:  # each week counts for a shelf, even of a new product or after weeks without a sale
+            is_open = np.where(self.state.terms.needs_shelf, self.dates_a_period(day), is_open)
         is_open &= self.is_sold(day)
         # Nor, on an ordinary day, does it bring Saturday's specials.
         is_named = today.number("named") == 1

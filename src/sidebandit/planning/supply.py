@@ -148,8 +148,7 @@ def refuse_within_weeks(calendar: Calendar) -> None:
     """A weekly sheet does not say whether a row's date begins its week or ends it."""
     state = calendar.state
     coming = calendar.future
-    is_within = (coming.days - state.activity.last_in_shop[coming.series]) % state.period > 0
-    is_within &= (coming.days > calendar.last) & state.activity.is_known[coming.series]
+    is_within = (coming.days > calendar.last) & ~calendar.dates_a_period(coming.days, coming.series)
     is_within &= (coming.number("delivered") > 0) | ((coming.number("open") == 1) & (coming.number("named") == 1))
     if is_within.any():
         first = int(is_within.argmax())
