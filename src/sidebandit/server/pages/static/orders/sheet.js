@@ -103,6 +103,7 @@ function detail(order) {
 
 // A chart is drawn for its width, which changes when a phone is turned.
 addEventListener("resize", () => {
+  if (byId("results").hidden) return;
   for (const open of byId("orders").querySelectorAll(".detail")) open.replaceWith(detail(open.order));
 });
 
