@@ -19,7 +19,7 @@ from sidebandit.planning.demand.recurring import has_recurred
 from sidebandit.planning.ordering import resolutions, tally
 from sidebandit.planning.orders import COLUMNS, SHELF_COLUMNS, OrderSheet, paths_for, plan_for
 from sidebandit.planning.reader import SalesReader
-from sidebandit.planning.schedule import Calendar, on_order, open_rows, without_off_days, without_open_zeros
+from sidebandit.planning.schedule import Calendar, on_order, open_rows, without_open_zeros
 from sidebandit.planning.sheets import future
 from sidebandit.planning.sheets.business_days import parse_day
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
@@ -138,8 +138,7 @@ class PlanningEngine:
         with self._provisional_series():
             state, rows, found = self._read_asked(source)
             self._take_terms(state, rows)
-            rows = without_off_days(rows, state.terms)
-            is_open = supply.gets_an_order(rows)
+            is_open = supply.gets_an_order(rows, state)
             stated = {"named": np.ones(len(is_open)), "open": np.where(is_open, 1.0, rows.number("open"))}
             known = rows._replace(numbers=rows.numbers | stated).merged()
             asked = np.isin(np.arange(len(self.setup.series)), rows.series)

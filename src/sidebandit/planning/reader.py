@@ -23,7 +23,9 @@ class SalesReader:
     def __init__(self, stock: Stock, options: PlanOptions) -> None:
         check_clock_options(options)
         holidays = None if options.holidays is None else Holidays(options.holidays)
-        self.setup = Setup(_series(options), Ordering(stock), holidays, options.lines, given_terms(options))
+        terms = given_terms(options)
+        ordering = Ordering(stock, has_holding=terms.numbers["holding"] > 0 or "holding" in terms.columns)
+        self.setup = Setup(_series(options), ordering, holidays, options.lines, terms)
         self.options = options
         self.period: int | None = None  # the days that a row stands for, once a table has shown it
         self.constants: set[str] = set()  # see `constant_names`

@@ -10,9 +10,9 @@ from sidebandit.model.arrays import Integers, Mask
 from sidebandit.planning.ordering import PRICES
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
 from sidebandit.planning.sheets.series import Series
-from sidebandit.planning.shelf.terms import USUAL, Terms
+from sidebandit.planning.shelf.terms import USUAL
 from sidebandit.planning.state import PlannerState
-from sidebandit.tables.dates import date_of, weekday_of
+from sidebandit.tables.dates import date_of
 
 _LONGEST_CLOSURE = 366  # days
 _STANDING = (*PRICES, *USUAL)
@@ -125,12 +125,6 @@ def without_open_zeros(future: Rows, state: PlannerState) -> Rows:
     return future._replace(
         numbers=future.numbers | {"delivered": np.where(is_open, np.nan, future.numbers["delivered"])}
     )
-
-
-def without_off_days(asked: Rows, terms: Terms) -> Rows:
-    """The number `no_delivery` is 1 on the rows that have none listed and are not on a delivery day."""
-    is_off = ~terms.delivery_days[asked.series, weekday_of(asked.days)] & np.isnan(asked.number("delivered"))
-    return asked._replace(numbers=asked.numbers | {"no_delivery": is_off.astype(float)})
 
 
 def open_rows(calendar: Calendar, days: int) -> tuple[Rows, list[str]]:

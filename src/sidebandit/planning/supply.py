@@ -12,7 +12,7 @@ from sidebandit.planning.schedule import Calendar
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows
 from sidebandit.planning.shelf.terms import GivenTerms
 from sidebandit.planning.state import PlannerState
-from sidebandit.tables.dates import date_of
+from sidebandit.tables.dates import date_of, weekday_of
 
 _OVERDUE = 7  # days for which an order that has not come may still be on its way
 _FREE_KEEPING = Message(
@@ -139,9 +139,9 @@ def check_on_order(calendar: Calendar, wanted: Mask, is_told: bool) -> list[str]
     return [f"No order is listed, so nothing is taken to arrive on {days}."] if silent else []
 
 
-def gets_an_order(asked: Rows) -> Mask:
-    is_ruled_out = (asked.number("closed") == 1) | (asked.number("no_delivery") == 1)
-    return np.asarray(np.isnan(asked.number("delivered")) & ~is_ruled_out)
+def gets_an_order(asked: Rows, state: PlannerState) -> Mask:
+    is_delivery_day = state.terms.delivery_days[asked.series, weekday_of(asked.days)]
+    return np.asarray(is_delivery_day & np.isnan(asked.number("delivered")) & (asked.number("closed") != 1))
 
 
 def refuse_within_weeks(calendar: Calendar) -> None:
@@ -163,7 +163,7 @@ def refuse_unplaceable(calendar: Calendar, asked: Rows) -> None:
     """Rows to plan that are past or within the lead time, or that a shelf has twice."""
     state = calendar.state
     terms = state.terms.take(asked.series)
-    is_open = gets_an_order(asked)
+    is_open = gets_an_order(asked, state)
     earliest = calendar.last + state.period * (terms.lead_time + 1)
     is_late = terms.needs_shelf & ((asked.days <= calendar.last) | (is_open & (asked.days <= earliest - state.period)))
     if is_late.any():
