@@ -54,6 +54,7 @@ USUAL = [
     Case(4, 2, math.inf, holding=0.1),
 ]
 OTHERS = [
+    Case(0.3, 2, 4, most=4),
     Case(0.5, 1, 4, most=5),
     Case(0.6, 2, math.inf, holding=0.12, most=6),
     Case(2, 1, 4, "freshest", cost=0.25, most=8),
@@ -104,9 +105,9 @@ def run_shops(case, stock, size, seed, days=LEARNING + SCORED):
         yield states, unmet
 
 
-def excess(case, optimum, size, seed):
+def excess(case, optimum, size, seed, scored=SCORED):
     """By series: the mean loss over the optimum after the days of learning, as a share of it."""
-    days = list(run_shops(case, sb.scenarios.Stock(price=1, cost=case.cost), size, seed))[LEARNING:]
+    days = list(run_shops(case, sb.scenarios.Stock(price=1, cost=case.cost), size, seed, LEARNING + scored))[LEARNING:]
     places = [np.ravel_multi_index(tuple(states.T), optimum.regrets.shape, mode="clip") for states, _ in days]
     return optimum.regrets.take(places).mean(axis=0) / optimum.loss
 
@@ -114,16 +115,16 @@ def excess(case, optimum, size, seed):
 def beside_optimum(cases, size, sheets):
     for case in cases:
         optimum = case.optimum()
-        shares = np.concatenate([excess(case, optimum, size, seed) for seed in range(sheets)])
+        shares = np.concatenate([excess(case, optimum, size, 100 + seed) for seed in range(sheets)])
         error = shares.std(ddof=1) / len(shares) ** 0.5
         print(f"{case[:6]}: optimum {optimum.loss:.4f}, over it by {shares.mean():.1%} ± {error:.1%}", flush=True)
 
 
 def service():
-    for case in [Case(4, 1, 3), Case(4, 1, 3, "freshest"), Case(30, 2, 7), Case(4, 2, math.inf), Case(1, 1, 5)]:
+    for case in [Case(4, 1, 3, "freshest"), Case(30, 2, 7), Case(4, 2, math.inf), Case(1, 1, 5)]:
         met = []
         for level in (0.8, 0.9, 0.95):
-            days = list(run_shops(case, sb.scenarios.Stock(service_level=level), 60, 0))[LEARNING:]
+            days = list(run_shops(case, sb.scenarios.Stock(service_level=level), 60, 1))[LEARNING:]
             met.append(f"{np.mean([unmet == 0 for _, unmet in days]):.1%} for {level:.0%}")
         print(f"{case[:4]}: {', '.join(met)}", flush=True)
 

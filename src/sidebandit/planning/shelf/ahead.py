@@ -111,18 +111,17 @@ class _Group:
         periods = Periods._make(each[:end, chosen, None] for each in ahead.periods)
         correlation = ahead.correlation[chosen]
         customers = even_paths(periods.mean[..., 0], periods.variance[..., 0], ahead.shape, correlation, count)
-        self._demand = customers * periods.has_customers + SINGLE(periods.preorders)
+        demand = customers * periods.has_customers + SINGLE(periods.preorders)
         self._shelf_life = terms.shelf_life[:, None]
         # The end of a long life is out of sight. Each night is charged its share of the loss instead.
         decay = np.where(self._shelf_life > LONG_LIFE, periods.overage.mean(axis=0) / self._shelf_life, 0.0)
         life = float(_life_within(terms.shelf_life, ahead.end[chosen])[0])
-        to_meet = np.minimum(self._demand, SINGLE(periods.limit + periods.preorders))
-        mean = to_meet.mean(axis=-1, keepdims=True)
+        mean = demand.mean(axis=-1, keepdims=True)
         self._prospect = choice.Prospect(
-            to_meet,
+            demand,
             mean,
-            to_meet.var(axis=-1, keepdims=True),
-            choice.levels_shown(to_meet, mean, correlation),
+            demand.var(axis=-1, keepdims=True),
+            choice.levels_shown(demand, mean, correlation),
             SINGLE(periods.preorders),
             periods.is_open,
             periods.underage,
@@ -223,13 +222,13 @@ class _Group:
         is_empty = []
         for period in range(prospect.cover(arrivals[-1]).stop):
             is_stocked = run.stock + SINGLE(arriving[period]) > 0
-            closing = run.step(prospect.deliveries[period], self._demand[period]).closing
-            is_empty.append((closing == 0) & (is_stocked | (self._demand[period] > 0)))
+            closing = run.step(prospect.deliveries[period], prospect.demand[period]).closing
+            is_empty.append((closing == 0) & (is_stocked | (prospect.demand[period] > 0)))
             yield "arriving", period, arriving[period]
             yield from _summary(("stock", "stock_low", "stock_high"), period, closing)
         for arrival in arrivals:
             cover = prospect.cover(arrival)
-            total = self._demand[cover].sum(axis=0)
+            total = prospect.demand[cover].sum(axis=0)
             yield from _summary(("expected_demand", "demand_low", "demand_high"), arrival, total)
             yield "sell_out_chance", arrival, np.any(is_empty[arrival : cover.stop], axis=0).mean(axis=-1)
             yield (

@@ -20,7 +20,6 @@ _SAFETIES = np.linspace(-1.4, 3.5, 8, dtype=SINGLE)  # the values of z that are 
 _THINNED = slice(None, None, 4)  # z is judged on many periods, so a share of the paths will do
 _EARLY = 0.1  # the weight of periods that show the rule's lost sales but not yet its waste
 _SPACING = 0.35  # standard deviations between the amounts that are tried
-_SHORTER = 4  # periods: one order's effect is mostly over sooner than a rule's
 _MOST_MOVES = 12
 _ALL = slice(None)
 _SHORTFALL = 0.35  # of the misses that a service level allows: so many more are accepted, if that is nearer
@@ -103,12 +102,13 @@ def best_safety(prospect: Prospect, run: Run, arrival: int) -> Floats:
 def least_loss(prospect: Prospect, run: Run, arrival: int, safety: Floats) -> Floats:
     """Start from the rule's order, and move while a neighbour loses less. Of equals, the smaller is taken."""
     lots = prospect.lots
-    end = prospect.horizon(arrival).stop - _SHORTER
+    end = prospect.horizon(arrival).stop
 
     def loss(amounts: Floats, series: Any = _ALL) -> Any:
         own = prospect.part(series, _ALL)
         outcomes = roll_out(own, run.part(series, _ALL), arrival, amounts, safety[series], end)
-        return sum(_loss(own, period, outcome) for period, outcome in outcomes)
+        # A sharp end would favour the amount that puts some waste just beyond it.
+        return sum(min(1, (end - period) / own.window) * _loss(own, period, outcome) for period, outcome in outcomes)
 
     spacing = np.maximum(0.5, _SPACING * prospect.deviation(arrival))
     middle = lots.above(_shortage(prospect, run, prospect.deliveries, arrival, safety).mean(-1, float, keepdims=True))

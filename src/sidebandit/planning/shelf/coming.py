@@ -25,7 +25,6 @@ class Periods(NamedTuple):
 
     mean: Floats
     variance: Floats
-    limit: Floats  # of the demand to be met, while it is searched for
     preorders: Floats
     is_open: Mask
     has_customers: Mask  # besides those who pre-ordered
@@ -71,6 +70,8 @@ def look_ahead(state: PlannerState, series: Integers, rows: Rows, on: Callable[[
     for index, (day, today, outlook) in enumerate(state.outlooks(((day, on(day)) for day in days), wanted)):
         asked = is_asked[index] if index < len(is_asked) else np.zeros(len(series), bool)
         period = _period(state, day, today, outlook, series, asked)
+        # Or the next day would be forecast as one after a closure.
+        state.model.counts.last_read[state.model.panel.places(series[period.has_customers])] = day
         is_free = period.is_free & (index >= terms.lead_time) & (asked | (index > last))
         periods.append(period._replace(is_free=is_free))
         following[is_free & (last < index) & (index < following)] = index
@@ -86,6 +87,8 @@ def look_ahead(state: PlannerState, series: Integers, rows: Rows, on: Callable[[
     all_days = first_day + state.period * np.arange(len(periods))
     is_relevant = stacked.has_customers & (np.arange(len(periods))[:, None] < np.maximum(3, following))
     correlation = _mean_correlation(all_days, sampled, state.model.panel.places(series), is_relevant)
+    if state.period == 1:  # on real daily sales, the filters overstate a low correlation about twofold
+        correlation *= (1 + correlation) / 2
     return Coming(all_days, stacked, outlook.forecast.shape, correlation, settling, window, end)
 
 
@@ -116,7 +119,6 @@ def _period(state: PlannerState, day: int, rows: Rows, outlook: Outlook, series:
     return Periods(
         outlook.forecast.mean[places],
         outlook.forecast.variance[places],
-        outlook.hidden.limit[places],
         preorders[series],
         is_open[series],
         has_customers[series],
