@@ -102,7 +102,7 @@ class RuleBuyer(Buyer):
         share = np.nan_to_num(self._state.ordering.share_met(self._state.prices))
         quantile = self._rule.quantile(weekday_of(day), share)
         self.floored += int((wanted & (share > 0) & (quantile == 0)).sum())
-        return np.where(share > 0, self._nearest(np.fmax(1.0, quantile), may_be_none=np.zeros(len(share), bool)), 0.0)
+        return np.where(share > 0, self._nearest(np.fmax(1.0, quantile)), 0.0)
 
     def _top_up(self, first: int, arrival: int, wanted: Mask) -> Floats:
         """Up to the level for the days from the `first` until the next delivery, and to at least 1."""
@@ -122,9 +122,10 @@ class RuleBuyer(Buyer):
             share = share_when_kept(state.prices, state.terms, cycle)
         position = self.room.here_and_coming(arrival)
         short = np.maximum(0.0, np.maximum(1.0, self._rule.up_to(periods, share)) - position)
-        return np.where(share > 0, self._nearest(short, may_be_none=position > 0), 0.0)
+        return np.where(share > 0, self._nearest(short), 0.0)
 
-    def _nearest(self, wanted: Floats, may_be_none: Mask) -> Floats:
+    def _nearest(self, wanted: Floats) -> Floats:
+        """That can be ordered, but never nothing where something is wanted."""
         ordering = self._state.ordering
         lower, upper = ordering.around(wanted, self._state.minimum)
-        return np.where((wanted - lower < upper - wanted) & ((lower > 0) | may_be_none), lower, upper) * (wanted > 0)
+        return np.where((wanted - lower < upper - wanted) & (lower > 0), lower, upper) * (wanted > 0)

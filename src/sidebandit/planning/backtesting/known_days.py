@@ -48,12 +48,13 @@ class KnownDays:
             is_closed = activity.is_usually_closed(day) | activity.is_gone()
         else:
             sold = numbers.get("sold", np.full(size, np.nan))
-            is_unlisted = activity.unlisted_zeros(day, sold, state.setup.fills_zeros, "stocked" in numbers)
+            keeps = state.terms.keeps
+            is_unlisted = activity.unlisted_zeros(day, sold, state.setup.fills_zeros, "stocked" in numbers, keeps)
             sold[is_unlisted] = 0.0
             if is_unlisted.any():
                 for values in features.values():
                     values[is_unlisted] = shop_medians(values, state.setup.series.shops)[is_unlisted]
-            was_empty = state.terms.keeps & (sold == 0) & (numbers.get("sold_out", 0) == 1)
+            was_empty = keeps & (sold == 0) & (numbers.get("sold_out", 0) == 1)
             is_closed = np.isnan(sold) | activity.is_shut(sold, self._usual, was_empty)
         prices = {role: numbers[role] for role in PRICES if role in numbers}
         return Rows(np.full(size, day), np.arange(size), prices | {"closed": is_closed.astype(float)}, features)

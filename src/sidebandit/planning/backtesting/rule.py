@@ -51,11 +51,15 @@ class SpreadsheetRule:
 
     def _sales_on(self, weekday: int) -> Floats:
         same = self._recent[weekday]
-        return np.where(np.isnan(same[-1]), self._recent[-1], same)
+        return np.asarray(np.where(np.isnan(same[-1]), self._recent[-1], same))
 
 
 def share_when_kept(prices: Floats, terms: Terms, cycle: Floats) -> Floats:
-    """The critical ratio, if a spare unit is held for the `cycle` between deliveries and uses up that much life."""
+    """The critical ratio, if a spare unit is held for the `cycle` between deliveries.
+
+    It is taken to spoil with the share of its life that this uses up, squared if it is then the first to be sold.
+    """
     price, cost, salvage = prices
-    spare = terms.holding * cycle + (cost - salvage) * np.minimum(1, cycle / terms.shelf_life)
+    spoils = np.minimum(1, cycle / terms.shelf_life) ** np.where(terms.is_freshest, 1, 2)
+    spare = terms.holding * cycle + (cost - salvage) * spoils
     return np.asarray(np.divide(price - cost, price - cost + spare, out=np.zeros(len(price)), where=price > cost))

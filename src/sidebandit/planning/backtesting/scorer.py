@@ -73,14 +73,18 @@ class Scorer:
 
     def _run_shop(self, day: int, rows: Rows) -> tuple[Course, Mask]:
         state = self._state
-        numbers, _ = rows.spread(len(self._is_supplied))
         blank = np.full(len(self._is_supplied), np.nan)
+        if state.setup.terms.is_usual:  # the day's stock says it all
+            return Course(*[blank] * len(Course._fields)), blank == 0
+        numbers, _ = rows.spread(len(blank))
         delivered, sold, left = (
             numbers.get(role, blank) / state.ordering.unit for role in ("delivered", "sold", "left_over")
         )
         terms = state.terms.updated(numbers)
         is_out = (numbers.get("sold_out", blank) == 1) & (terms.keeps | ~np.isnan(delivered))
-        return self._shop.run(day, delivered, sold, np.where(is_out, 0.0, left), terms)
+        course, is_empty = self._shop.run(day, delivered, sold, np.where(is_out, 0.0, left), terms)
+        has_records = "delivered" in numbers or "stocked" in numbers  # sell-outs alone show only the shop's best days
+        return course if has_records else course._replace(stock=blank), is_empty
 
     def _restock(self, shop: Course, today: Day) -> Floats:
         """The planner's stocks; where it does not supply the series yet, no limit."""
@@ -131,8 +135,8 @@ class Scorer:
         if not state.setup.terms.is_usual:
             columns |= {"holding": state.terms.holding, "shelf_life": state.terms.shelf_life}
             for method, course in courses.items():
-                for name, today_alone in course._asdict().items():
-                    units = self._unbooked.get(f"{method}_{name}", today_alone)
+                for name, today_alone in zip(Course._fields, course, strict=True):
+                    units = self._unbooked[f"{method}_{name}"] if name in _ADDED_UP else today_alone
                     columns[f"{method}_{name}"] = self._as_amounts(np.where(np.isnan(course.stock), np.nan, units))
         self.days.append({name: values[is_scored] for name, values in columns.items()})
         for units in self._unbooked.values():

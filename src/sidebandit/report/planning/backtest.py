@@ -56,6 +56,12 @@ class Scores(NamedTuple):
         """Whether any goods keep overnight."""
         return has_shelf(self.days) and bool((self.days["shelf_life"] > 1).any())
 
+    @property
+    def period(self) -> str:
+        """What a row stands for."""
+        dates = self.days["date"]
+        return "week" if has_shelf(self.days) and dates.dt.day_of_week.nunique() == 1 < dates.nunique() else "day"
+
     def rival_name(self, rival: str) -> str:
         return "the order-up-to rule" if rival == "rule" and self.keeps else RIVALS[rival]
 
@@ -90,8 +96,8 @@ def backtest_account(scores: Scores, notes: Sequence[str]) -> Account:
     last = f"{days['date'].max():%Y-%m-%d}"
     count = int((scores.series["method"] == "planner").sum())
     scope = (
-        f"That is over {counted(days['date'].nunique(), 'open day')}, from {first} to {last}"
-        f"{f', in {count:,} series' if count > 1 else ''}. Each order came from the days before it."
+        f"That is over {counted(days['date'].nunique(), f'open {scores.period}')}, from {first} to {last}"
+        f"{f', in {count:,} series' if count > 1 else ''}. Each order came from the {scores.period}s before it."
     )
     verdicts = [_verdict(scores.rival_name(rival), gain) for rival, gain in gains.items()]
     answer = [*verdicts, *_trade_off(scores), *_service(scores), scope, *_cautions(scores)]
@@ -138,7 +144,8 @@ def _trade_off(scores: Scores) -> list[str]:
     theirs = scores.total.loc["shop"]
     return [
         f"Where the shop wasted {_amount(theirs, 'waste')} units and sold out on {_share(theirs, 'sell_outs')} of "
-        f"days, the planner would have wasted {_amount(ours, 'waste')} and sold out on {_share(ours, 'sell_outs')}."
+        f"{scores.period}s, the planner would have wasted {_amount(ours, 'waste')} and sold out on "
+        f"{_share(ours, 'sell_outs')}."
     ]
 
 
@@ -147,7 +154,7 @@ def _service(scores: Scores) -> list[str]:
     if asked is None:
         return []
     share = _share(scores.total.loc["planner"], "days_met")
-    met = f"Asked to meet demand on {100 * asked:g}% of days, it did on {share}."
+    met = f"Asked to meet demand on {100 * asked:g}% of {scores.period}s, it did on {share}."
     if scores.terms.has_prices:
         return [met]
     counts = f"{met} No prices were given, so profits count a price of 1 and a cost of {1 - asked:g}"
@@ -189,12 +196,13 @@ def _cautions(scores: Scores) -> list[str]:
 
 
 def _totals(scores: Scores) -> Section:
+    periods = f"{scores.period.title()}s"
     methods = [row for _, row in scores.total.iterrows()]
     rows = [
         ["Profit", *(_amount(row, "profit") for row in methods)],
         ["Waste, in units", *(_amount(row, "waste") for row in methods)],
-        ["Days sold out", *(_share(row, "sell_outs") for row in methods)],
-        ["Days with all demand met", *(_share(row, "days_met") for row in methods)],
+        [f"{periods} sold out", *(_share(row, "sell_outs") for row in methods)],
+        [f"{periods} with all demand met", *(_share(row, "days_met") for row in methods)],
     ]
     rule = "The spreadsheet rule orders from the last eight same weekdays, and counts a sell-out as a fifth more."
     if has_shelf(scores.days):
@@ -205,7 +213,7 @@ def _totals(scores: Scores) -> Section:
             rows.insert(1, ["Holding, taken off that", *(_amount(row, "holding_cost") for row in methods)])
         rule = (
             "The rule orders up to the usual sales until the next delivery, plus a safety stock, less what is here and "
-            "coming. It goes by the last eight same weekdays."
+            f"coming. It goes by the last eight {'weeks' if scores.period == 'week' else 'same weekdays'}."
         )
     return Section(TOTALS, [rule], TextTable(["", *map(str.capitalize, scores.total.index)], rows))
 
@@ -218,7 +226,7 @@ def _series(scores: Scores) -> Section:
     behind = int((ranked["gain_high"] < 0).sum())
     text = f"Against {scores.rival_name(rival)}, the planner is ahead in {ahead:,} series and behind in {behind:,}"
     rest = len(ranked) - ahead - behind
-    text += f"; {rest:,} are level or cannot be told." if rest else "."
+    text += f"; {rest:,} {'is' if rest == 1 else 'are'} level or cannot be told." if rest else "."
     text += " One series alone may owe that to luck."
     if len(ranked) > _MOST_SERIES:
         text += f" Here are the {_MOST_SERIES // 2} best and the {_MOST_SERIES // 2} worst" + LISTS_ALL + "."
@@ -235,7 +243,8 @@ def _series(scores: Scores) -> Section:
         ]
         for (_, ours), (_, theirs) in zip(own.iterrows(), ranked.iterrows(), strict=True)
     ]
-    header = [" / ".join(by), "Gain", "Waste", f"{rival.title()}'s waste", "Days met", f"{rival.title()}'s days met"]
+    met = f"{scores.period}s met"
+    header = [" / ".join(by), "Gain", "Waste", f"{rival.title()}'s waste", met.capitalize(), f"{rival.title()}'s {met}"]
     return Section(SERIES, [text], TextTable(header, rows))
 
 
