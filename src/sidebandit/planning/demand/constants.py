@@ -68,6 +68,6 @@ SEARCH_VARIANCE = 0.04  # so that the 90% range runs from the stock to nearly tw
 WEEKLY_DRIFT = 5.0  # a week's drift of the level, in days' worth
 RARE = 2.0  # units a week, at which a level drifts twice as fast: a slow seller's comes and goes
 WEEKLY_SLACK = 4.0  # squared standard deviations. A week's total has fewer odd values than a day's, so more count fully
-SHARED_YEAR = 0.8  # of the year of all series is expected again, until two years can be compared
+SHARED_YEAR = 0.9  # of the year of all series is expected again, until two years can be compared
 OWN_YEAR = 0.3  # and of what a shop's, a product's or a series' year adds to that
 YEAR_POOLING = 30.0  # units sold just as expected, which are added to those of each time of year

@@ -8,7 +8,7 @@ import numpy as np
 
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.demand import constants
-from sidebandit.planning.demand.counts import negative_binomial, root_moments
+from sidebandit.planning.demand.counts import negative_binomial, negative_binomial_quantile, root_moments
 from sidebandit.planning.demand.noise import EDGES
 
 _MIDDLES = (EDGES[:-1] + EDGES[1:])[:, None] / 2
@@ -42,13 +42,19 @@ class DemandForecast:
     def quantile(self, share: Any) -> Floats:
         """The least stock that meets the demand with this chance. The series are on the last axis of `share`."""
         centre, scale = self.roots
-        stocks = np.floor(np.maximum(0.0, centre + scale * np.interp(share, self.shape, EDGES)) ** 2 + 0.5)
-        if self.is_slow.any():
-            # One search serves all series, once each one's cumulative chances are set above those of the last.
-            places = np.arange(self._beyond.shape[1])
-            shares = np.nan_to_num(np.broadcast_to(share, stocks.shape)[..., self.is_slow])
-            found = np.searchsorted((1 - self._beyond + 2 * places).T.ravel(), shares + 2 * places)
-            stocks[..., self.is_slow] = found - len(_COUNTS) * places
+        stocks = scale * np.interp(share, self.shape, EDGES)
+        # In place, since paths make this large.
+        stocks += centre
+        np.maximum(stocks, 0.0, out=stocks)
+        stocks *= stocks
+        stocks += 0.5
+        np.floor(stocks, out=stocks)
+        slow = np.flatnonzero(self.is_slow)
+        if len(slow):
+            shares = np.nan_to_num(np.atleast_1d(share))
+            shares = shares if shares.shape[-1] == 1 else shares[..., slow]
+            mean = self.mean[slow].astype(float)
+            stocks[..., slow] = negative_binomial_quantile(shares, mean, self.variance[slow] / mean, len(_COUNTS))
         return np.asarray(stocks)
 
     def chance_of_at_least(self, amount: Floats) -> Floats:

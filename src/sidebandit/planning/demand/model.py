@@ -107,6 +107,8 @@ class DemandModel:
         for part in [*vars(self).values(), self.pooling.own, self.history.rates]:
             if isinstance(part, PerSeries):
                 part.select(kept, len(series))
+        if self.is_weekly:
+            self.year.lend(self.panel, len(kept))
 
     def predict(self, day: int, given: Values, is_for_orders: bool) -> Outlook:
         """Move on to this day, and forecast it from the features that are given."""
@@ -144,7 +146,7 @@ class DemandModel:
         self.search.learn(weekday, readings, np.exp(outlook.effects.of_the_day))
         is_first = (readings.is_read & (self.counts.readings == 0)) | self.first_was_slip(outlook, readings)
         is_waiting = self._is_waiting()
-        is_first |= is_waiting & (readings.sold > 0)
+        is_first |= is_waiting & (readings.sold * self.period > 1)  # a day's single unit may be a slow seller's luck
         is_usual = readings.is_read & ~is_first & ~is_waiting & ~(is_hidden & readings.is_censored)
         is_settled = is_usual & (self.counts.readings >= SETTLED)
         if is_hidden.any():  # the first demand that is seen may move the level all the way
@@ -268,9 +270,8 @@ class DemandModel:
         """A series' first reading sets its level, unless it is a sell-out that leaves its groups' guess standing."""
         prediction = outlook.prediction
         average = outlook.average
-        # One unit after a long wait is as likely a very slow seller's luck as a launch.
-        ratio = (readings.sold + np.where(self._is_waiting(), self.period / 20 - 1, 0.3)).clip(0.05) / average.mean
-        ratio = ratio.astype(SINGLE)
+        # The sale that ends a wait is at least 1, and so flatters a slow seller.
+        ratio = (readings.sold + 0.3 - SINGLE(self._is_waiting())).clip(0.3) / average.mean
         is_alone = not self.counts.readings.any()
         ratio = np.where(is_first & (is_alone | ~readings.is_censored | (ratio > 1)), ratio, 1)
         self.filters.state[LEVEL] += np.log(ratio)

@@ -25,6 +25,7 @@ _RECENT = 8  # weeks, which a filter's level mostly rests on
 _AHEAD = 60  # weeks for which a fit is worked out; beyond them it repeats
 _WIDTHS = (30.0, 10.0, 3.5)  # days: the standard deviations of the kernels
 _EASTER = 17  # days on each side that go by Easter too
+_ENOUGH = 700  # groups, from which to learn a few shares
 _CHANCE = 0.03  # the variance of a week's log sales that no amount of counting removes
 # By kernel: the prior of how much of its detail comes true. A wide one has few independent readings.
 _SHARES = np.array([1, 1, 1, 0.5, 0.5])
@@ -49,6 +50,10 @@ class Year(PerSeries):
         week = max(0, (day - self._first) // 7)
         years_beyond = max(0, (week - len(self._effects)) // _YEAR + 1)
         return np.asarray(self._effects[week - _YEAR * years_beyond])
+
+    def lend(self, panel: Panel, known: int) -> None:
+        """Until the next fit, the series after the first so many have the year of their groups."""
+        self._effects[:, known:] = panel.additive_fit(self._effects, np.arange(len(panel)) < known)[:, known:]
 
     def learn(self, day: int, panel: Panel, demand: Floats, exposure: Floats) -> Floats:
         """Take in a week. `exposure` is the factor of the features, and 0 where nothing was read.
@@ -81,16 +86,17 @@ class Year(PerSeries):
         kernels = np.array(list(_kernels(everywhen, days)), SINGLE)
         # Last month says more of the level than of the season, and the filters have followed that.
         of_other_years = kernels * (np.abs(everywhen[:, None] - days) > _HALF)
+        kernels[:, weeks:] = of_other_years[:, weeks:]
         effects = np.zeros((len(everywhen), len(panel)), SINGLE)
         for place, groups in enumerate(_groupings(panel)):
             members = csr_array((np.ones(len(groups), SINGLE), (groups, np.arange(len(groups)))))
             sold = demand @ members.T
             expected = trend * _expected(around, demand, self._exposure * np.exp(effects[:weeks])) @ members.T
-            details = _details(of_other_years, sold, expected)
             prior = _SHARES * (constants.SHARED_YEAR if place == 0 else constants.OWN_YEAR)
-            shares = _shares(details[:, :weeks], sold, expected, prior)
-            details[:, :weeks] = _details(kernels[:, :weeks], sold, expected)
-            effects += np.tensordot(shares, details, 1)[:, groups]
+            some = slice(None, None, 1 + sold.shape[1] // _ENOUGH)
+            shares = _shares(of_other_years[:, :weeks], sold[:, some], expected[:, some], prior)
+            details = zip(shares, _details(kernels, sold, expected), strict=True)
+            effects += np.take(sum(share * detail for share, detail in details), groups, axis=1)
         return effects[weeks:]
 
 
@@ -130,19 +136,19 @@ def _kernels(wanted: Integers, days: Integers) -> Iterator[Floats | Mask]:
     yield (ours[:, None] == theirs) & (np.abs(theirs) <= _EASTER)
 
 
-def _details(kernels: Floats, sold: Floats, expected: Floats) -> Floats:
-    """By kernel, week and group: what it adds to the log of sales over those expected. Few sales add little."""
-    ratios = [np.ones((kernels.shape[1], sold.shape[1]), SINGLE)]
+def _details(kernels: Floats, sold: Floats, expected: Floats) -> Iterator[Floats]:
+    """By week and group, what each kernel adds to the log of sales over those expected. Few sales add little."""
+    added = constants.YEAR_POOLING
+    ratio = SINGLE(1)
     for kernel in kernels:
-        ratios.append(
-            (kernel @ sold + constants.YEAR_POOLING * ratios[-1]) / (kernel @ expected + constants.YEAR_POOLING)
-        )
-    return np.diff(np.log(ratios), axis=0)
+        finer = (kernel @ sold + added * ratio) / (kernel @ expected + added)
+        yield np.log(finer / ratio)
+        ratio = finer
 
 
-def _shares(details: Floats, sold: Floats, expected: Floats, prior: Floats) -> Floats:
+def _shares(kernels: Floats, sold: Floats, expected: Floats, prior: Floats) -> Floats:
     """How much of each detail came true in the years that it was not taken from: a Poisson regression, by Newton."""
-    x = details.reshape(len(details), -1)
+    x = np.array([detail.ravel() for detail in _details(kernels, sold, expected)])
     precision = np.diag(1 / _SHARE_VARIANCES)
     shares = prior
     for _ in range(3):
