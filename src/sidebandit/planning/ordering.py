@@ -115,7 +115,8 @@ class Ordering:
     def as_amounts(self, units: Floats, series: Any = slice(None)) -> Any:
         """For each of these series, in the user's own measure; as integers where all stocks are whole."""
         amounts = (units * self.unit[series]).round(9)
-        return amounts.astype(np.int64) if self._is_whole else amounts
+        is_whole = self._is_whole and not (amounts != amounts.round()).any()  # what was ordered by hand may not be
+        return amounts.astype(np.int64) if is_whole else amounts
 
 
 def tally(rows: Rows, size: int) -> Floats:

@@ -13,7 +13,8 @@ from sidebandit.planning.demand.outlook import Outlook
 from sidebandit.planning.demand.paths import draw_paths
 from sidebandit.planning.reasons import ALREADY_ORDERED, NO_DELIVERY, reasons, shelf_reasons
 from sidebandit.planning.sheets.rows import Rows, concatenated
-from sidebandit.planning.shelf.ahead import RANGE, ShelfPlan, plan_ahead
+from sidebandit.planning.shelf.ahead import ShelfPlan, plan_ahead
+from sidebandit.planning.shelf.group import RANGE
 from sidebandit.planning.state import PlannerState
 from sidebandit.tables.dates import date_of, weekday_of
 
@@ -41,7 +42,9 @@ def plan_for(state: PlannerState, rows: Rows, coming: Callable[[int], Rows]) -> 
     columns = _day_by_day(state, rows)
     unit = state.ordering.unit[ahead.series]
     figures = plan.figures
-    columns["level"][own] = state.ordering.as_amounts(plan.levels, ahead.series)
+    levels = state.ordering.as_amounts(plan.levels, ahead.series)
+    columns["level"] = columns["level"].astype(np.result_type(columns["level"], levels))
+    columns["level"][own] = levels
     for name in _AMOUNTS:
         columns[name][own] = figures[name] * unit
     columns["sell_out_chance"][own] = figures["sell_out_chance"]

@@ -86,6 +86,8 @@ def shelf_reasons(
             if own["planned"]:
                 words.append(f"{_amount(own['planned'] * unit)} in earlier orders of this plan")
             words += [f"must last until {when(int(own['lasts_until']))}", *others]
+            if figures["level"][row] == state.ordering.largest:
+                words.append("this is the largest level")
         found.append("; ".join(words + [_TRIAL] * bool(figures["is_trial"][row] and figures["is_free"][row])))
     return found
 

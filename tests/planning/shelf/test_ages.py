@@ -72,7 +72,8 @@ def recorded(life, rows):
     [
         pytest.param([(0, 10, 3, 7), (1, 5, 2, NAN)], [0, 5, 5], [], id="arithmetic between counts"),
         pytest.param([(0, 10, 3, 7), (1, 5, 2, 6)], [0, 5, 1], [], id="the oldest are missing"),
-        pytest.param([(0, 10, 3, 7), (1, 5, 2, 13)], [0, 8, 5], [], id="a surplus since yesterday is fresh"),
+        pytest.param([(0, 10, 3, 7), (1, 5, 2, 13)], [0, 6, 7], [], id="a surplus is of any age"),
+        pytest.param([(0, NAN, 3, 0), (1, NAN, 2, 13)], [0, 13], [0], id="or fresh, where it must be a delivery"),
         pytest.param([(0, 0, 0, 9)], [0, 3, 3, 3], [], id="unknown ages are spread"),
         pytest.param([(0, 10, 1, 9), (1, 4, 1, 12), (4, 0, 1, NAN)], [0], [], id="closed days age the stock"),
         pytest.param([(0, 10, 1, 9), (7, 4, 1, 12)], [0, 4, 8], [], id="a weekly sheet ages by weeks"),

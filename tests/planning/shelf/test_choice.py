@@ -145,3 +145,14 @@ def test_a_product_that_was_long_out_of_stock_gets_one_trial():
     orders = planner.plan(pd.DataFrame({"date": pd.date_range("2024-03-11", periods=3), "item": "Quince"}))
     assert orders["level"].tolist() == [1, 0, 0]
     assert "a trial" in orders["reason"][0]
+
+
+def test_what_is_already_ordered_stays_as_it_is():
+    planner = sb.Planner(PRICES, "sold", left_over="left", delivered="delivered", by="item", shelf_life=5, lead_time=1)
+    planner.observe(sheet())
+    rows = pd.DataFrame({"date": ["2024-03-11", "2024-03-12"], "item": "Milk", "delivered": [12.5, None]})
+    orders = planner.plan(rows)
+    assert orders.loc[0, ["level", "reason"]].tolist() == [12.5, "already ordered"]
+    assert planner.plan(rows.assign(delivered=[22.5, None]))["level"][1] == pytest.approx(
+        orders["level"][1] - 10, abs=2
+    )

@@ -64,7 +64,7 @@ class Shelf:
         new = max(0, int(ages.max()) - len(self.fresher))
         self.fresher = np.pad(self.fresher, [(0, new), (0, 0)], "edge")
         shares = np.arange(1, len(self.fresher) + 1)[:, None] / ages
-        self.fresher += np.minimum(surplus, np.ceil(surplus * shares - CRUMB))
+        self.fresher += np.where(shares < 1, np.floor(surplus * shares + CRUMB), surplus)
 
     def age(self, terms: Terms, periods: int = 1) -> Floats:
         """Let so many nights pass. Returns what expires."""

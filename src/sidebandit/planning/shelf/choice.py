@@ -73,7 +73,7 @@ class Prospect:
 
 
 def levels_shown(demand: Floats, mean: Floats, correlation: Floats) -> Floats:
-    """A Prospect's `level`. Where periods have the correlation ρ, the forecast weighs as much as (1 − ρ) / ρ of them."""
+    """A Prospect's `level`. If periods have the correlation ρ, the forecast weighs as much as (1 − ρ) / ρ of them."""
     correlation = correlation.clip(1e-4, 0.99)[:, None]
     prior = SINGLE(mean[:7].mean(axis=0) * (1 - correlation) / correlation + 1e-6)
     levels = np.ones_like(demand)

@@ -63,16 +63,18 @@ class ShelfRecords:
         needed = sales + np.nan_to_num(left_over)
         has_surplus = needed > shelf.total + CRUMB
         if has_surplus.any():
-            oldest = np.minimum(self._now - self._counted - 1, _OLDEST_GUESS)
+            # Where no deliveries are written down, a surplus is one of them, and came after the last count.
+            oldest = np.where(self._has_deliveries, np.inf, self._now - self._counted - 1).clip(0, _OLDEST_GUESS)
             shelf.count(np.where(has_surplus, needed, np.nan), terms, oldest)
-            self._guessed[has_surplus & is_counted & (self._has_deliveries | (oldest > 0))] = self._now
+            self._guessed[has_surplus & is_counted & (oldest > 0)] = self._now
             self._oversold[has_surplus] = self._now
         shelf.sell(sales, terms)
         shelf.count(np.where(shelf.total < CRUMB, 0.0, left_over), terms, 0)
         self._counted[is_counted] = self._now
         self._oversold[is_counted] = NEVER
 
-        is_sure = is_counted | (self._has_deliveries & (self._now - self._oversold > _DOUBTED))
+        is_doubted = self._now - self._oversold < np.minimum(_DOUBTED, terms.shelf_life - 1)
+        is_sure = is_counted | (self._has_deliveries & ~is_doubted)
         return np.asarray(is_sure & (shelf.total == 0) & ~np.isnan(sold))
 
     def _move_to(self, day: int, period: int, terms: Terms) -> None:
