@@ -1,6 +1,7 @@
 """Stock that keeps, on Poisson demand: python benchmarks/stock.py [PART]
 
-optimum  the loss over the exact optimum, learning from its own sales, with 24 such series in a sheet
+known    the loss over the exact optimum when the law of demand is known, with the most paths and the fewest
+optimum  the same, learning from its own sales, with 24 such series in a sheet
 alone    the same for sheets of one series
 service  the share of days on which all demand is met, when a service level is asked for
 speed    5,000 series with and without a shelf
@@ -16,12 +17,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import poisson
 
 import sidebandit as sb
 from sidebandit.planning.arguments import from_arguments
+from sidebandit.planning.ordering import Lots
 from sidebandit.planning.reader import SalesReader
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows
+from sidebandit.planning.shelf import choice
 from sidebandit.planning.shelf.ahead import plan_ahead
+from sidebandit.planning.shelf.draws import path_ranks
+from sidebandit.planning.shelf.runs import Run
 from sidebandit.planning.state import PlannerState
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -64,6 +70,72 @@ OTHERS = [
 ]
 
 
+def sell(shelf, demand, picking):
+    """Takes the sales off shelves by age, oldest first. Returns the unmet demand."""
+    for batch in shelf.T if picking == "oldest" else shelf.T[::-1]:
+        sold = np.minimum(batch, demand)
+        batch -= sold
+        demand = demand - sold
+    return demand
+
+
+def informed_orders(case, states, paths):
+    """For states as `Optimum` has them, if the planner knew the law of demand."""
+    lead_time = case.lead_time
+    settling = lead_time + 1 if case.shelf_life == math.inf else case.shelf_life - 1
+    periods = lead_time + settling + 7
+    ones = np.ones((periods, len(states), 1))
+    old, ordered = np.split(states.T[..., None].astype(float), [states.shape[1] - lead_time])
+    prospect = choice.Prospect(
+        demand=ones * poisson.ppf((path_ranks(paths, periods, 0)[:, None] + 0.5) / paths, case.mean),
+        mean=ones * case.mean,
+        variance=ones * case.mean,
+        level=ones,
+        preorders=ones * 0,
+        is_open=ones > 0,
+        underage=ones * (1 - case.cost),
+        overage=ones * case.cost,
+        holding=ones[0] * case.holding,
+        lots=Lots(ones[0], np.zeros(0), ones[0] * 0),
+        deliveries=[*ordered, *[None] * (periods - lead_time)],
+        is_free=np.arange(periods) >= lead_time,
+        lead_time=lead_time,
+        life=case.shelf_life,
+        settling=settling,
+        window=7,
+    )
+    lasting = np.array([old[night + 1 :].sum(axis=0) for night in range(periods)])
+    run = Run(old.sum(axis=0), lasting, case.shelf_life, case.picking == "freshest")
+    amounts = choice.least_loss(prospect, run, lead_time, choice.best_safety(prospect, run, lead_time))
+    return amounts[:, 0].astype(int).clip(0, case.most)
+
+
+def informed_excess(case, optimum, paths):
+    """The mean loss over the optimum, as a share of it, in 200 shops from their 16th day to their 45th."""
+    rng = np.random.default_rng(0)
+    states = np.zeros((200, optimum.regrets.ndim - 1), int)
+    ages = optimum.regrets.ndim - case.lead_time
+    orders = np.full(optimum.regrets.shape[:-1], -1)
+    regrets = []
+    for _ in range(45):
+        new = np.unique(states[orders[tuple(states.T)] < 0], axis=0)
+        if len(new):
+            orders[tuple(new.T)] = informed_orders(case, new, paths)
+        states = np.c_[states, orders[tuple(states.T)]]
+        regrets.append(optimum.regrets[tuple(states.T)].mean())
+        sell(states[:, :ages], rng.poisson(case.mean, len(states)), case.picking)
+        if case.shelf_life == math.inf:
+            states[:, 1] += states[:, 0]
+        states = states[:, 1:]
+    return np.mean(regrets[15:]) / optimum.loss
+
+
+def known():
+    for case in USUAL + OTHERS:
+        optimum = case.optimum()
+        print(f"{case[:6]}:", *(f"{informed_excess(case, optimum, paths):.1%}" for paths in (509, 127)))
+
+
 def run_shops(case, stock, size, seed, days=LEARNING + SCORED):
     """Yields for each day after the first the shelves by age, oldest first, with all that is ordered; and lost sales.
 
@@ -93,11 +165,7 @@ def run_shops(case, stock, size, seed, days=LEARNING + SCORED):
         states = np.column_stack([old, *(ordered[each] for each in range(day, arrival + 1))])
         shelf = np.c_[old, ordered[day]]
         demand = rng.poisson(case.mean, size)
-        unmet = demand.copy()
-        for batch in shelf.T if case.picking == "oldest" else shelf.T[::-1]:
-            sold = np.minimum(batch, unmet)
-            batch -= sold
-            unmet -= sold
+        unmet = sell(shelf, demand, case.picking)
         left = shelf.sum(axis=1)
         numbers = {"sold": demand - unmet, "left_over": left, "sold_out": left == 0, "delivered": ordered[day]}
         state.step(day, Rows(np.full(size, day), everyone, {role: 1.0 * each for role, each in numbers.items()}, {}))
@@ -154,6 +222,7 @@ def speed(size=5000, days=182):
 
 
 PARTS = {
+    "known": known,
     "optimum": lambda: beside_optimum(USUAL + OTHERS, 24, 1),
     "alone": lambda: beside_optimum(USUAL, 1, 8),
     "service": service,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import poisson
-from stock import USUAL, Case, excess, run_shops
+from stock import USUAL, Case, excess, informed_excess, run_shops
 from value_iteration import Optimum
 
 import sidebandit as sb
@@ -48,6 +48,11 @@ def test_value_iteration_gives_the_newsvendor():
     demands = np.arange(50)
     losses = [poisson.pmf(demands, 4) @ np.maximum(0.6 * (demands - q), 0.4 * (q - demands)) for q in range(14)]
     assert Optimum(4, 0, math.inf, holding=0.4).loss == pytest.approx(min(losses), abs=1e-5)
+
+
+@pytest.mark.parametrize("case", [*USUAL, Case(0.3, 2, 4, most=4), Case(0.15, 1, 6, "freshest", most=3)])
+def test_on_a_known_law_it_comes_within_4_percent_of_the_optimum(case):
+    assert informed_excess(case, case.optimum(), paths=251) < 0.04
 
 
 @pytest.mark.parametrize(

@@ -225,4 +225,5 @@ def _vertex(x: Floats, y: Floats) -> Floats:
     right = (x[2] - x[1]) * (y[0] - y[1])
     is_valley = (left > 0) & (right > 0)
     shift = (right * (x[2] - x[1]) - left * (x[1] - x[0])) / np.where(is_valley, 2 * (left + right), 1)
-    return np.where(is_valley, x[1] + shift, np.take_along_axis(x, y.argmin(axis=0)[None], axis=0)[0])
+    best = np.take_along_axis(x, y.argmin(axis=0)[None], axis=0)[0]
+    return np.asarray(np.where(is_valley, x[1] + shift, best))

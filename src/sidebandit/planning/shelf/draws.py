@@ -29,13 +29,14 @@ def even_paths(mean: Floats, variance: Floats, shape: Floats, correlation: Float
     quantiles = DemandForecast(mean.ravel(), variance.ravel(), shape).quantile(shares)
     quantiles = np.ascontiguousarray(quantiles.T, SINGLE).reshape(*mean.shape, count)
     loadings = np.round(np.sqrt(correlation.clip(0, 1)) * _LOADINGS).astype(np.int64)
-    ranks = np.stack([_ranks(count, len(mean), loading) for loading in loadings.tolist()], axis=1)
+    ranks = np.stack([path_ranks(count, len(mean), loading) for loading in loadings.tolist()], axis=1)
     starts = count * np.arange(mean.size).reshape(*mean.shape, 1)
     return np.asarray(quantiles.take(starts + ranks))
 
 
 @lru_cache(maxsize=64)
-def _ranks(count: int, periods: int, loading: int) -> Integers:
+def path_ranks(count: int, periods: int, loading: int) -> Integers:
+    """By period and path, which quantile it takes. `loading` is √ρ in twentieths."""
     steps = np.array([[pow(_MULTIPLIERS[count], power, count)] for power in range(periods + 1)])
     shifts = np.floor(count * np.random.default_rng(0).random((periods + 1, 1)))
     normals = ndtri(((steps * np.arange(count) + shifts) % count + 0.5) / count)
