@@ -65,6 +65,7 @@ OTHERS = [
     Case(0.6, 2, math.inf, holding=0.12, most=6),
     Case(2, 1, 4, "freshest", cost=0.25, most=8),
     Case(2.5, 0, 5, "freshest", most=9),
+    Case(5, 0, 4, "freshest", cost=0.55, most=13),
     Case(12, 1, 2, cost=0.7, most=26),
     Case(2, 2, 3, holding=0.02, cost=0.15, most=9),
 ]

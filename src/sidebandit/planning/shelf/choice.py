@@ -19,6 +19,7 @@ from sidebandit.planning.shelf.runs import Period, Run
 _SAFETIES = np.linspace(-1.4, 3.5, 8, dtype=SINGLE)  # the values of z that are tried
 _THINNED = slice(None, None, 4)  # z is judged on many periods, so a share of the paths will do
 _EARLY = 0.1  # the weight of periods that show the rule's lost sales but not yet its waste
+_BURIED = 1.3  # the weight of old stock where the freshest sell first: it pays to let it sell, and then order more
 _SPACING = 0.35  # standard deviations between the amounts that are tried
 _MOST_MOVES = 12
 _ALL = slice(None)
@@ -188,6 +189,8 @@ def _shortage(prospect: Prospect, run: Run, deliveries: list[Floats | None], arr
     level = prospect.level[run.now]
     for period in range(run.now, arrival):
         run.step(deliveries[period], level * prospect.mean[period])
+    if run.is_freshest and run.life < np.inf:
+        run.stock = _BURIED * run.stock
     cover = prospect.cover(arrival)
     expected = prospect.mean[cover.start : cover.stop].sum(axis=0)
     factor = np.maximum(0, 1 + safety * prospect.deviation(arrival) / np.maximum(expected, 1e-6))
