@@ -78,3 +78,9 @@ def test_small_counts_have_the_negative_binomials_quantiles(columns):
     shares = rng.random((50, columns))
     known = stats.nbinom(mean / (dispersion - 1), 1 / dispersion).ppf(shares)
     assert (negative_binomial_quantile(shares, mean, dispersion, 100) == known).all()
+
+
+def test_a_sharp_season_that_came_twice_is_expected_in_full():
+    means = np.where(WEEKS.month == 12, 9, 3)
+    planner = planner_after(means[:150, None] * np.ones(200))
+    assert expected(planner, slice(150, 156), range(200)).mean(axis=1) == pytest.approx(means[150:156], rel=0.08)

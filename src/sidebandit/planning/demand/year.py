@@ -26,7 +26,7 @@ _AHEAD = 60  # weeks for which a fit is worked out; beyond them it repeats
 _WIDTHS = (30.0, 10.0, 3.5)  # days: the standard deviations of the kernels
 _EASTER = 17  # days on each side that go by Easter too
 _ENOUGH = 700  # groups, from which to learn a few shares
-_CHANCE = 0.03  # the variance of a week's log sales that no amount of counting removes
+_CHANCES = (1e-3, 0.1)  # bounds on the variance of a week's log sales that no amount of counting removes
 # By kernel: the prior of how much of its detail comes true. A wide one has few independent readings.
 _SHARES = np.array([1, 1, 1, 0.5, 0.5])
 _SHARE_VARIANCES = np.array([0.03, 0.06, 0.1, 0.1, 0.1])
@@ -151,9 +151,11 @@ def _shares(kernels: Floats, sold: Floats, expected: Floats, prior: Floats) -> F
     x = np.array([detail.ravel() for detail in _details(kernels, sold, expected)])
     precision = np.diag(1 / _SHARE_VARIANCES)
     shares = prior
-    for _ in range(3):
+    for _ in range(4):
         means = expected.ravel() * np.exp(SINGLE(shares) @ x)
-        weighted = x / (2 + _CHANCE * means)  # by the dispersion
-        slope = weighted @ (sold.ravel() - means) + precision @ (prior - shares)
+        errors = sold.ravel() - means
+        chance = np.clip((errors @ errors - 2 * means.sum()) / (means @ means + 1), *_CHANCES)
+        weighted = x / (2 + chance * means)  # by the dispersion
+        slope = weighted @ errors + precision @ (prior - shares)
         shares = (shares + np.linalg.solve((weighted * means) @ x.T + precision, slope)).clip(0, 1)
     return np.asarray(shares, SINGLE)
