@@ -25,6 +25,7 @@ class Periods(NamedTuple):
 
     mean: Floats
     variance: Floats
+    ordinary: Floats  # log mean without features and recurring days; NaN without customers, or if demand is hidden
     preorders: Floats
     is_open: Mask
     has_customers: Mask  # besides those who pre-ordered
@@ -87,8 +88,9 @@ def look_ahead(state: PlannerState, series: Integers, rows: Rows, on: Callable[[
     all_days = first_day + state.period * np.arange(len(periods))
     is_relevant = stacked.has_customers & (np.arange(len(periods))[:, None] < np.maximum(3, following))
     correlation = _mean_correlation(all_days, sampled, state.model.panel.places(series), is_relevant)
-    if state.period == 1:  # on real daily sales, the filters overstate a low correlation about twofold
-        correlation *= (1 + correlation) / 2
+    if state.period == 1:
+        correlation *= (1 + correlation) / 2  # on real daily sales, the filters overstate a low one about twofold
+        stacked = _with_weekdays_shrunk(state, series, stacked)
     return Coming(all_days, stacked, outlook.forecast.shape, correlation, settling, window, end)
 
 
@@ -116,9 +118,11 @@ def _period(state: PlannerState, day: int, rows: Rows, outlook: Outlook, series:
         state.activity.last_read[wanted & (newsvendor > 0)] = day  # one trial will do
 
     places = state.model.panel.places(series)
+    ordinary = np.log(outlook.forecast.mean) - outlook.effects.of_the_day
     return Periods(
         outlook.forecast.mean[places],
         outlook.forecast.variance[places],
+        np.where(has_customers[series] & ~outlook.hidden.is_hidden[places], ordinary[places], np.nan),
         preorders[series],
         is_open[series],
         has_customers[series],
@@ -129,6 +133,23 @@ def _period(state: PlannerState, day: int, rows: Rows, outlook: Outlook, series:
         newsvendor[series],
         is_trial[series],
     )
+
+
+def _with_weekdays_shrunk(state: PlannerState, series: Integers, periods: Periods) -> Periods:
+    """James and Stein's estimate of the weekly pattern, since orders that follow its noise lose much where stock keeps.
+
+    Series that share a sheet have learnt that from each other already, so the noise is divided by their number.
+    """
+    is_known = ~np.isnan(periods.ordinary)
+    weekdays = is_known[:_WEEK].sum(axis=0)
+    centre = np.nansum(periods.ordinary[:_WEEK], axis=0) / weekdays.clip(1)
+    effects = np.nan_to_num(periods.ordinary - centre)
+    readings = state.model.counts.readings[state.model.panel.places(series)]
+    noise = (periods.variance / periods.mean**2 * is_known)[:_WEEK].sum(axis=0) / readings.clip(1)
+    noise *= (state.terms.keeps[series] & (readings >= 2 * _WEEK)) / len(state.model.panel)
+    shrinkage = ((weekdays - 3) * noise / ((effects[:_WEEK] ** 2).sum(axis=0) + 1e-9)).clip(0, 1)
+    factors = np.exp(-shrinkage * effects)
+    return periods._replace(mean=periods.mean * factors, variance=periods.variance * factors)
 
 
 def _losses(prices: Floats, is_hidden: Mask) -> tuple[Floats, Floats]:
