@@ -18,6 +18,10 @@ from sidebandit.workflows.planning.options import parse_options, type_and_defaul
 
 Command = Callable[..., None]
 SalesFile = Annotated[Path, Argument(metavar="SALES", help="A CSV, TSV, Excel or Parquet file of sales, with dates.")]
+OrderSheetFile = Annotated[
+    Path | None,
+    Option(callback=ending_in(".xlsx", ".csv"), metavar="FILE", help="Save the order sheet as .xlsx or .csv."),
+]
 _PLACEHOLDERS = {
     Kind.COLUMNS: "COLUMN,...",
     Kind.VALUES_BY_COLUMN: "COLUMN=VALUE,...",
@@ -27,9 +31,9 @@ _PLACEHOLDERS = {
 }
 
 
-def _with_plan_options(but: Scope | None = None) -> Callable[[Command], Command]:
-    """Replace a command's second parameter, which is a `PlanOptions`, by a flag for each option."""
-    offered = [name for name, option in OPTIONS.items() if option.scope is not but]
+def with_plan_options(*chosen: Scope | str) -> Callable[[Command], Command]:
+    """Replace a command's parameter `options`, which is a `PlanOptions`, by a flag for each of these scopes or names."""
+    offered = [name for name, option in OPTIONS.items() if option.scope in chosen or name in chosen]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -37,8 +41,10 @@ def _with_plan_options(but: Scope | None = None) -> Callable[[Command], Command]
             options = parse_options(**{name: arguments.pop(name) for name in offered})
             command(options=options, **arguments)
 
-        file, _, *own = inspect.signature(command).parameters.values()
-        parameters = [file, *map(_parameter, offered), *own]
+        parameters = []
+        for own in inspect.signature(command).parameters.values():
+            parameters += map(_parameter, offered) if own.name == "options" else [own]
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run
@@ -61,7 +67,7 @@ def _parameter(name: str) -> inspect.Parameter:
     )
 
 
-@_with_plan_options()
+@with_plan_options(*Scope)
 def plan(
     file: SalesFile,
     options: PlanOptions,
@@ -69,10 +75,7 @@ def plan(
         Path | None,
         Option(metavar="FILE", help="A table of the coming days' features, closures, pre-orders and deliveries."),
     ] = None,
-    output: Annotated[
-        Path | None,
-        Option(callback=ending_in(".xlsx", ".csv"), metavar="FILE", help="Save the order sheet as .xlsx or .csv."),
-    ] = None,
+    output: OrderSheetFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Work out the next days' orders from a sheet of sales."""
@@ -94,7 +97,7 @@ def plan(
         warn(f"Saved the order sheet to {output}.")
 
 
-@_with_plan_options(but=Scope.PLAN)
+@with_plan_options(Scope.PLANNER, Scope.STOCK, Scope.SALES, Scope.FILE)
 def backtest(
     file: SalesFile,
     options: PlanOptions,

@@ -15,14 +15,19 @@ ARGUMENTS: list[str] = []  # of this call, as `main` got them
 
 
 def present(answer: Answer, as_json: bool, report: Path | None, plot: Path | None = None) -> None:
-    from sidebandit.workflows.answer import save_plot, save_report
+    from sidebandit.workflows.answer import save_plot
 
     show(answer.account, as_json)
     if plot and answer.results is not None:
         save_plot(answer.results, plot)
         warn(f"Saved the plot to {plot}.")
     if report:
-        from sidebandit.live.storage.address import without_secrets
+        present_report(answer, report)
 
-        save_report(answer, report, shlex.join(["sidebandit", *map(without_secrets, ARGUMENTS)]), COMMAND)
-        warn(f"Saved the report to {report}.")
+
+def present_report(answer: Answer, report: Path) -> None:
+    from sidebandit.live.storage.address import without_secrets
+    from sidebandit.workflows.answer import save_report
+
+    save_report(answer, report, shlex.join(["sidebandit", *map(without_secrets, ARGUMENTS)]), COMMAND)
+    warn(f"Saved the report to {report}.")

@@ -75,12 +75,12 @@ def headline(plan: Plan) -> str:
     if has_shelf(plan):
         return _when_to_order(plan.orders)
     orders = plan.orders
-    first = _day(orders["date"].iloc[0])
-    last = _day(orders["date"].iloc[-1])
+    first = long_day(orders["date"].iloc[0])
+    last = long_day(orders["date"].iloc[-1])
     when = f"for {first}" if first == last else f"from {first} to {last}"
     if len(orders) == 1:
-        return f"Order {_amount(orders['level'].iloc[0])} {when}."
-    return f"{counted(len(orders), 'order')} {when}, of {_amount(orders['level'].sum())} in all."
+        return f"Order {amount_text(orders['level'].iloc[0])} {when}."
+    return f"{counted(len(orders), 'order')} {when}, of {amount_text(orders['level'].sum())} in all."
 
 
 def workbook(plan: Plan) -> list[Worksheet]:
@@ -114,11 +114,11 @@ def first_tables(plan: Plan) -> list[TextTable]:
         return _tables_by_evening(shown, plan.by)
     header = ["Order", "Demand", "Sell-out", "Waste", "Why"]
     if not plan.by:
-        rows = [[_short_day(each["date"]), *_cells(each)] for each in shown.to_dict("records")]
+        rows = [[short_day(each["date"]), *_cells(each)] for each in shown.to_dict("records")]
         return [TextTable(["Day", *header], rows)]
     return [
         TextTable(
-            [_short_day(day), *header],
+            [short_day(day), *header],
             [[" / ".join(each[name] for name in plan.by), *_cells(each)] for each in part.to_dict("records")],
         )
         for day, part in shown.groupby("date")
@@ -153,14 +153,14 @@ def _dates_as_text(table: pd.DataFrame) -> pd.DataFrame:
 def _when_to_order(orders: pd.DataFrame) -> str:
     due = orders[orders["level"] > 0]
     if due.empty:
-        return f"Nothing needs ordering for the deliveries up to {_day(orders['date'].max())}."
+        return f"Nothing needs ordering for the deliveries up to {long_day(orders['date'].max())}."
     evening = due["order_by"].min()
     first = due[due["order_by"] == evening]
-    total = _amount(first["level"].sum())
+    total = amount_text(first["level"].sum())
     if len(orders) == 1:
-        return f"Order {total} by {_day(evening)}, to arrive on {_day(first['date'].iloc[0])}."
+        return f"Order {total} by {long_day(evening)}, to arrive on {long_day(first['date'].iloc[0])}."
     later = f", and {len(due) - len(first):,} later" if len(due) > len(first) else ""
-    return f"{counted(len(first), 'order')} to place by {_day(evening)}, of {total} in all{later}."
+    return f"{counted(len(first), 'order')} to place by {long_day(evening)}, of {total} in all{later}."
 
 
 def _tables_by_evening(orders: pd.DataFrame, by: list[str]) -> list[TextTable]:
@@ -169,15 +169,15 @@ def _tables_by_evening(orders: pd.DataFrame, by: list[str]) -> list[TextTable]:
     def row(name: str, order: dict[Any, Any]) -> list[str]:
         level, demand, *_ = _cells(order)
         why = order["reason"].removeprefix(f"{order['date'].day_name()}; ")
-        return [name, level, _short_day(order["date"]), demand, why]
+        return [name, level, short_day(order["date"]), demand, why]
 
     header = ["Order", "Arrives", "Demand", "Why"]
     if not by:
-        rows = [row(_short_day(each["order_by"]), each) for each in orders.to_dict("records")]
+        rows = [row(short_day(each["order_by"]), each) for each in orders.to_dict("records")]
         return [TextTable(["Order by", *header], rows)]
     return [
         TextTable(
-            [f"By {_short_day(evening)}", *header],
+            [f"By {short_day(evening)}", *header],
             [row(" / ".join(each[name] for name in by), each) for each in part.to_dict("records")],
         )
         for evening, part in orders.groupby("order_by")
@@ -187,22 +187,22 @@ def _tables_by_evening(orders: pd.DataFrame, by: list[str]) -> list[TextTable]:
 def _cells(order: dict[Any, Any]) -> list[str]:
     demand = _expected(order["expected_demand"])
     waste = _expected(order["expected_waste"])
-    spread = f"{_amount(order['demand_low'])}–{_amount(order['demand_high'])}"
+    spread = f"{amount_text(order['demand_low'])}–{amount_text(order['demand_high'])}"
     without_weekday = order["reason"].partition("; ")[2]
-    return [_amount(order["level"]), f"{demand} ({spread})", f"{order['sell_out_chance']:.0%}", waste, without_weekday]
+    return [amount_text(order["level"]), f"{demand} ({spread})", f"{order['sell_out_chance']:.0%}", waste, without_weekday]
 
 
 def _expected(value: float) -> str:
     return f"{value:,.1f}" if value < 9.95 else f"{value:,.0f}"
 
 
-def _amount(value: float) -> str:
+def amount_text(value: float) -> str:
     return f"{value:,.6f}".rstrip("0").rstrip(".")
 
 
-def _day(day: Any) -> str:
+def long_day(day: Any) -> str:
     return f"{day.day_name()} {day.day} {day.month_name()} {day.year}"
 
 
-def _short_day(day: Any) -> str:
+def short_day(day: Any) -> str:
     return f"{day.day_name()[:3]} {day.day} {day.month_name()[:3]}"
