@@ -10,7 +10,7 @@ from sidebandit.cli import presenting
 from sidebandit.cli.analyze import analyze
 from sidebandit.cli.demo import demo
 from sidebandit.cli.evaluate import evaluate
-from sidebandit.cli.experiment import daily, files
+from sidebandit.cli.experiment import daily, files, managing
 from sidebandit.cli.options import ScenarioCommand
 from sidebandit.cli.output import fit_console, warn
 from sidebandit.cli.planning import backtest, plan
@@ -39,6 +39,9 @@ live.command("status")(daily.status)
 live.command("list")(daily.list_experiments)
 live.command("import")(files.import_history)
 live.command("export")(files.export)
+live.command("rename")(managing.rename)
+live.command("prices", cls=managing.PricesCommand)(managing.prices)
+live.command("delete")(managing.delete)
 
 
 def _say_version(is_asked: bool) -> None:

@@ -17,6 +17,7 @@ from sidebandit.learning.definition import Definition, from_document
 from sidebandit.learning.exploring import cover
 from sidebandit.learning.rounds.graphs import from_edges
 from sidebandit.live.amendments import Amendments
+from sidebandit.live.events import absent_from
 from sidebandit.live.experiment import Experiment, whole_log
 from sidebandit.live.export import NEEDED_COLUMNS, Spellings, open_export, read_export, refusing_damage
 from sidebandit.live.storage.log import Event
@@ -176,7 +177,7 @@ def read_log(
         builder = _LogBuilder(scenario)
         for event in Amendments(events).in_effect(events):
             builder.add(event)
-    return builder.build(absent=events[-1].number - len(events))
+    return builder.build(absent=absent_from(events))
 
 
 def _open_export(source: Source, dialect: Dialect, columns: LogColumns) -> Table | None:

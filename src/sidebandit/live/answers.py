@@ -10,8 +10,8 @@ from sidebandit.live.events import answer_of, answer_words, apply_event, content
 from sidebandit.live.imports.duplicates import Duplicates, searched_days
 from sidebandit.live.imports.rows import told_row
 from sidebandit.live.imports.summaries import ImportIndex
-from sidebandit.live.journal import OF_IMPORTS, Journal
-from sidebandit.live.storage.log import Event
+from sidebandit.live.journal import Journal
+from sidebandit.live.storage.log import OF_IMPORTS, Event
 from sidebandit.messages import Message
 from sidebandit.model.actions import Name
 from sidebandit.model.round import NO_ACTION, Round

@@ -4,7 +4,9 @@ An answer is `played`, with `readings` (name and value pairs) or `outcome`. With
 by name. Where the graph or the noise was not the usual, it has `shows`: a name and a noise level for all that the play
 was to show. The data by kind:
 
-    create, add, policy: `definition`, as it stands after the event; add also has `action`
+    create, add, policy, prices: `definition`, as it stands after the event; add also has `action`, and prices the
+        `earlier` ones
+    rename: `name`, and the `earlier` one
     ask: `action`, and `available` if the choice was limited; `date`; `context`; `feedback` (played, seen, noise) if
         the round had its own; with `explore`, `chance`, and `proposed` if the policy chose another action
     tell: an answer, and `asked` unless the decision had expired
@@ -17,6 +19,8 @@ was to show. The data by kind:
     revise: an answer and `row`, which replace those of the observe or insert event number `of`
     tie: `rows`, pairs of an imported row's event and the decision that it duplicates, or null for none
     undo: `first` and `last`, the events of an import that no longer count
+    stage: `first` and `last`, the numbers just before it, which are set aside for a long import's events
+    commit: the same two, once those events are all there. Until then, nobody sees them
     expire: `asked`
     retire, restore: `action`
 
@@ -25,7 +29,7 @@ The first of a batch with a key also has `batch`, the batch's size. The last eve
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -51,8 +55,8 @@ _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _WORDS = {"": None, "nan": None, "true": 1.0, "false": 0.0}
 ANSWERS = frozenset({"tell", "observe"})  # the rounds that were played
 # At these the policy starts afresh from the evidence, so what it did before them need not be played again.
-RESTARTS = AMENDMENTS | {"create", "add", "retire", "restore", "policy"}
-KINDS = RESTARTS | ANSWERS | {"ask", "expire", "date", "convert"}
+RESTARTS = AMENDMENTS | {"create", "add", "retire", "restore", "policy", "prices", "commit"}
+KINDS = RESTARTS | ANSWERS | {"ask", "expire", "date", "convert", "rename", "stage"}
 TIMED = frozenset({"ask", "tell", "convert", "expire"})  # before each, the decisions whose window has passed mature
 
 
@@ -85,16 +89,22 @@ def read_answer(data: dict[str, Any], reader: Reader) -> Round:
 
 
 def read_rounds(answers: Iterable[dict[str, Any]], reader: Reader) -> Iterator[Round]:
-    """As history. Outcomes repeat, and to read one costs more than to learn from it."""
+    return map(history_reader(reader), answers)
+
+
+def history_reader(reader: Reader) -> Callable[[dict[str, Any]], Round]:
+    """Reads answers as history. Outcomes repeat, and to read one costs more than to learn from it."""
     known: dict[tuple[float, float], Round] = {}
-    for answer in answers:
-        if isinstance(answer.get("outcome"), float) and "context" not in answer and len(known) < _MOST_KNOWN:
-            key = answer["played"], answer["outcome"]
-            if key not in known:
-                known[key] = as_history(read_answer(answer, reader))
-            yield known[key]
-        else:
-            yield as_history(read_answer(answer, reader))
+
+    def read(answer: dict[str, Any]) -> Round:
+        if not isinstance(answer.get("outcome"), float) or "context" in answer or len(known) >= _MOST_KNOWN:
+            return as_history(read_answer(answer, reader))
+        key = answer["played"], answer["outcome"]
+        if key not in known:
+            known[key] = as_history(read_answer(answer, reader))
+        return known[key]
+
+    return read
 
 
 def context_data(values: list[Any] | None, definition: Definition) -> dict[str, Any]:
@@ -153,9 +163,16 @@ def counts_after(counts: LogCounts, event: Event) -> LogCounts:
         told += 1
         if "asked" not in event.data:  # it came after all
             expired -= 1
-    if "definition" in event.data:
+    if "definition" in event.data or event.kind == "rename":
         defined_at = event.number
     return LogCounts(event.number, defined_at, asked, told, expired)
+
+
+def absent_from(log: list[Event]) -> int:
+    """How many events were taken out of it. An import that was staged and never committed left only unused numbers."""
+    committed = [event.data for event in log if event.kind == "commit"]
+    unused = [event.data for event in log if event.kind == "stage" and event.data not in committed]
+    return log[-1].number - len(log) - sum(int(span["last"] - span["first"] + 1) for span in unused)
 
 
 def log_id(created: float) -> str:

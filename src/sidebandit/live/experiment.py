@@ -1,25 +1,28 @@
-"""Ask and tell on a database. `decisions.py` and `history.py` have the methods that add rounds."""
+"""Ask and tell on a database. `decisions.py`, `history.py` and `managing.py` have more of the methods."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self
 
+from sidebandit.errors import StorageError
 from sidebandit.learning.definition import Definition, define
 from sidebandit.learning.state import State
 from sidebandit.learning.status import Status, status_of
 from sidebandit.live.decisions import DecisionMethods, as_decision, find_decision, latest_pending
 from sidebandit.live.events import checked_text
 from sidebandit.live.history import HistoryMethods
-from sidebandit.live.imports import importing
+from sidebandit.live.imports import staging
 from sidebandit.live.imports.rows import ImportedTable
 from sidebandit.live.imports.summaries import Imported, ImportIndex
 from sidebandit.live.journal import Journal
+from sidebandit.live.managing import ManagingMethods
+from sidebandit.live.storage import registry
 from sidebandit.live.storage.database import Database
-from sidebandit.live.storage.log import Event, Log, names
+from sidebandit.live.storage.log import Event, GoneError, Log
 from sidebandit.model.actions import Name, as_name
 from sidebandit.model.feedback import Feedback
 from sidebandit.model.matrix import Neighbours
@@ -35,7 +38,7 @@ if TYPE_CHECKING:
     from sidebandit.files.documents import PathLike
 
 
-class Experiment(DecisionMethods, HistoryMethods):
+class Experiment(DecisionMethods, HistoryMethods, ManagingMethods):
     """A `Learner` whose every call is on disk when it returns. Threads and processes may share one.
 
     Get one from `create` or `open`. A fault of the database raises `StorageError`.
@@ -44,7 +47,11 @@ class Experiment(DecisionMethods, HistoryMethods):
     def __init__(self, _journal: Journal) -> None:
         self._journal = _journal
         self._log = _journal.log
-        self.name = _journal.log.name
+
+    @property
+    def name(self) -> str:
+        """As of the latest call."""
+        return self._log.name
 
     @classmethod
     def create(
@@ -133,7 +140,7 @@ class Experiment(DecisionMethods, HistoryMethods):
             Their names, sorted.
         """
         with Database(database, 60.0).transaction(write=False) as connection:
-            return names(connection)
+            return registry.names(connection)
 
     def add_action(self, name: Name, sees: Neighbours = None, seen_by: Neighbours = None) -> None:
         """Add an action, or bring back a retired one. Adding one reads the whole log.
@@ -222,9 +229,9 @@ class Experiment(DecisionMethods, HistoryMethods):
 
     def __reduce__(self) -> tuple[Any, ...]:
         journal = self._journal
-        address = self._log.database.address
-        where = address.path or address.url.render_as_string(hide_password=False)
-        return _reopen, (where, self.name, journal.own_policy, journal.own_scenario, self._log.database.timeout)
+        database = self._log.database
+        code = journal.own_policy, journal.own_scenario
+        return _reopen, (database.location, self.name, *code, database.timeout, self._log.created)
 
     def __repr__(self) -> str:
         return f"<Experiment {self.name!r} in {self._log.database.address.label}>"
@@ -270,8 +277,41 @@ def decision_events(experiment: Experiment, decision: int) -> list[Event]:
 
 
 def import_sheet(experiment: Experiment, sheet: ImportedTable) -> Imported:
-    with experiment._journal.writing():
-        return importing.add(experiment._journal, sheet)
+    return staging.add(experiment._journal, sheet)
+
+
+def create_with_history(database: PathLike, name: str, definition: Definition, sheet: ImportedTable) -> Imported:
+    """All or nothing: it is a draft, which nobody can find, until it has its history."""
+    name = checked_text(name, "name")
+    state = State(definition)
+    journal = Journal(Log(Database(database, 60.0, create=True), registry.draft_name()), *definition.own_code())
+    with Experiment(journal) as draft:
+        with journal.log.transaction(write=False):
+            journal.log.check_is_free(name)
+        journal.create(state)
+        try:
+            imported = staging.add(journal, sheet)
+            with journal.writing():
+                journal.log.rename(name)
+        except BaseException:
+            with suppress(StorageError):
+                _discard(draft)
+            raise
+    return imported
+
+
+def _discard(draft: Experiment) -> None:
+    """Unless it got its name after all, by a commit whose answer was lost."""
+    name = draft.name
+    with draft._log.transaction(write=False):
+        draft._log.follow_name()
+    if draft.name == name:
+        draft.delete()
+
+
+def pin_name(experiment: Experiment) -> None:
+    """For one who finds experiments by name: once this one has another, its calls raise `GoneError`."""
+    experiment._log.pinned_name = experiment.name
 
 
 @contextmanager
@@ -285,6 +325,19 @@ def _closing_on_error(journal: Journal) -> Iterator[None]:
 
 
 def _reopen(
-    database: PathLike, name: str, policy: Policy | None, scenario: Scenario | None, timeout: float
+    database: PathLike,
+    name: str,
+    policy: Policy | None,
+    scenario: Scenario | None,
+    timeout: float,
+    created: float | None = None,  # earlier releases' pickles lack it
 ) -> Experiment:
-    return Experiment.open(database, name, policy=policy, scenario=scenario, timeout=timeout)
+    log = Log(Database(database, timeout), name)
+    journal = Journal(log, policy, scenario)
+    with _closing_on_error(journal):
+        with log.transaction(write=False):
+            log.find()
+        if created not in (None, log.created):
+            raise GoneError(f"{name!r} is now the name of another experiment. Open the one that you mean.")
+        journal.open()
+    return Experiment(journal)

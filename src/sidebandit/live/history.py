@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sidebandit.estimation.outcomes.informative import check_rounds
 from sidebandit.learning.rounds.answers import check_cut_offs_marked
 from sidebandit.live.events import as_request, data_of
-from sidebandit.live.imports import importing
+from sidebandit.live.imports import importing, staging
 from sidebandit.live.imports.summaries import Import, Imported, ImportIndex
 from sidebandit.live.journal import Journal
 from sidebandit.model.actions import Name
@@ -113,8 +113,7 @@ class HistoryMethods:
         with self._journal.reading() as state:
             definition = state.definition
         sheet = read_sheet(SheetFile(history, played, by), definition)  # without holding up writers
-        with self._journal.writing():
-            return importing.add(self._journal, sheet)
+        return staging.add(self._journal, sheet)
 
     def imports(self) -> list[Import]:
         """List the imports that have not been undone.

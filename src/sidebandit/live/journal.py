@@ -15,13 +15,10 @@ from sidebandit.learning.state import State
 from sidebandit.live import events
 from sidebandit.live.amendments import AMENDMENTS, Amendments
 from sidebandit.live.checkpoints import Checkpoint, StateStore, age_class
-from sidebandit.live.storage.log import Event, Log, LogCounts
+from sidebandit.live.storage.log import OF_IMPORTS, STAGING, Event, Log, LogCounts, Span
 from sidebandit.messages import about
 from sidebandit.policies.contract import Policy
 from sidebandit.scenarios import Scenario
-
-# An import's last event, undoings and duplicates are logged under this decision id, so that an index finds them.
-OF_IMPORTS = 0
 
 
 class Journal:
@@ -158,6 +155,31 @@ class Journal:
         self._gather(self.state.definition, [each for each in self._stored.checkpoints() if each.counts.events < first])
         _restart(self.state, self.counts.events)
 
+    def set_aside(self, count: int) -> Span:
+        """Leave room in the log for a long import's events, which stay hidden until `commit_staged`."""
+        span = Span(self.counts.events + 1, self.counts.events + count)
+        self.counts = self.counts._replace(events=span.last)
+        self.append("stage", OF_IMPORTS, span._asdict())
+        return span
+
+    def preview(self, span: Span, earlier: list[Checkpoint]) -> list[Checkpoint]:
+        """Checkpoints, the first at the end of the log, as they would be with a staged import. Nothing changes.
+
+        `earlier` are from an earlier preview, and still hold.
+        """
+        self.log.previewed = span
+        try:
+            state, counts, kept = self._gathered(self.state.definition, earlier)
+        finally:
+            self.log.previewed = None
+        return [Checkpoint.take(state, counts), *(each for each in kept if each.counts != counts)]
+
+    def commit_staged(self, span: Span, preview: list[Checkpoint]) -> None:
+        self.append("commit", OF_IMPORTS, span._asdict())
+        self.log.flush()
+        self._gather(self.state.definition, preview)
+        _restart(self.state, self.counts.events)
+
     def rebuild(self) -> bool:
         """Replace the state by the one that follows from the log; true if they were the same."""
         before = self._fingerprint()
@@ -190,20 +212,28 @@ class Journal:
         """The events under `OF_IMPORTS`. Every tell needs them, so only new ones are fetched."""
         if self._import_events_until < self.counts.events:
             self.log.flush()
-            self._import_events += self.log.of_decision(OF_IMPORTS, self._import_events_until)
+            new = self.log.of_decision(OF_IMPORTS, self._import_events_until)
+            if any(event.kind in STAGING for event in new):
+                self._import_events = self.log.shown(self.log.of_decision(OF_IMPORTS))
+            else:
+                self._import_events += new
             self._import_events_until = self.counts.events
         return self._import_events
 
     def _catch_up(self, lock: bool) -> LogCounts:
         """Bring the state up to the stored one. If that cannot be used, gather the evidence from the log."""
         stored, content = self.log.snapshot(lock)
+        is_redefined = not self._is_current or stored.defined_at != self.counts.defined_at
+        if is_redefined:
+            self.log.follow_name()
+        self.log.check_name()
         if not self._is_current or stored.events < self.counts.events:
             self._import_events = []
             self._import_events_until = 0
         if self._is_current and stored == self.counts:
             return stored
         # After a call that failed, even the definition in memory may be one that was never stored.
-        if not self._is_current or stored.defined_at != self.counts.defined_at:
+        if is_redefined:
             self._adopt(State(self._definition(None)))
         start = self.counts
         self.counts = stored
@@ -223,6 +253,12 @@ class Journal:
             raise self.log.database.refusal(f"Experiment {self.log.name!r}: " + str(error)) from None
 
     def _gather(self, definition: Definition, earlier: Iterable[Checkpoint] = ()) -> None:
+        state, self.counts, kept = self._gathered(definition, earlier)
+        self._adopt(state, kept)
+
+    def _gathered(
+        self, definition: Definition, earlier: Iterable[Checkpoint]
+    ) -> tuple[State, LogCounts, list[Checkpoint]]:
         """Read the log from the first of these checkpoints, or else from its start, and take new ones on the way."""
         state = State(definition)
         kept = list(earlier)
@@ -232,13 +268,16 @@ class Journal:
             kept = []
         counts = kept[0].counts if kept else LogCounts()
         amendments = Amendments(self.log.of_kinds(AMENDMENTS, counts.events))
+        read_history = events.history_reader(state.reader)
         for event in amendments.in_effect(self.log.after(counts.events)):
             if age_class(event.number, end) < age_class(counts.events, end):
                 kept.insert(0, Checkpoint.take(state, counts))
-            events.apply_event(state, event)
+            if event.kind == "observe":
+                state.apply(read_history(event.data))
+            else:
+                events.apply_event(state, event)
             counts = events.counts_after(counts, event)
-        self.counts = counts
-        self._adopt(state, kept)
+        return state, counts, kept
 
     def _adopt(self, state: State, earlier: Iterable[Checkpoint] = ()) -> None:
         self.state = state

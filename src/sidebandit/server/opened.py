@@ -1,13 +1,16 @@
 """The experiments that a worker has open. It is only a cache: each call first catches up with the database."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 from anyio import CapacityLimiter, move_on_after, to_thread
 
 from sidebandit.errors import ConflictError, InputError, NotFoundError, StorageError, unknown
-from sidebandit.live.experiment import Experiment
+from sidebandit.live import browsing
+from sidebandit.live.experiment import Experiment, pin_name
+from sidebandit.live.storage.log import GoneError
 
 Result = TypeVar("Result")
 MOST_OPEN = 32  # each holds a connection
@@ -38,6 +41,9 @@ class OpenExperiments:
     async def names(self) -> list[str]:
         return await self._listing.run(self._names)
 
+    async def summaries(self) -> list[browsing.Summary]:
+        return await self._listing.run(partial(self._listed, browsing.summaries))
+
     async def call(self, name: str, work: Callable[[Experiment], Result]) -> Result:
         queue = self._queues.pop(name, None) or _Queue()
         self._queues[name] = queue
@@ -63,27 +69,44 @@ class OpenExperiments:
                     queue.experiment.close()
 
     def _call(self, queue: _Queue, name: str, work: Callable[[Experiment], Result]) -> Result:
+        with suppress(GoneError):  # it was deleted or renamed, and another may have its name by now
+            return self._call_once(queue, name, work)
+        return self._call_once(queue, name, work)
+
+    def _call_once(self, queue: _Queue, name: str, work: Callable[[Experiment], Result]) -> Result:
         experiment = queue.experiment or self._open(name)
         queue.experiment = experiment
         try:
             return work(experiment)
+        except GoneError:
+            queue.experiment = None
+            experiment.close()
+            raise
         except StorageError:
             queue.experiment = None  # what comes back may be a backup, or another server
             raise
 
     def _open(self, name: str) -> Experiment:
         try:
-            return Experiment.open(self._database, name)
+            experiment = Experiment.open(self._database, name)
         except InputError as error:
-            names = self._names()
-            if name in names:
-                raise ConflictError(error) from None  # it needs its author's code, or a later release
-            if not names:
-                raise NotFoundError("There are no experiments yet. Create one first.") from None
-            raise NotFoundError(unknown("experiment", name, names)) from None
+            check_is_among(name, self._names())
+            raise ConflictError(error) from None  # it needs its author's code, or a later release
+        pin_name(experiment)
+        return experiment
 
     def _names(self) -> list[str]:
+        return self._listed(Experiment.names)
+
+    def _listed(self, read: Callable[[str], Result]) -> Result:
         try:
-            return Experiment.names(self._database)
+            return read(self._database)
         except InputError as error:  # the file is gone or damaged, which is not the client's doing
             raise StorageError(error) from None
+
+
+def check_is_among(name: str, names: list[str]) -> None:
+    if not names:
+        raise NotFoundError("There are no experiments yet. Create one first.") from None
+    if name not in names:
+        raise NotFoundError(unknown("experiment", name, names)) from None

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from sidebandit.errors import InputError, refuse_unused
 from sidebandit.files.problems import load_problem
 from sidebandit.learning.definition import define
-from sidebandit.live.experiment import Experiment, definition_of, import_sheet
+from sidebandit.live.experiment import Experiment, create_with_history, definition_of, import_sheet
 from sidebandit.live.export import open_export
-from sidebandit.live.imports.rows import ImportedTable
 from sidebandit.live.imports.sheets import SheetFile, read_sheet, sheet_of
 from sidebandit.live.imports.summaries import Imported
 from sidebandit.messages import Message, by_front, mention
@@ -23,6 +22,7 @@ from sidebandit.scenarios.scenario import check_prices
 from sidebandit.tables.writing import write_table
 from sidebandit.workflows.answer import Notify
 from sidebandit.workflows.choices import ScenarioChoice, parse_policies
+from sidebandit.workflows.experiments import delete_experiment
 from sidebandit.workflows.levels import with_levels_for
 
 
@@ -49,7 +49,7 @@ def create_experiment(
     explore: float = 0.0,
     window: str | float | None = None,
 ) -> CreatedExperiment:
-    """`feedback`, a problem or its file, stands for a scenario. History is checked before anything is created."""
+    """`feedback`, a problem or its file, stands for a scenario. With history, it is all or nothing."""
     source: Scenario | Feedback
     past = None
     bounds = None
@@ -63,15 +63,14 @@ def create_experiment(
     chosen = parse_policies([policy])[policy]
     names = [each.strip() for text in features for each in text.split(",")]
     options: dict[str, Any] = {"minimize": minimize, "features": names, "drift": drift, "explore": explore}
-    sheet = None
     if history:
         definition = define(source, chosen, horizon, bounds, seed, **options, window=in_time(window))
         table = history.table
         sheet = sheet_of(table.path, definition, past, table.dialect) if past else read_sheet(history, definition)
-    with Experiment.create(
-        database, name, source, chosen, horizon, bounds, seed, **options, window=window
-    ) as experiment:
-        rows = _add(experiment, sheet, notify).new if sheet else 0
+        rows = _notified(create_with_history(database, name, definition, sheet), notify).new
+    else:
+        Experiment.create(database, name, source, chosen, horizon, bounds, seed, **options, window=window).close()
+        rows = 0
     if isinstance(source, Feedback):
         return CreatedExperiment(name, source.actions, rows)
     if source.price_warning:
@@ -97,7 +96,7 @@ def _scenario(choice: ScenarioChoice, history: SheetFile | None) -> tuple[Scenar
 
 
 def import_file(experiment: Experiment, file: SheetFile, notify: Notify) -> Imported:
-    return _add(experiment, read_sheet(file, definition_of(experiment)), notify)
+    return _notified(import_sheet(experiment, read_sheet(file, definition_of(experiment))), notify)
 
 
 def export_file(experiment: Experiment, path: Path) -> int:
@@ -107,8 +106,15 @@ def export_file(experiment: Experiment, path: Path) -> int:
     return len(log)
 
 
-def _add(experiment: Experiment, sheet: ImportedTable, notify: Notify) -> Imported:
-    imported = import_sheet(experiment, sheet)
+def export_and_delete(database: str, name: str, path: Path, id: str) -> None:
+    """Nothing is deleted that the file lacks."""
+    with Experiment.open(database, name) as experiment:
+        log = experiment.to_frame()
+    write_table(log, path)
+    delete_experiment(database, name, id, events=int(log["event"].iloc[-1]))
+
+
+def _notified(imported: Imported, notify: Notify) -> Imported:
     for note in imported.notes:
         notify(note)
     return imported

@@ -1,14 +1,24 @@
-"""Finding a live experiment, and telling how it stands."""
+"""Finding a live experiment, telling how it stands, and mending or deleting it."""
 
-from typing import Any
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any, NamedTuple
 
 from sidebandit.errors import InputError, StorageError, listing, unknown
+from sidebandit.live import browsing, managing
 from sidebandit.live.events import feature_value
 from sidebandit.live.experiment import Experiment, definition_of
 from sidebandit.live.storage.database import Database
+from sidebandit.live.storage.log import Log
 from sidebandit.messages import Message, mention
 from sidebandit.report.status import Subject, illustrated, status_account
 from sidebandit.workflows.answer import Answer
+
+
+class CorrectedPrices(NamedTuple):
+    name: str
+    prices: dict[str, float]
+    notes: list[str]
 
 
 def prepare_database(database: str) -> None:
@@ -31,6 +41,29 @@ def open_experiment(database: str, name: str | None) -> Experiment:
             raise InputError(f"Name the experiment after the database. Choose from: {listing(names)}.")
         name = names[0]
     return Experiment.open(database, name)
+
+
+def summary_of(database: str, name: str) -> browsing.Summary:
+    found = {each.name: each for each in browsing.summaries(database)}
+    if name not in found:
+        raise unknown("experiment", name, found) if found else InputError("The database has no experiments.")
+    return found[name]
+
+
+def correct_prices(experiment: Experiment, prices: Mapping[str, float | None]) -> CorrectedPrices:
+    corrected = experiment.correct_prices(**prices)
+    scenario = definition_of(experiment).scenario
+    warning = scenario.price_warning if scenario else None
+    return CorrectedPrices(experiment.name, corrected, [warning] if warning else [])
+
+
+def delete_experiment(database: str, name: str, id: str | None, events: int | None = None) -> None:
+    """As `managing.delete`. It is not opened, so one that needs its author's code can be deleted too."""
+    log = Log(Database(database, 60.0), name)
+    with closing(log.database):
+        with log.transaction(write=False):
+            log.find()
+        managing.delete(log, id, events)
 
 
 def context_of(experiment: Experiment, texts: list[str] | None, is_needed: bool = False) -> dict[str, Any] | None:

@@ -1,4 +1,7 @@
-"""Adding a table's rows to the log, and taking an import back. Call these inside a journal's `writing`."""
+"""Adding a table's rows to the log, and taking an import back. Call these inside a journal's `writing`.
+
+For `plan`, its `reading` will do.
+"""
 
 from bisect import bisect
 from collections.abc import Iterable
@@ -15,7 +18,8 @@ from sidebandit.live.imports.duplicates import Duplicates, by_order, whole_days
 from sidebandit.live.imports.matching import Matching, relabelled
 from sidebandit.live.imports.rows import ImportedTable, Row, dated, rows_in
 from sidebandit.live.imports.summaries import Imported, ImportIndex, change_point
-from sidebandit.live.journal import OF_IMPORTS, Journal
+from sidebandit.live.journal import Journal
+from sidebandit.live.storage.log import OF_IMPORTS
 from sidebandit.messages import Message, by_front
 from sidebandit.words import counted
 
@@ -28,7 +32,20 @@ class _Changes(NamedTuple):
     corrections: dict[int, str]  # by the events of revised rows whose answers differ, in words
 
 
-def add(journal: Journal, sheet: ImportedTable) -> Imported:
+class Plan(NamedTuple):
+    """What an import is going to log, if it begins with event number `first`."""
+
+    first: int
+    events: list[tuple[str, dict[str, Any]]]  # kinds and data
+    history: list[Row]  # all of it, as it stands afterwards
+    counts: tuple[int, int, int]  # of the new, the known and the changed rows
+    notes: list[str]
+
+    def result(self, id: int | None) -> Imported:
+        return _result(id, *self.counts, self.notes)
+
+
+def plan(journal: Journal, sheet: ImportedTable) -> Plan:
     definition = journal.state.definition
     log, logged, before = _read(journal)
     matching = Matching(sheet.rows, logged)
@@ -47,7 +64,7 @@ def add(journal: Journal, sheet: ImportedTable) -> Imported:
 
     new = [row for row in changes.added if row.event not in duplicates.decisions]
     changed = len(changes.corrections)
-    id = _write(journal, sheet.source, changes, _differences(before, duplicates.decisions), len(new), history)
+    events = _events(journal, sheet.source, changes, differences(before, duplicates.decisions), len(new), history)
     notes = list(sheet.notes)
     if changed:
         notes.append(f"Changed {listing(changes.corrections.values(), 5)}.")
@@ -55,7 +72,21 @@ def add(journal: Journal, sheet: ImportedTable) -> Imported:
     touched = (duplicates.decisions.keys() - before.keys()) | changes.corrections.keys()
     notes += _notes_on_duplicates(history, duplicates, touched)
     notes += _notes_on_undated(new, logged, duplicates, definition)
-    return _result(id, len(new), len(sheet.rows) - len(new) - changed, changed, notes)
+    counts = len(new), len(sheet.rows) - len(new) - changed, changed
+    return Plan(journal.counts.events + 1, events, history, counts, notes)
+
+
+def write(journal: Journal, planned: Plan) -> Imported:
+    if not planned.events:
+        return planned.result(None)
+    for kind, data in planned.events:
+        journal.append(kind, OF_IMPORTS if "import" in data else None, data)
+    if planned.events[-1][0] == "observe":  # so there is no amendment
+        for round_ in read_rounds((data for _, data in planned.events), journal.state.reader):
+            journal.state.apply(round_)
+    else:
+        journal.amend()
+    return planned.result(max(ImportIndex(journal).by_id()))
 
 
 def undo(journal: Journal, id: int | None) -> Imported:
@@ -89,7 +120,7 @@ def undo(journal: Journal, id: int | None) -> Imported:
     told = [row for row in logged if row.asked]
     duplicates = _find_duplicates(history, told, before)
     if duplicates.decisions != before:
-        journal.append("tie", OF_IMPORTS, {"rows": _differences(before, duplicates.decisions)})
+        journal.append("tie", OF_IMPORTS, {"rows": differences(before, duplicates.decisions)})
     journal.amend()
     removed = max(rounds - ImportIndex(journal).rounds(), 0)
     restored = f", and {counted(undone.changed, 'change')} taken back" if undone.changed else ""
@@ -157,7 +188,7 @@ def _unmatched(rows: list[Row], duplicates: Duplicates) -> list[Row]:
     return [row for row in rows if row.asked and row.asked.decision not in matched]
 
 
-def _differences(before: dict[int, int], after: dict[int, int]) -> list[tuple[int, int | None]]:
+def differences(before: dict[int, int], after: dict[int, int]) -> list[tuple[int, int | None]]:
     return [(row, after.get(row)) for row in sorted(before.keys() | after.keys()) if before.get(row) != after.get(row)]
 
 
@@ -171,15 +202,14 @@ def _check_foresight(journal: Journal, history: list[Row]) -> None:
         check_rounds(definition.censorings, rounds, definition.drift, times)
 
 
-def _write(
+def _events(
     journal: Journal,
     source: str,
     changes: _Changes,
     duplicates: list[tuple[int, int | None]],
     new: int,
     history: list[Row],
-) -> int | None:
-    """Returns the import's id, unless there was nothing to write."""
+) -> list[tuple[str, dict[str, Any]]]:
     events = [
         ("observe", _data(row)) if row.place == row.event else ("insert", _data(row) | {"before": row.place})
         for row in changes.added
@@ -188,9 +218,9 @@ def _write(
     if duplicates:
         events.append(("tie", {"rows": duplicates}))
     if not events:
-        return None
+        return []
     rows = dated(changes.added + changes.revised)
-    last_kind, last_data = events[-1]
+    _, last_data = events[-1]
     last_data["import"] = {
         "first": journal.counts.events + 1,
         "source": source,
@@ -202,14 +232,7 @@ def _write(
         "is_watched": True,
         "moved": change_point(journal.state.definition, history),
     }
-    for kind, data in events:
-        journal.append(kind, OF_IMPORTS if data is last_data else None, data)
-    if last_kind == "observe":  # so there is no amendment
-        for round_ in read_rounds((row.answer for row in changes.added), journal.state.reader):
-            journal.state.apply(round_)
-    else:
-        journal.amend()
-    return max(ImportIndex(journal).by_id())
+    return events
 
 
 def _notes_on_duplicates(history: list[Row], duplicates: Duplicates, touched: set[int]) -> list[str]:

@@ -24,6 +24,7 @@ from sidebandit.locks import fork_safe_lock
 if TYPE_CHECKING:
     from sidebandit.files.documents import PathLike
 
+ROWS_IN_BATCH = 5_000
 _MIGRATION_LOCK = 0x51DEBA4D
 
 
@@ -54,6 +55,11 @@ class Database:
     def is_migrated(self) -> bool:
         return self._found == REVISIONS[-1]
 
+    @property
+    def location(self) -> PathLike:
+        """By which to open it again. It holds any password."""
+        return self.address.path or self.address.url.render_as_string(hide_password=False)
+
     @contextmanager
     def turn(self) -> Iterator[float]:
         """Keep other threads and forks out. Yields the one deadline for this wait and for those inside."""
@@ -75,6 +81,15 @@ class Database:
             self.migrate()
         with self._transaction(write) as connection:
             yield connection
+
+    @contextmanager
+    def batch(self) -> Iterator[sa.Connection]:
+        """One of many writing transactions in a row. SQLite keeps no queue, so a pause lets the other writers in."""
+        with self.transaction(write=True) as connection:
+            start = time.monotonic()
+            yield connection
+        if self.address.path:
+            time.sleep(time.monotonic() - start)
 
     @contextmanager
     def _transaction(self, write: bool) -> Iterator[sa.Connection]:

@@ -18,8 +18,9 @@ _READ_ONLY = (
 _STANDBY = "The database is read-only. Nothing was changed; connect to the primary server, as a user who may write."
 _DENIED = (
     "The user lacks a privilege ({detail}). Nothing was changed. The first experiment needs GRANT CREATE ON SCHEMA "
-    "public TO the user; after that, GRANT SELECT, INSERT, UPDATE on sidebandit's tables and USAGE on their sequence. "
-    "A new schema version needs the tables' owner to open an experiment once."
+    "public TO the user; after that, GRANT SELECT, INSERT, UPDATE on sidebandit's tables and USAGE on their sequences. "
+    "To delete an experiment needs DELETE too. A new schema version needs the tables' owner to open an experiment "
+    "once."
 )
 _ENCODING = "The database's encoding lacks a character ({detail}). Use another name or key, or a database in UTF8."
 _LOST = "The call may or may not have been stored. Repeat it, with the same key or id, when the server is back."

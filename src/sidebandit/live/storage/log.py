@@ -1,18 +1,25 @@
 """One experiment's rows: its log, its definition, and the snapshot that spares each call from reading the log."""
 
-import itertools
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from sidebandit.errors import StorageError, unknown
-from sidebandit.live.storage.database import Database
+from sidebandit.errors import ConflictError, NotFoundError, StorageError, unknown
+from sidebandit.live.storage import registry
+from sidebandit.live.storage.database import ROWS_IN_BATCH, Database
 from sidebandit.live.storage.schema import events, experiments, states
+from sidebandit.messages import about
 
+# An import's last event, its staging, undoings and duplicates are logged under this decision id, so that an index
+# finds them.
+OF_IMPORTS = 0
+STAGING = ("stage", "commit")
 _PAGE = 5_000
+_PAGE_OF_SEARCH = 200
 
 # The statements that most calls run, built once. The parameter `id` is the experiment's.
 _EVENT_COLUMNS = "number", "kind", "decision", "data", "time", "request", "policy", "policy_version"
@@ -20,6 +27,7 @@ _EVENTS = sa.select(*events.c[_EVENT_COLUMNS]).where(events.c.experiment == sa.b
 _OF_DECISION = _EVENTS.where(events.c.decision == sa.bindparam("decision"), events.c.number > sa.bindparam("after"))
 _OF_REQUEST = _EVENTS.where(events.c.request == sa.bindparam("request"))
 _BETWEEN = _EVENTS.where(events.c.number.between(sa.bindparam("first"), sa.bindparam("last"))).order_by(events.c.number)
+_OF_STAGING = _OF_DECISION.where(sa.or_(*(events.c.kind == sa.literal_column(f"'{kind}'") for kind in STAGING)))
 _NEW_EVENT = events.insert().values({column: sa.bindparam(column.name) for column in events.c})
 
 _STATE_COLUMNS = "events", "defined_at", "asked", "told", "expired", "memory"
@@ -28,6 +36,17 @@ _STATE = sa.select(*states.c[_STATE_COLUMNS]).where(_OUR_STATE)
 _LOCKED_STATE = _STATE.with_for_update()
 _NEW_STATE = states.update().where(_OUR_STATE).values({name: sa.bindparam(name) for name in _STATE_COLUMNS})
 _NEW_EVENT_AND_STATE = _NEW_STATE.add_cte(_NEW_EVENT.cte())  # PostgreSQL alone; it saves a trip to the server
+
+
+class GoneError(NotFoundError):
+    """The experiment that was opened was deleted since, or has lost the name to which it was pinned."""
+
+
+class Span(NamedTuple):
+    """The numbers that were set aside for an import's events."""
+
+    first: int
+    last: int
 
 
 class Event(NamedTuple):
@@ -45,7 +64,7 @@ class LogCounts(NamedTuple):
     """What a log adds up to, in the order of `_STATE_COLUMNS`."""
 
     events: int = 0
-    defined_at: int = 0  # the event that last changed the definition
+    defined_at: int = 0  # the event that last changed the definition or the name
     asked: int = 0
     told: int = 0
     expired: int = 0
@@ -56,16 +75,23 @@ class LogCounts(NamedTuple):
 
 
 class Log:
-    """Use every other method only inside `transaction`."""
+    """Use the methods only inside `transaction`, but for `twin`, `write_staged` and `erase`.
+
+    Attributes:
+        pinned_name: If set, every call is refused once the experiment has another name.
+        previewed: A staged import's events, which this log alone then shows.
+    """
 
     _connection: sa.Connection
 
     def __init__(self, database: Database, name: str) -> None:
         self.database = database
         self.name = name
+        self.pinned_name: str | None = None
+        self.previewed: Span | None = None
+        self.created = 0.0
         self._id = 0
         self._unwritten: list[dict[str, Any]] = []
-        self._created: float | None = None
         self._checked: sa.Connection | None = None
 
     @contextmanager
@@ -76,23 +102,49 @@ class Log:
                 self._check_is_same()
             yield
 
+    def twin(self) -> "Log":
+        """The same experiment's, on a connection of its own."""
+        other = Log(Database(self.database.location, self.database.timeout), self.name)
+        other._id = self._id
+        other.created = self.created
+        return other
+
     def create(self, definition: dict[str, Any]) -> None:
         row = {"name": self.name, "definition": json.dumps(definition)}
         try:
             self._id = self._connection.scalar(experiments.insert().returning(experiments.c.id), row)
         except sa.exc.IntegrityError:
-            raise self.database.refusal(
-                f"The experiment {self.name!r} exists. Open it, or choose another name."
-            ) from None
+            raise self._taken(self.name) from None
         self._connection.execute(states.insert(), _state_row(LogCounts(), b"") | {"experiment": self._id})
+
+    def check_is_free(self, name: str) -> None:
+        if name in registry.names(self._connection):
+            raise self._taken(name)
 
     def find(self) -> None:
         found = self._connection.scalar(sa.select(experiments.c.id).where(experiments.c.name == self.name))
         if found is None:
-            raise self.database.refusal(str(unknown("experiment", self.name, names(self._connection))))
+            raise self.database.refusal(str(unknown("experiment", self.name, registry.names(self._connection))))
         self._id = found
-        self._created = self._time_of_creation()
+        self.created = self._time_of_creation() or 0.0
         self._checked = self._connection
+
+    def rename(self, name: str) -> None:
+        """Set `name` once this has been committed."""
+        try:
+            self._connection.execute(experiments.update().where(experiments.c.id == self._id), {"name": name})
+        except sa.exc.IntegrityError:
+            raise ConflictError(about("name", f"The experiment {name!r} exists. Choose another name.")) from None
+
+    def follow_name(self) -> None:
+        self.name = self._stored_name() or self.name
+
+    def check_name(self) -> None:
+        if self.pinned_name not in (None, self.name):
+            raise GoneError(f"The experiment {self.pinned_name!r} was renamed to {self.name!r}. Use that name.")
+
+    def delete(self) -> None:
+        registry.mark_deleted(self._connection, self._id)
 
     def definition(self) -> dict[str, Any]:
         stored = self._connection.execute(sa.select(experiments.c.definition).where(experiments.c.id == self._id))
@@ -111,27 +163,43 @@ class Log:
 
     def snapshot(self, lock: bool) -> tuple[LogCounts, bytes]:
         """With `lock`, other writers wait until the transaction ends."""
-        [(*counts, content)] = self.database.run(_LOCKED_STATE if lock else _STATE, {"id": self._id})
+        found = self.database.run(_LOCKED_STATE if lock else _STATE, {"id": self._id}).fetchall()
+        if not found:
+            raise self._deleted()
+        [(*counts, content)] = found
         return LogCounts(*counts), content
 
     def append(self, event: Event) -> None:
         if event.number == 1:
-            self._created = event.time
-        self._unwritten.append(
-            {
-                "experiment": self._id,
-                "number": event.number,
-                "time": event.time,
-                "kind": event.kind,
-                "decision": event.decision,
-                "request": event.key and json.dumps(event.key),
-                "policy": event.policy,
-                "policy_version": event.policy_version,
-                "data": json.dumps(event.data),
-            }
-        )
+            self.created = event.time
+        self._unwritten.append(self._row(event))
         if len(self._unwritten) >= _PAGE:
             self.flush()
+
+    def write_staged(self, staged: list[Event]) -> None:
+        """Write events whose numbers were set aside, in many transactions."""
+        for start in range(0, len(staged), ROWS_IN_BATCH):
+            rows = list(map(self._row, staged[start : start + ROWS_IN_BATCH]))
+            with self.database.batch() as self._connection:
+                self._check_is_same()
+                self.snapshot(lock=True)  # so that none is written after a deletion
+                self.database.run(_NEW_EVENT, *rows)
+
+    def erase(self, span: Span) -> None:
+        registry.erase(self.database, self._id, *span)
+
+    def hidden(self) -> list[Span]:
+        """In order, the imports that were staged and not committed: those under way, and those that never will be."""
+        self.flush()
+        marks = [*map(_event, self.database.run(_OF_STAGING, {"id": self._id, "decision": OF_IMPORTS, "after": 0}))]
+        staged, committed = ({Span(**mark.data) for mark in marks if mark.kind == kind} for kind in STAGING)
+        return sorted(span for span in staged - committed if span != self.previewed)
+
+    def shown(self, found: list[Event]) -> list[Event]:
+        """Without those that are hidden."""
+        for span in self.hidden():
+            found = [event for event in found if not span.first <= event.number <= span.last]
+        return found
 
     def flush(self) -> None:
         """Let the queries see what was appended."""
@@ -149,12 +217,11 @@ class Log:
             self.database.run(_NEW_STATE, row)
 
     def after(self, number: int) -> Iterator[Event]:
-        """In order, a page at a time."""
-        for first in itertools.count(number + 1, _PAGE):
-            page = self.between(first, first + _PAGE - 1)
-            yield from page
-            if len(page) < _PAGE:  # the numbers have no gaps
-                return
+        """In order, without those that are hidden."""
+        for span in self.hidden():
+            yield from self._pages(number + 1, span.first - 1)
+            number = max(number, span.last)
+        yield from self._pages(number + 1, 2**62)
 
     def between(self, first: int, last: int) -> list[Event]:
         return [*map(_event, self.database.run(_BETWEEN, {"id": self._id, "first": first, "last": last}))]
@@ -177,7 +244,24 @@ class Log:
         return self._events(_EVENTS.where(events.c.request.between(json.dumps(low), json.dumps(high))))
 
     def of_kinds(self, kinds: Iterable[str], after: int = 0) -> list[Event]:
-        return sorted(self._events(_EVENTS.where(events.c.kind.in_(sorted(kinds)), events.c.number > after)))
+        shown = (~events.c.number.between(*span) for span in self.hidden())
+        return sorted(self._events(_EVENTS.where(events.c.kind.in_(sorted(kinds)), events.c.number > after, *shown)))
+
+    def asks_with_key(self, part: str, last: int) -> Iterator[Event]:
+        """Up to decision `last` and the latest first, those whose key holds this text, in any case of A to Z."""
+        holds = events.c.request.icontains(json.dumps(part)[1:-1], autoescape=True)
+        return self._search((events.c.kind == "ask") & holds, last)
+
+    def decisions_near(self, day: str, start: float, end: float, last: int) -> Iterator[int]:
+        """Up to `last` and the latest first: all that have this date or were asked for in this time, and some more.
+
+        Those have a key that may spell the day, in any of the ways in which dates are written.
+        """
+        is_ask = events.c.kind == "ask"
+        in_key = events.c.request.contains(day[2:4]) & events.c.request.contains(day[8:].lstrip("0"))
+        is_dated = events.c.kind.in_(["ask", "date"]) & events.c.data.contains(f'"date": "{day}"')
+        found = self._search(is_dated | (is_ask & (events.c.time.between(start, end) | in_key)), last)
+        return (decision or 0 for decision, _ in groupby(event.decision for event in found))
 
     def pending_asks(self, most: int, before: float | None = None) -> list[Event]:
         """The latest ones, oldest first."""
@@ -189,12 +273,50 @@ class Log:
             query = query.where(events.c.time < before)
         return self._events(query.order_by(events.c.number.desc()).limit(most))[::-1]
 
+    def _pages(self, first: int, last: int) -> Iterator[Event]:
+        for start in range(first, last + 1, _PAGE):
+            page = self.between(start, min(start + _PAGE - 1, last))
+            yield from page
+            if len(page) < _PAGE:  # only what is hidden leaves a gap in the numbers
+                return
+
+    def _search(self, condition: Any, last: int) -> Iterator[Event]:
+        while last > 0:
+            query = _EVENTS.where(condition, events.c.decision.between(1, last))
+            page = self._events(query.order_by(events.c.decision.desc()).limit(_PAGE_OF_SEARCH))
+            yield from page
+            last = (page[-1].decision or 0) - 1 if len(page) == _PAGE_OF_SEARCH else 0
+
+    def _row(self, event: Event) -> dict[str, Any]:
+        return {
+            "experiment": self._id,
+            "number": event.number,
+            "time": event.time,
+            "kind": event.kind,
+            "decision": event.decision,
+            "request": event.key and json.dumps(event.key),
+            "policy": event.policy,
+            "policy_version": event.policy_version,
+            "data": json.dumps(event.data),
+        }
+
+    def _stored_name(self) -> str | None:
+        return self._connection.scalar(sa.select(experiments.c.name).where(experiments.c.id == self._id))
+
+    def _taken(self, name: str) -> Exception:
+        return self.database.refusal(f"The experiment {name!r} exists. Open it, or choose another name.")
+
+    def _deleted(self) -> GoneError:
+        return GoneError(f"The experiment {self.name!r} was deleted. Nothing was changed; open or create another.")
+
     def _time_of_creation(self) -> float | None:
         return next((event.time for event in self.between(1, 1)), None)
 
     def _check_is_same(self) -> None:
         """A new connection may lead to another database, in which our id is another experiment's."""
-        if self._time_of_creation() != self._created:
+        if self._time_of_creation() != self.created:
+            if registry.is_deleted(self._stored_name()):
+                raise self._deleted()
             raise StorageError(
                 f"{self.database.address.label}: The database was replaced by one without this experiment. Nothing "
                 "was changed; put it back, or open the experiment again."
@@ -203,10 +325,6 @@ class Log:
 
     def _events(self, query: Any) -> list[Event]:
         return [_event(row) for row in self._connection.execute(query, {"id": self._id})]
-
-
-def names(connection: sa.Connection) -> list[str]:
-    return sorted(connection.scalars(sa.select(experiments.c.name)))
 
 
 def _state_row(counts: LogCounts, snapshot: bytes) -> dict[str, Any]:

@@ -96,6 +96,13 @@ async def expire(request: Request, name: ExperimentName, body: bodies.Expiry) ->
     return Decisions(decisions=[Decision(**each._asdict()) for each in expired])
 
 
+def as_recorded(events: list[Event], scenario: Scenario | None) -> Recorded:
+    """From a decision's events."""
+    ask = events[0]
+    told = _as_told(events[-1], scenario)
+    return Recorded(id=ask.decision or 0, action=ask.data["action"], date=ask.data.get("date"), **told)
+
+
 def _groups_of(request: Request) -> Groups:
     groups: Groups = request.app.state.groups
     return groups
@@ -160,8 +167,7 @@ def _tell(
                 outcome=body.outcome,
             )
         )
-    ask = events[0].data
-    return Recorded(id=id, action=ask["action"], date=ask.get("date"), **_as_told(events[-1], scenario))
+    return as_recorded(events, scenario)
 
 
 def _answer(body: bodies.AnswerBody, scenario: Scenario | None) -> Any:

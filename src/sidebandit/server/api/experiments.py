@@ -1,6 +1,6 @@
 """Listing and creating experiments, and how one stands."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Query, Request
@@ -22,6 +22,31 @@ router = APIRouter(route_class=JsonRoute)
 _MOST_LINKED_ACTIONS = 1_000  # their links grow as the square, so a small request could busy a worker for a minute
 
 
+class Summary(replies.Reply):
+    name: str
+    id: str
+    """Tells it from an earlier or a later experiment of the name."""
+    kind: str
+    """A built-in scenario's, "own scenario" or "actions"."""
+    actions: int
+    features: list[str]
+    drift: bool
+    window: float | None
+    """In seconds. With one, `told` and `pending` are null, since silence is not logged."""
+    asked: int
+    told: int | None
+    pending: int | None
+    expired: int
+    state: Literal["new", "imported", "waiting", "running"]
+    created: float
+    """In seconds since 1970, as is `changed`."""
+    changed: float
+
+
+class Summaries(replies.Reply):
+    experiments: list[Summary]
+
+
 @router.get("/healthz")
 async def health(request: Request) -> replies.Health:
     """Whether the database answers. It needs no token."""
@@ -32,6 +57,12 @@ async def health(request: Request) -> replies.Health:
 @router.get(EXPERIMENTS)
 async def list_experiments(request: Request) -> replies.Names:
     return replies.Names(experiments=await experiments_of(request).names())
+
+
+@router.get("/api/summaries")
+async def list_summaries(request: Request) -> Summaries:
+    """Each experiment's kind and state. None is opened for it."""
+    return Summaries(experiments=[Summary(**each._asdict()) for each in await experiments_of(request).summaries()])
 
 
 @router.post(EXPERIMENTS, status_code=201)
@@ -51,9 +82,13 @@ async def status(request: Request, name: ExperimentName, query: Annotated[Questi
     return await experiments_of(request).call(name, work)
 
 
+def check_fits_address(name: str) -> None:
+    if name in (".", ".."):
+        raise InputError(about("name", f"The name {name!r} cannot stand in an address. Choose another."))
+
+
 def create_from(database: str, body: NewExperiment, history: SheetFile | None = None) -> replies.Created:
-    if body.name in (".", ".."):
-        raise InputError(about("name", f"The name {body.name!r} cannot stand in an address. Choose another."))
+    check_fits_address(body.name)
     levels = "; ".join(map(str, body.levels)) if isinstance(body.levels, list) else body.levels
     parameters = {name: getattr(body, name) for name in ScenarioParameters.model_fields}
     choice = ScenarioChoice(body.scenario, levels, parameters)

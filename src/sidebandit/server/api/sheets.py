@@ -9,7 +9,7 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 
-from sidebandit.live.experiment import Experiment
+from sidebandit.live.experiment import Experiment, definition_of
 from sidebandit.live.imports.sheets import SheetFile
 from sidebandit.live.imports.summaries import Imported
 from sidebandit.server import background
@@ -77,7 +77,7 @@ async def import_history(
     request: Request, name: ExperimentName, form: Annotated[HistoryForm, Form(media_type="multipart/form-data")]
 ) -> replies.Imported:
     """Add earlier history, all or nothing. A row that was imported before counts once, as it is now."""
-    database = await _database_with(request, name)
+    database = await database_with(request, name)
     async with background.on_disk(form.file) as upload:
         done = await background.run(_import, database, name, form.read_from(upload))
     return replies.Imported.model_validate(done._asdict() | {"name": name, "id": done.id, "rows": done.new})
@@ -91,7 +91,7 @@ async def list_imports(request: Request, name: ExperimentName) -> replies.Import
 
 async def undo_import(request: Request, name: ExperimentName, body: Undo | None = None) -> replies.Imported:
     """Take back an import, after any later ones. A retry changes nothing."""
-    done = await background.run(_undo, await _database_with(request, name), name, body.id if body else None)
+    done = await background.run(_undo, await database_with(request, name), name, body.id if body else None)
     return replies.Imported.model_validate({"name": name, "id": done.id, "rows": -done.new} | done._asdict())
 
 
@@ -107,13 +107,13 @@ async def export(
     request: Request, name: ExperimentName, format: Literal["csv", "tsv", "xlsx", "parquet"] = "csv"
 ) -> Response:
     """The whole log as a table."""
-    content = await background.run(_export, await _database_with(request, name), name, format)
+    content = await background.run(_export, await database_with(request, name), name, format)
     return download(content, f"{name}.{format}")
 
 
-async def _database_with(request: Request, name: str) -> str:
+async def database_with(request: Request, name: str) -> str:
     """An unknown name is refused before any process is started."""
-    await experiments_of(request).call(name, repr)
+    await experiments_of(request).call(name, definition_of)
     return str(request.app.state.settings.database)
 
 
