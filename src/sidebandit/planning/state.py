@@ -186,7 +186,7 @@ class PlannerState:
         if is_unlisted.any():
             sold[is_unlisted] = 0.0
             for values in features.values():
-                values[is_unlisted] = _shop_medians(values, self.setup.series.shops)[is_unlisted]
+                values[is_unlisted] = shop_medians(values, self.setup.series.shops)[is_unlisted]
         if not restock:
             sold_out = sold_out | self._follow_shelf(day, numbers, sold, sold_out)
 
@@ -309,6 +309,6 @@ class PlannerState:
         return np.asarray((day >= self.next_trial()) | has_sold_out)
 
 
-def _shop_medians(values: Floats, shops: Integers) -> Floats:
+def shop_medians(values: Floats, shops: Integers) -> Floats:
     """For each series. A line that is not there cannot give the day's weather, but its shop's other lines do."""
     return np.asarray(pd.Series(values).groupby(shops).transform("median"))

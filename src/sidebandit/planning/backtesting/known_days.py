@@ -5,8 +5,7 @@ import numpy as np
 from sidebandit.model.arrays import Floats, Mask
 from sidebandit.planning.ordering import PRICES
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows
-from sidebandit.planning.state import PlannerState
-from sidebandit.planning.state import _shop_medians as shop_medians
+from sidebandit.planning.state import PlannerState, shop_medians
 
 
 class KnownDays:
