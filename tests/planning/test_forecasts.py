@@ -154,3 +154,20 @@ def test_products_that_are_gone_are_set_aside_and_come_back_as_they_were():
     assert len(planner._engine.state.model.panel) < 15
     again = planner.plan(pd.DataFrame({"date": [day(200)], "item": 1}))
     assert again["expected_demand"][0] == pytest.approx(220, rel=0.2)
+
+
+def test_only_the_day_after_a_closure_is_forecast_as_one():
+    days = pd.date_range("2023-01-02", periods=400)
+    rng = np.random.default_rng(0)
+    is_closed = (rng.random(len(days)) < 0.12) & (days < days[-10])
+    means = np.where(np.roll(is_closed, 1), 130, 100) * rng.lognormal(0, 0.1, (20, len(days)))
+    sold = pd.DataFrame(rng.poisson(means).T, days)[~is_closed]
+    sales = sold.rename_axis(index="date", columns="item").stack().rename("sold").reset_index()
+    planner = sb.Planner(STOCK, "sold", by="item")
+    planner.observe(sales)
+    week = planner.plan(days=7, future=pd.DataFrame({"date": [days[-1] + pd.Timedelta(days=3)], "closed": "yes"}))
+    expected = week.groupby("date")["expected_demand"].mean()
+    assert expected.tolist() == pytest.approx([100, 100, 130, 100, 100, 100], rel=0.05)
+    last = week.loc[week["date"] == week["date"].max(), ["date", "item"]]
+    assert planner.plan(last)["expected_demand"].mean() == pytest.approx(100, rel=0.05)
+    assert planner.paths(last).to_numpy().mean() == pytest.approx(100, rel=0.05)

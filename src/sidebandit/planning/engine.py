@@ -138,11 +138,7 @@ class PlanningEngine:
         with self._provisional_series():
             state, rows, found = self._read_asked(source)
             self._take_terms(state, rows)
-            is_open = supply.gets_an_order(rows, state)
-            stated = {"named": np.ones(len(is_open)), "open": np.where(is_open, 1.0, rows.number("open"))}
-            known = rows._replace(numbers=rows.numbers | stated).merged()
-            asked = np.isin(np.arange(len(self.setup.series)), rows.series)
-            calendar = self._calendar(state, known, state.last_day + 1, asked)
+            calendar, known = self._calendar_around(state, rows)
             supply.refuse_unplaceable(calendar, rows)
             found += self._check_supply(calendar, rows, known)
             return self._planned(calendar, rows).orders, found
@@ -158,7 +154,8 @@ class PlanningEngine:
                 raise InputError(
                     f"Series × days × paths is over {_MOST_DRAWS:,}, or there are over {MOST_DAYS} days. Ask for fewer."
                 )
-            return paths_for(state, rows, count, rng), found
+            calendar, _ = self._calendar_around(state, rows)
+            return paths_for(state, rows, calendar.on, count, rng), found
 
     def last_days(self, days: int) -> Rows:
         """What was observed in so many calendar days, up to the last."""
@@ -314,6 +311,14 @@ class PlanningEngine:
         coming = concatenated([known.take(~is_named), listed, known.take(is_named)]).merged()
         self._take_terms(state, coming)
         return Calendar(state, coming, first, asked)
+
+    def _calendar_around(self, state: PlannerState, rows: Rows) -> tuple[Calendar, Rows]:
+        """With the rows that a user asks for as open days; and what those rows say of the future."""
+        is_open = supply.gets_an_order(rows, state)
+        stated = {"named": np.ones(len(is_open)), "open": np.where(is_open, 1.0, rows.number("open"))}
+        known = rows._replace(numbers=rows.numbers | stated).merged()
+        asked = np.isin(np.arange(len(self.setup.series)), rows.series)
+        return self._calendar(state, known, state.last_day + 1, asked), known
 
     def _check_supply(self, calendar: Calendar, rows: Rows, known: Rows) -> list[str]:
         """Refuse to order without what the shelf's state rests on. Returns notes."""

@@ -35,11 +35,11 @@ def plan_for(state: PlannerState, rows: Rows, coming: Callable[[int], Rows]) -> 
     """
     own = np.flatnonzero(state.terms.needs_shelf[rows.series])
     if not len(own):
-        return OrderSheet(pd.DataFrame(_day_by_day(state, rows)), None)
+        return OrderSheet(pd.DataFrame(_day_by_day(state, rows, coming)), None)
     shelf = state.records.next_morning(state.terms)
     ahead = rows.take(own)
     plan = plan_ahead(state, shelf, ahead, coming)
-    columns = _day_by_day(state, rows)
+    columns = _day_by_day(state, rows, coming)
     unit = state.ordering.unit[ahead.series]
     figures = plan.figures
     levels = state.ordering.as_amounts(plan.levels, ahead.series)
@@ -63,9 +63,11 @@ def plan_for(state: PlannerState, rows: Rows, coming: Callable[[int], Rows]) -> 
     return OrderSheet(pd.DataFrame(columns), _projected(state, plan))
 
 
-def paths_for(state: PlannerState, rows: Rows, count: int, rng: np.random.Generator) -> Floats:
+def paths_for(
+    state: PlannerState, rows: Rows, coming: Callable[[int], Rows], count: int, rng: np.random.Generator
+) -> Floats:
     """For each of these rows, its demand on so many joint paths, pre-orders included. It changes the state too."""
-    days, _, outlooks = zip(*_outlooks(state, rows), strict=True)
+    days, _, outlooks = zip(*_outlooks(state, rows, coming), strict=True)
     places = state.model.panel.places(rows.series)
     drawn = draw_paths(days, outlooks, count, rng)[np.searchsorted(days, rows.days), :, places]
     is_open = rows.number("closed") != 1
@@ -75,9 +77,9 @@ def paths_for(state: PlannerState, rows: Rows, count: int, rng: np.random.Genera
     return np.asarray(drawn * units[:, None] + preorders[:, None]).round(9)
 
 
-def _outlooks(state: PlannerState, rows: Rows) -> Iterator[tuple[int, Rows, Outlook]]:
+def _outlooks(state: PlannerState, rows: Rows, coming: Callable[[int], Rows]) -> Iterator[tuple[int, Rows, Outlook]]:
     everyone = np.isin(np.arange(len(state.setup.series)), rows.series)
-    return state.outlooks(rows.take(np.argsort(rows.days, kind="stable")).by_day(), everyone)
+    return state.outlooks(rows.take(np.argsort(rows.days, kind="stable")).by_day(), everyone, coming)
 
 
 def _dates(days: Integers) -> Any:
@@ -90,9 +92,9 @@ def _projected(state: PlannerState, plan: ShelfPlan) -> pd.DataFrame:
     return pd.DataFrame({"day": rows.days, "series": rows.series, **amounts})
 
 
-def _day_by_day(state: PlannerState, rows: Rows) -> dict[str, Any]:
+def _day_by_day(state: PlannerState, rows: Rows, coming: Callable[[int], Rows]) -> dict[str, Any]:
     """COLUMNS for each row's day by itself. For a series that needs the shelf, only the reason counts."""
-    parts = [_one_day(state, *each) for each in _outlooks(state, rows)]
+    parts = [_one_day(state, *each) for each in _outlooks(state, rows, coming)]
     back = np.argsort(np.argsort(rows.days, kind="stable"))
     return {name: np.concatenate([part[name] for part in parts])[back] for name in COLUMNS}
 

@@ -33,6 +33,7 @@ _FAR = 6.0  # an outlier lies so many standard deviations above its forecast
 _TIMES = 3.0  # and is so many times as high
 _WAIT = 20.0  # days between trials, divided by the root of the most ever sold
 _LONGEST_WAIT = 13
+_SHORT_CLOSURE = 2  # days between the sales and the first day asked for, which are taken as closed
 _NEARLY = 0.9  # of the chance of a sale at which one unit pays
 _MOST_STATE = 30_000_000  # series × terms²; some 700 MB
 
@@ -158,9 +159,19 @@ class PlannerState:
             )
         return self.model.predict(day, {name: values[series] for name, values in features.items()}, is_for_orders)
 
-    def outlooks(self, days: Iterable[tuple[int, Rows]], wanted: Mask) -> Iterator[tuple[int, Rows, Outlook]]:
-        """Each coming day in turn, with its rows, while the state stands at that day."""
-        for day, rows in days:
+    def outlooks(
+        self, days: Iterable[tuple[int, Rows]], wanted: Mask, coming: Callable[[int], Rows]
+    ) -> Iterator[tuple[int, Rows, Outlook]]:
+        """Each of these days in turn, with its rows, while the state stands at that day.
+
+        `coming` says who is open on any day after the sales, since the day after a closure sells differently.
+        """
+        for place, (day, rows) in enumerate(days):
+            is_next_open_day = place == 0 and day - self.last_day <= _SHORT_CLOSURE + 1
+            if not is_next_open_day:
+                eve = coming(day - 1)
+                had_customers = eve.series[(eve.number("closed") != 1) & (eve.number("to_order") != 1)]
+                self.model.counts.last_read[np.isin(self.model.panel.series, had_customers)] = day - 1
             usual = self.prices.copy()
             yield day, rows, self.predict(day, *rows.spread(len(wanted)), wanted, is_for_orders=True)
             np.copyto(self.prices, usual, where=~np.isnan(usual))  # a day's special price holds for that day

@@ -68,11 +68,9 @@ def look_ahead(state: PlannerState, series: Integers, rows: Rows, on: Callable[[
     periods: list[Periods] = []
     sampled: dict[int, Outlook] = {}
     days = count(first_day, state.period)
-    for index, (day, today, outlook) in enumerate(state.outlooks(((day, on(day)) for day in days), wanted)):
+    for index, (day, today, outlook) in enumerate(state.outlooks(((day, on(day)) for day in days), wanted, on)):
         asked = is_asked[index] if index < len(is_asked) else np.zeros(len(series), bool)
         period = _period(state, day, today, outlook, series, asked)
-        # Or the next day would be forecast as one after a closure.
-        state.model.counts.last_read[state.model.panel.places(series[period.has_customers])] = day
         is_free = period.is_free & (index >= terms.lead_time) & (asked | (index > last))
         periods.append(period._replace(is_free=is_free))
         following[is_free & (last < index) & (index < following)] = index
