@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sidebandit.cli import presenting
+from sidebandit.cli import presenting, shop, shop_editing
 from sidebandit.cli.analyze import analyze
 from sidebandit.cli.demo import demo
 from sidebandit.cli.evaluate import evaluate
@@ -29,6 +29,12 @@ app = typer.Typer(
 )
 for command in (demo, plan, backtest, analyze, simulate, replay, evaluate, sweep, serve):
     app.command(cls=ScenarioCommand if command is replay else None)(command)
+
+shops = typer.Typer(help="Run the daily routine of a shop, which remembers its sales and orders.", **_STYLE)
+app.add_typer(shops, name="shop")
+for command in (shop.create, shop.add, shop.plan, shop.confirm, shop.export, *shop_editing.COMMANDS):
+    shops.command()(command)
+shops.command("list")(shop_editing.list_shops)
 
 live = typer.Typer(help="Run a live decision loop on a database.", **_STYLE)
 app.add_typer(live, name="experiment")

@@ -189,7 +189,13 @@ def _cells(order: dict[Any, Any]) -> list[str]:
     waste = _expected(order["expected_waste"])
     spread = f"{amount_text(order['demand_low'])}–{amount_text(order['demand_high'])}"
     without_weekday = order["reason"].partition("; ")[2]
-    return [amount_text(order["level"]), f"{demand} ({spread})", f"{order['sell_out_chance']:.0%}", waste, without_weekday]
+    return [
+        amount_text(order["level"]),
+        f"{demand} ({spread})",
+        f"{order['sell_out_chance']:.0%}",
+        waste,
+        without_weekday,
+    ]
 
 
 def _expected(value: float) -> str:
