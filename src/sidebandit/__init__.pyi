@@ -15,6 +15,7 @@ from .planning.backtesting.run import backtest as backtest
 from .planning.planner import Planner as Planner
 from .policies.contract import Policy as Policy
 from .scenarios.problem import ScenarioProblem as ScenarioProblem
+from .shops.shop import Shop as Shop
 from .simulation.checks import check_policy as check_policy
 from .simulation.identify import identify as identify
 from .simulation.simulate import simulate as simulate

@@ -294,7 +294,7 @@ class PlanningEngine:
         if coming.numbers.keys() & USUAL.keys():
             coming = coming.take(coming.days > state.last_day).merged()
             latest = coming._replace(days=np.zeros_like(coming.days)).merged()
-            state.terms = state.terms.updated(latest.spread(len(self.setup.series))[0])
+            state.take_terms(latest.spread(len(self.setup.series))[0])
 
     def _calendar(self, state: PlannerState, known: Rows, first: int, asked: Mask | bool = False) -> Calendar:
         """With the orders that the sales list, over what is `known` of all series, and under what is of their own."""

@@ -277,6 +277,16 @@ class PlanOptions(NamedTuple):
         float | None,
         Option("Batch size", Kind.NUMBER, "Order multiples of this: 6 for trays of six.", Scope.STOCK, "prices"),
     ] = None
+    batch: Annotated[
+        str | float | None,
+        Option(
+            "Each product's batch",
+            Kind.TERM,
+            "A column of each product's own batch, in whole units. Where it is empty, the step holds.",
+            section="shelf",
+            placeholder="NAME",
+        ),
+    ] = None
     minimum_order: Annotated[
         str | float | None,
         Option(

@@ -77,12 +77,17 @@ class Ordering:
         self._levels = levels / self.unit
         if resolutions is not None:
             self.unit = np.minimum(self.unit, np.ones(len(resolutions)) if len(levels) else resolutions)
-        self._step = stock.step / self.unit if stock.has_step else 1.0
+        self._usual_step = stock.step / self.unit if stock.has_step else 1.0
+        self._step = self._usual_step
         self._is_whole = not has_fractions and not (np.round(self._step * self.unit, 9) % 1).any()
 
     @property
     def largest(self) -> float:
         return float(self._levels[-1]) if len(self._levels) else np.inf
+
+    def set_batches(self, batches: Floats) -> None:
+        """Each series' own step, in whole amounts; 0 for the usual one."""
+        self._step = np.where(batches > 0, batches / self.unit, self._usual_step) if batches.any() else self._usual_step
 
     def share_met(self, prices: Floats) -> Floats:
         """The chance of meeting the demand that is asked for, or that earns most: the newsvendor's critical ratio."""

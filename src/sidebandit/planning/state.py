@@ -132,8 +132,15 @@ class PlannerState:
             self.activity.grow(size)
             self.prices = np.c_[self.prices, np.repeat(self.setup.ordering.prices[:, None], new, axis=1)]
             self.terms = self.terms.widened(size, self.setup.terms.numbers)
+            self.ordering.set_batches(self.terms.batch)
             self.records.grow(size)
             self._most = widened(self._most, size)
+
+    def take_terms(self, numbers: dict[str, Floats]) -> None:
+        """From a day's numbers by series."""
+        self.terms = self.terms.updated(numbers)
+        if "batch" in numbers:
+            self.ordering.set_batches(self.terms.batch)
 
     def spread(self, values: Any, fill: float = 0) -> Any:
         """From an entry for each of the model's series to one for each of the sheet's."""
@@ -187,12 +194,12 @@ class PlannerState:
         self.grow()
         size = len(self.setup.series)
         numbers, features = rows.spread(size)
-        self.terms = self.terms.updated(numbers)
+        self.take_terms(numbers)
         self.last_day = day
         sold = numbers["sold"] / self.ordering.unit
         sold_out = numbers["sold_out"] == 1 if "sold_out" in numbers else np.zeros(size, bool)
         is_on_shelf = self.terms.keeps if restock else self.terms.keeps & self.records.is_stocked
-        has_stock = "stocked" in numbers
+        has_stock = not np.isnan(rows.number("stocked")).all()
         is_unlisted = self.activity.unlisted_zeros(day, sold, self.setup.fills_zeros, has_stock, is_on_shelf)
         if is_unlisted.any():
             sold[is_unlisted] = 0.0

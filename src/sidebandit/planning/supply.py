@@ -35,6 +35,8 @@ def check_terms(terms: GivenTerms, ordering: Ordering) -> None:
     is_free = numbers["holding"] == 0 and "holding" not in terms.columns
     if numbers["shelf_life"] == np.inf and is_free and ordering.service_level is None:
         raise InputError("The stock " + _FREE_KEEPING)
+    if ordering.largest < np.inf and (numbers["batch"] or "batch" in terms.columns):
+        raise InputError(Message("Give the `levels` or a `batch`, not both."))
     if numbers["minimum_order"] > ordering.largest * ordering.unit:
         raise InputError(Message("`minimum_order` is above all the `levels`. Lower it, or allow a larger amount."))
 

@@ -55,7 +55,7 @@ class Table:
 
     def __init__(self, source: Source, names: Sequence[str], dialect: Dialect) -> None:
         is_frame = isinstance(source, pd.DataFrame)
-        self.path: PathLike = "The DataFrame" if is_frame else source
+        self.path: PathLike = source.attrs.get("sidebandit", "The DataFrame") if is_frame else source
         self.dialect = dialect
         self.notes: list[str] = []
         self._columns: dict[str, Column] = {}

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, Index, Integer, LargeBinary, MetaData, Table, Text
 
-REVISIONS = ("1", "2", "3")  # every schema version, oldest first
+REVISIONS = ("1", "2", "3", "4")  # every schema version, oldest first
 VERSION_TABLE = "sidebandit_version"
 metadata = MetaData()
 
@@ -58,3 +58,24 @@ order_settings = Table(
 
 # Browser logins that were ended before they expired. Rows are only ever added.
 logouts = Table("sidebandit_logouts", metadata, Column("login", Text, primary_key=True))
+
+shops = Table(
+    "sidebandit_shops",
+    metadata,
+    Column("id", Text, primary_key=True),  # random, so that a new shop is never taken for a deleted one
+    Column("name", Text, nullable=False, unique=True),
+    Column("events", BigInteger, nullable=False),  # a writer raises it by one, or has to look again
+)
+
+# A shop's truth. Rows are only ever added.
+shop_events = Table(
+    "sidebandit_shop_events",
+    metadata,
+    Column("shop", Text, ForeignKey(shops.c.id), primary_key=True),
+    Column("number", BigInteger, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("data", Text, nullable=False),
+    Column("amounts", LargeBinary, nullable=False),  # by day and series, packed
+    Column("lines", LargeBinary, nullable=False),  # of a till, on the days that a later export may cut into
+)

@@ -13,7 +13,7 @@ from sidebandit.planning.sheets import amounts, deliveries, ledger, till, typos
 from sidebandit.planning.sheets.business_days import BusinessDays, business_days
 from sidebandit.planning.sheets.layout import SalesTable
 from sidebandit.planning.sheets.omissions import zeros_among_blanks
-from sidebandit.planning.sheets.rows import Rows
+from sidebandit.planning.sheets.rows import NO_ROWS, Rows
 from sidebandit.planning.sheets.series import Series
 from sidebandit.planning.sheets.terms import from_first_rows, has_deliveries, may_keep, read_terms
 from sidebandit.tables import titles
@@ -34,6 +34,7 @@ class Sales(NamedTuple):
     # The deliveries and counts after the last day of sales. `hindsight` is 1 where the table has later sales.
     ahead: Rows
     period: int  # the days that a row stands for
+    lines: Rows = NO_ROWS  # a till's, with `sold` and the `second` of the business day, if they have times
 
 
 def read_sales(
@@ -45,6 +46,9 @@ def read_sales(
     known = len(series)
     rows, cut_day, period = _kept_rows(sheet, ordering, series, last_day, period)
     rows = _sorted(rows)
+    lines = NO_ROWS
+    if "second" in rows.numbers:
+        lines = Rows(rows.days, rows.series, {"sold": rows.numbers["sold"], "second": rows.numbers.pop("second")}, {})
     rows = _by_day_and_series(sheet, rows, series)
     from_first_rows(rows, sheet.terms, known)
     is_sale = ~np.isnan(rows.numbers["sold"])
@@ -67,7 +71,7 @@ def read_sales(
     for each in (rows, ahead):
         for role in ("row", "sequence"):
             each.numbers.pop(role, None)
-    return Sales(rows, table.notes, cut_day, ahead, period)
+    return Sales(rows, table.notes, cut_day, ahead, period, lines)
 
 
 def _refuse_typos(sheet: SalesTable, rows: Rows, series: Series, is_end_confirmed: bool) -> None:
@@ -126,7 +130,7 @@ def _kept_rows(
 
 
 def _check_lines(sheet: SalesTable, rows: Rows, is_kept: Mask, when: BusinessDays, shops: Integers) -> None:
-    """Refuse copies among those lines, and give the rows the number `unfinished`."""
+    """Refuse copies among those lines, and give the rows the numbers `unfinished` and `second`."""
     table = sheet.table
     lines = rows if is_kept.all() else rows.take(is_kept)
     stamps = [table.labels(name)[1][is_kept] for name in table.include(titles.RECEIPT.among(sheet.unused))]
@@ -136,6 +140,7 @@ def _check_lines(sheet: SalesTable, rows: Rows, is_kept: Mask, when: BusinessDay
         unfinished = np.full(len(is_kept), np.nan)
         unfinished[is_kept] = np.where(till.is_unfinished(lines.days, seconds, shops[is_kept]), 1.0, np.nan)
         rows.numbers["unfinished"] = unfinished
+        rows.numbers["second"] = when.seconds.astype(float)
     till.refuse_copies(table, lines, stamps)
 
 

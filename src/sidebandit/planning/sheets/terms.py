@@ -44,6 +44,7 @@ _FORMS = {
     "picking": "Give 'oldest' (FIFO) or 'freshest' (LIFO).",
     "delivery_days": "Give weekdays, such as 'Tue,Fri' or 'Mon-Sat'.",
     "minimum_order": "Give an amount, such as 12.",
+    "batch": "Give a whole number of units, such as 6.",
 }
 
 
@@ -184,6 +185,13 @@ def _amount(value: object, period: int) -> float | None:
     return number
 
 
+def _batch(value: object, period: int) -> float | None:
+    number = _amount(value, period)
+    if number is not None and number % 1:
+        raise _Unfit(_FORMS["batch"])
+    return number
+
+
 def _picking(value: object, period: int) -> float | None:
     text = _plain(value)
     return 0.0 if _OLDEST.fullmatch(text) else 1.0 if _FRESHEST.fullmatch(text) else None
@@ -204,4 +212,5 @@ _PARSERS: dict[str, Callable[[object, int], float | None]] = {
     "picking": _picking,
     "delivery_days": _delivery_days,
     "minimum_order": _amount,
+    "batch": _batch,
 }

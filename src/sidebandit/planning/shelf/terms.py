@@ -16,6 +16,7 @@ USUAL = {
     "picking": 0.0,
     "delivery_days": 127.0,
     "minimum_order": 0.0,
+    "batch": 0.0,
 }
 _MONDAY = 4  # a day's number since 1970
 
@@ -29,6 +30,7 @@ class Terms(NamedTuple):
     is_freshest: Mask
     delivery_days: Mask  # series × weekdays, from Monday
     minimum_order: Floats
+    batch: Floats  # 0 for the step that all share
 
     @classmethod
     def of(cls, size: int, numbers: Mapping[str, Any] = USUAL) -> "Terms":
@@ -42,6 +44,7 @@ class Terms(NamedTuple):
             wide["picking"] == 1,
             weekdays == 1,
             wide["minimum_order"],
+            wide["batch"],
         )
 
     @property

@@ -1,0 +1,1 @@
+"""A shop that remembers: a planner and its log."""

@@ -1,0 +1,544 @@
+"""A planner with a log: sales, orders and counts go in, and the next orders come out."""
+
+import datetime
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sidebandit.errors import ConflictError, InputError, NotFoundError, StorageError, shown, whole
+from sidebandit.files.documents import PathLike, as_path
+from sidebandit.live.storage.database import Database
+from sidebandit.live.storage.faults import LOCKED
+from sidebandit.locks import fork_safe_lock
+from sidebandit.messages import joined, mention
+from sidebandit.planning.engine import PlanningEngine
+from sidebandit.planning.options import PlanOptions
+from sidebandit.planning.ordering import PRICES
+from sidebandit.planning.planner import warn_of
+from sidebandit.planning.reader import SalesReader
+from sidebandit.planning.sheets.business_days import parse_day
+from sidebandit.planning.sheets.rows import Rows
+from sidebandit.planning.sheets.series import Series
+from sidebandit.scenarios import Stock
+from sidebandit.shops import edits, settings
+from sidebandit.shops.books import Books, at, either, find
+from sidebandit.shops.coming import coming
+from sidebandit.shops.edits import Entries, Product
+from sidebandit.shops.export import export
+from sidebandit.shops.log import Event, ShopLog, identities
+from sidebandit.shops.questions import questions
+from sidebandit.shops.reading import read_upload
+from sidebandit.shops.results import Export, Proposal, Question, Upload
+from sidebandit.shops.sheet import FEATURE, FIELDS, TITLES, Sheet, feature_title, spelled
+from sidebandit.shops.uploads import Change, Reconciler
+from sidebandit.tables.dates import date_of, day_numbers
+from sidebandit.tables.table import Dialect, Source
+
+_TIMEOUT = 60.0  # seconds
+_LONGEST_NAME = 200
+_OF_OUR_OWN_SHEET = ("Skipped ", "The future has no row", "In the future: ")  # notes that tell the user nothing
+
+
+class Shop:
+    """Sales, confirmed orders, counts, products and a calendar, kept in a database. Make one with `create` or `open`.
+
+    Many threads and processes may use one shop. A write is on disk when it returns, and one that raises changes
+    nothing. Writes return the shop's new `version`, and share these arguments:
+
+    - `key`: any text. A retry with the same key counts once.
+    - `seen`: the version that the user was looking at. If someone has changed the same thing since, that is a
+      `ConflictError`, which says what changed.
+    - `product`: a name, a label for each column of `by`, or a dict of some. What is left out stands for all.
+    """
+
+    def __init__(self, log: ShopLog) -> None:
+        self._log = log
+        self._books = Books()
+        self._lock = fork_safe_lock()
+        self._sheet: Sheet | None = None
+        self._planned: tuple[object, Proposal] | None = None
+
+    @classmethod
+    def create(
+        cls,
+        database: PathLike,
+        name: str,
+        stock: Stock,
+        column: str | Sequence[str] | None = None,
+        *,
+        key: str | None = None,
+        timeout: float = _TIMEOUT,
+        **options: Any,
+    ) -> Self:
+        """Set up a shop.
+
+        Args:
+            database: The path of an SQLite file, which is made if need be, or a PostgreSQL URL.
+            name: One that no shop in it has.
+            stock: The prices or the service level, and the step or the levels, for products without their own.
+            column: The column of units sold. By default, guessed.
+            key: With the same key again, the shop is opened.
+            timeout: The seconds to wait for another writer.
+            **options: Those of `Planner`; and `sheet`, `date_order`, `decimal`, `delimiter` and `encoding` for files.
+        """
+        if not edits.text(name, mention("name"), _LONGEST_NAME).strip():
+            raise InputError(mention("name") + " is empty. Give the shop one.")
+        data = settings.as_data(stock, settings.with_options(PlanOptions(), {"column": column, **options}))
+        data |= {"summary": "created the shop", "key": _checked_key(key), "request": _digest(data)}
+        shop = cls(ShopLog(Database(database, timeout, create=True), name))
+        with shop._closed_on_error():
+            try:
+                shop._log.create(Event(1, time.time(), "settings", data))
+            except ConflictError:
+                shop._log.find()
+                with shop._current():
+                    if not shop._earlier(key, data["request"]):
+                        raise
+        return shop
+
+    @classmethod
+    def open(cls, database: PathLike, name: str, timeout: float = _TIMEOUT) -> Self:
+        """The shop of that name. The arguments are as in `create`."""
+        shop = cls(ShopLog(Database(database, timeout), name))
+        with shop._closed_on_error():
+            shop._log.find()
+        return shop
+
+    @staticmethod
+    def names(database: PathLike) -> list[str]:
+        """Those of the shops in a database."""
+        with closing(Database(database, _TIMEOUT)) as opened:
+            return list(identities(opened))
+
+    @property
+    def name(self) -> str:
+        return self._log.name
+
+    @property
+    def version(self) -> int:
+        """How many writes there have been."""
+        with self._current() as books:
+            return books.version
+
+    @property
+    def by(self) -> list[str]:
+        """The columns that name a product, which the first sales settle."""
+        with self._current() as books:
+            return list(books.series.by if len(books.series) else books.options.by)
+
+    @property
+    def last_day(self) -> datetime.date | None:
+        """The last whole day of sales."""
+        with self._current():
+            day = self._current_sheet().last_day
+            return None if day is None else date_of(day).item()
+
+    @property
+    def stock(self) -> Stock:
+        """The prices and the step of products without their own."""
+        with self._current() as books:
+            return books.stock
+
+    @property
+    def options(self) -> PlanOptions:
+        """The other settings."""
+        with self._current() as books:
+            return books.options
+
+    def configure(
+        self, stock: Stock | None = None, *, seen: int | None = None, key: str | None = None, **options: Any
+    ) -> int:
+        """Change the `stock`, or the options of `create`; None clears one. Stored sales are not read again."""
+
+        def change(books: Books) -> Change:
+            edits.refuse_stale(books, seen, lambda event: event.kind == "settings")
+            data = settings.as_data(stock or books.stock, settings.with_options(books.options, options))
+            if data["stock"]["levels"] and any(each.keys() & {"batch", *PRICES} for each in books.products.values()):
+                raise InputError("Some products have their own prices or batch, which rules out levels. Clear those.")
+            return Change("settings", "changed the settings", data)
+
+        return self._write(change, key, "settings", stock and settings.stock_as_data(stock), options).number
+
+    def add_sales(
+        self,
+        table: Source,
+        *,
+        last_day: object = None,
+        label: str | None = None,
+        key: str | None = None,
+        **options: Any,
+    ) -> Upload:
+        """Add a day, a month or everything. What is known counts once, and what differs replaces it.
+
+        Args:
+            table: A DataFrame or a file, in any layout that `Planner` takes. It need have no stock.
+            last_day: The last complete day. Later rows are left out, and this one counts however it looks.
+            label: What to call it among the `uploads`. By default, the file's name.
+            key: See the class.
+            **options: Those of `create` that say how to read it, for this table alone.
+
+        Returns:
+            Its `number`, how many rows are `new`, `known` and `changed`, and the `notes` on it.
+        """
+        if label is None:
+            label = "" if isinstance(table, pd.DataFrame) else as_path(table).name
+
+        def change(books: Books) -> Change:
+            given = settings.with_options(books.options, options)
+            last = None if last_day is None else parse_day(last_day, "last_day", given.date_order)
+            reading = read_upload(books, table, given, last)
+            if not len(books.series):
+                books.series = _first_series(reading.layout["by"])
+            numbers = books.series.numbers(reading.keys)
+            return Reconciler(books, reading, numbers, self._log.lines).change(last, str(label))
+
+        return self._upload(self._write(change, key, "sales", _content(table), str(last_day), options))
+
+    def uploads(self) -> list[Upload]:
+        """All that were added, the oldest first."""
+        with self._current() as books:
+            return list(map(self._upload, books.of_kind("sales")))
+
+    def undo(self, number: int | None = None, *, key: str | None = None) -> int:
+        """Take back the upload with that `number`, or the latest. Rows that another upload has too stay."""
+
+        def change(books: Books) -> Change:
+            known = [event.number for event in books.of_kind("sales")]
+            chosen = known[-1] if number is None and known else number
+            if number is None and books.uploads:
+                chosen = books.uploads[-1].number
+            if chosen not in known:
+                raise NotFoundError(f"There is no upload{'' if number is None else ' ' + shown(number)} to undo.")
+            if chosen in books.undone:
+                raise ConflictError(f"Upload {chosen} is already undone.")
+            for event in books.uploads:
+                if chosen in event.data["builds_on"]:
+                    raise ConflictError(f"Upload {event.number} continues a day of upload {chosen}. Undo that first.")
+            return Change("undo", f"undid upload {chosen}", {"upload": known[known.index(chosen)]})
+
+        return self._write(change, key, "undo", number).number
+
+    def questions(self) -> list[Question]:
+        """What the records leave open, such as missing days. Each has a `kind`, a `date`, a `where` and a `text`."""
+        with self._current():
+            return questions(self._current_sheet())
+
+    def answer(self, date: object, answer: str, where: Product = None, *, key: str | None = None) -> int:
+        """Say of a question's `date` and `where` that the shop was "closed", or its sales are "lost" or "whole"."""
+        return self._write(lambda books: edits.answer(books, date, answer, where), key, date, answer, where).number
+
+    def plan(self, days: int = 1, *, start: object = None) -> pd.DataFrame:
+        """Work out the orders for so many `days`, from the next open one or from `start`. Nothing is stored.
+
+        Returns:
+            The columns of `Planner.plan`, with `proposed` and `confirmed`. The `level` is what was confirmed, or else
+            what is proposed. The other figures are those of the proposal. Notes and questions are warnings.
+        """
+        proposal = self.order_sheet(days, start=start)
+        warn_of([*(question.text for question in proposal.questions), *proposal.plan.notes])
+        return proposal.plan.orders
+
+    def order_sheet(
+        self, days: int = 1, *, start: object = None, progress: Callable[[float], None] | None = None
+    ) -> Proposal:
+        """Like `plan`, but returns the notes, the questions and the version too. `progress` is told the share done."""
+        with self._current() as books:
+            sheet = self._current_sheet()
+            asked = questions(sheet)
+            if asked and asked[0].blocks:
+                raise InputError(joined([question.text for question in asked if question.blocks][:5]))
+            given = export(sheet, start)
+            series = books.series.keys[:]
+            entries = books.entries()
+            by = books.series.by
+            # A confirmation is no reason to plan again, unless the planner is shown it.
+            basis = max(event.number for event in books.events if _bears_on_plan(event, sheet))
+        # Others may write meanwhile, since this is the slow part.
+        inputs = (basis, days, given.options, _digest(given.future))
+        planned = self._planned
+        if planned is None or planned[0] != inputs:
+            engine = PlanningEngine(SalesReader(given.stock, given.options))
+            notes = engine.observe(given.sales, given.options.last_day, progress)
+            plan = engine.plan_next(days, given.future, given.options.start)
+            notes = [note for note in [*notes, *plan.notes] if not note.startswith(_OF_OUR_OWN_SHEET)]
+            planned = self._planned = inputs, Proposal(plan._replace(notes=notes), 0, [], engine)
+        plan = planned[1].plan
+        orders = _with_confirmed(plan.orders, by, series, entries)
+        return Proposal(plan._replace(orders=orders, notes=plan.notes[:]), sheet.version, asked, planned[1].engine)
+
+    def confirm(self, orders: Entries, *, seen: int | None = None, key: str | None = None, **dialect: Any) -> int:
+        """Record orders, which become the stock or the delivery of their days.
+
+        Args:
+            orders: The result of `plan`, with any `level` changed; or any table or list of dicts with `date`, the
+                columns of `by` and `level`. Where its `confirmed` shows that someone else has confirmed another amount
+                since, that is a `ConflictError`. With no rows, it says that nothing is on order.
+            seen: Any change since this version that could alter the plan is a conflict too.
+            key: See the class.
+            **dialect: For a file: `sheet`, `date_order`, `decimal`, `delimiter` and `encoding`.
+        """
+        table = _as_table(orders)
+        return self._write(
+            lambda books: edits.confirmation(books, table, Dialect(**dialect), seen), key, "confirm", _content(table)
+        ).number
+
+    def count(self, rows: Entries, *, seen: int | None = None, key: str | None = None, **dialect: Any) -> int:
+        """Record `rows` with `date`, the columns of `by`, and what was `left_over` at closing or really `delivered`."""
+        table = _as_table(rows)
+        return self._write(
+            lambda books: edits.count(books, table, Dialect(**dialect), seen), key, "count", _content(table)
+        ).number
+
+    def products(self) -> pd.DataFrame:
+        """A row for each: its names, the prices and terms in force, whether it is `retired`, and its `last_sold`."""
+        with self._current() as books:
+            sheet = self._current_sheet()
+            series = books.series
+            chosen = sorted(np.flatnonzero(sheet.is_listed).tolist(), key=lambda each: series.name(each).casefold())
+            table = pd.DataFrame([series.keys[each] for each in chosen], columns=series.by)
+            for field in FIELDS:
+                values = sheet.in_force(field)[chosen]
+                if field == "batch":
+                    values[values == 0] = books.stock.step if books.stock.has_step else np.nan
+                table[field] = pd.Series([spelled(field, value) for value in values], dtype=object)
+            table["retired"] = books.is_retired[chosen]
+            table["last_sold"] = pd.to_datetime(sheet.last_sold[chosen], unit="D")
+            return table
+
+    def set_product(self, product: Product, *, seen: int | None = None, key: str | None = None, **fields: Any) -> int:
+        """Give a product its own `price`, `cost`, `salvage`, `batch`, `shelf_life`, `lead_time`, `delivery_days`,
+        `minimum_order`, `holding` or `picking`. None returns to the uploads' value, or the shop's."""
+
+        def change(books: Books) -> Change:
+            return edits.product_fields(self._current_sheet(), product, fields, seen)
+
+        return self._write(change, key, "product", product, fields).number
+
+    def retire(self, product: Product, retired: bool = True, *, seen: int | None = None, key: str | None = None) -> int:
+        """Order no more of it, or with `retired=False` bring it back. Its history stays."""
+        return self.set_product(product, seen=seen, key=key, retired=retired)
+
+    def rename(self, product: Product, to: Product, *, seen: int | None = None, key: str | None = None) -> int:
+        """Give it the name `to`. Sales under the old one still count for it."""
+
+        def change(books: Books) -> Change:
+            return edits.merger(self._current_sheet(), product, to, True, seen)
+
+        return self._write(change, key, "rename", product, to).number
+
+    def merge(self, product: Product, into: Product, *, seen: int | None = None, key: str | None = None) -> int:
+        """Count its sales, orders and counts, past and future, for the product `into`."""
+
+        def change(books: Books) -> Change:
+            return edits.merger(self._current_sheet(), product, into, False, seen)
+
+        return self._write(change, key, "merge", product, into).number
+
+    def calendar(self) -> pd.DataFrame:
+        """A row for each entry of `set_day`, by date. An empty name stands for all, and None for what is not set."""
+        with self._current() as books:
+            features = books.options.features
+            own = ["closed", "open", "preorders", "event", "note"]
+            fields = [*own, *(FEATURE + title for title in features)]
+            rows = [[day, *key, *map(entry.get, fields)] for (day, key), entry in sorted(books.calendar.items())]
+            titles = ["date", *books.series.by, *own, *map(feature_title, features)]
+            table = pd.DataFrame(rows, columns=titles, dtype=object)
+            return table.assign(date=date_of(table["date"].to_numpy(np.int64)).astype("datetime64[s]"))
+
+    def set_day(
+        self,
+        date: object,
+        product: Product = None,
+        *,
+        until: object = None,
+        seen: int | None = None,
+        key: str | None = None,
+        **fields: Any,
+    ) -> int:
+        """Write on the calendar, for a `date` or from it `until` another, and for a `product` or all.
+
+        The fields are `closed`, `open`, `preorders`, `event` (a name, whose effect is learnt from its earlier days),
+        `note`, and `features` (a dict of values). Only those given change, and None clears one. `open=True` for a new
+        name launches that product.
+        """
+
+        def change(books: Books) -> Change:
+            return edits.calendar_entry(books, date, until, product, fields, seen)
+
+        return self._write(change, key, "day", date, until, product, fields).number
+
+    def add_coming(self, table: Entries, *, key: str | None = None) -> int:
+        """Confirm the deliveries in a `table` like a plan's future file, and put the rest on the calendar."""
+        source = _as_table(table)
+        return self._write(
+            lambda books: coming(self._current_sheet(), source, books.options), key, "coming", _content(source)
+        ).number
+
+    def to_frame(self, days: int | None = None) -> pd.DataFrame:
+        """A row for each day and product: what was `sold`, `proposed`, `ordered`, `delivered`, `left_over` and
+        `stocked`, whether it `sold_out`, and the prices, terms and features that vary. With `days`, only the last so
+        many of the sales, and those to come."""
+        with self._current() as books:
+            sheet = self._current_sheet()
+            table = sheet.frame()
+            if days is not None:
+                table = table[sheet.rows.days > (sheet.last_day or 0) - whole(days, mention("days"))].reset_index(
+                    drop=True
+                )
+            return table.astype(dict.fromkeys(books.series.by, str))
+
+    def export(self) -> Export:
+        """The `sales`, `future`, `stock` and `options` from which a planner gives what `plan` proposes."""
+        with self._current():
+            return export(self._current_sheet())
+
+    def log(self) -> pd.DataFrame:
+        """A row for each write: its `number`, `time`, `kind`, `key` and `summary`."""
+        with self._current() as books:
+            rows = [(*event[:3], event.data["key"], event.data["summary"]) for event in books.events]
+        table = pd.DataFrame(rows, columns=["number", "time", "kind", "key", "summary"])
+        return table.assign(time=pd.to_datetime(table["time"], unit="s", utc=True))
+
+    def delete(self) -> None:
+        """Remove the shop and all its records, for good."""
+        self._log.delete()
+
+    def close(self) -> None:
+        """Release the connection. A later call opens a new one."""
+        self._log.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Shop {self.name!r} in {self._log.database.address.label}>"
+
+    @contextmanager
+    def _closed_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+
+    @contextmanager
+    def _current(self) -> Iterator[Books]:
+        """The books, up to date and for this thread alone."""
+        with self._lock:
+            events = self._log.since(self._books.version)
+            try:
+                for event in events:
+                    self._books.apply(event)
+            except BaseException:
+                self._books = Books()
+                self._sheet = None
+                raise
+            yield self._books
+
+    def _current_sheet(self) -> Sheet:
+        if self._sheet is None or self._sheet.version != self._books.version:
+            self._sheet = Sheet(self._books)
+        return self._sheet
+
+    def _write(self, make: Callable[[Books], Change], key: str | None, *request: object) -> Event:
+        """The change is worked out with no lock in the database, and again if another writer comes first."""
+        digest = None if _checked_key(key) is None else _digest(*request)
+        deadline = None
+        while deadline is None or time.monotonic() < deadline:
+            with self._current() as books:
+                earlier = self._earlier(key, digest)
+                if earlier:
+                    return earlier
+                series = books.series
+                known = len(series)
+                try:
+                    change = make(books)
+                    new = books.series.keys[known:]
+                finally:
+                    books.series = series
+                    series.keep_first(known)
+                    self._sheet = None
+                data = change.data | {"summary": change.summary, "series": new, "key": key, "request": digest}
+                event = Event(books.version + 1, time.time(), change.kind, data, change.rows)
+                if self._log.append(event, change.lines):
+                    return event
+            deadline = deadline or time.monotonic() + self._log.database.timeout
+        raise StorageError(f"{self._log.database.address.label}: {LOCKED}")
+
+    def _earlier(self, key: str | None, digest: str | None) -> Event | None:
+        event = None if key is None else self._books.by_key.get(key)
+        if event and event.data["request"] != digest:
+            raise ConflictError(f"The key {shown(key)} was used when someone {event.data['summary']}. Give a new one.")
+        return event
+
+    def _upload(self, event: Event) -> Upload:
+        data = event.data
+        counts = data["new"], data["known"], data["changed"]
+        days = date_of(data["first"]).item(), date_of(data["last"]).item()
+        is_undone = event.number in self._books.undone
+        return Upload(event.number, *counts, *days, data["label"], data["notes"][:], event.time, is_undone)
+
+
+def _bears_on_plan(event: Event, sheet: Sheet) -> bool:
+    """Other than through the future."""
+    return event.kind != "confirm" or bool((event.rows.days <= sheet.evening).any())
+
+
+def _with_confirmed(orders: pd.DataFrame, by: list[str], keys: list[Any], entries: Rows) -> pd.DataFrame:
+    numbers = Series(by)
+    numbers.numbers(keys)
+    names = list(map(tuple, orders[by].to_numpy().tolist()))
+    asked = Rows(day_numbers(orders["date"].to_numpy()), numbers.numbers(names), {}, {})
+    confirmed = at(entries.number("ordered"), find(asked, entries))
+    level = either(confirmed, orders["level"].to_numpy())
+    if not (level % 1).any():
+        level = level.astype(orders["level"].dtype)
+    return orders.assign(level=level, proposed=orders["level"], confirmed=confirmed)
+
+
+def _first_series(by: list[str]) -> Series:
+    for title in by:
+        if title.casefold() in (*TITLES, "level", "confirmed", "retired", "last_sold"):
+            raise InputError(f"A shop has its own column {title!r}. Retitle the one that names the products.")
+    return Series(by)
+
+
+def _as_table(rows: Entries) -> Source:
+    if isinstance(rows, list | tuple):
+        if not all(isinstance(row, dict) for row in rows):
+            raise InputError("Give the rows as a DataFrame, a file or a list of dicts.")
+        return pd.DataFrame(list(rows))
+    return rows  # type: ignore[return-value]
+
+
+def _checked_key(key: str | None) -> str | None:
+    return None if key is None else edits.text(key, mention("key"))
+
+
+def _content(table: Source) -> object:
+    """A retry may come in another temporary file."""
+    return table if isinstance(table, pd.DataFrame) else as_path(table)
+
+
+def _digest(*parts: object) -> str:
+    """Tells a retry from another request. A `Path` stands for its file's content."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, pd.DataFrame):
+            digest.update(ascii(list(part.columns)).encode())
+            digest.update(pd.util.hash_pandas_object(part, index=False).to_numpy().tobytes() if len(part) else b"")
+        elif isinstance(part, Path):
+            with suppress(OSError), part.open("rb") as file:  # the reader explains a missing file
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        else:
+            digest.update(ascii(sorted(part.items()) if isinstance(part, dict) else part).encode())
+    return digest.hexdigest()

@@ -1,0 +1,352 @@
+"""A shop's records, against a planner that is given the sheet which a careful person would have kept."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import sidebandit as sb
+from sidebandit.errors import ConflictError, NotFoundError
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+STOCK = sb.scenarios.Stock(price=1, cost=0.4)
+MEANS = {"Bun": 40, "Rye": 20}
+
+
+def sales(first="2024-01-01", days=21, means=MEANS, seed=0):
+    rng = np.random.default_rng(seed)
+    dates = pd.date_range(first, periods=days)
+    rows = [(day, item, rng.poisson(mean)) for day in dates for item, mean in means.items()]
+    return pd.DataFrame(rows, columns=["date", "item", "sold"])
+
+
+def till(first="2024-01-01", days=1):
+    """A line every ten minutes from 08:00 to 17:50: 40 buns and 20 loaves a day."""
+    times = [day + pd.Timedelta(minutes=480 + 10 * n) for day in pd.date_range(first, periods=days) for n in range(60)]
+    return pd.DataFrame({"time": times, "item": ["Bun", "Bun", "Rye"] * (20 * days), "quantity": 1})
+
+
+@pytest.fixture
+def make(tmp_path):
+    made = []
+
+    def create(table=None, stock=STOCK, **options):
+        made.append(sb.Shop.create(tmp_path / "shop.db", f"shop {len(made)}", stock, **options))
+        made[-1].add_sales(sales() if table is None else table)
+        return made[-1]
+
+    yield create
+    for shop in made:
+        shop.close()
+
+
+def sold_on(shop, day):
+    table = shop.to_frame().dropna(subset="sold")
+    return table[table["date"] == day].set_index("item")["sold"].to_dict()
+
+
+def assert_export_plans_alike(shop, folder, days=1):
+    export = shop.export()
+    export.sales.to_csv(folder / "sales.csv", index=False)
+    if export.future is not None:
+        export.future.to_csv(folder / "future.csv", index=False)
+    planner = sb.Planner(export.stock, **export.arguments)
+    planner.observe(folder / "sales.csv", last_day=export.options.last_day)
+    future = None if export.future is None else folder / "future.csv"
+    theirs = planner.plan(days=days, future=future, start=export.options.start)
+    ours = shop.plan(days)
+    pd.testing.assert_frame_equal(ours.assign(level=ours["proposed"])[theirs.columns], theirs)
+
+
+def test_the_routine_on_each_database(database):
+    kept = sales().assign(baked=np.nan)
+    with sb.Shop.create(database, "north", STOCK, column="sold", by="item") as shop:
+        assert shop.add_sales(sales())[1:4] == (42, 0, 0)
+    for evening in range(3):
+        with sb.Shop.open(database, "north") as shop:
+            orders = shop.plan()
+            planner = sb.Planner(STOCK, column="sold", by="item", stocked="baked")
+            planner.observe(kept)
+            assert orders["level"].tolist() == planner.plan()["level"].tolist()
+            orders.loc[1, "level"] = 15
+            assert shop.confirm(orders, key=f"evening {evening}") == shop.confirm(orders, key=f"evening {evening}")
+            day = orders[["date", "item"]].assign(sold=np.minimum([30, 26], orders["level"]))
+            shop.add_sales(day)
+            kept = pd.concat([kept, day.assign(baked=orders["level"])])
+            last = shop.to_frame().iloc[-1]
+            assert last[["sold", "ordered", "proposed", "sold_out"]].tolist() == [15, 15, orders["proposed"][1], True]
+    assert sb.Shop.names(database) == ["north"]
+    with pytest.raises(ConflictError, match="exists"):
+        sb.Shop.create(database, "north", STOCK)
+    shop.delete()
+    with pytest.raises(NotFoundError):
+        shop.plan()
+
+
+def test_racing_writers_count_once_and_never_overwrite_unseen(database):
+    with sb.Shop.create(database, "north", STOCK) as shop:
+        shop.add_sales(sales())
+        orders = shop.plan()
+
+        def attempt(level):
+            with sb.Shop.open(database, "north") as own:
+                try:
+                    own.confirm(orders.assign(level=level))
+                except ConflictError:
+                    level = None
+                return level, own.add_sales(sales("2024-01-22", 1), key="monday")
+
+        with ThreadPoolExecutor(4) as pool:
+            levels, uploads = zip(*pool.map(attempt, [50, 51, 52, 53]), strict=True)
+        [winner] = filter(None, levels)
+        assert shop.to_frame()["ordered"].dropna().tolist() == [winner] * 2
+        assert all(each == shop.uploads()[1] and each.new == 2 for each in uploads)
+        assert shop.version == 4
+        with pytest.raises(ConflictError, match="key"):
+            shop.add_sales(sales("2024-01-23", 1), key="monday")
+
+
+def test_uploads_and_undos_in_any_order_leave_the_latest_that_stands(make):
+    rng = np.random.default_rng(1)
+    tables = {2: sales()}
+    shop = make()
+    for _ in range(16):
+        if len(tables) > 1 and rng.random() < 0.4:
+            number = int(rng.choice(list(tables)))
+            shop.undo(number)
+            del tables[number]
+        else:
+            first = 2 * rng.integers(18)
+            table = sales().iloc[first : first + 2 * rng.integers(1, 9)]
+            table = table.assign(sold=table["sold"] + (rng.random(len(table)) < 0.3))
+            before = pd.concat(tables.values()).groupby(level=0)["sold"].last().reindex(table.index)
+            upload = shop.add_sales(table)
+            assert (upload.new, upload.known) == (before.isna().sum(), (before == table["sold"]).sum())
+            tables[upload.number] = table
+        expected = pd.concat(tables.values()).groupby(level=0)["sold"].last()
+        assert shop.to_frame()["sold"].tolist() == expected.tolist()
+
+
+def test_known_rows_are_not_stored_again(make, tmp_path):
+    shop = make(sales(days=400))
+    shop.add_sales(sales(days=401))
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as connection:
+        query = "SELECT length(amounts) + length(data) FROM sidebandit_shop_events WHERE number > 1 ORDER BY number"
+        [(first,), (second,)] = connection.execute(query)
+    assert second < first / 3
+
+
+def test_a_till_export_keeps_the_stock_of_a_day_that_it_corrects(make):
+    shop = make(sales().assign(baked=60), stocked="baked")
+    assert shop.add_sales(sales().tail(1).assign(sold=60)).changed == 1
+    assert shop.to_frame().iloc[-1][["stocked", "sold_out"]].tolist() == [60, True]
+
+
+@pytest.mark.parametrize("resumes", [0, 20, 30])
+def test_a_part_of_a_day_waits_for_the_rest(make, resumes):
+    shop = make(till(days=14))
+    day = till("2024-01-15", 2)
+    morning = shop.add_sales(day[:30])
+    assert [each[:2] for each in shop.questions()] == [("partial", date(2024, 1, 15))]
+    assert sold_on(shop, "2024-01-15") == {}
+    assert shop.plan()["date"][0] == pd.Timestamp("2024-01-16")
+    shop.add_sales(day[resumes:])
+    assert (sold_on(shop, "2024-01-15"), shop.questions()) == (MEANS, [])
+    for part in (day[:30], day[30:60], till("2024-01-03")[:30]):
+        assert shop.add_sales(part).changed == 0
+    assert sold_on(shop, "2024-01-15") == sold_on(shop, "2024-01-03") == MEANS
+    if resumes:
+        with pytest.raises(ConflictError, match="continues"):
+            shop.undo(morning.number)
+
+
+def test_a_short_day_of_totals_is_asked_about_and_can_be_whole(make):
+    shop = make()
+    shop.add_sales(sales("2024-01-22", 1).assign(sold=5))
+    shop.add_sales(sales("2024-01-23", 1))
+    [question] = shop.questions()
+    assert sold_on(shop, "2024-01-22") == {}
+    shop.answer(question.date, "whole", question.where)
+    assert (sold_on(shop, "2024-01-22"), shop.questions()) == ({"Bun": 5, "Rye": 5}, [])
+
+
+def test_selling_out_early_is_no_part_of_a_day(make):
+    shop = make(till(days=14))
+    shop.confirm(shop.plan().assign(level=[20, 10]))
+    shop.add_sales(till("2024-01-15")[:30])
+    assert shop.questions() == []
+    assert shop.to_frame()["sold_out"].tail(2).all()
+
+
+def test_voided_sales_vanish(make):
+    shop = make(till(days=3))
+    day = till("2024-01-03")
+    assert shop.add_sales(day[day["item"] == "Bun"]).changed == 1
+    assert sold_on(shop, "2024-01-03") == {"Bun": 40, "Rye": 0}
+
+
+def test_missing_mondays_are_asked_about_and_stay_open(make):
+    table = sales(days=56)
+    shop = make(table[(table["date"] < "2024-02-01") | (table["date"].dt.day_of_week != 0)])
+    assert [each.date.day for each in shop.questions()] == [5, 12, 19]
+    assert shop.plan()["date"][0].day_name() == "Monday"
+    for question in shop.questions():
+        shop.answer(question.date, "closed", question.where)
+    assert shop.questions() == []
+    assert shop.plan()["date"][0].day_name() == "Tuesday"
+
+
+def test_stock_that_keeps_needs_no_typing(make, tmp_path):
+    terms = {"shelf_life": 5, "lead_time": 2}
+    shop = make(**terms)
+    assert [each.kind for each in shop.questions()] == ["count", "on_order"]
+    with pytest.raises(sb.InputError, match="left at closing"):
+        shop.plan()
+    shop.count([{"date": "2024-01-21", "item": item, "left_over": 3 * mean} for item, mean in MEANS.items()])
+    shop.confirm([])
+    kept = sales().assign(left=[np.nan] * 40 + [120, 60])
+    ordered = pd.DataFrame({"date": [pd.Timestamp("2024-01-22")] * 2, "item": list(MEANS), "delivered": 0})
+    for evening in pd.date_range("2024-01-21", periods=4):
+        planner = sb.Planner(STOCK, "sold", by="item", left_over="left", delivered="delivered", **terms)
+        planner.observe(kept.merge(ordered, how="left"))
+        orders = shop.plan()
+        assert orders["level"].tolist() == planner.plan(future=ordered[ordered["date"] > evening])["level"].tolist()
+        orders["level"] += 3
+        shop.confirm(orders)
+        assert shop.plan()[["date", "level"]].equals(orders[["date", "level"]])
+        ordered = pd.concat([ordered, orders[["date", "item"]].assign(delivered=orders["level"])])
+        day = sales(evening + pd.Timedelta(days=1), 1)
+        shop.add_sales(day)
+        kept = pd.concat([kept, day])
+    assert_export_plans_alike(shop, tmp_path)
+    shop.add_sales(sales("2024-01-27", 1))
+    with pytest.raises(sb.InputError, match="no sales for Friday 2024-01-26"):
+        shop.plan()
+
+
+def test_edits_reach_the_orders_and_the_export(make, tmp_path):
+    table = sales(means={"Bun": 40, "Rye": 20, "Milk": 10, "Tart": 9})
+    shop = make(pd.concat([table.assign(shop="North"), table.assign(shop="South")]))
+    before = shop.plan().set_index(["shop", "item"])["level"]
+    shop.set_product("Bun", batch=25)
+    shop.set_product(("North", "Rye"), price=10)
+    shop.set_product("Milk", shelf_life="1 week", lead_time=1, delivery_days="Tue,Fri")
+    shop.count([{"date": "2024-01-21", "shop": each, "item": "Milk", "left_over": 12} for each in ("North", "South")])
+    shop.confirm([{"date": "2024-01-22", "shop": "North", "item": "Milk", "level": 7}])
+    shop.retire("Tart")
+    shop.set_day("2024-01-22", ("South", "Rye"), preorders=100)
+    shop.set_day("2024-01-24", {"shop": "South"}, closed=True)
+    shop.set_day("2024-01-22", ("North", "Pie"), open=True)
+    shop.rename("Rye", "Dark rye")
+    orders = shop.plan(3).set_index(["date", "shop", "item"])
+    monday = orders.loc["2024-01-22", "level"].droplevel("date")
+    assert monday["North", "Bun"] == 50
+    assert monday["North", "Dark rye"] > before["North", "Rye"] + 3
+    assert abs(monday["South", "Dark rye"] - 100 - before["South", "Rye"]) <= 1
+    assert monday["North", "Pie"] > 0
+    assert orders.loc[("2024-01-23", "North", "Milk"), ["on_shelf", "on_order"]].tolist() == [12, 7]
+    assert "Tart" not in orders.index.get_level_values("item")
+    assert ("2024-01-24", "South", "Bun") not in orders.index
+    assert shop.products().set_index(["shop", "item"])["delivery_days"]["North", "Milk"] == "Tue,Fri"
+    assert_export_plans_alike(shop, tmp_path, days=3)
+
+
+def test_events_and_features_are_learnt_from_the_calendar(make):
+    table = sales(days=42)
+    fairs = ["2024-01-04", "2024-01-16", "2024-01-27", "2024-02-07"]
+    table.loc[table["date"].isin(pd.to_datetime(fairs)), "sold"] *= 2
+    shop = make(table.assign(weather="dry"), features="weather")
+    for day in [*fairs, "2024-02-12"]:
+        shop.set_day(day, event="Fair", features={"weather": "dry"})
+    fair, _, usual, _ = shop.plan(2)["expected_demand"]
+    assert 1.5 < fair / usual < 2.5
+    assert shop.calendar()["event"].tolist() == ["Fair"] * 5
+
+
+def test_merged_names_add_up_unless_they_are_the_same_sales_again(make):
+    shop = make()
+    last = sold_on(shop, "2024-01-21")
+    shop.add_sales(sales().tail(6).replace("Rye", "Loaf"))
+    shop.merge("Rye", "Loaf")
+    assert sold_on(shop, "2024-01-21") == {"Bun": last["Bun"], "Loaf": last["Rye"]}
+    assert shop.to_frame()["sold"].sum() == sales()["sold"].sum()
+    shop.confirm(shop.plan().assign(level=[40, 20]))
+    shop.merge("Bun", "Loaf")
+    assert shop.to_frame()["sold"].sum() == sales()["sold"].sum()
+    assert shop.plan()["confirmed"].tolist() == [60]
+    shop.confirm(shop.plan().assign(level=55))
+    shop.rename("Loaf", "RYE")
+    assert shop.plan()[["item", "level"]].to_numpy().tolist() == [["RYE", 55]]
+
+
+def test_stale_edits_say_what_changed(make):
+    shop = make()
+    seen = shop.version
+    orders = shop.plan().drop(columns="confirmed")
+    shop.confirm(orders[:1].assign(level=70), seen=seen)
+    shop.confirm(orders[1:], seen=seen)
+    with pytest.raises(ConflictError, match="70 for Bun on 2024-01-22"):
+        shop.confirm(orders, seen=seen)
+    count = {"date": "2024-01-21", "item": "Rye"}
+    for edit in (
+        lambda value: shop.set_product("Rye", price=value, seen=seen),
+        lambda value: shop.set_day("2024-01-25", "Rye", preorders=value, seen=seen),
+        lambda value: shop.count([count | {"left_over": value}], seen=seen),
+        lambda value: shop.rename("Bun", f"Bun {value}", seen=seen),
+        lambda value: shop.configure(lead_time=value, seen=seen),
+    ):
+        version = edit(2)
+        with pytest.raises(ConflictError, match="Since you looked"):
+            edit(3)
+        assert shop.version == version
+    with pytest.raises(ConflictError, match="price 2"):
+        shop.confirm(orders[1:], seen=seen)
+
+
+def test_a_future_file_becomes_orders_and_calendar_entries(make):
+    shop = make(sales().assign(left=30), shelf_life=3, lead_time=1, left_over="left")
+    future = {"date": ["2024-01-22", "2024-01-23", "2024-01-24"], "item": ["Rye", "Bun", ""]}
+    future = pd.DataFrame(future | {"delivered": [9, None, None], "preorders": [None, 50, None], "closed": [0, 0, 1]})
+    planner = sb.Planner(STOCK, shelf_life=3, lead_time=1, left_over="left")
+    planner.observe(sales().assign(left=30))
+    shop.add_coming(future)
+    assert shop.plan(3)["level"].tolist() == planner.plan(days=3, future=future)["level"].tolist()
+
+
+def test_one_days_dates_are_read_as_those_near_the_last(make, tmp_path):
+    shop = make(sales("2024-01-14"))
+    (tmp_path / "day.csv").write_text("Datum;Artikel;Menge\n04/02/2024;Rye;21\n04/02/2024;Bun;39\n")
+    assert shop.add_sales(tmp_path / "day.csv")[4:7] == (date(2024, 2, 4), date(2024, 2, 4), "day.csv")
+
+
+ROW = {"date": "2024-01-22", "item": "Rye", "level": 5}
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda shop: shop.confirm([ROW | {"item": "Rey"}]), "Row 1.*'Rye'"),
+        (lambda shop: shop.confirm([ROW | {"level": -1}]), "0 or more"),
+        (lambda shop: shop.confirm([ROW | {"item": "Bun"}, ROW | {"level": None}]), "Row 2"),
+        (lambda shop: shop.confirm([ROW, ROW]), "again"),
+        (lambda shop: shop.set_product("Rye", price=0.1), "nothing pays"),
+        (lambda shop: shop.set_product("Rye", batch=1.5), "whole number"),
+        (lambda shop: shop.set_product("Rye", prize=2), "'price'"),
+        (lambda shop: shop.rename("Rye", "bun"), "Merge"),
+        (lambda shop: shop.merge("Rye", "Pie"), "rename"),
+        (lambda shop: shop.set_day("2024-01-22", preorders=3), "one product"),
+        (lambda shop: shop.set_day("2024-01-22", "Rye", preorders=3, closed=True), "closed"),
+        (lambda shop: shop.add_sales(sales("2042-01-22", 1)), "over a year"),
+        (lambda shop: shop.add_sales(sales()[::2].drop(columns="item")), "named by"),
+        (lambda shop: shop.undo(7), "no upload 7"),
+    ],
+)
+def test_bad_input_changes_nothing(make, call, words):
+    shop = make()
+    with pytest.raises(sb.InputError, match=words):
+        call(shop)
+    assert (shop.version, shop.products()["item"].tolist()) == (2, ["Bun", "Rye"])
