@@ -19,8 +19,10 @@ def page_front(labels: Mapping[str, str], choices: Mapping[str, Mapping[str, str
 
 def front_of(request: Request) -> Front:
     """The pages' scripts call the API too, and say so in a header."""
-    is_for_programs = request.scope["path"].startswith("/api/") and request.headers.get("sidebandit-front") != "page"
-    return API if is_for_programs else PAGE
+    path = request.scope["path"]
+    if path.startswith("/api/") and request.headers.get("sidebandit-front") != "page":
+        return API
+    return ORDERS_PAGE if path.startswith("/api/shops") else PAGE
 
 
 def _as_field(field: Mention) -> str:

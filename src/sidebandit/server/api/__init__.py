@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter
 
-from sidebandit.server.api import decisions, evaluations, experiments, plans, sheets
+from sidebandit.server.api import decisions, evaluations, experiments, managing, plans, records, sheets, shops
 from sidebandit.server.api.replies import Refusal
 from sidebandit.server.settings import MOST_BODY_BYTES, MOST_UPLOAD_BYTES
 
 DESCRIPTION = (
-    "Live experiments, and orders from a sales file. A retry with the same key or id counts once. "
+    "Live experiments, shops, and orders from a sales file. A retry with the same key or id counts once. "
     f"A body may have {MOST_BODY_BYTES // 10**6} MB, and an upload {MOST_UPLOAD_BYTES // 10**6} MB. "
     "If the server has a token, every route but /healthz needs it as a bearer header."
 )
@@ -17,5 +17,6 @@ router = APIRouter(
         503: {"model": Refusal, "description": "The database is down or busy. Repeat with the same key or id."},
     }
 )
-for each in (experiments, decisions, sheets, plans, evaluations):
+for each in (experiments, decisions, sheets, managing, records, plans, evaluations, shops):
     router.include_router(each.router)
+router.include_router(shops.forms)

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -25,20 +26,28 @@ _MEDIA_TYPES = {
 }
 
 
-class _Files(BaseModel, extra="forbid", allow_inf_nan=False, str_max_length=1000):
+class OptionsForm(BaseModel, extra="forbid", allow_inf_nan=False, str_max_length=1000):
+    """The base of forms with fields from `option_fields`."""
+
+    def options(self) -> PlanOptions:
+        """A field that is empty is not given."""
+        given = {name: value for name, value in self if name in OPTIONS}
+        for name, value in given.items():
+            if isinstance(value, list):
+                given[name] = [each for each in value if each]
+        return parse_options(**{name: value for name, value in given.items() if value != ""})
+
+
+class _Files(OptionsForm):
     file: UploadFile = Field(description="A CSV, TSV, Excel or Parquet file of sales, with dates.")
     future: UploadFile | None = Field(
         None, description="A table of the coming days' deliveries, features, closures and pre-orders."
     )
     format: Literal["json", "csv", "xlsx"] = Field("json", description="Of the reply.")
 
-    def options(self) -> PlanOptions:
-        """A field that is empty is not given."""
-        given = {name: getattr(self, name) for name in OPTIONS}
-        for name, value in given.items():
-            if isinstance(value, list):
-                given[name] = [each for each in value if each]
-        return parse_options(**{name: value for name, value in given.items() if value != ""})
+
+def option_fields(names: Iterable[str]) -> dict[str, Any]:
+    return {name: _field(name) for name in names}
 
 
 def _field(name: str) -> tuple[Any, Any]:
@@ -55,7 +64,7 @@ else:
         "PlanForm",
         __base__=_Files,
         __doc__="A sales file, and the options of `sidebandit plan`.",
-        **{name: _field(name) for name in OPTIONS},
+        **option_fields(OPTIONS),
     )
 
 

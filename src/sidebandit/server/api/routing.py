@@ -17,7 +17,9 @@ from sidebandit.server.opened import OpenExperiments
 from sidebandit.server.settings import MOST_BODY_BYTES
 
 EXPERIMENTS = "/api/experiments"
+SHOPS = "/api/shops"
 ExperimentName = Annotated[str, Path(description="Percent-encoded, with %2F for a slash."), AfterValidator(unquote)]
+ShopName = ExperimentName
 
 
 class WholeNames:
@@ -27,7 +29,7 @@ class WholeNames:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("raw_path", b"").startswith(f"{EXPERIMENTS}/".encode()):
+        if scope.get("raw_path", b"").startswith((f"{EXPERIMENTS}/".encode(), f"{SHOPS}/".encode())):
             scope = {**scope, "path": scope["raw_path"].decode("latin-1")}
         await self._app(scope, receive, send)
 
