@@ -1,10 +1,14 @@
 """A real browser on a real server. A visit fails on an error in the console, or on a request to anywhere else."""
 
 import os
+import select
 import shutil
 import socket
+import socketserver
+import ssl
+import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -53,7 +57,9 @@ def serving(database, token=None):
 def visiting(browser, address, width=DESKTOP, expected=(), locale="en-GB"):
     """A page with no cookies. `expected` has parts of the console's errors that the test provokes, such as "422"."""
     errors, requests = [], []
-    with browser.new_context(base_url=address, viewport={"width": width, "height": 800}, locale=locale) as context:
+    size = {"width": width, "height": 800}
+    is_proxied = address.startswith("https:")  # with a certificate of the test's own
+    with browser.new_context(base_url=address, viewport=size, locale=locale, ignore_https_errors=is_proxied) as context:
         context.set_default_timeout(PATIENCE)
         context.on("console", lambda message: message.type == "error" and errors.append(message.text))
         context.on("weberror", lambda error: errors.append(str(error.error)))
@@ -65,6 +71,43 @@ def visiting(browser, address, width=DESKTOP, expected=(), locale="en-GB"):
 
 def drop(page, name, text, onto="body"):
     page.locator(onto).evaluate(_DROP, [name, text])
+
+
+def drag_in(page, path):
+    """Through the browser's own input, as from a file manager. It drops only where the page accepts the drag."""
+    session = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 150, "y": 300, "data": dragged})
+    session.detach()
+
+
+@contextmanager
+def behind_tls(address, folder):
+    """The address of a proxy on loopback that ends TLS, and tells the server nothing of it."""
+    pem = folder / "proxy.pem"
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost"
+    subprocess.run([*command.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    behind = ("127.0.0.1", int(address.rpartition(":")[2]))
+
+    def relay(plain, *_):
+        with suppress(OSError), tls.wrap_socket(plain, True) as outer, socket.create_connection(behind) as inner:
+            while True:
+                source = select.select([outer, inner], [], [])[0][0]
+                piece = source.recv(1 << 16)  # more than a TLS record, so none is left half read
+                if not piece:
+                    return
+                (inner if source is outer else outer).sendall(piece)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), relay) as proxy:
+        proxy.daemon_threads = True
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"https://127.0.0.1:{proxy.server_address[1]}"
+        finally:
+            proxy.shutdown()
 
 
 def check_layout(page, name):

@@ -1,25 +1,22 @@
-"""What the page for orders fills in, remembers and says."""
+"""What the page for orders fills in and says."""
 
 import json
 import sqlite3
 from contextlib import closing
 
-import numpy as np
 import pandas as pd
 import pytest
 from support import ROOT
 
 from sidebandit.errors import InputError
-from sidebandit.live.storage.remembered import recall, remember
 from sidebandit.messages import Message
 from sidebandit.server.pages.orders import refusal
 from sidebandit.tables.table import Dialect
-from sidebandit.workflows.experiments import prepare_database
 from sidebandit.workflows.planning.preview import preview_file
 
 
 def guessed(path):
-    options = preview_file(path, Dialect(), {}).options
+    options = preview_file(path, Dialect()).options
     return {name: value for name, value in options.items() if value and value != [None, None]}
 
 
@@ -58,67 +55,25 @@ def test_a_tills_lines_are_counted():
     assert guessed(ROOT / "tests/cases/till-lines.csv") == {"date_column": "date", "lines": True}
 
 
-def test_the_sheet_that_was_chosen_is_found_again(tmp_path):
+def test_the_sheet_of_a_workbook_is_asked_for(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
         for sheet, title in [("Staff", "hours"), ("Sales", "sold")]:
             table = pd.DataFrame({"date": pd.date_range("2024-03-01", periods=9), title: 7})
             table.to_excel(book, sheet_name=sheet, index=False)
     with pytest.raises(InputError) as refused:
-        preview_file(path, Dialect(), {})
+        preview_file(path, Dialect())
     assert refusal(str(refused.value))["field"] == "sheet"
-    first = preview_file(path, Dialect(sheet="Sales"), {})
-    again = preview_file(path, Dialect(), {"other": {"sheet": "Staff"}, first.key: first.options | {"price": "2"}})
-    assert (again.columns, again.options["sheet"], again.options["price"]) == (["date", "sold"], "Sales", "2")
+    seen = preview_file(path, Dialect(sheet="Sales"))
+    assert (seen.columns, seen.options["sheet"]) == (["date", "sold"], "Sales")
 
 
-def shop(seed, layout, days):
-    """Two slow products, so that most cells are 0 in any shop."""
-    sold = np.random.default_rng(seed).poisson(0.25, (200, 2))
-    table = pd.DataFrame(sold, pd.date_range("2024-01-01", periods=200, name="date").date, ["rye", "tart"]).iloc[days]
-    if layout == "a column for each date":
-        return table.T.rename_axis("item").reset_index()
-    rows = table.rename_axis("date").melt(var_name="item", value_name="sold", ignore_index=False).reset_index()
-    return rows.loc[rows.index.repeat(rows["sold"]), ["date", "item"]] if layout == "till lines" else rows
-
-
-@pytest.mark.parametrize("layout", ["a row for each day", "a column for each date", "till lines"])
-def test_settings_go_with_a_businesss_rows_not_its_titles(tmp_path, layout):
-    def seen(seed, days, remembered):
-        shop(seed, layout, days).to_csv(tmp_path / "sales.csv", index=False)
-        return preview_file(tmp_path / "sales.csv", Dialect(), remembered)
-
-    first = seen(0, slice(100), {})
-    saved = {first.key: first.options | {"price": "3", "marks": first.marks}}
-    for days in (slice(101), slice(199, None, -1), slice(7, 107)):  # tomorrow; the latest first; a moving window
-        assert seen(0, days, saved).options["price"] == "3"
-    for seed in (1, 2, 3):
-        other = seen(seed, slice(100), saved)
-        assert (other.options["price"], other.others["price"], other.key != first.key) == (None, "3", True)
-
-
-def test_settings_of_version_1_open_to_be_checked():
-    path = ROOT / "tests/cases/week-1.csv"
-    layout = preview_file(path, Dialect(), {}).layout
-    seen = preview_file(path, Dialect(), {layout: {"column": "sold", "by": [], "price": "2"}})
-    assert (seen.options["column"], seen.options["price"], seen.needs_check, seen.key) == (["sold"], "2", True, layout)
-
-
-def test_settings_of_version_1_are_read_and_later_ones_passed_over(tmp_path):
-    prepare_database(database := str(tmp_path / "shop.db"))
-    remember(database, "a", {"price": "1"})
-    with closing(sqlite3.connect(database)) as connection, connection:
-        connection.execute("""INSERT INTO sidebandit_order_settings VALUES ('b', 1, 0, '{"by": ["shop"]}')""")
-        connection.execute("INSERT INTO sidebandit_order_settings VALUES ('c', 3, 0, 'unknown')")
-    assert recall(database) == {"a": {"price": "1"}, "b": {"by": ["shop"]}}
-
-
-def test_orders_come_even_if_the_settings_cannot_be_saved(client):
+def test_orders_come_without_the_database(client):
     with closing(sqlite3.connect(client.app.state.settings.database)) as connection, connection:
         connection.execute("UPDATE sidebandit_version SET version_num = '99'")
     files = {"file": ("week.csv", (ROOT / "tests/cases/week-1.csv").read_bytes())}
-    reply = client.post(f"/orders/plan?layout={'0' * 64}", data={"price": "1", "cost": "0.4"}, files=files)
+    reply = client.post("/orders/plan", data={"price": "1", "cost": "0.4"}, files=files)
     result = json.loads(reply.text.splitlines()[-1])["result"]
-    assert (len(result["sheet"]["orders"]), result["is_remembered"]) == (1, False)
+    assert len(result["orders"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -137,7 +92,7 @@ def test_orders_come_even_if_the_settings_cannot_be_saved(client):
 )
 def test_a_refusal_names_the_field_that_mends_it(client, fields, field, words):
     files = {"file": ("week.csv", (ROOT / "tests/cases/week-1.csv").read_bytes())}
-    reply = client.post(f"/orders/plan?layout={'0' * 64}", data={"price": "1", "cost": "0.4"} | fields, files=files)
+    reply = client.post("/orders/plan", data={"price": "1", "cost": "0.4"} | fields, files=files)
     last = json.loads(reply.text.splitlines()[-1])
     assert last["field"] == field
     assert words in last["error"]

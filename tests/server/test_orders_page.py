@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from server.browser import DESKTOP, PHONE, check_layout, drop, serving, visiting
 from support import ROOT
 
+import sidebandit as sb
 from sidebandit.cli import app as commands
 
 FEATURES = "holiday,holiday_soon,school_holiday,promotion"
@@ -104,7 +105,7 @@ def test_the_sample_gives_the_commands_orders(browser, server, tmp_path, capsys)
                 page.get_by_label(f"Filter by {column}").select_option(label="All")
 
 
-def test_a_bad_file_is_mended_and_tomorrow_is_one_drop_and_one_click(browser, tmp_path):
+def test_a_bad_file_is_mended_and_a_long_sheet_is_paged(browser, tmp_path):
     def sales(days, slip="20"):
         names = [MARKUP, *(f"roll {number}" for number in range(1, 300))]
         rows = [f"{day:%d/%m/%Y},{name},20,4" for day in pd.date_range("2024-03-01", periods=days) for name in names]
@@ -134,13 +135,6 @@ def test_a_bad_file_is_mended_and_tomorrow_is_one_drop_and_one_click(browser, tm
         get_orders(page)
         expect(page.locator("#headline")).to_contain_text("300 orders for Monday 11 March 2024")
         expect(page.locator("#verdict")).to_contain_text("longer history")
-
-    with serving(tmp_path / "shop.db") as server, visiting(browser, server.url) as page:
-        page.goto("/")
-        drop(page, "next day.csv", sales(11))
-        expect(page.locator("#summary")).to_have_text("Settings, as last time: price 2.5, cost 1")
-        get_orders(page)
-        expect(page.locator("#headline")).to_contain_text("300 orders for Tuesday 12 March 2024")
         assert levels(page) == [21] * 50  # the batch that is nearest to a steady 20
         page.get_by_role("button", name="Next").click()
         expect(page.locator("#count")).to_contain_text("51–100 of 300")
@@ -188,20 +182,17 @@ def test_the_coming_days_go_to_their_field_and_are_read_anew(browser, server, tm
 def test_one_businesss_prices_never_reach_anothers_orders_unseen(browser, server):
     with visiting(browser, server.url) as page:
         open_page(page)
-        for name, sold, price in [("anna.csv", 20, "3"), ("ben.csv", 50, "8")]:
-            drop(page, name, steady([("Rye", sold), ("Roll", 2 * sold)]))
-            expect(page.locator("#chosen")).to_contain_text(f"{name} · 28 rows")
-            expect(page.get_by_label("Price", exact=True)).to_have_value("")
-            expect(page.locator("#others")).to_be_visible(visible=name == "ben.csv")
-            if name == "ben.csv":
-                expect(page.locator("#others")).to_contain_text("anna.csv had the same columns")
-                page.get_by_role("button", name="Use its settings").click()
-                expect(page.get_by_label("Price", exact=True)).to_have_value("3")
-            fill(page, {"Price": price, "Cost": "1"})
-            get_orders(page)
-            expect(page.locator("#headline")).to_be_visible()
-        drop(page, "ben.csv", steady([("Rye", 20), ("Roll", 40)], days=15))  # the rows count, not the name
-        expect(page.locator("#summary")).to_have_text("Settings, as last time: price 3, cost 1")
+        drop(page, "anna.csv", steady([("Rye", 20), ("Roll", 40)]))
+        fill(page, {"Price": "3", "Cost": "1"})
+        get_orders(page)
+        expect(page.locator("#summary")).to_have_text("Settings: price 3, cost 1")
+        drop(page, "ben.csv", steady([("Rye", 50), ("Roll", 100)]))
+        expect(page.get_by_label("Price", exact=True)).to_be_visible()
+        page.reload()
+        drop(page, "anna.csv", steady([("Rye", 20), ("Roll", 40)]))
+        expect(page.locator("#chosen")).to_contain_text("anna.csv · 28 rows")
+        expect(page.get_by_label("Price", exact=True)).to_have_value("")
+    assert sb.Shop.names(server.database) == []
 
 
 def test_a_wide_sheet_is_planned_from_a_later_day_without_some_rows(browser, server):

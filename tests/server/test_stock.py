@@ -32,7 +32,7 @@ def test_the_api_says_when_to_order_and_projects_the_stock(client):
     assert (f"{row['order by']:%F}", f"{row['lasts until']:%F}", row["on order"]) == ("2024-02-26", "2024-03-03", 30)
 
 
-def test_the_page_asks_what_is_on_order_draws_the_stock_and_keeps_the_terms(browser, server):
+def test_the_page_asks_what_is_on_order_and_draws_the_stock(browser, server):
     with visiting(browser, server.url) as page:
         open_page(page)
         drop(page, "sales.csv", SALES)
@@ -65,9 +65,3 @@ def test_the_page_asks_what_is_on_order_draws_the_stock_and_keeps_the_terms(brow
             bars = page.get_by_role("img", name="Projected stock").locator("rect title")
             expect(bars).to_have_text(["Mon 26 Feb: 30 arrive", f"Thu 29 Feb: {level} arrive"])
             check_layout(page, "orders-stock")
-
-        page.reload()
-        drop(page, "sales.csv", SALES)
-        expect(page.locator("#summary")).to_contain_text("as last time: price 1, cost 0.4, lead time 2")
-        expect(page.locator("#delivery_days")).to_have_value("Mon,Thu")
-        expect(page.locator(".delivery").get_by_label("Amount")).to_have_value("")  # it has come by the next time

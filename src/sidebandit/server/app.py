@@ -14,7 +14,7 @@ from sidebandit.server.api.routing import WholeNames
 from sidebandit.server.errors import handle_errors
 from sidebandit.server.guards import Guards
 from sidebandit.server.opened import OpenExperiments
-from sidebandit.server.pages import evaluation, experiments, numbers, orders
+from sidebandit.server.pages import evaluation, experiments, numbers, orders, shops
 from sidebandit.server.settings import Settings
 from sidebandit.version import __version__
 from sidebandit.workflows.experiments import prepare_database
@@ -46,8 +46,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.experiments = OpenExperiments(settings.database)
     app.state.groups = Groups(app.state.experiments)
     app.state.throttle = login.Throttle()
-    for router in (api.router, orders.router, experiments.router, evaluation.router, numbers.router, login.router):
-        app.include_router(router)
+    for routes in (api, orders, shops, experiments, evaluation, numbers, login):
+        app.include_router(routes.router)
     app.mount("/static", StaticFiles(packages=[("sidebandit.server.pages", "static")]))
     handle_errors(app)
     app.add_middleware(WholeNames)

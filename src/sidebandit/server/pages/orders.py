@@ -7,20 +7,18 @@ import asyncio
 import json
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
 from importlib.resources import files
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import ValidationError
 
 from sidebandit.errors import InputError, StorageError, shown
-from sidebandit.live.storage.remembered import recall, remember
 from sidebandit.messages import mention, mentions, spelled
 from sidebandit.planning.engine import Plan, PlanningEngine
-from sidebandit.planning.options import OPTIONS, Kind, PlanOptions
+from sidebandit.planning.options import OPTIONS, PlanOptions
 from sidebandit.report.page import fragment
 from sidebandit.report.planning import orders
 from sidebandit.server import background
@@ -59,32 +57,16 @@ def sample(name: Literal["bakery", "grocer", "grocer_coming"] = "bakery") -> Res
 @router.post("/orders/preview")
 async def preview(request: Request) -> Response:
     async def work(form: PlanForm, sales: Upload, progress: Progress) -> str:
-        remembered = {}
-        with suppress(InputError, StorageError):  # orders need no database
-            remembered = await asyncio.to_thread(recall, request.app.state.settings.database)
-        return await background.run(preview_json, sales, form.options().dialect, remembered)
+        return await background.run(preview_json, sales, form.options().dialect)
 
     return await _streamed(request, work)
 
 
 @router.post("/orders/plan")
-async def plan(
-    request: Request,
-    layout: Annotated[str, Query(pattern="^[0-9a-f]{64}(-[0-9a-f]{16})?$")],
-    marks: Annotated[str, Query(pattern="^([0-9a-f]{8}){0,64}$")] = "",
-) -> Response:
-    """`layout` and `marks` are the preview's `key` and `marks`."""
-
+async def plan(request: Request) -> Response:
     async def work(form: PlanForm, sales: Upload, progress: Progress) -> str:
-        options = form.options()
         async with background.on_disk(form.future) as future:
-            sheet = await background.run(orders_json, sales, options, future, progress=progress)
-        settings = _to_remember(form, options) | {"marks": marks, "source": str(sales)}
-        is_remembered = False
-        with suppress(InputError, StorageError):
-            await asyncio.to_thread(remember, request.app.state.settings.database, layout, settings)
-            is_remembered = True
-        return f'{{"sheet": {sheet}, "is_remembered": {json.dumps(is_remembered)}}}'
+            return await background.run(orders_json, sales, form.options(), future, progress=progress)
 
     return await _streamed(request, work)
 
@@ -106,15 +88,6 @@ def refusal(message: str) -> dict[str, Any]:
     field, *also = dict.fromkeys(each.name for each in named) or ["file"]
     to_ignore = next((each.value for each in named if each.name == "ignore" and each.value), None)
     return {"error": spelled(message, ORDERS_PAGE), "field": field, "also": also, "ignore": to_ignore}
-
-
-def _to_remember(form: PlanForm, options: PlanOptions) -> dict[str, Any]:
-    """A date holds for one day only. An amount or a term is kept as it was written."""
-    return {
-        name: getattr(form if option.kind in (Kind.AMOUNT, Kind.TERM) else options, name)
-        for name, option in OPTIONS.items()
-        if option.kind is not Kind.DATE
-    }
 
 
 async def _streamed(request: Request, work: Work) -> Response:
@@ -162,12 +135,16 @@ def _wrong_type(error: ValidationError) -> str:
 # The rest runs in the background. It gives JSON, since that is slow to write for a large sheet.
 
 
-def preview_json(sales: Upload, dialect: Dialect, remembered: dict[str, dict[str, Any]]) -> str:
-    return json.dumps(preview_file(sales, dialect, remembered)._asdict())
+def preview_json(sales: Upload, dialect: Dialect) -> str:
+    return json.dumps(preview_file(sales, dialect)._asdict())
 
 
 def orders_json(sales: Upload, options: PlanOptions, future: Upload | None, progress: Progress) -> str:
-    plan, engine = plan_and_engine(sales, options, future, progress)
+    return json.dumps(page_sheet(*plan_and_engine(sales, options, future, progress)), allow_nan=False)
+
+
+def page_sheet(plan: Plan, engine: PlanningEngine) -> dict[str, Any]:
+    """What static/orders/sheet.js shows."""
     notes = spelled(plan.notes, ORDERS_PAGE)
     if len(plan.orders) > MOST_ORDERS:
         notes.append(f"This page shows the first {MOST_ORDERS:,} orders. The download has all.")
@@ -175,12 +152,12 @@ def orders_json(sales: Upload, options: PlanOptions, future: Upload | None, prog
     series_numbers = {key: number for number, key in enumerate(engine.setup.series.keys)}
     projections = _projections(plan)
     places = {key: place for place, key in enumerate(projections)}
-    rows = table.drop(columns=plan.by).to_dict("records")
+    rows = table.drop(columns=plan.by).replace({np.nan: None}).to_dict("records")
     for row, labels in zip(rows, table[plan.by].to_numpy().tolist(), strict=True):
         row.update(labels=labels, series=series_numbers.get(tuple(labels)))  # a new product has no history
         row["projection"] = places.get(tuple(labels))
     sheet = {"headline": orders.headline(plan), "notes": notes, "by": plan.by, "orders": rows}
-    return json.dumps(sheet | {"history": _recent_sales(engine), "stock": [*projections.values()]}, allow_nan=False)
+    return sheet | {"history": _recent_sales(engine), "stock": [*projections.values()]}
 
 
 def backtest_json(sales: Upload, options: PlanOptions, progress: Progress) -> str:

@@ -1,7 +1,9 @@
 // From a dropped file to its orders, their download and the backtest.
 
+import { onSubmit, send, valuesOf } from "../experiments/forms.js";
 import { checkUnchanged, copied, droppedFile, hasFiles } from "../files.js";
-import { explained, request } from "../service.js";
+import { Refusal, explained, request } from "../service.js";
+import { addressOf, listShops, once } from "../shops/shops.js";
 import { TO_OPEN, clearDates, clearErrors, fill, filledIn, form, offerWhatApplies, showError, showFile, showFirstRows } from "./form.js";
 import { byId, element, post, showing, work } from "./parts.js";
 import { showSheet } from "./sheet.js";
@@ -10,7 +12,6 @@ const NEAR = 24; // pixels
 const files = { file: null, future: null }; // copies, to send
 const originals = { file: null, future: null }; // to notice that one was saved again
 let held = {}; // the preview of the file whose settings the form holds
-let isDraft = false; // they were neither recalled nor used, so they are nobody's yet
 let planned = null; // the request behind the orders on show
 let running = new AbortController();
 
@@ -49,11 +50,8 @@ async function preview(fields, defaults = {}) {
     byId("summary").textContent = "Settings";
     throw error;
   }
-  const isMended = isDraft && seen.layout === held.layout && !seen.is_remembered;
-  if (seen.key !== held.key && !isMended) {
-    fill({ ...seen, options: { ...seen.options, ...(seen.is_remembered ? {} : defaults) } });
-    byId("settings").open = !seen.is_remembered || seen.needs_check;
-    isDraft = !seen.is_remembered;
+  if (layoutOf(seen) !== layoutOf(held)) {
+    fill({ ...seen, options: { ...seen.options, ...defaults } });
     await setFuture(null);
   }
   for (const name of TO_OPEN) byId(name).value = seen.options[name] ?? "";
@@ -61,11 +59,13 @@ async function preview(fields, defaults = {}) {
   held = seen;
   showFile(files.file.name, seen.row_count);
   showFirstRows(seen);
-  offerOthers(seen.others);
-  summarise(seen.needs_check ? "Settings, as last used for these columns: check them" : seen.is_remembered ? "Settings, as last time" : "Settings");
+  byId("settings").open = true; // the values that stayed may be another business's
+  summarise();
   byId("go").hidden = byId("understood").hidden = byId("settings").hidden = false;
-  byId(byId("settings").open ? "summary" : "submit").focus();
+  byId("summary").focus();
 }
+
+const layoutOf = ({ columns }) => JSON.stringify(columns?.toSorted());
 
 function inWords(options) {
   const names = { price: "price", cost: "cost", salvage: "leftover", service_level: "service level", lead_time: "lead time", shelf_life: "shelf life", sheet: "sheet" };
@@ -74,15 +74,9 @@ function inWords(options) {
   return given.map((name) => `${names[name]} ${written(options[name])}`).join(", ");
 }
 
-function summarise(title) {
+function summarise() {
   const given = inWords(Object.fromEntries(new FormData(form)));
-  byId("summary").textContent = given && !byId("settings").open ? `${title}: ${given}` : title;
-}
-
-/** The settings of a file with the same columns and other rows may be another business's, so they take a click. */
-function offerOthers(options) {
-  byId("others").hidden = !options;
-  if (options) byId("others-words").textContent = `${options.source} had the same columns but other sales, with ${inWords(options)}.`;
+  byId("summary").textContent = given && !byId("settings").open ? `Settings: ${given}` : "Settings";
 }
 
 async function setFuture(file) {
@@ -102,16 +96,11 @@ async function plan() {
   const body = await filledIn(files);
   signal.throwIfAborted();
   byId("stale").hidden = true;
-  const { sheet, is_remembered } = await showing(byId("working"), "Working out the orders…", (bar) =>
-    work(`orders/plan?${new URLSearchParams({ layout: held.key, marks: held.marks })}`, body, signal, bar),
-  );
-  if (!is_remembered) sheet.notes.push("The settings could not be saved for next time. Check the server's database.");
+  const sheet = await showing(byId("working"), "Working out the orders…", (bar) => work("orders/plan", body, signal, bar));
   planned = body;
-  isDraft = false;
-  offerOthers(null);
   byId("download-error").textContent = "";
   byId("settings").open = byId("results").hidden = false;
-  summarise("Settings");
+  summarise();
   showSheet(sheet);
   byId("headline").focus({ preventScroll: true });
   byId("results").scrollIntoView();
@@ -167,11 +156,17 @@ on(byId("no-future"), "click", async () => {
   await setFuture(null);
   byId("future").focus();
 });
-on(byId("use-others"), "click", () => {
-  fill({ ...held, options: { ...held.others, ...Object.fromEntries(TO_OPEN.map((name) => [name, held.options[name]])) } });
-  offerOthers(null);
-  isDraft = false;
-  byId("price").focus();
+onSubmit("keep", async (keeping) => {
+  const { name } = await valuesOf(keeping);
+  if (!byId("stale").hidden) throw new Refusal("The settings have changed. Get the orders again first.", null);
+  const body = new FormData();
+  for (const [field, value] of planned) if (!["format", "days", "start"].includes(field)) body.append(field, value);
+  body.append("name", name);
+  const made = await once(`shop ${name}`, (key) => {
+    body.append("key", key);
+    return send("POST", "api/shops", body);
+  });
+  location.assign(addressOf(made.name, planned.has("days") ? { days: planned.get("days") } : {}));
 });
 const sample = async (name) => new File([await (await request(`orders/sample.csv?name=${name}`)).blob()], `${name}.csv`);
 on(byId("sample"), "click", async () => take(await sample("bakery"), { price: "1", cost: "0.4" }));
@@ -190,6 +185,8 @@ on(form, "submit", (event) => {
   return plan();
 });
 for (const button of document.querySelectorAll("[data-format]")) on(button, "click", () => download(button.dataset.format));
+
+listShops().catch(() => {}); // orders need no database
 
 /** A file may land anywhere. It is the sales, unless it lands on the part for the coming days, or beside that while it is open. */
 function fieldUnder({ target, clientY }) {

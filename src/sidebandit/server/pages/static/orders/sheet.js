@@ -6,10 +6,12 @@ import { stockChart } from "./stock.js";
 
 const PAGE = 50;
 const MOST_CHOICES = 200; // beyond that, typing is quicker than a list
-let sheet, filters, matching, start, hasDays;
+let sheet, filters, matching, start, hasDays, editor;
 
-export function showSheet(planned) {
+/** `editorOf(order, name)` gives a field to stand in place of the amount. */
+export function showSheet(planned, editorOf) {
   sheet = planned;
+  editor = editorOf;
   hasDays = sheet.orders[0].date !== sheet.orders.at(-1).date && !sheet.orders[0].order_by;
   byId("headline").textContent = sheet.headline;
   byId("notes").replaceChildren(...sheet.notes.map((note) => element("li", {}, note)));
@@ -50,10 +52,10 @@ function showPage(first) {
   const titles = [sheet.by.join(" / ") || "Day", "Order", "Expected demand", "Chance to sell out", "Expected waste", "Why"];
   const rows = shown.map(row);
   byId("orders").replaceChildren(element("thead", {}, cells("th", titles)), element("tbody", {}, ...rows));
-  rows[0]?.querySelector("button").click();
+  if (!editor) rows[0]?.querySelector("button").click();
   const total = amount(matching.reduce((sum, order) => sum + order.level, 0));
   const range = `${amount(start + 1)}–${amount(start + shown.length)} of ${amount(matching.length)}`;
-  byId("count").textContent = shown.length ? `Orders ${range}, for ${total} units in all.` : "No order fits the filter.";
+  byId("count").textContent = shown.length ? `Orders ${range}${editor ? "" : `, for ${total} units in all`}.` : "No order fits the filter.";
   byId("previous").hidden = start === 0;
   byId("next").hidden = start + PAGE >= matching.length;
 }
@@ -71,7 +73,7 @@ function row(order) {
   const name = [order.labels.map((label) => label || "(no name)").join(" / "), day].filter(Boolean).join(" · ");
   const button = element("button", { type: "button", ariaExpanded: "false" }, name);
   const demand = `${roughly(order.expected_demand)} (${amount(order.demand_low)}–${amount(order.demand_high)})`;
-  const figures = [amount(order.level), demand, percent(order.sell_out_chance), roughly(order.expected_waste)];
+  const figures = [editor?.(order, name) ?? amount(order.level), demand, percent(order.sell_out_chance), roughly(order.expected_waste)];
   const why = element("div", {}, order.reason);
   if (order.order_by) why.prepend(element("strong", {}, "Order by ", unbroken(order.order_by), ", for ", unbroken(order.date)));
   const made = cells("td", [button, ...figures, why]);

@@ -1,0 +1,101 @@
+// What all of a shop's parts share: its calls, loading, and a file that is dropped anywhere.
+
+import { send } from "../experiments/forms.js";
+import { copied, droppedFile, hasFiles } from "../files.js";
+import { byId, element, post, showing } from "../orders/parts.js";
+import { explained } from "../service.js";
+import { addressOf, once } from "./shops.js";
+
+export const query = new URLSearchParams(location.search);
+export const name = query.get("name");
+const api = `api/shops/${encodeURIComponent(name)}`;
+let load, isBusy;
+
+export const read = (path = "") => send("GET", api + path);
+export const readEvening = () => send("GET", `shops/evening?${new URLSearchParams({ name, days: query.get("days") ?? 1 })}`);
+export const write = (method, path, body) => once(JSON.stringify([path, body]), (key) => send(method, api + path, { ...body, key }));
+export const remove = () => send("DELETE", api);
+export const here = (changes) => addressOf(name, { ...Object.fromEntries(query), ...changes });
+export const labelled = (by, labels) => Object.fromEntries(by.map((title, place) => [title, labels[place]]));
+export const seriesName = (labels) => labels.map((label) => label || "(no name)").join(" / ") || name;
+
+/** A write that a form sends. After a conflict the part shows how things now stand, and the form says what changed. */
+export async function saving(work) {
+  try {
+    await work();
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    await load();
+    throw Object.assign(error, { field: null });
+  }
+  await load();
+}
+
+/** Work that no form has a place for. Meanwhile the part is out of date, so it takes no input. */
+export async function act(words, work) {
+  if (isBusy) return;
+  isBusy = byId("part").inert = true;
+  byId("page-error").textContent = "";
+  try {
+    await showing(byId("working"), words, work);
+  } catch (error) {
+    byId("page-error").textContent = explained(error);
+    byId("page-error").scrollIntoView({ block: "nearest" });
+  } finally {
+    isBusy = byId("part").inert = false;
+  }
+}
+
+export function actionButton(label, work, properties = {}) {
+  const onclick = () => act("Saving…", () => saving(work));
+  return element("button", { type: "button", className: "secondary", onclick, ...properties }, label);
+}
+
+/** `show` reads the part and fills it in. */
+export function start(show) {
+  load = async () => {
+    try {
+      await show();
+    } catch (error) {
+      if (error.status < 500) byId("part").hidden = true; // what it shows no longer holds
+      byId("page-error").textContent = explained(error);
+      throw error;
+    }
+    byId("page-error").textContent = "";
+    byId("part").hidden = false;
+  };
+  act("Loading…", load);
+}
+
+export function upload(fileOf) {
+  if (isBusy) byId("page-error").textContent = "That file was not added, as other work was under way. Drop it again.";
+  return act("Adding the sales…", async () => {
+    const body = new FormData();
+    body.append("file", await copied(fileOf(), null));
+    await post(`${api}/sales`, body); // it needs no key, since rows that are known count once
+    if (byId("drop")) await load();
+    else location.assign(addressOf(name));
+  });
+}
+
+/** As `Map.groupBy`, which older phones lack. */
+export function grouped(items, keyOf) {
+  const groups = new Map(items.map((item) => [keyOf(item), []]));
+  for (const item of items) groups.get(keyOf(item)).push(item);
+  return groups;
+}
+
+export function table({ header, rows }) {
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const made = element("table", {}, element("thead", {}, row("th", header)), element("tbody", {}, ...rows.map((cells) => row("td", cells))));
+  return element("div", { className: "table", tabIndex: 0 }, made);
+}
+
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!hasFiles(event)) return;
+    event.preventDefault();
+    byId("drop")?.classList.toggle("over", type === "dragover");
+    if (type === "drop") upload(() => droppedFile(event, null));
+  });
+}

@@ -1,0 +1,92 @@
+// Each product's own price and terms, and its name.
+
+import { onSubmit, valuesOf } from "../experiments/forms.js";
+import { byId, element } from "../orders/parts.js";
+import { Edits, listSeries, refusalOf, titled } from "./edits.js";
+import { grouped, labelled, read, saving, seriesName, start, write } from "./frame.js";
+
+const FIELDS = { price: "Price", cost: "Cost", batch: "Batch", shelf_life: "Shelf life", lead_time: "Lead time" };
+let by, version, all, edits, chosen;
+
+const idOf = ({ labels }, field) => JSON.stringify([field, ...labels]);
+
+/** With the box ticked, the first column, which is the shop's, is left out, and so stands for all. */
+function productOf(labels, box) {
+  const skipped = byId(box).checked ? 1 : 0;
+  return labelled(by.slice(skipped), labels.slice(skipped));
+}
+
+async function show() {
+  const stored = await read("/products");
+  ({ by, version } = stored);
+  all = stored.products.map((product) => {
+    const labels = by.map((title) => product[title]);
+    return { labels, name: seriesName(labels), product };
+  });
+  all.sort((first, second) => first.product.retired - second.product.retired);
+  const cells = all.flatMap((series) =>
+    Object.entries(FIELDS).map(([field, title]) => {
+      const kind = field === "shelf_life" ? "number-or-name" : "number";
+      return { id: idOf(series, field), label: `${title}: ${series.name}`, value: series.product[field], series, field, kind };
+    }),
+  );
+  for (const box of ["everywhere", "mend-everywhere"].map(byId)) {
+    box.parentElement.hidden = by.length < 2;
+    box.nextElementSibling.textContent = `Change it in every ${by[0]}`;
+  }
+  const draw = () => listSeries(all, row);
+  edits = new Edits("products", cells, draw);
+  draw();
+}
+
+function row(series) {
+  const field = ([name, title]) => titled(title, edits.field(idOf(series, name), name === "shelf_life" ? { inputMode: "text" } : {}));
+  const more = element("button", { type: "button", className: "link", hidden: !by.length, ariaLabel: `Rename, merge or retire ${series.name}`, onclick: () => open(series) }, "More…");
+  const badge = element("span", { className: "badge", hidden: !series.product.retired }, "retired");
+  return element("div", { className: "series product" }, element("div", {}, element("strong", {}, series.name), " ", badge, " ", more), ...Object.entries(FIELDS).map(field));
+}
+
+function open(series) {
+  chosen = series;
+  const isBeside = (other) => other !== series && other.labels.slice(0, -1).every((label, place) => label === series.labels[place]);
+  const others = all.filter(isBeside).map(({ labels }) => new Option(labels.at(-1), labels.at(-1)));
+  byId("product-name").textContent = series.name;
+  byId("rename-to").value = series.labels.at(-1);
+  byId("merge-into").replaceChildren(new Option("Choose…", ""), ...others);
+  byId("retire-button").textContent = series.product.retired ? "Bring back" : "Retire";
+  for (const error of byId("product").querySelectorAll(".error")) error.textContent = "";
+  byId("product").showModal();
+}
+
+async function mend(verb, fields) {
+  await saving(() => write("POST", `/products/${verb}`, { product: productOf(chosen.labels, "mend-everywhere"), ...fields, seen: version }));
+  byId("product").close();
+}
+
+const named = (label) => productOf(chosen.labels.with(-1, label), "mend-everywhere");
+onSubmit("rename", async (form) => mend("rename", { to: named((await valuesOf(form)).to) }));
+onSubmit("merge", async (form) => mend("merge", { into: named((await valuesOf(form)).into) }));
+onSubmit("retire", () => mend("retire", { retired: !chosen.product.retired }));
+byId("close").addEventListener("click", () => byId("product").close());
+
+onSubmit("products", async () => {
+  const changes = grouped(await edits.changes(), (cell) => cell.series);
+  if (!changes.size) return;
+  let refused;
+  await saving(async () => {
+    for (const [series, cells] of changes) {
+      const fields = Object.fromEntries(cells.map((cell) => [cell.field, cell.value]));
+      try {
+        await write("PATCH", "/products", { product: productOf(series.labels, "everywhere"), ...fields, seen: version });
+        edits.forget(cells);
+      } catch (error) {
+        if (error.status !== 400) throw error;
+        refused ??= refusalOf({ label: series.name }, error.message); // the others are still saved, and shown as such
+      }
+    }
+  });
+  if (refused) throw refused;
+  byId("saved").textContent ||= "Saved.";
+});
+
+start(show);
