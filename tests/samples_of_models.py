@@ -1,4 +1,4 @@
-"""The samples of what release 0.2 added: learners with models, imports, exports, page settings and richer sweeps."""
+"""The samples of what release 0.2 added: learners with models, imports, exports, a shop and richer sweeps."""
 
 import json
 import pickle
@@ -7,13 +7,10 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from fastapi.testclient import TestClient
 from samples import answer, source, table
 
 import sidebandit as sb
 from sidebandit.cli import main
-from sidebandit.server.app import create_app
-from sidebandit.server.settings import Settings
 
 FEATURES = {"features": ["hour", "city"]}
 MODELS = {
@@ -78,11 +75,11 @@ def played(player, name, rounds):
     return player
 
 
-def page(database, route, **fields):
-    """The last line of the reply has the result."""
-    with TestClient(create_app(Settings(str(database))), base_url="http://localhost") as client:
-        sales = {"file": ("sales.csv", SALES.to_csv(index=False))}
-        return json.loads(client.post(f"/orders/{route}", files=sales, data=fields).text.splitlines()[-1])["result"]
+def write_shop(database):
+    """Release 0.2 stored the page's settings instead, which become such a shop without its sales."""
+    with sb.Shop.create(database, "shop", sb.scenarios.Stock(price=2, cost=0.5), column="sold") as shop:
+        shop.add_sales(SALES)
+        shop.confirm(shop.order_sheet().plan.orders)
 
 
 def write_imports(database):
@@ -115,7 +112,7 @@ def write(folder):
         with sb.Experiment.create(database, name, first, **options) as experiment:
             played(experiment, name, {"drift": CHECKPOINTED, "features": 60}.get(name, 10))
     write_imports(database)
-    page(database, f"plan?layout={page(database, 'preview')['layout']}", column="sold", price="2", cost="0.5")
+    write_shop(database)
     for ending in ("csv", "xlsx", "parquet"):
         with suppress(SystemExit):
             main(["experiment", "export", str(database), "features", str(folder / f"log.{ending}")])

@@ -61,10 +61,11 @@ def test_imported_rows_are_known_again_and_can_be_undone(folder, database):
         assert (again.new, again.known, again.changed) == (4, 10, 0)
 
 
-def test_the_page_remembers_its_settings(folder, database):
-    seen = samples.page(database, "preview")
-    assert seen["is_remembered"]
-    assert (seen["options"]["column"], float(seen["options"]["price"])) == (["sold"], 2)
+def test_a_shop_has_its_settings(folder, database):
+    with sb.Shop.open(database, "shop") as shop:
+        assert (shop.options.column, shop.stock.price, shop.stock.cost) == (["sold"], 2, 0.5)
+        upload = shop.add_sales(samples.SALES)
+        assert (upload.new + upload.known, upload.changed) == (len(samples.SALES), 0)
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])

@@ -1,5 +1,6 @@
 """Databases of earlier schemas, on their way to this one."""
 
+import json
 import multiprocessing
 import os
 import shutil
@@ -7,6 +8,7 @@ import signal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psycopg
 import pytest
 import sqlalchemy as sa
@@ -15,8 +17,7 @@ from support import ROOT, STEAK
 
 import sidebandit as sb
 from sidebandit.live.storage import database as storage
-from sidebandit.live.storage.remembered import recall, remember
-from sidebandit.live.storage.schema import REVISIONS, VERSION_TABLE, logouts, order_settings
+from sidebandit.live.storage.schema import REVISIONS, VERSION_TABLE, logouts, shop_events, shops
 
 
 def stored(revision, database, folder):
@@ -53,19 +54,57 @@ def test_a_database_of_every_schema_version_opens_whole(revision, database, tmp_
     assert contents(database)[VERSION_TABLE] == [{"version_num": REVISIONS[-1]}]
 
 
-@pytest.mark.parametrize("revision", ["1", "2"])
-def test_settings_that_were_stored_outside_the_schema_are_kept(revision, database, tmp_path):
-    database = stored(revision, database, tmp_path)
+def with_settings(database, *rows):
+    """Each row is a version and its options, the oldest first. Release 0.2 made the table outside the schema."""
     engine = sa.create_engine(database if "://" in database else f"sqlite:///{database}", poolclass=sa.NullPool)
     with engine.begin() as connection:
         connection.exec_driver_sql(
-            "CREATE TABLE sidebandit_order_settings (layout TEXT NOT NULL, version INTEGER NOT NULL, "
+            "CREATE TABLE IF NOT EXISTS sidebandit_order_settings (layout TEXT NOT NULL, version INTEGER NOT NULL, "
             "time DOUBLE PRECISION NOT NULL, options TEXT NOT NULL, PRIMARY KEY (layout))"
         )
-        connection.exec_driver_sql("""INSERT INTO sidebandit_order_settings VALUES ('a', 1, 0, '{"price": "2"}')""")
-    remember(database, "b", {})
-    assert recall(database) == {"b": {}, "a": {"price": "2"}}
+        for time, (version, options) in enumerate(rows):
+            row = {"layout": str(time), "version": version, "time": time, "options": options}
+            connection.execute(sa.table("sidebandit_order_settings", *map(sa.column, row)).insert(), row)
+    return database
+
+
+FIRST = {"column": "sold", "by": [], "lines": False, "price": "2", "cost": "0,50", "salvage": None, "days": 1}
+SECOND = {
+    **{"column": ["sold"], "by": ["item"], "exclude": {"item": ["tip"]}, "price": "each", "cost": "€0.5", "step": 6.0},
+    **{"salvage": "", "lead_time": "", "shelf_life": "1 day", "days": 3, "marks": "0a0b0c0d", "source": "till.csv"},
+}
+BY_SHARE = {"column": [], "service_level": 0.9, "levels": "4:48:4", "delimiter": ";", "source": "till.xlsx"}
+
+
+@pytest.mark.parametrize("revision", ["1", "3"])
+def test_the_pages_settings_become_shops(revision, database, tmp_path):
+    saved = [(1, json.dumps(FIRST)), (2, json.dumps(BY_SHARE)), (2, json.dumps(SECOND))]
+    database = with_settings(stored(revision, database, tmp_path), *saved)
+    assert sb.Shop.names(database) == ["shop", "till", "till 2"]
+    first, second, by_share = (sb.Shop.open(database, name) for name in sb.Shop.names(database))
+    assert (first.stock.price, first.stock.cost, first.options.column) == (2, 0.5, ["sold"])
+    assert (by_share.stock.service_level, by_share.options.delimiter) == (0.9, ";")
+    assert list(by_share.stock.levels) == list(range(4, 49, 4))
+
+    sales = pd.DataFrame(
+        {"date": pd.date_range("2024-01-01", periods=20), "item": "rye", "sold": STEAK[:20], "each": 3}
+    )
+    second.add_sales(pd.concat([sales, sales.assign(item="tip")]))
+    planner = sb.Planner(sb.scenarios.Stock(price="each", cost=0.5, step=6), column="sold", by="item")
+    planner.observe(sales)
+    assert second.plan()["level"].tolist() == planner.plan(days=1)["level"].tolist()
+
+    after = contents(database)
+    assert "sidebandit_order_settings" not in after
+    originals = [json.loads(row["data"])["migrated"] for row in after[shop_events.name] if row["number"] == 1]
+    assert sorted((row["version"], row["options"]) for row in originals) == sorted(saved)
     assert_opens_whole(database)
+
+
+def test_settings_that_cannot_be_read_stay_and_block_nothing(database, tmp_path):
+    database = with_settings(stored("3", database, tmp_path), (2, '{"pri'), (3, "{}"), (1, json.dumps(FIRST)))
+    assert sb.Shop.names(database) == ["shop"]
+    assert [row["options"] for row in contents(database)["sidebandit_order_settings"]] == ['{"pri', "{}"]
 
 
 def open_and_be_killed_after(words, database):
@@ -89,7 +128,7 @@ def test_a_migration_that_is_killed_loses_nothing(database, tmp_path):
     sb.Experiment.names(database)
     after = contents(database)
     assert [row.pop("model") for row in after["sidebandit_experiments"]] == [None, None]
-    new = {VERSION_TABLE: [{"version_num": REVISIONS[-1]}], order_settings.name: [], logouts.name: []}
+    new = {VERSION_TABLE: [{"version_num": REVISIONS[-1]}], logouts.name: [], shops.name: [], shop_events.name: []}
     assert after == before | new
     assert_opens_whole(database)
 
@@ -97,7 +136,9 @@ def test_a_migration_that_is_killed_loses_nothing(database, tmp_path):
 def test_a_release_that_knows_only_earlier_schemas_refuses_this_one(tmp_path, monkeypatch):
     sb.Experiment.create(tmp_path / "x.db", "x", sb.Feedback.full(2)).close()
     monkeypatch.setattr(storage, "REVISIONS", REVISIONS[:-1])
-    with pytest.raises(sb.InputError, match="schema version 3; this release reads up to 2"):
+    with pytest.raises(
+        sb.InputError, match=f"schema version {REVISIONS[-1]}; this release reads up to {REVISIONS[-2]}"
+    ):
         sb.Experiment.open(tmp_path / "x.db", "x")
 
 

@@ -46,16 +46,6 @@ states = Table(
     Column("memory", LargeBinary, nullable=False),  # the snapshot
 )
 
-# What the page for orders last used. `version` is that of `options`.
-order_settings = Table(
-    "sidebandit_order_settings",
-    metadata,
-    Column("layout", Text, primary_key=True),
-    Column("version", Integer, nullable=False),
-    Column("time", Double, nullable=False),
-    Column("options", Text, nullable=False),
-)
-
 # Browser logins that were ended before they expired. Rows are only ever added.
 logouts = Table("sidebandit_logouts", metadata, Column("login", Text, primary_key=True))
 
