@@ -243,7 +243,7 @@ def test_edits_reach_the_orders_and_the_export(make, tmp_path):
     shop.set_day("2024-01-22", ("North", "Pie"), open=True)
     shop.rename("Rye", "Dark rye")
     orders = shop.plan(3).set_index(["date", "shop", "item"])
-    monday = orders.loc["2024-01-22", "level"].droplevel("date")
+    monday = orders.loc["2024-01-22", "level"]
     assert monday["North", "Bun"] == 50
     assert monday["North", "Dark rye"] > before["North", "Rye"] + 3
     assert abs(monday["South", "Dark rye"] - 100 - before["South", "Rye"]) <= 1

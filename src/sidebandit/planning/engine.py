@@ -63,8 +63,10 @@ def _off_season(days: Collection[int], first: int) -> str | None:
 class PlanningEngine:
     """Days after the last cost the same however many came before. A change to an earlier one starts again."""
 
-    def __init__(self, reader: SalesReader) -> None:
+    def __init__(self, reader: SalesReader, noted_from: float = -math.inf) -> None:
+        """Outliers before the day `noted_from` get no note."""
         self.reader = reader
+        self._noted_from = noted_from
         self._days: dict[int, Rows] = {}
         self._ahead = NO_ROWS  # see `Sales.ahead`
         self._last: int | None = None
@@ -198,7 +200,7 @@ class PlanningEngine:
         self.state = state
         self._last = last
         self._tallies = tallies
-        return self._on_outliers(changed)
+        return self._on_outliers({day for day in changed if day >= self._noted_from})
 
     def _changed_days(self, rows: Rows) -> dict[int, Rows]:
         """All the rows of each day that these add or change."""

@@ -46,7 +46,7 @@ class Books:
         """A name that a change is only trying out counts as itself."""
         if len(self._into) == len(self.series):
             return self._into
-        return np.r_[self._into, len(self._into) : len(self.series)]
+        return np.concatenate([self._into, np.arange(len(self._into), len(self.series))])
 
     @property
     def uploads(self) -> list[Event]:
@@ -191,7 +191,7 @@ def find(rows: Rows, among: Rows) -> Integers:
 
 def at(values: Floats, places: Integers) -> Floats:
     """With NaN for a place that `find` did not find."""
-    return np.append(values, np.nan)[places]
+    return np.asarray(np.append(values, np.nan)[places])
 
 
 def either(first: Any, second: Any) -> Floats:

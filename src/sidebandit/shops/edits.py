@@ -14,6 +14,7 @@ from sidebandit.planning.options import PlanOptions
 from sidebandit.planning.ordering import PRICES
 from sidebandit.planning.sheets.amounts import read_amounts
 from sidebandit.planning.sheets.business_days import parse_day
+from sidebandit.planning.sheets.future import settle_date_order
 from sidebandit.planning.sheets.rows import NO_ROWS, Rows, concatenated
 from sidebandit.planning.sheets.series import shop_column
 from sidebandit.planning.sheets.terms import form_of, given_terms
@@ -46,7 +47,11 @@ def confirmation(books: Books, orders: Source, dialect: Dialect, seen: int | Non
     touched = concatenated([NO_ROWS, *(event.rows for event in later if event.kind == "confirm")])
     _refuse_overwriting(books, rows, now, is_other & np.isin(cell_codes(rows), cell_codes(touched)))
     refuse_stale(books, seen, lambda event: event.kind != "confirm" and not _changed_nothing(event))
-    return Change("confirm", f"confirmed {_span(books, rows, 'order')}", {}, over_other_names(books, rows))
+    ordered = rows.numbers["ordered"]
+    changed = int((np.abs(ordered - rows.number("proposed")) > 0).sum())
+    summary = f"confirmed {_span(books, rows, 'order')}, {ordered.sum():,.12g} in all"
+    summary += f", {changed:,} of them changed" if changed and len(ordered) > 1 else ""
+    return Change("confirm", summary, {}, over_other_names(books, rows))
 
 
 def count(books: Books, counts: Source, dialect: Dialect, seen: int | None) -> Change:
@@ -98,7 +103,7 @@ def merger(sheet: Sheet, product: Product, other: Product, is_renaming: bool, se
     known = len(books.series)
     keys = [tuple(new or old for new, old in zip(other_key, books.series.keys[each], strict=True)) for each in chosen]
     targets = books.series.numbers(keys).tolist()
-    moves = []
+    moves: list[list[Any]] = []
     for source, target, name in zip(chosen.tolist(), targets, keys, strict=True):
         present = int(books.into[target]) if target < known else source
         is_taken = present != source and sheet.is_listed[present]
@@ -238,6 +243,9 @@ def _read_entries(
     table.read([], [*needed, *titles.values()], names_in=by, has_totals=False)
     for title in needed:
         table.refuse(table.is_empty(title), title, ". Fill it in, or leave the row out.")
+    last = max(event.data["last"] for event in books.uploads)
+    if not dialect.date_order:
+        settle_date_order(table, "date", last)
     keys, codes = combinations([table.labels(title) for title in by], len(table.rows))
     series = np.zeros(len(keys), np.int64)
     for code, key in enumerate(keys):
@@ -247,7 +255,6 @@ def _read_entries(
             raise table.error(f"Row {table.rows[(codes == code).argmax()]}: {error}") from None
     rows = Rows(day_numbers(table.times("date")), series[codes], read_amounts(table, titles), {})
     table.refuse(pd.Series(cell_codes(rows)).duplicated().to_numpy(), "date", ", again for that product. Keep one row.")
-    last = max(event.data["last"] for event in books.uploads)
     table.refuse(rows.days > last + 3 * _LONGEST_PERIOD, "date", ". Check the year.")
     return rows
 

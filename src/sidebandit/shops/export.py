@@ -44,7 +44,7 @@ def export(sheet: Sheet, start: object = None) -> Export:
     sales["left_out"] = left_out
     sales.attrs["sidebandit"] = "The shop's export"
 
-    prices = stock_as_data(books.stock) | {role: role for role in PRICES if role in sheet.varying}
+    prices: dict[str, Any] = stock_as_data(books.stock) | {role: role for role in PRICES if role in sheet.varying}
     options = _options(sheet, sales[codes < 0] if (codes >= 0).any() else sales, prices)
     is_whole = any(day == last and answer == "whole" for (day, _), answer in books.answers.items())
     options = options._replace(
@@ -63,13 +63,13 @@ def export(sheet: Sheet, start: object = None) -> Export:
 
 def _options(sheet: Sheet, used: pd.DataFrame, prices: dict[str, Any]) -> PlanOptions:
     books = sheet.books
-    terms = {name: name if name in sheet.varying else getattr(books.options, name) for name in USUAL}
+    terms: dict[str, Any] = {name: name if name in sheet.varying else getattr(books.options, name) for name in USUAL}
     has = {title: bool(used[title].notna().any()) for title in ("delivered", "left_over")}
     may_keep = "shelf_life" in sheet.varying or sheet.usual("shelf_life") > 1
     kinds: Counter[bool] = Counter()
     for event in books.uploads:
         kinds[event.data["layout"]["lines"]] += event.data["new"]
-    levels = prices["levels"] and ",".join(f"{level:.12g}" for level in prices["levels"])
+    prices = prices | {"levels": prices["levels"] and ",".join(f"{level:.12g}" for level in prices["levels"])}
     return PlanOptions(
         column=["sold"],
         by=list(books.series.by),
@@ -77,13 +77,13 @@ def _options(sheet: Sheet, used: pd.DataFrame, prices: dict[str, Any]) -> PlanOp
         features=sheet.feature_titles,
         holidays=books.options.holidays,
         lines=kinds[True] > kinds[False],  # so that a day without a line still means no sale
-        delivered="delivered" if has["delivered"] else None,
+        delivered="delivered" if has["delivered"] or (may_keep and knows_what_is_on_order(sheet)) else None,
         # Beside a column of stock, an empty cell of sales is never taken for 0.
         stocked="stocked" if not may_keep and any(has.values()) else None,
         left_over="left_over" if may_keep and has["left_over"] else None,
         sold_out="sold_out" if (sheet.rows.number("sold_out") == 1).any() else None,
         **terms,
-        **(prices | {"levels": levels}),
+        **prices,
     )
 
 
@@ -104,7 +104,7 @@ def _calendar(sheet: Sheet, evening: int) -> list[dict[str, Any]]:
     is_sold = ~np.isnan(sheet.latest(sheet.sold))
     found = []
     for (day, key), fields in sorted(books.calendar.items(), key=lambda entry: -entry[0][1].count("")):
-        entry = {name: fields[name] for name in ("closed", "open", "preorders") if name in fields}
+        entry: dict[str, Any] = {name: fields[name] for name in ("closed", "open", "preorders") if name in fields}
         entry |= {
             feature_title(each): fields[FEATURE + each] for each in books.options.features if FEATURE + each in fields
         }

@@ -45,6 +45,8 @@ def questions(sheet: Sheet) -> list[Question]:
     keeps = (sheet.in_force("shelf_life") > 1) & is_current & ~books.is_retired
     counted = sheet.latest(np.where(np.isnan(sheet.left_over), np.nan, sheet.rows.days))
     is_unknown = keeps & np.isnan(counted) & ~_began_with_a_delivery(sheet)
+    if np.isnan(sheet.delivered).all() and not knows_what_is_on_order(sheet):
+        is_unknown |= keeps & (counted < sheet.last_sold)  # anything may have come since
     found = []
     for gap in gaps(sheet):
         is_unsure = keeps & (series.shops == gap.shop) & ~(counted >= gap.day)
@@ -85,7 +87,7 @@ def _usual_days(days: Integers, last: int) -> Integers:
     """Those up to the last, on the weekdays on which the shop is mostly open."""
     counts = np.bincount(days[-_RECENT:] % 7, minlength=7)
     span = np.arange(max(days[0], last - _RECENT), last + 1)
-    return span[2 * counts[span % 7] >= counts.max()]
+    return np.asarray(span[2 * counts[span % 7] >= counts.max()])
 
 
 def _was_closed(sheet: Sheet, day: int, shop: int) -> bool:

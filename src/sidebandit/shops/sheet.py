@@ -162,7 +162,7 @@ class Sheet:
         }
         entered = self._on_calendar(FEATURE + title)
         if words or any(isinstance(value, str) for _, value in entered):
-            values = np.select([values == 1, values == 0], [np.array("yes", object), np.array("no", object)], None)
+            values = np.array([None, "no", "yes"], object)[(values == 0) + 2 * (values == 1)]
         for word, is_on in words.items():
             values[is_on == 1] = word
         for places, value in entered:

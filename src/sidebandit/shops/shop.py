@@ -257,13 +257,15 @@ class Shop:
             series = books.series.keys[:]
             entries = books.entries()
             by = books.series.by
+            latest = books.uploads[-1].rows.days
+            noted_from = int(latest.min(initial=(sheet.last_day or 0) - 6))  # older slips were noted before
             # A confirmation is no reason to plan again, unless the planner is shown it.
             basis = max(event.number for event in books.events if _bears_on_plan(event, sheet))
         # Others may write meanwhile, since this is the slow part.
         inputs = (basis, days, given.options, _digest(given.future))
         planned = self._planned
         if planned is None or planned[0] != inputs:
-            engine = PlanningEngine(SalesReader(given.stock, given.options))
+            engine = PlanningEngine(SalesReader(given.stock, given.options), noted_from)
             notes = engine.observe(given.sales, given.options.last_day, progress)
             plan = engine.plan_next(days, given.future, given.options.start)
             notes = [note for note in [*notes, *plan.notes] if not note.startswith(_OF_OUR_OWN_SHEET)]
@@ -517,7 +519,7 @@ def _as_table(rows: Entries) -> Source:
         if not all(isinstance(row, dict) for row in rows):
             raise InputError("Give the rows as a DataFrame, a file or a list of dicts.")
         return pd.DataFrame(list(rows))
-    return rows  # type: ignore[return-value]
+    return rows
 
 
 def _checked_key(key: str | None) -> str | None:

@@ -211,7 +211,7 @@ class Reconciler:
         return np.asarray(least.index[(sold > 0) & (sold < _SHORT * least)], np.int64)
 
     def _shop_days(self, rows: Rows) -> Integers:
-        return rows.days * (self._shops.max() + 1) + self._shops[rows.series]
+        return np.asarray(rows.days * (self._shops.max() + 1) + self._shops[rows.series])
 
     def _zero_what_vanished(self) -> None:
         """A product has no line any more if its sales were voided. But a file of other products says nothing of it."""

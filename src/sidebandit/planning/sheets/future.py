@@ -81,7 +81,7 @@ def read_future(source: Source, options: PlanOptions, constants: set[str], state
     if unused:
         table.notes.append(f"These columns are not used: {listing(unused)}.")
     if on_order and not table.dialect.date_order:
-        _settle_date_order(table, date, state.last_day)
+        settle_date_order(table, date, state.last_day)
     return _future(table, date, by, options, setup, on_order, state.period)
 
 
@@ -152,7 +152,7 @@ def _date_by_arrival(table: Table) -> None:
         table.dialect = replace(table.dialect, date_column=arrivals[0])
 
 
-def _settle_date_order(table: Table, date: str, last: int) -> None:
+def settle_date_order(table: Table, date: str, last: int) -> None:
     """A few open orders seldom show whether the day or the month comes first, but they lie near the last sales."""
     given = table.dialect
     with suppress(InputError):
