@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sidebandit.estimation.context.features import Value
+from sidebandit.estimation.context.features import PastContexts, Value
 from sidebandit.estimation.evidence import Evidence, blank_averages
 from sidebandit.estimation.information import independent_posterior
 from sidebandit.estimation.intervals import Coverage, Estimates, under_concavity
@@ -126,6 +126,9 @@ class Estimator(ABC):
     def check_context(self, values: list[Value], candidates: Mask) -> tuple[str, ...]:
         """Notes on the features' values that a verdict cannot rest on. It may refuse them."""
         return ()
+
+    def past_contexts(self) -> PastContexts:
+        return PastContexts([], [])
 
     def notes(self, candidates: Mask) -> list[str]:
         """What else a user should know about the estimates, in words."""

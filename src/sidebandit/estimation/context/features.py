@@ -8,7 +8,7 @@ from datetime import date, time
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,13 @@ MOST_FEATURES = 256
 LONGEST_CATEGORY = 1_000  # characters
 Value = float | str | None  # as it is stored; None is missing
 MISSING = 1  # its label
+
+
+class PastContexts(NamedTuple):
+    """What is kept of the contexts that were answered."""
+
+    sample: list[list[Value]]
+    categories: list[dict[str, int]]  # per feature, each one's answers, with the commonest first
 
 
 @dataclass(frozen=True)

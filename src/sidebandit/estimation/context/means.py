@@ -17,7 +17,7 @@ from sidebandit.estimation.context.events import (
     recovered_ties,
     write_local_events,
 )
-from sidebandit.estimation.context.features import Value, encoded
+from sidebandit.estimation.context.features import PastContexts, Value, encoded
 from sidebandit.estimation.context.seen import named
 from sidebandit.estimation.contract import Arrays, Estimator, copy_into
 from sidebandit.estimation.evidence import blank_evidence
@@ -154,6 +154,10 @@ class ContextMeans(Estimator):
                 raise InputError(f"{words} The best action depends on this feature, so give a value that was seen.")
             notes.append(f"{words} {_GUESS}")
         return tuple(notes)
+
+    def past_contexts(self) -> PastContexts:
+        sample = self._surface.sample
+        return self._surface.seen.as_given(sample.even()) if sample.rounds else super().past_contexts()
 
     def notes(self, candidates: Mask) -> list[str]:
         if not self.has_moved():

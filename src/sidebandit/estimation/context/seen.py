@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sidebandit.errors import listing, shown
-from sidebandit.estimation.context.features import MISSING, Value
+from sidebandit.estimation.context.features import MISSING, PastContexts, Value, encoded
 from sidebandit.estimation.contract import Arrays
 from sidebandit.model.arrays import Floats, Integers
 from sidebandit.model.round import Contexts
@@ -127,6 +127,22 @@ class SeenValues:
             other.labels[0, feature] = each
             found.append(other)
         return found
+
+    def as_given(self, sample: Contexts) -> PastContexts:
+        """A category whose whole text was not kept counts as missing in the sample, and is not listed."""
+        whole = [
+            {label: text for label, text in texts.items() if text and encoded([text]).labels[0, 0] == label}
+            for texts in self._texts
+        ]
+        rows = [
+            [texts.get(label) if label else number for number, label, texts in zip(numbers, labels, whole, strict=True)]
+            for numbers, labels in zip(sample.numbers.tolist(), sample.labels.tolist(), strict=True)
+        ]
+        categories = [
+            {texts[label]: count for label, count in counts.most_common() if label in texts}
+            for texts, counts in zip(whole, self._counts, strict=True)
+        ]
+        return PastContexts(rows, categories)
 
     def in_words(self, feature: int, name: str, value: Value) -> str:
         """That the value was never seen, and which were."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidebandit.errors import listing
-from sidebandit.estimation.context.features import Value
+from sidebandit.estimation.context.features import PastContexts, Value
 from sidebandit.estimation.contract import Arrays, Estimator, copy_into
 from sidebandit.estimation.delays.queue import Context
 from sidebandit.estimation.delays.window import Exposure, Window
@@ -156,6 +156,9 @@ class LateSuccesses(Estimator):
         if self.window.open.first == 1 and not self.averages.counts.any():
             return ()  # the inner estimator knows no context yet, and bounds nothing
         return self.inner.check_context(values, candidates)
+
+    def past_contexts(self) -> PastContexts:
+        return self.inner.past_contexts()
 
     def notes(self, candidates: Mask) -> list[str]:
         notes = self.inner.notes(candidates) if self.has_moved() == self.inner.has_moved() else []
