@@ -1,10 +1,16 @@
 """An experiment and its decisions in the page's words."""
 
 import math
+import re
 import time
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from sidebandit.learning.definition import Definition
+from sidebandit.live.browsing import Summary
+from sidebandit.live.days import day_of
 from sidebandit.live.events import graph_of
 from sidebandit.live.export import name_text
 from sidebandit.live.storage.log import Event
@@ -14,8 +20,18 @@ from sidebandit.report.account import Account
 from sidebandit.scenarios import Scenario
 from sidebandit.scenarios.catalog import is_built_in, parameters_of
 from sidebandit.scenarios.description import AnswerForm, split_outcome
+from sidebandit.server.api.routing import EXPERIMENTS
 from sidebandit.server.spelling import PAGE
 from sidebandit.words import counted
+
+_PAGES_OWN_KEY = re.compile(r"page-\d+(\.\d+){3}")  # it only makes a retry count once
+
+
+class ListedView(NamedTuple):
+    name: str
+    kind: str
+    state: str
+    activity: str
 
 
 class DecisionView(NamedTuple):
@@ -26,6 +42,8 @@ class DecisionView(NamedTuple):
     played: str
     context: str
     date: str
+    asked: str  # when
+    key: str
     standing: str  # of a decision with no answer
     shows: list[str]  # without a scenario, the actions that the play shows
     answer: str = ""
@@ -33,6 +51,41 @@ class DecisionView(NamedTuple):
     outcome: str = ""
     second: str = ""
     readings: dict[str, str] = {}  # noqa: RUF012 - never changed
+
+
+def api_address(name: str) -> str:
+    return f"{EXPERIMENTS.removeprefix('/')}/{quote(name, safe='')}"
+
+
+def moment(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}"
+
+
+def typed(number: float) -> str:
+    """As a field's value. 1.234 would be refused, since it could mean a thousand times as much."""
+    text = _text(number)
+    return f"{text}0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
+
+
+def listed_view(experiment: Summary) -> ListedView:
+    kind = "Named actions" if experiment.kind == "actions" else experiment.kind.capitalize()
+    if experiment.features:
+        kind += ", with features"
+    states = {"new": "New", "imported": "History only", "waiting": f"{experiment.pending or 0:,} pending"}
+    activity = f"{counted(experiment.asked, 'decision')} · last changed {day_of(experiment.changed)}"
+    return ListedView(experiment.name, kind, states.get(experiment.state, "Running"), activity)
+
+
+def history_uses(scenarios: Mapping[str, type[Scenario] | Scenario | None]) -> dict[str, str]:
+    """For each optional column of a history, the names of the kinds of experiment that have it."""
+    uses: dict[str, list[str]] = {}
+    for kind, scenario in scenarios.items():
+        has = {"played": True}
+        if scenario:
+            has = {"stocked": True, "won": scenario.answers.is_won_or_lost, "second": bool(scenario.answers.second)}
+        for column in filter(has.get, has):
+            uses.setdefault(column, []).append(kind)
+    return {column: " ".join(kinds) for column, kinds in uses.items()}
 
 
 def summary(definition: Definition) -> str:
@@ -86,7 +139,18 @@ def view_of(events: list[Event], definition: Definition, played: str | None = No
     if definition.window and standing == "Pending" and events[0].time <= time.time() - definition.window.length:
         standing = "Silent, so 0"
     id = events[0].decision or 0
-    view = DecisionView(id, text(ask["action"]), text(level), context, ask.get("date", ""), standing, shows)
+    key = events[0].key or ""
+    view = DecisionView(
+        id=id,
+        action=text(ask["action"]),
+        played=text(level),
+        context=context,
+        date=ask.get("date", ""),
+        asked=moment(events[0].time),
+        key="" if _PAGES_OWN_KEY.fullmatch(key) else key,
+        standing=standing,
+        shows=shows,
+    )
     if definition.scenario and "outcome" in last:
         return _with_outcome(view, last["outcome"], definition.scenario.answers)
     if "readings" in last:

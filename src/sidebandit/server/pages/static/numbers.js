@@ -7,7 +7,8 @@ export async function readNumbers(typed) {
   if (!typed.length) return [];
   const decimal_mark = (0.5).toLocaleString().includes(",") ? "," : ".";
   const body = JSON.stringify({ numbers: typed.map(({ text, kind }) => ({ text, kind })), decimal_mark });
-  const reply = await request("numbers", { method: "POST", body, headers: { "Content-Type": "application/json" } });
+  const address = new URL("../numbers", import.meta.url); // however deep the page lies
+  const reply = await request(address, { method: "POST", body, headers: { "Content-Type": "application/json" } });
   return (await reply.json()).map(({ value, error }, place) => {
     if (error) throw new Refusal(error, typed[place].field);
     return value;

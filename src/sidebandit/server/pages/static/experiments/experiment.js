@@ -1,13 +1,15 @@
 // One experiment's page. The server renders it; after each change, the parts that changed are fetched again.
 
-import { copied, droppedFile, hasFiles } from "../files.js";
 import { Refusal, explained, request } from "../service.js";
 import { attempt, fieldsOf, onSubmit, send, showWhatApplies, valuesOf } from "./forms.js";
+import { historyBody, takeDrops } from "./history.js";
+import { takeNotice } from "./notices.js";
 
 const byId = (id) => document.getElementById(id);
 const api = byId("api").getAttribute("href");
-const name = new URLSearchParams(location.search).get("name");
-let judging = []; // the query's tolerance, confidence and context
+const address = new URLSearchParams(location.search);
+const name = address.get("name");
+const judging = [...address].filter(([term]) => ["tolerance", "confidence", "context", "by"].includes(term));
 
 async function fetchText(path, extra = {}) {
   const query = new URLSearchParams([["name", name], ...judging, ...Object.entries(extra)]);
@@ -33,18 +35,23 @@ function takeTellForm(page) {
 let drawingsWanted = 0;
 async function draw() {
   if (drawingsWanted++) return;
-  const figures = byId("figures");
-  figures.ariaBusy = "true";
   while (drawingsWanted) {
     drawingsWanted = 1;
-    try {
-      figures.innerHTML = await fetchText("experiments/figures");
-    } catch (error) {
-      figures.textContent = `The figures could not be drawn. ${explained(error)}`;
-    }
+    await Promise.all([fill("segments", "The best action for each value could not be found."), fill("figures", "The figures could not be drawn.")]);
     drawingsWanted--;
   }
-  figures.ariaBusy = null;
+}
+
+async function fill(id, excuse) {
+  const part = byId(id);
+  if (!part) return;
+  part.ariaBusy = "true";
+  try {
+    part.innerHTML = await fetchText(`experiments/${id}`); // the server's template has escaped it
+  } catch (error) {
+    part.textContent = `${excuse} ${explained(error)}`;
+  }
+  part.ariaBusy = null;
 }
 
 // The same key gets the same decision. It lasts until a moment after its answer, so a retry or a second tap counts once.
@@ -121,10 +128,8 @@ onSubmit("judge", async (form) => {
   const context = known.size ? features.map(({ dataset }) => ["context", `${dataset.name}=${known.get(dataset.name) ?? ""}`]) : [];
   const wanted = [...Object.entries(await valuesOf(form)), ...context];
   await request(`${api}?${new URLSearchParams(wanted)}`);
-  judging = wanted;
-  await refresh();
-  byId("verdict").scrollIntoView();
-  draw();
+  const feature = judging.filter(([term]) => term === "by");
+  location.assign(`experiments?${new URLSearchParams([["name", name], ...wanted, ...feature])}`); // so that Reload and Back work
 });
 
 async function showImport(lines) {
@@ -135,24 +140,9 @@ async function showImport(lines) {
 
 onSubmit("import", async (form) => {
   byId("imported").textContent = "";
-  const body = new FormData();
-  const { file, ...options } = await valuesOf(form);
-  body.append("file", await copied(file, byId("import-file")));
-  for (const [field, value] of Object.entries(options)) for (const each of [value].flat()) body.append(field, each);
+  const body = await historyBody(byId("import-file"), await valuesOf(form));
   const done = await send("POST", `${api}/imports`, body);
   await showImport([`Rows: ${done.new} new, ${done.known} known, ${done.changed} changed.`, ...done.notes]);
-});
-
-// A file may land anywhere on the page. Left alone, the browser would open it in the page's place.
-document.addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
-document.addEventListener("drop", (event) => {
-  if (!hasFiles(event)) return;
-  event.preventDefault();
-  attempt(byId("import"), () => {
-    const field = byId("import-file");
-    if (droppedFile(event, field)) field.files = event.dataTransfer.files;
-    field.focus();
-  });
 });
 
 document.addEventListener("click", ({ target, defaultPrevented }) => {
@@ -163,5 +153,7 @@ document.addEventListener("click", ({ target, defaultPrevented }) => {
   }
 });
 
+takeDrops(byId("import-file"));
+byId("notice").textContent = takeNotice();
 renewKey();
 draw();
