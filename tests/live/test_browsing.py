@@ -78,3 +78,17 @@ def test_imports_are_found_with_those_undone(database, tmp_path):
     assert found() == found(date=date.today()) == [april, march]
     assert found(date="2024-03-02") == found(key="march.") == [march]
     assert found(before=browsing.find_imports(steak, limit=1).next) == [march]
+
+
+def test_sqlite_finds_a_decision_without_walking_the_log(tmp_path):
+    def steps(history):
+        ads = sb.Experiment.create(tmp_path / "x.db", str(history), ADS)
+        first, _ = ads.ask_many(2)
+        ads.observe_many(["a"] * history, [{"a": 1.0}] * history)
+        counted = []
+        ads._log.database._cursor.connection.set_progress_handler(lambda: counted.append(1), 1)
+        ads.tell(first.id, {first.action: 1.0})
+        browsing.find_decisions(ads)
+        return len(counted)
+
+    assert steps(400) < 1.2 * steps(10)

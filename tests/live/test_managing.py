@@ -94,7 +94,7 @@ def test_deleting_needs_its_grant_and_nothing_else_does(server):
         steak = sb.Experiment.open(owner.replace("tester", "keeper"), "steak")
         steak.rename("beef")
         steak.correct_prices(cost=0.5)
-        steak.import_table(pd.DataFrame({"sold": DEMANDS * 200}))
+        steak.import_table(pd.DataFrame({"sold": [2, 8] * 600}))
         connection.execute("GRANT DELETE ON sidebandit_states TO keeper")
         with pytest.raises(sb.StorageError, match="needs DELETE"):
             steak.delete()
@@ -125,7 +125,7 @@ def test_corrected_prices_value_every_round_for_everyone(database, tmp_path):
 @pytest.mark.parametrize(
     ("prices", "words"),
     [
-        ({}, "Give what to correct: price, cost"),
+        ({}, "Give what to correct: `price`, `cost`"),
         ({"cost": 2}, "swapped"),
         ({"price": math.nan}, "finite"),
         ({"price": "list"}, "finite"),

@@ -13,7 +13,7 @@ from sidebandit.estimation.context.features import as_features
 from sidebandit.live.answers import DecisionEvents
 from sidebandit.live.days import checked_date, day_of, shifted, stated_days
 from sidebandit.live.events import checked_text, log_id
-from sidebandit.live.experiment import Experiment
+from sidebandit.live.experiment import Experiment, journal_of
 from sidebandit.live.imports.summaries import ImportIndex
 from sidebandit.live.journal import Journal
 from sidebandit.live.storage import registry
@@ -68,7 +68,7 @@ def summaries(database: PathLike) -> list[Summary]:
 
 
 def id_of(experiment: Experiment) -> str:
-    return log_id(experiment._log.created)
+    return log_id(journal_of(experiment).log.created)
 
 
 def find_decisions(
@@ -87,7 +87,7 @@ def find_decisions(
     day = checked_date(date or None)
     part = checked_text(key, "key") if key else None
     limit = whole(limit, mention("limit"), most=MOST_ON_PAGE)
-    journal = experiment._journal
+    journal = journal_of(experiment)
     with journal.reading():
         last = min(journal.counts.asked, _last_id(before))
         found = list(islice(_matching(journal, last, day, part, pending), limit + 1))
@@ -101,7 +101,7 @@ def find_imports(
     day = checked_date(date or None)
     limit = whole(limit, mention("limit"), most=MOST_ON_PAGE)
     last_id = _last_id(before)
-    journal = experiment._journal
+    journal = journal_of(experiment)
     found = []
     with journal.reading():
         index = ImportIndex(journal)

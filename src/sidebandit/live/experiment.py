@@ -237,6 +237,10 @@ class Experiment(DecisionMethods, HistoryMethods, ManagingMethods):
         return f"<Experiment {self.name!r} in {self._log.database.address.label}>"
 
 
+def journal_of(experiment: Experiment) -> Journal:
+    return experiment._journal
+
+
 def definition_of(experiment: Experiment) -> Definition:
     with experiment._journal.reading() as state:
         return state.definition

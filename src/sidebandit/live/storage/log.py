@@ -24,7 +24,9 @@ _PAGE_OF_SEARCH = 200
 # The statements that most calls run, built once. The parameter `id` is the experiment's.
 _EVENT_COLUMNS = "number", "kind", "decision", "data", "time", "request", "policy", "policy_version"
 _EVENTS = sa.select(*events.c[_EVENT_COLUMNS]).where(events.c.experiment == sa.bindparam("id"))
-_OF_DECISION = _EVENTS.where(events.c.decision == sa.bindparam("decision"), events.c.number > sa.bindparam("after"))
+# Given a plain range of numbers, SQLite would walk the log by those, and pass over the index of decisions.
+_IS_LATER = events.c.number + sa.literal_column("0") > sa.bindparam("after")
+_OF_DECISION = _EVENTS.where(events.c.decision == sa.bindparam("decision"), _IS_LATER)
 _OF_REQUEST = _EVENTS.where(events.c.request == sa.bindparam("request"))
 _BETWEEN = _EVENTS.where(events.c.number.between(sa.bindparam("first"), sa.bindparam("last"))).order_by(events.c.number)
 _OF_STAGING = _OF_DECISION.where(sa.or_(*(events.c.kind == sa.literal_column(f"'{kind}'") for kind in STAGING)))
