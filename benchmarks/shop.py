@@ -23,7 +23,7 @@ import sidebandit as sb
 STOCK = sb.scenarios.Stock(price=1, cost=0.4)
 BY = ["store", "product"]
 DAYS = 730
-WEEKS = 12
+WEEKS = 8
 
 
 class Cost(NamedTuple):

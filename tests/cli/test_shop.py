@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -91,14 +92,15 @@ def test_a_missing_day_comes_first_until_it_is_answered(shop):
 
 
 def test_edits_reach_the_orders_and_the_export(shop, cli):
-    shop("products", "--product", "Bun", "--step", 7)
+    shop("products", "--product", "Bun", "--batch", 7)
     shop("rename", "--product", "Bun", "--to", "Roll")
-    shop("calendar", "--date", "2024-01-29", "--closed")
+    Path("future.csv").write_text("date,closed\n2024-01-29,yes\n")
+    shop("calendar", "--future", "future.csv")
     shop("calendar", "--date", "2024-01-30", "--product", "Rye", "--where", "store=South", "--preorders", 30)
     shop("retire", "--product", "Rye", "--where", "store=North")
     view = evening(shop)
     assert levels(view) == {("North", "Roll"): 42, ("South", "Rye"): 40}
-    assert kinds(view) == ["unusual_orders"]
+    assert kinds(view) == ["unconfirmed", "unusual_orders"]
     assert "2024-01-30 South Rye 30" in shop("calendar")
     assert [each["batch"] for each in json.loads(shop("products", "--product", "roll", "--json"))] == [7]
 
@@ -113,16 +115,35 @@ def test_settings_are_changed_one_at_a_time(shop):
     assert shop("configure") == "--column sold --by store,item --price 1.0 --cost 0.4"
 
 
+def test_a_service_level_alone_has_no_prices(shop):
+    shop("configure", "--service-level", 0.9, "--clear", "price", "--clear", "cost")
+    shop("configure", "--service-level", 0.8)
+    assert shop("configure") == "--column sold --by store,item --service-level 0.8"
+
+
+def test_a_retry_confirms_once_and_later_knowledge_is_told(shop):
+    shop("confirm", "--days", 2, "--key", "Sunday")
+    assert "6 already confirmed" in shop("confirm", "--days", 2, "--key", "Sunday")
+    shop("add", till("2024-01-29", usual=USUAL | {("South", "Rye"): 11}))
+    shop("calendar", "--date", "2024-01-30", "--product", "Bun", "--preorders", 12)
+    texts = {each["kind"]: each["text"] for each in evening(shop)["attention"]}
+    assert "South / Rye (11 of 10)" in texts["oversold"]
+    assert "North / Bun for Tue 30 Jan, not 40" in texts["outdated"]
+
+
 def test_a_count_shows_a_sell_out(shop):
     shop("count", "--product", "Bun", "--where", "store=North", "--left-over", 0)
     assert "Sold out on Sun 28 Jan: North / Bun." in shop("plan")
+    Path("counts.csv").write_text("date;store;item;left_over\n28.01.2024;North;Bun;2\n28.01.2024;South;Rye;0\n")
+    shop("count", "counts.csv")
+    assert "Sold out on Sun 28 Jan: South / Rye." in shop("plan")
 
 
 def test_an_order_that_can_wait_is_not_confirmed(shop):
     shop("products", "--product", "Bun", "--shelf-life", 7, "--delivery-days", "Fri")
     assert "North / Bun" in shop("plan", code=2)
     shop("count", "--product", "Bun", "--where", "store=North", "--left-over", 160)
-    assert "1 can wait" in shop("confirm")
+    assert "1 left for later" in shop("confirm")
     assert [each["item"] for each in evening(shop)["orders"] if each["confirmed"] is None] == ["Bun"]
 
 

@@ -41,7 +41,7 @@ def with_plan_options(*chosen: Scope | str) -> Callable[[Command], Command]:
             options = parse_options(**{name: arguments.pop(name) for name in offered})
             command(options=options, **arguments)
 
-        parameters = []
+        parameters: list[inspect.Parameter] = []
         for own in inspect.signature(command).parameters.values():
             parameters += map(_parameter, offered) if own.name == "options" else [own]
         parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]

@@ -10,7 +10,7 @@ from sidebandit.cli.output import COMMAND, say, say_lines, show_json, show_table
 from sidebandit.cli.planning import with_plan_options
 from sidebandit.cli.shop import Key, OnlyShop, Seen, ShopName
 from sidebandit.errors import InputError, refuse_unused
-from sidebandit.messages import Message
+from sidebandit.messages import Message, mention
 from sidebandit.planning.options import OPTIONS, PlanOptions, Scope
 
 Product = Annotated[str | None, Option(metavar="NAME", help="The product, in every branch.")]
@@ -19,7 +19,7 @@ Where = Annotated[
 ]
 Clear = Annotated[list[str] | None, Option(metavar="FLAG", help="Take back what that flag set; repeat it.")]
 _SETTINGS = (Scope.PLANNER, Scope.STOCK, Scope.FILE)
-_TERMS = ["price", "cost", "salvage", "step", "shelf_life", "lead_time", "delivery_days", "minimum_order", "holding"]
+_TERMS = ["price", "cost", "salvage", "batch", "shelf_life", "lead_time", "delivery_days", "minimum_order", "holding"]
 _TERMS += ["picking"]
 
 
@@ -79,7 +79,7 @@ def count(
     amounts = numbers_in(left_over=left_over, delivered=delivered)
     with _opened(database, name) as shop:
         if file:
-            refuse_unused("a table of counts", product=product, where=where, date=date, **amounts)
+            refuse_unused("a table of counts", product=product or where, date=date, **amounts)
             rows: Any = file
         elif amounts:
             rows = [{"date": date or shop.last_day, **labels_of(shop, product, where), **amounts}]
@@ -102,16 +102,17 @@ def products(
     as_json: AsJson = False,
 ) -> None:
     """List the products, or set one's price and terms. Here they are values, not columns."""
+    from sidebandit.report.shop_lists import without_usual_terms
     from sidebandit.workflows.shop import given
     from sidebandit.workflows.shop_editing import chosen_rows, labels_of, named_labels, with_cleared
 
-    changes = with_cleared(given(options), clear, _TERMS)
-    fields = {"batch" if field == "step" else field: value for field, value in changes.items()}
+    fields = with_cleared(given(options), clear, _TERMS)
     with _opened(database, name) as shop:
         if fields:
             _tell(shop, shop.set_product(named_labels(shop, product, where), seen=seen, key=key, **fields), as_json)
         else:
-            _show(chosen_rows(shop.products(), labels_of(shop, product, where)), "No product is known.", as_json)
+            chosen = chosen_rows(shop.products(), labels_of(shop, product, where))
+            _show(chosen if as_json else without_usual_terms(chosen), "No such product is known.", as_json)
 
 
 def rename(
@@ -172,6 +173,10 @@ def retire(
 def calendar(
     database: Database,
     name: OnlyShop = None,
+    future: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Add a table of closures, pre-orders and deliveries, as plan reads it."),
+    ] = None,
     date: Annotated[str | None, Option(metavar="DAY", help="The day to change.")] = None,
     until: Annotated[str | None, Option(metavar="DAY", help="The last of several days.")] = None,
     product: Product = None,
@@ -200,7 +205,10 @@ def calendar(
         raise InputError(Message("Give a `date` with what to set, such as `closed`; or neither, to see the calendar."))
     with _opened(database, name) as shop:
         labels = labels_of(shop, product, where)
-        if fields:
+        if future:
+            refuse_unused(mention("future"), date=date, product=labels or None, seen=seen)
+            _tell(shop, shop.add_coming(future, key=key), as_json)
+        elif fields:
             _tell(shop, shop.set_day(date, labels or None, until=until, seen=seen, key=key, **fields), as_json)
         else:
             _show(chosen_rows(shop.calendar(), labels), "The calendar is empty.", as_json)

@@ -86,7 +86,7 @@ def after_the_orders(evening: Evening) -> list[Section]:
 def with_changes_told(plan: Plan) -> Plan:
     """For a table that has no column for the planner's amount."""
     rows = plan.orders
-    told = "; changed from " + rows["proposed"].map(amount_text) + ", which the figures are for"
+    told = "; the figures are for the planner's " + rows["proposed"].map(amount_text)
     return plan._replace(orders=rows.assign(reason=rows["reason"] + told.where(rows["level"] != rows["proposed"], "")))
 
 
@@ -101,7 +101,7 @@ def workbook(evening: Evening, plan: Plan) -> list[Worksheet]:
     sheet, explained = orders.workbook(Plan(plan.orders.drop(columns=own), notes, plan.stock))
     looks = [*sheet.looks, *(Look(title, 12, "General") for title in own)]
     lists = [*evening.lists, *filter(None, [evening.total])]
-    printed = [shop_lists.worksheet(number, each) for number, each in enumerate(lists, 1)]
+    printed = shop_lists.worksheets(lists, [sheet.title, explained.title])
     return [Worksheet(sheet.title, sheet.frame.join(plan.orders[own]), looks), *printed, explained]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.errors import listing
+from sidebandit.messages import by_front
 from sidebandit.planning.engine import Plan
 from sidebandit.report.planning.orders import amount_text, short_day
 from sidebandit.report.shop_history import History
@@ -14,11 +15,18 @@ from sidebandit.shops.results import Question
 from sidebandit.words import counted
 
 _KINDS = {"missing": "missing_days", "partial": "unfinished_day"}
+_COMMANDS = {
+    "missing": " Use shop add, or shop answer with the date and closed or lost.",
+    "partial": " Use shop add, or shop answer with the date and whole.",
+    "count": " Use shop count.",
+    "on_order": " Use shop confirm, with a sheet of date, names and level, or with --nothing.",
+}
 _MOST_NAMED = 5
 _MOST_QUESTIONS = 7
 _FEWEST_PAST = 3  # amounts, that make a habit
 _FAR = 1.5  # times outside the range of those
 _SLIP = 3  # times off the planner's amount
+_OUTDATED = 0.1  # of a confirmed amount, by which the planner's has moved since
 _SILENT_DAYS = 3  # of its shop, without a sale of something that sold daily
 
 
@@ -40,7 +48,7 @@ def on_questions(questions: Sequence[Question]) -> list[Attention]:
             branches = [each.where for each in asked if each.where]
             others = listing((label for where in branches[1:] for label in where.values()), _MOST_NAMED)
             text = f"{asked[0].text} The same goes for {others}." if others else asked[0].text
-            found.append(Attention(name, text, [day], branches))
+            found.append(Attention(name, text + by_front("", command=_COMMANDS.get(kind, "")), [day], branches))
         earlier = days[:-_MOST_QUESTIONS]
         if earlier:
             found.append(Attention(name, f"The same goes for {listing(earlier, _MOST_NAMED)}.", earlier))
@@ -48,18 +56,46 @@ def on_questions(questions: Sequence[Question]) -> list[Attention]:
 
 
 def on_unknown_stock(history: History) -> list[Attention]:
-    """Once a shop confirms orders, a day without them is more likely forgotten than meant."""
+    """Unseen sell-outs make the orders sink."""
     today = history.last_days(1)
     blind = today[today["delivered"].isna() & today["left_over"].isna() & ~today["keeps"] & (today["sold"] > 0)]
     blind = blind[~blind["sold_out"]]
-    if blind.empty or history.days["ordered"].isna().all():
-        return []
+    if blind.empty or (history.days["ordered"].isna().all() and history.days["sold_out"].any()):
+        return []  # in the latter case, the sales mark their own sell-outs
+    if history.days["ordered"].isna().all():
+        text = "The sales do not show what sold out, so the orders may be too low. Confirm each day's, and they will."
+        return [Attention("unconfirmed", text)]
     which = "" if len(blind) == (today["sold"] > 0).sum() else f" of {_names(blind)}"
     text = (
         f"No order{which} was confirmed for {short_day(history.last)}, so a sell-out would go unseen. "
         "Confirm what was stocked, or enter the leftovers."
     )
     return [_about("unconfirmed", text, blind, history, [f"{history.last:%Y-%m-%d}"])]
+
+
+def on_oversold(history: History) -> list[Attention]:
+    today = history.last_days(1)
+    over = today[(today["sold"] > today["delivered"] + 1e-9) & ~today["keeps"]]
+    if over.empty:
+        return []
+    each = over["name"] + " (" + over["sold"].map(amount_text) + " of " + over["delivered"].map(amount_text) + ")"
+    text = f"More sold than had arrived on {short_day(history.last)}: {listing(each, _MOST_NAMED)}. Enter what came."
+    return [_about("oversold", text, over, history, [f"{history.last:%Y-%m-%d}"])]
+
+
+def on_outdated(plan: Plan, history: History) -> list[Attention]:
+    """Orders that were confirmed before the latest sales or edits, and can still be changed."""
+    orders = history.described(plan.orders).merge(history.proposed_earlier, on=["date", "name"])
+    has_moved = (orders["proposed"] - orders["earlier"]).abs() > _OUTDATED * orders["earlier"]
+    outdated = orders[has_moved & (orders["level"] != orders["proposed"])]
+    if outdated.empty:
+        return []
+    each = (
+        f"{amount_text(row['proposed'])} of {row['name']} for {short_day(row['date'])}, not {amount_text(row['level'])}"
+        for row in outdated.to_dict("records")
+    )
+    text = f"Since you confirmed, the planner has learnt more. It now proposes {listing(each, _MOST_NAMED)}."
+    return [_about("outdated", text, outdated, history)]
 
 
 def on_unusual_orders(plan: Plan, history: History) -> list[Attention]:
@@ -98,7 +134,7 @@ def on_sell_outs(history: History) -> list[Attention]:
         return []
     today = today.sort_values(["times", "sold"], ascending=False, kind="stable")
     names = [
-        f"{name} ({times} times in a week)" if times > 1 else name
+        f"{name} (on {times} of the last 7 days)" if times > 1 else name
         for name, times in zip(today["name"], today["times"], strict=True)
     ]
     text = f"Sold out on {short_day(history.last)}: {listing(names, _MOST_NAMED)}. The orders allow for that."
@@ -149,9 +185,9 @@ def _is_far_above(amount: Any, usual: Any, times: float) -> Any:
 def _unusual(order: dict[Any, Any]) -> str:
     what = f"{amount_text(order['level'])} of {order['name']} for {short_day(order['date'])}"
     if order["is_slip"]:
-        return f"{what} (changed from {amount_text(order['proposed'])})"
+        return f"{what} (the planner proposes {amount_text(order['proposed'])})"
     usual = " to ".join(dict.fromkeys(amount_text(order[end]) for end in ("least", "most")))
-    why = order["reason"].partition("; ")[2] if order["level"] == order["proposed"] else "your change"
+    why = order["reason"].partition("; ")[2] if order["level"] == order["proposed"] else "as confirmed"
     return f"{what} (lately {usual}{'; ' if why else ''}{why})"
 
 

@@ -14,7 +14,8 @@ _MONEY = ["price", "cost", "salvage"]
 
 
 class History:
-    """
+    """The tables of a shop, joined.
+
     Args:
         frame: From `Shop.to_frame`.
         products: From `Shop.products`.
@@ -22,6 +23,7 @@ class History:
 
     Attributes:
         days: The rows that have sales: `date`, the amounts, `sold_out`, the prices, and what `described` adds.
+        proposed_earlier: For each coming `date` and `name`, the planner's amount when it was confirmed: `earlier`.
         labels: What the columns of `by` are called there, since a user's titles may be any.
         shop: Of those, the shop's, if there is one.
     """
@@ -37,14 +39,15 @@ class History:
         self._keeping = products.index[life.notna() & (pd.to_numeric(life, errors="coerce") != 1)]
         self._retired = products.index[products["retired"].astype(bool)]
 
-        frame = frame[frame["sold"].notna()]
-        days = self.described(frame[frame["date"] > frame["date"].max() - pd.Timedelta(days=DAYS)])
+        days = self.described(frame[frame["sold"].notna()])
         for name in _MONEY:
             current = days["name"].map(pd.to_numeric(products[name]))
             days[name] = days[name].astype(float).fillna(current) if name in days else current
         days["salvage"] = days["salvage"].fillna(0.0)
         self.days = days.astype(dict.fromkeys(_AMOUNTS, float) | {"sold_out": bool})
         self.last = days["date"].max()
+        coming = self.described(frame[frame["sold"].isna()])
+        self.proposed_earlier = coming[["date", "name"]].assign(earlier=coming["proposed"])
 
     def described(self, rows: pd.DataFrame) -> pd.DataFrame:
         """With each row's `name`, and whether its product `keeps` or is `retired`."""

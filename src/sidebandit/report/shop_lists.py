@@ -1,6 +1,7 @@
 """A shop's orders to print: a list for each branch and their total for production; and its other tables."""
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -8,9 +9,11 @@ import pandas as pd
 
 from sidebandit.planning.engine import Plan
 from sidebandit.planning.sheets.series import shop_column
+from sidebandit.planning.shelf.terms import USUAL
 from sidebandit.report.account import TextTable
 from sidebandit.report.planning.orders import amount_text, short_day
 from sidebandit.report.shop_history import name_of
+from sidebandit.shops.sheet import spelled
 from sidebandit.tables.labels import natural_order
 from sidebandit.tables.writing import Look, Worksheet
 
@@ -43,11 +46,18 @@ def order_lists(plan: Plan) -> tuple[list[OrderList], OrderList | None]:
     return lists, _summed(PRODUCTION, orders) if len(lists) > 1 else None
 
 
-def worksheet(number: int, orders: OrderList) -> Worksheet:
-    """The number keeps titles apart that a workbook has to cut short."""
-    title = re.sub(r"[^\w .,&()-]", " ", f"{number} {orders.title}")[:_LONGEST_TITLE]
-    days = [Look(short_day(day), 14, "General") for day in orders.amounts.columns]
-    return Worksheet(title, orders.amounts.reset_index(), [Look(orders.title, 40), *days])
+def worksheets(lists: Sequence[OrderList], taken: Iterable[str]) -> list[Worksheet]:
+    """A workbook's titles are short, plain and distinct, so each list has its own in its first cell."""
+    used = {title.casefold() for title in taken}
+    sheets = []
+    for number, each in enumerate(lists, 1):
+        title = re.sub(r"[^\w .,&()-]", " ", each.title)[:_LONGEST_TITLE].strip()
+        if not title or title.casefold() in used:
+            title = f"List {number}"
+        used.add(title.casefold())
+        days = [Look(short_day(day), 14, "General") for day in each.amounts.columns]
+        sheets.append(Worksheet(title, each.amounts.reset_index(), [Look(each.title, 40), *days]))
+    return sheets
 
 
 def as_records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
@@ -62,11 +72,17 @@ def as_text_table(frame: pd.DataFrame) -> TextTable:
     return TextTable([title.replace("_", " ") for title in filled], [[row[title] for title in filled] for row in rows])
 
 
+def without_usual_terms(products: pd.DataFrame) -> pd.DataFrame:
+    """Those that no product sets would crowd out the rest."""
+    terms = products.columns.intersection(list(USUAL))
+    return products.drop(columns=[name for name in terms if products[name].eq(spelled(name, USUAL[name])).all()])
+
+
 def _plain(cell: Any) -> Any:
     if pd.isna(cell):
         return None
     if isinstance(cell, pd.Timestamp):
-        return cell.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+        return f"{cell:%Y-%m-%d %H:%M:%S %Z}".removesuffix(" 00:00:00 ")
     return str(cell) if isinstance(cell, date) else cell
 
 

@@ -58,7 +58,7 @@ def last_orders(history: History) -> Finding:
     return Finding(Section(LAST_ORDERS, text, TextTable(header, rows)), {"days": figures})
 
 
-def changes(history: History) -> Finding:
+def changes(history: History, has_prices: bool = True) -> Finding:
     """The confirmed amounts against the planner's, on the same days' sales. Nothing is estimated."""
     days = history.days
     changed = days[(days["ordered"] - days["proposed"]).abs() > 1e-9]
@@ -75,7 +75,7 @@ def changes(history: History) -> Finding:
             f"{int((extra < 0).sum()):,}. That sold {_difference(sales.low, sales.high, 'fewer')} and wasted "
             f"{_difference(*waste, 'fewer')}."
         )
-        if fresh[["price", "cost"]].notna().all(axis=None):
+        if has_prices and fresh[["price", "cost"]].notna().all(axis=None):
             gain = _gain(fresh)
             figures |= {"gain_low": gain.low, "gain_high": gain.high, "verdict": gain.verdict}
             text.append(_verdict(gain))

@@ -18,6 +18,7 @@ from sidebandit.report.planning.orders import has_shelf
 from sidebandit.report.shop import Evening
 from sidebandit.report.shop_attention import Attention
 from sidebandit.report.shop_lists import order_lists
+from sidebandit.scenarios import Stock
 from sidebandit.shops.results import Proposal
 from sidebandit.shops.shop import Shop
 from sidebandit.tables.dates import date_of, day_numbers
@@ -52,19 +53,21 @@ def evening_of(shop: Shop, days: int = 1, start: object = None, progress: Progre
     proposal = shop.order_sheet(days, start=start, progress=progress)
     asked = [each.text for each in proposal.questions]
     plan = proposal.plan._replace(notes=[note for note in proposal.plan.notes if note not in asked])
-    history = shop_history.History(shop.to_frame(), shop.products(), shop.by)
+    history = shop_history.History(shop.to_frame(days=shop_history.DAYS), shop.products(), shop.by)
     state = proposal.engine.state
     dropped = [shop_history.name_of(state.setup.series.keys[each]) for each in np.flatnonzero(state.activity.is_gone())]
     found = [
         *attention.on_questions(proposal.questions),
         *attention.on_unknown_stock(history),
+        *attention.on_oversold(history),
+        *attention.on_outdated(plan, history),
         *attention.on_unusual_orders(plan, history),
         *attention.on_sell_outs(history),
         *attention.on_range(plan, history, dropped),
     ]
     lists, total = order_lists(plan)
     last_orders = shop_outcomes.last_orders(history)
-    changes = shop_outcomes.changes(history)
+    changes = shop_outcomes.changes(history, has_prices(shop.stock))
     return Evening(
         name=shop.name,
         version=proposal.version,
@@ -78,6 +81,14 @@ def evening_of(shop: Shop, days: int = 1, start: object = None, progress: Progre
         changes=changes.section,
         figures={"last_orders": last_orders.figures, "changes": changes.figures},
     )
+
+
+def has_prices(stock: Stock) -> bool:
+    """A service level alone brings prices that suit it, which are nobody's money."""
+    if stock.service_level is None:
+        return True
+    implied = Stock(service_level=stock.service_level)
+    return (stock.price, stock.cost) != (implied.price, implied.cost)
 
 
 def due_orders(shop: Shop, proposal: Proposal) -> "pd.Series[bool]":
@@ -130,10 +141,12 @@ def confirm_orders(
     refuse_unused("the orders as planned", **reading)
     proposal = shop.order_sheet(options.days, start=options.start)
     orders = proposal.plan.orders
-    due = orders if planning else orders[due_orders(shop, proposal)]
+    unconfirmed = orders[orders["confirmed"].isna()]
+    due = unconfirmed if planning else unconfirmed[due_orders(shop, proposal)[unconfirmed.index]]
     version = shop.confirm(due, seen=proposal.version if seen is None else seen, key=key) if len(due) else shop.version
-    later = [f"{len(orders) - len(due):,} can wait for more sales."] * (len(due) < len(orders))
-    return Confirmation(version, joined([view.on_confirmed(due), *later, *(each.text for each in proposal.questions)]))
+    others = {"already confirmed": len(orders) - len(unconfirmed), "left for later": len(unconfirmed) - len(due)}
+    texts = [view.on_confirmed(due), *(f"{count:,} {words}." for words, count in others.items() if count)]
+    return Confirmation(version, joined([*texts, *(each.text for each in attention.on_questions(proposal.questions))]))
 
 
 def summary_of(shop: Shop, version: int) -> str:

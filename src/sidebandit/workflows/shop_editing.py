@@ -14,7 +14,7 @@ from sidebandit.shops.settings import stock_as_data
 from sidebandit.shops.shop import Shop
 from sidebandit.tables.labels import plain_label
 from sidebandit.workflows.planning.options import stock_of
-from sidebandit.workflows.shop import given
+from sidebandit.workflows.shop import given, has_prices
 
 _OF_STOCK = [name for name, option in OPTIONS.items() if option.scope is Scope.STOCK]
 
@@ -27,8 +27,11 @@ def create_shop(database: str, name: str, options: PlanOptions, key: str | None)
 def settings_of(shop: Shop) -> PlanOptions:
     """Its options, with those of its stock among them."""
     prices = stock_as_data(shop.stock)
+    if not has_prices(shop.stock):
+        prices |= {"price": None, "cost": None}
     levels = prices["levels"] and ",".join(f"{level:.12g}" for level in prices["levels"])
-    return shop.options._replace(**prices | {"levels": levels, "salvage": prices["salvage"] or None})
+    prices.update(levels=levels, salvage=prices["salvage"] or None)
+    return shop.options._replace(**prices)
 
 
 def configure_shop(shop: Shop, changes: Mapping[str, Any], seen: int | None, key: str | None) -> int:
