@@ -1,4 +1,4 @@
-"""The HTTP service on both databases: python benchmarks/service.py [kills] [throughput]"""
+"""The HTTP service on both databases: python benchmarks/service.py [kills] [shop_kills] [uploads] [throughput]"""
 
 import asyncio
 import json
@@ -9,6 +9,7 @@ import threading
 import time
 import uuid
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -22,18 +23,61 @@ from sidebandit.words import counted
 
 sys.path.insert(0, str(ROOT / "tests"))
 import postgres
-from server.kills import survive_kills
+from server.kills import shops_survive_kills, survive_kills
 from serving import Serving
 from support import free_port
 
 CLIENTS, KILLS, TURNS, SECONDS = 16, 50, 5, 1.0
+SHOP_KILLS = 100  # on each database
 STOCK = {"name": "x", "levels": "4:48:4", "price": 1, "cost": 0.4}
+SHOP = {"column": "sold", "by": "product", "price": "1", "cost": "0.4"}
 DECISIONS = "/api/experiments/x/decisions"
 
 
 def kills(label, database) -> None:
     found = survive_kills(database, free_port(), KILLS, CLIENTS)
     row(label, f"{KILLS} kills: nothing lost or counted twice", found)
+
+
+def shop_kills(label, database) -> None:
+    found = shops_survive_kills(database, free_port(), SHOP_KILLS)
+    row(label, f"{SHOP_KILLS} kills under two shops: nothing lost or counted twice", found)
+
+
+def sales_of(products) -> str:
+    """Two years of them, as CSV."""
+    days = pd.date_range("2023-01-01", periods=730)
+    sales = pd.MultiIndex.from_product([days, np.arange(products)], names=["date", "product"]).to_frame()
+    return sales.assign(sold=np.random.default_rng(0).poisson(20, len(sales))).to_csv(index=False)
+
+
+def uploads(label, database) -> None:
+    """How long a decision takes with no upload, and while a shop takes in two years of 1,000 products."""
+    files = {"file": ("sales.csv", sales_of(1000))}
+    with (
+        Serving(database) as server,
+        httpx.Client(base_url=server.url, timeout=None, trust_env=False) as client,
+        ThreadPoolExecutor(1) as pool,
+    ):
+
+        def seconds_for_decision():
+            time.sleep(0.02)
+            return client.post(DECISIONS).raise_for_status().elapsed.total_seconds()
+
+        client.post("/api/experiments", json=STOCK | {"policy": "thompson"}).raise_for_status()
+        client.post("/api/shops", data={"name": "x", **SHOP}).raise_for_status()
+        alone = [seconds_for_decision() for _ in range(110)][10:]
+        upload = pool.submit(client.post, "/api/shops/x/sales", files=files)
+        beside = []
+        while not upload.done():
+            beside.append(seconds_for_decision())
+        reply = upload.result().raise_for_status()
+        row(
+            label,
+            f"{reply.json()['new']:,} rows in {reply.elapsed.total_seconds():.1f} s",
+            f"the slowest of {len(beside)} decisions meanwhile: {max(beside):.2f} s",
+            f"of {len(alone)} before: {max(alone):.2f} s",
+        )
 
 
 def serve_with_bare_route(database, port) -> None:
@@ -110,15 +154,12 @@ async def decide(call, rng=np.random.default_rng(0)):  # noqa: B008
 @contextmanager
 def planning(url):
     """Plans of 500 products over two years, one after another."""
-    days, products = pd.date_range("2023-01-01", periods=730), np.arange(500)
-    sales = pd.MultiIndex.from_product([days, products], names=["date", "product"]).to_frame()
-    content = sales.assign(sold=np.random.default_rng(0).poisson(20, len(sales))).to_csv(index=False)
-    options, stop, replies = {"column": "sold", "by": "product", "price": "1", "cost": "0.4"}, threading.Event(), []
+    content, stop, replies = sales_of(500), threading.Event(), []
 
     def plan():
         while not stop.is_set():
             files = {"file": ("sales.csv", content)}
-            replies.append(httpx.post(f"{url}/api/plan", data=options, files=files, timeout=None, trust_env=False))
+            replies.append(httpx.post(f"{url}/api/plan", data=SHOP, files=files, timeout=None, trust_env=False))
 
     (thread := threading.Thread(target=plan)).start()
     try:
@@ -157,7 +198,7 @@ def throughput(label, database) -> None:
 
 def main(studies) -> None:
     with tempfile.TemporaryDirectory() as folder, postgres.Server(free_port()) as server:
-        for study in (kills, throughput):
+        for study in (kills, shop_kills, uploads, throughput):
             if study.__name__ in studies or not studies:
                 study("SQLite", str(Path(folder, f"{study.__name__}.db")))
                 study("PostgreSQL", server.new_database())

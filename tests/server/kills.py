@@ -10,9 +10,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from multiprocessing import forkserver
 from typing import NamedTuple
 
+import httpx2 as httpx
 import numpy as np
+import pandas as pd
 
 import sidebandit as sb
 from sidebandit.server import forking
@@ -20,6 +23,8 @@ from sidebandit.server.running import run
 from sidebandit.server.settings import Settings
 
 ACTIONS, DECISIONS = ["a", "b", "c"], "/api/experiments/killed/decisions"
+ITEMS = ["bun", "rye", "tart"]
+FIRST_DAY = pd.Timestamp("2022-01-03")
 PATIENCE = 120  # seconds
 
 
@@ -32,8 +37,17 @@ class Acknowledged(NamedTuple):
     told_at: float
 
 
+class Day(NamedTuple):
+    shop: str
+    sales: pd.DataFrame
+    upload: dict  # the reply
+    orders: list
+    added_at: float  # when the attempt that was answered began
+    confirmed_at: float
+
+
 class Survived(NamedTuple):
-    decisions: int
+    turns: int  # decisions, or a shop's days
     cut_off: int  # requests that a kill left without a reply
     stored_already: int  # of those, the ones that were committed, so that the retry had to count as a repeat
 
@@ -51,11 +65,36 @@ class Crowd:
                 _, told_at = self.insist(connection, "PUT", f"{DECISIONS}/{decision['id']}", {"readings": readings})
                 self.acknowledged.append(Acknowledged(key, *decision.values(), readings, asked_at, told_at))
 
-    def insist(self, connection, method, path, body):
+    def keep_shop(self, client):
+        """Each turn is a day: its sales, and the next day's orders."""
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
+            for turn in itertools.takewhile(lambda _: not self.stop.is_set(), itertools.count()):
+                rng = random.Random(f"{client} {turn}")
+                day = FIRST_DAY + pd.Timedelta(days=turn)
+                sales = pd.DataFrame(
+                    {"date": f"{day:%F}", "item": ITEMS, "sold": rng.sample(range(15, 25), len(ITEMS))}
+                )
+                orders = [
+                    {"date": f"{day + pd.Timedelta(days=1):%F}", "item": item, "level": rng.randrange(25, 40)}
+                    for item in ITEMS
+                ]
+                form = httpx.Request(
+                    "POST", "/", data={"key": f"sales {turn}"}, files={"file": ("day.csv", sales.to_csv(index=False))}
+                )
+                path = f"/api/shops/{client}"
+                upload, added_at = self.insist(
+                    connection, "POST", f"{path}/sales", form.read(), form.headers["content-type"]
+                )
+                body = {"orders": orders, "key": f"orders {turn}"}
+                _, confirmed_at = self.insist(connection, "POST", f"{path}/orders", body)
+                self.acknowledged.append(Day(str(client), sales, upload, orders, added_at, confirmed_at))
+
+    def insist(self, connection, method, path, body, kind="application/json"):
         deadline = time.time() + PATIENCE
+        sent = body if isinstance(body, bytes) else json.dumps(body).encode()
         while (began := time.time()) < deadline:
             try:
-                connection.request(method, path, json.dumps(body).encode(), {"Content-Type": "application/json"})
+                connection.request(method, path, sent, {"Content-Type": kind})
                 content = (reply := connection.getresponse()).read()
             except (ConnectionError, http.client.HTTPException) as error:
                 if not isinstance(error, ConnectionRefusedError):
@@ -70,22 +109,58 @@ class Crowd:
 
 def survive_kills(database, port, kills, clients=16):
     sb.Experiment.create(database, "killed", sb.Feedback.full(ACTIONS, sigma=1), "thompson").close()
-    crowd, rng = Crowd(port), random.Random(0)
-    with restarting(database, port) as kill, ThreadPoolExecutor(clients) as pool:
-        working = [pool.submit(crowd.decide, client) for client in range(clients)]
+    crowd = Crowd(port)
+    kill_under(crowd, crowd.decide, database, kills, clients, turns=2 * clients, spread=0.1)
+    with sb.Experiment.open(database, "killed") as experiment:
+        return Survived(len(crowd.acknowledged), len(crowd.cut_off), check(experiment, crowd.acknowledged))
+
+
+def shops_survive_kills(database, port, kills, clients=2):
+    """As many clients as a worker runs jobs, so that no kill finds a request merely waiting."""
+    names = [str(client) for client in range(clients)]
+    for name in names:
+        sb.Shop.create(database, name, sb.scenarios.Stock(price=1, cost=0.4), column="sold", by="item").close()
+    crowd = Crowd(port)
+    kill_under(crowd, crowd.keep_shop, database, kills, clients, turns=1, spread=0.4)
+    repeats = 0
+    for name in names:
+        with sb.Shop.open(database, name) as shop:
+            repeats += check_shop(shop, [day for day in crowd.acknowledged if day.shop == name])
+    return Survived(len(crowd.acknowledged), len(crowd.cut_off), repeats)
+
+
+def kill_under(crowd, work, database, kills, clients, turns, spread):
+    """Each server lives for so many `turns` of the clients, and then for up to `spread` seconds."""
+    rng = random.Random(0)
+    with restarting(database, crowd.port) as kill, ThreadPoolExecutor(clients) as pool:
+        working = [pool.submit(work, client) for client in range(clients)]
         try:
             for _ in range(kills):
-                enough = len(crowd.acknowledged) + 2 * clients  # more than an earlier server can have answered
+                enough = len(crowd.acknowledged) + turns
                 while len(crowd.acknowledged) < enough and not any(each.done() for each in working):
                     time.sleep(0.01)
-                time.sleep(rng.uniform(0, 0.1))
+                time.sleep(rng.uniform(0, spread))
                 kill()
         finally:
             crowd.stop.set()
         for each in working:
             each.result()
-    with sb.Experiment.open(database, "killed") as experiment:
-        return Survived(len(crowd.acknowledged), len(crowd.cut_off), check(experiment, crowd.acknowledged))
+
+
+def check_shop(shop, days):
+    """The log and the table hold what the client sent, once. Returns how many retries were repeats."""
+    log = shop.log()[1:]
+    assert log["key"].tolist() == [f"{what} {turn}" for turn in range(len(days)) for what in ("sales", "orders")]
+    told = [(day.upload["number"], day.upload["new"], day.upload["known"]) for day in days]
+    assert told == [(each.number, len(ITEMS), 0) for each in shop.uploads()]
+    table = shop.to_frame().sort_values(["date", "item"])
+    table["date"] = table["date"].dt.strftime("%F")
+    sales = [row for day in days for row in day.sales.to_numpy().tolist()]
+    assert table[["date", "item", "sold"]].dropna().to_numpy().tolist() == sales
+    orders = [[*order.values()] for day in days for order in day.orders]
+    assert table[["date", "item", "ordered"]].dropna().to_numpy().tolist() == orders
+    began = [moment for day in days for moment in (day.added_at, day.confirmed_at)]
+    return sum(stored.timestamp() + 0.001 < moment for stored, moment in zip(log["time"], began, strict=True))
 
 
 def check(experiment, acknowledged):
@@ -132,4 +207,6 @@ def restarting(database, port):
 
 def serve(database, port):
     logging.disable(logging.INFO)
+    # Its jobs come from the fork server that it came from. A new one would spend seconds on imports after each kill.
+    forkserver.ensure_running = forkserver._forkserver.ensure_running = lambda: None
     run(Settings(database), "127.0.0.1", port, 1, lambda _: None)

@@ -1,6 +1,6 @@
 import postgres
 import pytest
-from server.kills import survive_kills
+from server.kills import shops_survive_kills, survive_kills
 from support import free_port, missing
 
 
@@ -17,3 +17,7 @@ def database(request, tmp_path):
 
 def test_what_a_killed_server_acknowledged_is_stored_once(database):
     assert survive_kills(database, free_port(), kills=2).cut_off >= 2
+
+
+def test_uploads_and_confirmations_that_a_killed_server_acknowledged_are_stored_once(database):
+    assert shops_survive_kills(database, free_port(), kills=4).cut_off >= 4

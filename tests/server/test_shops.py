@@ -172,6 +172,7 @@ def test_refusals_say_why_and_change_nothing(client, shop, tmp_path):
         (client.post(f"{SHOP}/sales", files=as_file(bad)), 400, "till.csv"),
         (client.post(f"{SHOP}/orders", json={"orders": [order | {"level": -1}]}), 400, "level"),
         (client.post(f"{SHOP}/orders", json={"orders": "orders.csv"}), 400, "`orders`"),
+        (client.post(f"{SHOP}/orders", json={"orders": [{}]}), 400, "`orders[0]`"),
         (client.patch(f"{SHOP}/settings", json={"options": {"prize": 1}}), 400, "`options.prize`"),
         (client.get(f"{SHOP}/evening?days=0"), 400, "`days`"),
     ]:

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 _PRELOADED = ["sidebandit.server.app", "sidebandit.report.charts", "matplotlib.figure"]
+_PRELOADED += ["chardet", "psycopg", "sqlalchemy.dialects.postgresql"]  # one that is not installed is passed over
 _lock = threading.Lock()
 _folders: list[TemporaryDirectory[str]] = []  # removed at exit
 

@@ -17,7 +17,7 @@ _SEEN = "The shop's `version` when you looked. If someone has since changed what
 Product = Annotated[
     dict[str, str], Field(description="A label for each column of `by`. One that is left out stands for all.")
 ]
-Rows = Items[dict[str, Value]]
+Rows = Items[Annotated[dict[str, Value], Field(min_length=1)]]
 
 
 class _NewShop(OptionsForm):
