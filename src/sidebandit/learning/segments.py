@@ -66,7 +66,7 @@ def _values_of(past: PastContexts, place: int) -> dict[Value, int | None]:
     numbers = Counter(value for value in column if isinstance(value, float))
     if len(numbers) > _FEW_NUMBERS or 2 * len(numbers) > numbers.total():  # or they have not come again yet
         return {}
-    return {**past.categories[place], **dict.fromkeys(sorted(numbers))}
+    return dict([*past.categories[place].items(), *((number, None) for number in sorted(numbers))])
 
 
 def _usual(column: tuple[Value, ...]) -> Value:
