@@ -350,3 +350,52 @@ def test_bad_input_changes_nothing(make, call, words):
     with pytest.raises(sb.InputError, match=words):
         call(shop)
     assert (shop.version, shop.products()["item"].tolist()) == (2, ["Bun", "Rye"])
+
+
+def test_an_undone_first_upload_settles_nothing(make):
+    shop = make(sales().rename(columns={"item": "store"}))
+    shop.undo()
+    assert shop.add_sales(sales().assign(shop="North"), by=["shop", "item"]).new == 42
+    assert shop.plan()[shop.by].to_numpy().tolist() == [["North", "Bun"], ["North", "Rye"]]
+
+
+WEEKLY = sales(days=140)[lambda table: table["date"].dt.day_of_week == 0]
+PRICED = sales().assign(price=[1, 4] * 21, cost=0.5, life=["1", "keeps"] * 21, left=[3, 30] * 21, delivered=25)
+
+
+@pytest.mark.parametrize(
+    ("table", "stock", "options"),
+    [
+        (sales()[::2].drop(columns="item"), sb.scenarios.Stock([20, 45, 60], price=1, cost=0.4), {}),
+        (sales().pivot(index="date", columns="item", values="sold").reset_index(), STOCK, {"column": list(MEANS)}),
+        (sales(means={7: 0.8, 8: 30}).query("sold > 0"), sb.scenarios.Stock(service_level=0.9), {"by": "item"}),
+        (till(days=10), sb.scenarios.Stock(price=1, cost=0.4, step=6), {}),
+        (WEEKLY.assign(left=30), STOCK, {"shelf_life": "3 weeks", "left_over": "left"}),
+        (PRICED, sb.scenarios.Stock(price="price", cost="cost"), {"shelf_life": "life", "holding": 0.01}),
+        (
+            sales().assign(out=[0, 1] * 21, sky=["sun", "sun", "rain"] * 14),
+            STOCK,
+            {"sold_out": "out", "features": "sky"},
+        ),
+    ],
+    ids=["one", "wide", "slow", "till", "weekly", "columns", "marks"],
+)
+def test_any_sheet_gets_the_planners_orders(make, tmp_path, table, stock, options):
+    planner = sb.Planner(stock, **options)
+    planner.observe(table)
+    expected = planner.plan(days=2)
+    shop = make(table, stock, **options)
+    pd.testing.assert_frame_equal(shop.plan(2)[expected.columns], expected.astype(dict.fromkeys(shop.by, str)))
+    shop.confirm(shop.plan())
+    assert not [note for note in shop.order_sheet(3).plan.notes if "column" in note]
+    assert_export_plans_alike(shop, tmp_path)
+
+
+def test_a_saved_order_sheet_is_read_as_a_spreadsheet_writes_it(make, tmp_path):
+    shop = make(sales("2024-01-14"))
+    (tmp_path / "orders.csv").write_text(
+        "date;item;level;proposed\n04/02/2024;Rye;21;20\n04/02/2024;Bun;39;39\n;;60;\n"
+    )
+    shop.confirm(tmp_path / "orders.csv")
+    shop.confirm([{"date": "2024-02-04", "item": "Rye", "level": 21, "proposed": 30}])
+    assert shop.to_frame(1)[["ordered", "proposed"]].tail(2).to_numpy().tolist() == [[39, 39], [21, 20]]

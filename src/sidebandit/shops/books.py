@@ -54,6 +54,11 @@ class Books:
         return [event for event in self.of_kind("sales") if event.number not in self.undone]
 
     @property
+    def is_blank(self) -> bool:
+        """Whether nothing that stands names a product, so that the next sales settle how they are named."""
+        return all(event.kind in ("settings", "undo") or event.number in self.undone for event in self.events)
+
+    @property
     def is_retired(self) -> Mask:
         return ~np.isnan(self.edited("retired"))
 
@@ -69,11 +74,13 @@ class Books:
 
     def apply(self, event: Event) -> None:
         data = event.data
+        if event.kind == "sales" and self.is_blank:
+            self.series = Series(data["by"])
+            self._into = self._into[:0]
+            self.answers = {}
         self.events.append(event)
         if data.get("key") is not None:
             self.by_key[data["key"]] = event
-        if "by" in data and not len(self.series):
-            self.series = Series(data["by"])
         if data.get("series"):
             self.series.numbers(list(map(tuple, data["series"])))
             self._into = self.into
@@ -118,11 +125,15 @@ class Books:
             for event in self.uploads:
                 for start, end in event.data["repeats"]:
                     latest[start:end] = event.number
-            standing = np.flatnonzero(latest)
-            codes = cell_codes(rows)[standing]
-            order = np.lexsort((latest[standing], codes))
-            chosen = standing[order[np.diff(codes[order], append=np.iinfo(np.int64).max // 2) != 0]]
-            self._sales = rows.take(chosen)
+            chosen = np.flatnonzero(latest)
+            codes = cell_codes(rows)[chosen]
+            if (codes[1:] <= codes[:-1]).any():
+                order = np.argsort(codes * (self.version + 1) + latest[chosen], kind="stable")
+                chosen = chosen[order[np.append(np.diff(codes[order]) != 0, True)]]
+                rows = rows.take(chosen)
+            elif len(chosen) < len(latest):
+                rows = rows.take(chosen)
+            self._sales = rows
             origins = {"place": chosen, "source": source[chosen], "upload": latest[chosen]}
             self._sales.numbers.update({name: each.astype(float) for name, each in origins.items()})
         return self._sales
@@ -183,15 +194,16 @@ def find(rows: Rows, among: Rows) -> Integers:
     """Each row's place among others that are sorted by day and series, or -1."""
     if not len(among.days):
         return np.full(len(rows.days), -1)
+    first = min(int(np.searchsorted(among.days, rows.days.min(initial=among.days[-1]))), len(among.days) - 1)
     codes = cell_codes(rows)
-    known = cell_codes(among)
+    known = cell_codes(among.take(slice(first, None)))
     places = np.searchsorted(known, codes).clip(max=len(known) - 1)
-    return np.where(known[places] == codes, places, -1)
+    return np.where(known[places] == codes, first + places, -1)
 
 
 def at(values: Floats, places: Integers) -> Floats:
     """With NaN for a place that `find` did not find."""
-    return np.asarray(np.append(values, np.nan)[places])
+    return np.where(places < 0, np.nan, values[places]) if len(values) else np.full(len(places), np.nan)
 
 
 def either(first: Any, second: Any) -> Floats:

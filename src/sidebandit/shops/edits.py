@@ -1,5 +1,6 @@
 """People's entries and edits, checked against the books and turned into changes."""
 
+import datetime
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -26,6 +27,7 @@ from sidebandit.tables.cells import FLAGS, as_label, is_number
 from sidebandit.tables.dates import date_of, day_numbers
 from sidebandit.tables.labels import Key, combinations, plain_label
 from sidebandit.tables.table import Dialect, Source, Table
+from sidebandit.tables.totals import SUM_LABEL
 
 Product: TypeAlias = str | int | Sequence[Any] | Mapping[str, Any] | None
 Entries: TypeAlias = Source | Sequence[Mapping[str, Any]]
@@ -48,6 +50,9 @@ def confirmation(books: Books, orders: Source, dialect: Dialect, seen: int | Non
     _refuse_overwriting(books, rows, now, is_other & np.isin(cell_codes(rows), cell_codes(touched)))
     refuse_stale(books, seen, lambda event: event.kind != "confirm" and not _changed_nothing(event))
     ordered = rows.numbers["ordered"]
+    if "proposed" in rows.numbers:  # an order that stands is no change from a later proposal
+        first = np.where(now == ordered, at(entries.number("proposed"), find(rows, entries)), np.nan)
+        rows.numbers["proposed"] = either(first, rows.numbers["proposed"])
     changed = int((np.abs(ordered - rows.number("proposed")) > 0).sum())
     summary = f"confirmed {_span(books, rows, 'order')}, {ordered.sum():,.12g} in all"
     summary += f", {changed:,} of them changed" if changed and len(ordered) > 1 else ""
@@ -59,6 +64,10 @@ def count(books: Books, counts: Source, dialect: Dialect, seen: int | None) -> C
     rows = rows.take(~np.isnan(rows.number("counted")) | ~np.isnan(rows.number("received")))
     if not len(rows.days):
         raise InputError("No row has an amount. Give 'left_over' or 'delivered'; 0 for none.")
+    today = max(day_numbers(datetime.date.today()), *(event.data["last"] for event in books.uploads))
+    early = rows.days[(rows.days > today + 1) & ~np.isnan(rows.number("counted"))]
+    if len(early):
+        raise InputError(f"A count is dated {date_of(early[0])}, which is yet to come. Give the day of the closing.")
 
     def contradicts(event: Event) -> bool:
         theirs = event.rows.merged()
@@ -241,6 +250,9 @@ def _read_entries(
     table = Table(source, needed, dialect)
     titles = {role: title for role, title in titles.items() if table.has(title)}
     table.read([], [*needed, *titles.values()], names_in=by, has_totals=False)
+    is_unnamed = np.all([table.is_empty(title) | table.matching(title, SUM_LABEL) for title in ["date", *by]], axis=0)
+    if is_unnamed[-1] and len(is_unnamed) > 1:
+        table.skip(table.rows == table.rows[-1], "totals")
     for title in needed:
         table.refuse(table.is_empty(title), title, ". Fill it in, or leave the row out.")
     last = max(event.data["last"] for event in books.uploads)

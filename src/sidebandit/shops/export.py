@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.errors import InputError
+from sidebandit.model.arrays import Mask
 from sidebandit.planning.options import PlanOptions
 from sidebandit.planning.ordering import PRICES
 from sidebandit.planning.sheets.business_days import parse_day
@@ -41,11 +42,12 @@ def export(sheet: Sheet, start: object = None) -> Export:
     reasons = {"retired": books.is_retired[rows.series], "coming": rows.days > evening, "unknown": is_blank}
     codes = np.select(list(reasons.values()), range(len(reasons)), -1)
     left_out = pd.Categorical.from_codes(codes, list(reasons)).remove_unused_categories()
-    sales["left_out"] = left_out
+    if len(left_out.categories):
+        sales["left_out"] = left_out
     sales.attrs["sidebandit"] = "The shop's export"
 
     prices: dict[str, Any] = stock_as_data(books.stock) | {role: role for role in PRICES if role in sheet.varying}
-    options = _options(sheet, sales[codes < 0] if (codes >= 0).any() else sales, prices)
+    options = _options(sheet, codes < 0, prices)
     is_whole = any(day == last and answer == "whole" for (day, _), answer in books.answers.items())
     options = options._replace(
         exclude={"left_out": list(left_out.categories)} if len(left_out.categories) else {},
@@ -55,16 +57,16 @@ def export(sheet: Sheet, start: object = None) -> Export:
     if not options.delivered:  # an empty column would say that nothing came, and an ignored one hide the future's
         del sales["delivered"]
     options = options._replace(ignore=_unused(sales, options, sheet))
-    coming = [*_reopened(sheet), *_calendar(sheet, evening)]
+    coming = [*_reopened(sheet), *_calendar(sheet, last)]
     if has_deliveries(options):
         coming += _on_order(sheet, evening, first or 0)
     return Export(sales, _future(sheet, coming), Stock(**prices), options)
 
 
-def _options(sheet: Sheet, used: pd.DataFrame, prices: dict[str, Any]) -> PlanOptions:
+def _options(sheet: Sheet, is_used: Mask, prices: dict[str, Any]) -> PlanOptions:
     books = sheet.books
     terms: dict[str, Any] = {name: name if name in sheet.varying else getattr(books.options, name) for name in USUAL}
-    has = {title: bool(used[title].notna().any()) for title in ("delivered", "left_over")}
+    has = {title: not np.isnan(getattr(sheet, title)[is_used]).all() for title in ("delivered", "left_over")}
     may_keep = "shelf_life" in sheet.varying or sheet.usual("shelf_life") > 1
     kinds: Counter[bool] = Counter()
     for event in books.uploads:
@@ -88,7 +90,7 @@ def _options(sheet: Sheet, used: pd.DataFrame, prices: dict[str, Any]) -> PlanOp
 
 
 def _unused(sales: pd.DataFrame, options: PlanOptions, sheet: Sheet) -> list[str]:
-    used = {"date", *options.titles, *options.exclude, *sheet.varying}
+    used = {"date", *options.titles, *sheet.varying}
     return [title for title in sales.columns if title not in used]
 
 
@@ -97,7 +99,7 @@ def _labels(sheet: Sheet, series: int) -> dict[str, str]:
     return dict(zip(known.by, known.keys[series], strict=True))
 
 
-def _calendar(sheet: Sheet, evening: int) -> list[dict[str, Any]]:
+def _calendar(sheet: Sheet, last: int) -> list[dict[str, Any]]:
     """Its coming entries, under the products' present names."""
     books = sheet.books
     is_active = sheet.is_listed & ~books.is_retired
@@ -110,7 +112,7 @@ def _calendar(sheet: Sheet, evening: int) -> list[dict[str, Any]]:
         }
         if fields.get("event") in sheet.events:
             entry[event_title(fields["event"])] = 1
-        if day <= evening or not entry:
+        if day <= last or not entry:
             continue
         chosen = [each for each in books.matching(key).tolist() if is_active[each]]
         if all(key) and chosen and not is_sold[chosen[0]]:

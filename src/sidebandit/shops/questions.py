@@ -44,7 +44,9 @@ def questions(sheet: Sheet) -> list[Question]:
     is_current = sheet.last_sold > (sheet.last_day or 0) - _RECENT
     keeps = (sheet.in_force("shelf_life") > 1) & is_current & ~books.is_retired
     counted = sheet.latest(np.where(np.isnan(sheet.left_over), np.nan, sheet.rows.days))
-    is_unknown = keeps & np.isnan(counted) & ~_began_with_a_delivery(sheet)
+    is_unknown = keeps & np.isnan(counted)
+    if is_unknown.any():
+        is_unknown &= ~_began_with_a_delivery(sheet)
     if np.isnan(sheet.delivered).all() and not knows_what_is_on_order(sheet):
         is_unknown |= keeps & (counted < sheet.last_sold)  # anything may have come since
     found = []

@@ -27,7 +27,7 @@ class Reading(NamedTuple):
     sales: Sales
     rows: Rows  # with only what the table itself says
     keys: list[Key]  # that the rows' series stand for
-    layout: dict[str, Any]  # the `header`, and what was found under it: `by`, `by_in_sheet`, `lines`, `date_order`
+    layout: dict[str, Any]  # the `header`, and what was found under it: `by`, `by_in_sheet`, `lines`
 
 
 def read_upload(books: Books, source: Source, options: PlanOptions, last_day: int | None) -> Reading:
@@ -55,9 +55,11 @@ def _read(books: Books, source: Source, options: PlanOptions, last_day: int | No
     if books.uploads:
         ordering.columns = {role: title for role, title in ordering.columns.items() if table.has(title)}
         options = _as_far_as_given(books, table, options)
-    else:
-        options = _without_absent_stock(table, options)
-    sheet = lay_out(source, options, ordering.columns)
+    absent = {role: title for role, title in options.stock_columns.items() if not table.has(title)}
+    cleared: dict[str, Any] = dict.fromkeys(absent)  # a till knows nothing of the stock
+    sheet = lay_out(source, options._replace(**cleared), ordering.columns)
+    if absent and not books.uploads and not sheet.options.stock_columns:
+        sheet.table.notes.append(f"It has no column {listing(map(repr, absent.values()))}, so it shows no sell-outs.")
     series = Series(sheet.options.by)
     sales = read_sales(sheet, ordering, series, last_day, books.period if books.period > 1 else None)
     if not books.uploads and not len(sales.rows.days):
@@ -77,12 +79,6 @@ def _opened(source: Source, options: PlanOptions) -> Table:
     return Table(source, [], options.dialect)
 
 
-def _without_absent_stock(table: Table, options: PlanOptions) -> PlanOptions:
-    """A till knows nothing of the stock. A wide sheet's titles are the reader's to judge."""
-    absent: dict[str, Any] = {role: None for role, title in options.stock_columns.items() if not table.has(title)}
-    return options._replace(**absent)
-
-
 def _as_far_as_given(books: Books, table: Table, options: PlanOptions) -> PlanOptions:
     """Later tables may come from elsewhere. One with the titles of an earlier one is read like it."""
     layouts = [event.data["layout"] for event in books.uploads]
@@ -100,13 +96,13 @@ def _as_far_as_given(books: Books, table: Table, options: PlanOptions) -> PlanOp
     for name, title in given_terms(options).columns.items():
         if not table.has(title):
             changes[name] = "keeps" if name == "shelf_life" else None  # so that counts are read as those of a shelf
-    return _without_absent_stock(table, options._replace(**changes))
+    return options._replace(**changes)
 
 
 def _in_shops_order(books: Books, sheet: SalesTable, series: Series) -> list[Key]:
     """Columns with other titles are matched by their labels."""
     known = books.series
-    if not len(known) or series.by == known.by:
+    if books.is_blank or series.by == known.by:
         return series.keys
     if len(series.by) == len(known.by):
         for order in permutations(range(len(known.by))):

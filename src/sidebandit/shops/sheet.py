@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -50,7 +51,8 @@ class Sheet:
         self.left_over = either(rows.number("counted"), either(rows.number("left_over"), from_stock))
         days = rows.days[~np.isnan(self.sold)]
         self.last_day = int(days[-1]) if len(days) else None
-        self.evening = int(rows.days[~np.isnan(self.left_over)].max(initial=self.last_day or 0))  # of the last count
+        is_counted = ~np.isnan(self.left_over) & (self.in_force("shelf_life") > 1)[rows.series]
+        self.evening = int(rows.days[is_counted].max(initial=self.last_day or 0))  # a closed day may have a count
 
     @cached_property
     def is_listed(self) -> Mask:
@@ -127,7 +129,7 @@ class Sheet:
             for places, value in self._on_calendar("event"):
                 is_on[places] = value == event
             columns[event_title(event)] = is_on
-        return pd.DataFrame(columns)
+        return pd.DataFrame({title: copy(each) for title, each in columns.items()}, copy=False)
 
     def labels(self, days: Integers, series: Integers) -> dict[str, Any]:
         """The columns `date` and those of `by`."""

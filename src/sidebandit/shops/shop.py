@@ -1,14 +1,11 @@
 """A planner with a log: sales, orders and counts go in, and the next orders come out."""
 
 import datetime
-import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from sidebandit.errors import ConflictError, InputError, NotFoundError, StorageError, shown, whole
@@ -23,11 +20,10 @@ from sidebandit.planning.ordering import PRICES
 from sidebandit.planning.planner import warn_of
 from sidebandit.planning.reader import SalesReader
 from sidebandit.planning.sheets.business_days import parse_day
-from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.series import Series
 from sidebandit.scenarios import Stock
-from sidebandit.shops import edits, settings
-from sidebandit.shops.books import Books, at, either, find
+from sidebandit.shops import edits, settings, views
+from sidebandit.shops.books import Books
 from sidebandit.shops.coming import coming
 from sidebandit.shops.edits import Entries, Product
 from sidebandit.shops.export import export
@@ -35,9 +31,10 @@ from sidebandit.shops.log import Event, ShopLog, identities
 from sidebandit.shops.questions import questions
 from sidebandit.shops.reading import read_upload
 from sidebandit.shops.results import Export, Proposal, Question, Upload
-from sidebandit.shops.sheet import FEATURE, FIELDS, TITLES, Sheet, feature_title, spelled
+from sidebandit.shops.retries import checked_key, content, fingerprint
+from sidebandit.shops.sheet import TITLES, Sheet
 from sidebandit.shops.uploads import Change, Reconciler
-from sidebandit.tables.dates import date_of, day_numbers
+from sidebandit.tables.dates import date_of
 from sidebandit.tables.table import Dialect, Source
 
 _TIMEOUT = 60.0  # seconds
@@ -49,16 +46,12 @@ class Shop:
     """Sales, confirmed orders, counts, products and a calendar, kept in a database. Make one with `create` or `open`.
 
     Many threads and processes may use one shop. A write is on disk when it returns, and one that raises changes
-    nothing. Writes return the shop's new `version`, and share these arguments:
-
-    - `key`: any text. A retry with the same key counts once.
-    - `seen`: the version that the user was looking at. If someone has changed the same thing since, that is a
-      `ConflictError`, which says what changed.
-    - `product`: a name, a label for each column of `by`, or a dict of some. What is left out stands for all.
+    nothing. Where a write is told the version that was `seen`, and someone has changed the same thing since, it raises
+    a `ConflictError` that says what changed. A label that is left out of a `product` stands for all.
     """
 
-    def __init__(self, log: ShopLog) -> None:
-        self._log = log
+    def __init__(self, _log: ShopLog) -> None:
+        self._log = _log
         self._books = Books()
         self._lock = fork_safe_lock()
         self._sheet: Sheet | None = None
@@ -86,11 +79,14 @@ class Shop:
             key: With the same key again, the shop is opened.
             timeout: The seconds to wait for another writer.
             **options: Those of `Planner`; and `sheet`, `date_order`, `decimal`, `delimiter` and `encoding` for files.
+
+        Returns:
+            The shop, open.
         """
         if not edits.text(name, mention("name"), _LONGEST_NAME).strip():
             raise InputError(mention("name") + " is empty. Give the shop one.")
         data = settings.as_data(stock, settings.with_options(PlanOptions(), {"column": column, **options}))
-        data |= {"summary": "created the shop", "key": _checked_key(key), "request": _digest(data)}
+        data |= {"summary": "created the shop", "key": checked_key(key), "request": fingerprint(data)}
         shop = cls(ShopLog(Database(database, timeout, create=True), name))
         with shop._closed_on_error():
             try:
@@ -104,7 +100,16 @@ class Shop:
 
     @classmethod
     def open(cls, database: PathLike, name: str, timeout: float = _TIMEOUT) -> Self:
-        """The shop of that name. The arguments are as in `create`."""
+        """Open a shop that exists.
+
+        Args:
+            database: The path of an SQLite file, or a PostgreSQL URL.
+            name: As it was created.
+            timeout: The seconds to wait for another writer.
+
+        Returns:
+            The shop.
+        """
         shop = cls(ShopLog(Database(database, timeout), name))
         with shop._closed_on_error():
             shop._log.find()
@@ -112,12 +117,20 @@ class Shop:
 
     @staticmethod
     def names(database: PathLike) -> list[str]:
-        """Those of the shops in a database."""
+        """List the shops in a database.
+
+        Args:
+            database: The path of an SQLite file, or a PostgreSQL URL.
+
+        Returns:
+            Their names, in order.
+        """
         with closing(Database(database, _TIMEOUT)) as opened:
             return list(identities(opened))
 
     @property
     def name(self) -> str:
+        """As it was created."""
         return self._log.name
 
     @property
@@ -130,7 +143,7 @@ class Shop:
     def by(self) -> list[str]:
         """The columns that name a product, which the first sales settle."""
         with self._current() as books:
-            return list(books.series.by if len(books.series) else books.options.by)
+            return list(books.options.by if books.is_blank else books.series.by)
 
     @property
     def last_day(self) -> datetime.date | None:
@@ -154,7 +167,17 @@ class Shop:
     def configure(
         self, stock: Stock | None = None, *, seen: int | None = None, key: str | None = None, **options: Any
     ) -> int:
-        """Change the `stock`, or the options of `create`; None clears one. Stored sales are not read again."""
+        """Change the settings. Stored sales are not read again.
+
+        Args:
+            stock: As in `create`. By default, it stays.
+            seen: The version that the user was looking at.
+            key: A retry with the same key counts once.
+            **options: Those of `create` that change. None clears one.
+
+        Returns:
+            The shop's new version.
+        """
 
         def change(books: Books) -> Change:
             edits.refuse_stale(books, seen, lambda event: event.kind == "settings")
@@ -180,7 +203,7 @@ class Shop:
             table: A DataFrame or a file, in any layout that `Planner` takes. It need have no stock.
             last_day: The last complete day. Later rows are left out, and this one counts however it looks.
             label: What to call it among the `uploads`. By default, the file's name.
-            key: See the class.
+            key: A retry with the same key counts once.
             **options: Those of `create` that say how to read it, for this table alone.
 
         Returns:
@@ -193,20 +216,32 @@ class Shop:
             given = settings.with_options(books.options, options)
             last = None if last_day is None else parse_day(last_day, "last_day", given.date_order)
             reading = read_upload(books, table, given, last)
-            if not len(books.series):
+            if books.is_blank:
                 books.series = _first_series(reading.layout["by"])
             numbers = books.series.numbers(reading.keys)
             return Reconciler(books, reading, numbers, self._log.lines).change(last, str(label))
 
-        return self._upload(self._write(change, key, "sales", _content(table), str(last_day), options))
+        return self._upload(self._write(change, key, "sales", content(table), str(last_day), options))
 
     def uploads(self) -> list[Upload]:
-        """All that were added, the oldest first."""
+        """List the tables of sales that were added.
+
+        Returns:
+            What `add_sales` returned for each, the oldest first.
+        """
         with self._current() as books:
             return list(map(self._upload, books.of_kind("sales")))
 
     def undo(self, number: int | None = None, *, key: str | None = None) -> int:
-        """Take back the upload with that `number`, or the latest. Rows that another upload has too stay."""
+        """Take back an upload. What it replaced returns, and rows that another upload has too stay.
+
+        Args:
+            number: The upload's. By default, the latest that stands.
+            key: A retry with the same key counts once.
+
+        Returns:
+            The shop's new version.
+        """
 
         def change(books: Books) -> Change:
             known = [event.number for event in books.of_kind("sales")]
@@ -225,20 +260,38 @@ class Shop:
         return self._write(change, key, "undo", number).number
 
     def questions(self) -> list[Question]:
-        """What the records leave open, such as missing days. Each has a `kind`, a `date`, a `where` and a `text`."""
+        """Find what the records leave open, such as missing days.
+
+        Returns:
+            Each with a `kind`, a `date`, a `where`, a `text`, and whether it `blocks` the plan.
+        """
         with self._current():
             return questions(self._current_sheet())
 
     def answer(self, date: object, answer: str, where: Product = None, *, key: str | None = None) -> int:
-        """Say of a question's `date` and `where` that the shop was "closed", or its sales are "lost" or "whole"."""
+        """Answer a question about a day.
+
+        Args:
+            date: The question's.
+            answer: "closed" if the shop was, "lost" if the sales cannot be had, or "whole" if they are complete.
+            where: The question's. By default, all shops.
+            key: A retry with the same key counts once.
+
+        Returns:
+            The shop's new version.
+        """
         return self._write(lambda books: edits.answer(books, date, answer, where), key, date, answer, where).number
 
     def plan(self, days: int = 1, *, start: object = None) -> pd.DataFrame:
-        """Work out the orders for so many `days`, from the next open one or from `start`. Nothing is stored.
+        """Work out the orders. Nothing is stored, and notes and questions are warnings.
+
+        Args:
+            days: How many days to plan, from the next open one.
+            start: The first day to plan, if not the one after the last sales.
 
         Returns:
             The columns of `Planner.plan`, with `proposed` and `confirmed`. The `level` is what was confirmed, or else
-            what is proposed. The other figures are those of the proposal. Notes and questions are warnings.
+            what is proposed. The other figures are those of the proposal.
         """
         proposal = self.order_sheet(days, start=start)
         warn_of([*(question.text for question in proposal.questions), *proposal.plan.notes])
@@ -247,7 +300,16 @@ class Shop:
     def order_sheet(
         self, days: int = 1, *, start: object = None, progress: Callable[[float], None] | None = None
     ) -> Proposal:
-        """Like `plan`, but returns the notes, the questions and the version too. `progress` is told the share done."""
+        """Like `plan`, without the warnings.
+
+        Args:
+            days: How many days to plan, from the next open one.
+            start: The first day to plan, if not the one after the last sales.
+            progress: Is told the share of the work that is done.
+
+        Returns:
+            The `plan` with its `orders` and `notes`, the `questions`, and the `version` that it rests on.
+        """
         with self._current() as books:
             sheet = self._current_sheet()
             asked = questions(sheet)
@@ -262,7 +324,7 @@ class Shop:
             # A confirmation is no reason to plan again, unless the planner is shown it.
             basis = max(event.number for event in books.events if _bears_on_plan(event, sheet))
         # Others may write meanwhile, since this is the slow part.
-        inputs = (basis, days, given.options, _digest(given.future))
+        inputs = (basis, days, given.options, fingerprint(given.future))
         planned = self._planned
         if planned is None or planned[0] != inputs:
             engine = PlanningEngine(SalesReader(given.stock, given.options), noted_from)
@@ -271,7 +333,7 @@ class Shop:
             notes = [note for note in [*notes, *plan.notes] if not note.startswith(_OF_OUR_OWN_SHEET)]
             planned = self._planned = inputs, Proposal(plan._replace(notes=notes), 0, [], engine)
         plan = planned[1].plan
-        orders = _with_confirmed(plan.orders, by, series, entries)
+        orders = views.with_confirmed(plan.orders, by, series, entries)
         return Proposal(plan._replace(orders=orders, notes=plan.notes[:]), sheet.version, asked, planned[1].engine)
 
     def confirm(self, orders: Entries, *, seen: int | None = None, key: str | None = None, **dialect: Any) -> int:
@@ -281,41 +343,58 @@ class Shop:
             orders: The result of `plan`, with any `level` changed; or any table or list of dicts with `date`, the
                 columns of `by` and `level`. Where its `confirmed` shows that someone else has confirmed another amount
                 since, that is a `ConflictError`. With no rows, it says that nothing is on order.
-            seen: Any change since this version that could alter the plan is a conflict too.
-            key: See the class.
+            seen: The version that was planned from. Any change since that could alter the plan is a conflict.
+            key: A retry with the same key counts once.
             **dialect: For a file: `sheet`, `date_order`, `decimal`, `delimiter` and `encoding`.
+
+        Returns:
+            The shop's new version.
         """
         table = _as_table(orders)
         return self._write(
-            lambda books: edits.confirmation(books, table, Dialect(**dialect), seen), key, "confirm", _content(table)
+            lambda books: edits.confirmation(books, table, Dialect(**dialect), seen), key, "confirm", content(table)
         ).number
 
     def count(self, rows: Entries, *, seen: int | None = None, key: str | None = None, **dialect: Any) -> int:
-        """Record `rows` with `date`, the columns of `by`, and what was `left_over` at closing or really `delivered`."""
+        """Record leftovers, counts of the shelf, and deliveries that differ from the order.
+
+        Args:
+            rows: A table or a list of dicts with `date`, the columns of `by`, and `left_over` at closing or `delivered`
+                in the morning. An empty cell changes nothing.
+            seen: The version that the user was looking at.
+            key: A retry with the same key counts once.
+            **dialect: For a file: `sheet`, `date_order`, `decimal`, `delimiter` and `encoding`.
+
+        Returns:
+            The shop's new version.
+        """
         table = _as_table(rows)
         return self._write(
-            lambda books: edits.count(books, table, Dialect(**dialect), seen), key, "count", _content(table)
+            lambda books: edits.count(books, table, Dialect(**dialect), seen), key, "count", content(table)
         ).number
 
     def products(self) -> pd.DataFrame:
-        """A row for each: its names, the prices and terms in force, whether it is `retired`, and its `last_sold`."""
-        with self._current() as books:
-            sheet = self._current_sheet()
-            series = books.series
-            chosen = sorted(np.flatnonzero(sheet.is_listed).tolist(), key=lambda each: series.name(each).casefold())
-            table = pd.DataFrame([series.keys[each] for each in chosen], columns=series.by)
-            for field in FIELDS:
-                values = sheet.in_force(field)[chosen]
-                if field == "batch":
-                    values[values == 0] = books.stock.step if books.stock.has_step else np.nan
-                table[field] = pd.Series([spelled(field, value) for value in values], dtype=object)
-            table["retired"] = books.is_retired[chosen]
-            table["last_sold"] = pd.to_datetime(sheet.last_sold[chosen], unit="D")
-            return table
+        """List the products.
+
+        Returns:
+            A row for each: its names, the prices and terms in force, whether it is `retired`, and its `last_sold`.
+        """
+        with self._current():
+            return views.products(self._current_sheet())
 
     def set_product(self, product: Product, *, seen: int | None = None, key: str | None = None, **fields: Any) -> int:
-        """Give a product its own `price`, `cost`, `salvage`, `batch`, `shelf_life`, `lead_time`, `delivery_days`,
-        `minimum_order`, `holding` or `picking`. None returns to the uploads' value, or the shop's."""
+        """Give a product its own prices or terms.
+
+        Args:
+            product: A name, a label for each column of `by`, or a dict of some.
+            seen: The version that the user was looking at.
+            key: A retry with the same key counts once.
+            **fields: Any of `price`, `cost`, `salvage`, `batch`, `shelf_life`, `lead_time`, `delivery_days`,
+                `minimum_order`, `holding` and `picking`. None returns to the uploads' value, or the shop's.
+
+        Returns:
+            The shop's new version.
+        """
 
         def change(books: Books) -> Change:
             return edits.product_fields(self._current_sheet(), product, fields, seen)
@@ -323,11 +402,31 @@ class Shop:
         return self._write(change, key, "product", product, fields).number
 
     def retire(self, product: Product, retired: bool = True, *, seen: int | None = None, key: str | None = None) -> int:
-        """Order no more of it, or with `retired=False` bring it back. Its history stays."""
+        """Order no more of a product. Its history stays.
+
+        Args:
+            product: A name, a label for each column of `by`, or a dict of some.
+            retired: False brings it back.
+            seen: The version that the user was looking at.
+            key: A retry with the same key counts once.
+
+        Returns:
+            The shop's new version.
+        """
         return self.set_product(product, seen=seen, key=key, retired=retired)
 
     def rename(self, product: Product, to: Product, *, seen: int | None = None, key: str | None = None) -> int:
-        """Give it the name `to`. Sales under the old one still count for it."""
+        """Give a product another name. Sales under the old one still count for it.
+
+        Args:
+            product: A name, a label for each column of `by`, or a dict of some.
+            to: The new name, in the same form.
+            seen: The version that the user was looking at.
+            key: A retry with the same key counts once.
+
+        Returns:
+            The shop's new version.
+        """
 
         def change(books: Books) -> Change:
             return edits.merger(self._current_sheet(), product, to, True, seen)
@@ -335,7 +434,17 @@ class Shop:
         return self._write(change, key, "rename", product, to).number
 
     def merge(self, product: Product, into: Product, *, seen: int | None = None, key: str | None = None) -> int:
-        """Count its sales, orders and counts, past and future, for the product `into`."""
+        """Count a product's sales, orders and counts, past and future, for another.
+
+        Args:
+            product: A name, a label for each column of `by`, or a dict of some.
+            into: The one that stays.
+            seen: The version that the user was looking at.
+            key: A retry with the same key counts once.
+
+        Returns:
+            The shop's new version.
+        """
 
         def change(books: Books) -> Change:
             return edits.merger(self._current_sheet(), product, into, False, seen)
@@ -343,15 +452,13 @@ class Shop:
         return self._write(change, key, "merge", product, into).number
 
     def calendar(self) -> pd.DataFrame:
-        """A row for each entry of `set_day`, by date. An empty name stands for all, and None for what is not set."""
+        """List the entries of `set_day`.
+
+        Returns:
+            A row for each, by date. An empty name stands for all, and None for what is not set.
+        """
         with self._current() as books:
-            features = books.options.features
-            own = ["closed", "open", "preorders", "event", "note"]
-            fields = [*own, *(FEATURE + title for title in features)]
-            rows = [[day, *key, *map(entry.get, fields)] for (day, key), entry in sorted(books.calendar.items())]
-            titles = ["date", *books.series.by, *own, *map(feature_title, features)]
-            table = pd.DataFrame(rows, columns=titles, dtype=object)
-            return table.assign(date=date_of(table["date"].to_numpy(np.int64)).astype("datetime64[s]"))
+            return views.calendar(books)
 
     def set_day(
         self,
@@ -363,11 +470,19 @@ class Shop:
         key: str | None = None,
         **fields: Any,
     ) -> int:
-        """Write on the calendar, for a `date` or from it `until` another, and for a `product` or all.
+        """Write on the calendar. Only the fields that are given change, and None clears one.
 
-        The fields are `closed`, `open`, `preorders`, `event` (a name, whose effect is learnt from its earlier days),
-        `note`, and `features` (a dict of values). Only those given change, and None clears one. `open=True` for a new
-        name launches that product.
+        Args:
+            date: The day, past or coming.
+            product: A name, a label for each column of `by`, or a dict of some. By default, all.
+            until: The last day of a period.
+            seen: The version that the user was looking at.
+            key: A retry with the same key counts once.
+            **fields: Any of `closed`, `open`, `preorders`, `note`, `event` (a name, whose effect is learnt from its
+                earlier days) and `features` (a dict of values). `open=True` for a new name launches that product.
+
+        Returns:
+            The shop's new version.
         """
 
         def change(books: Books) -> Change:
@@ -376,16 +491,30 @@ class Shop:
         return self._write(change, key, "day", date, until, product, fields).number
 
     def add_coming(self, table: Entries, *, key: str | None = None) -> int:
-        """Confirm the deliveries in a `table` like a plan's future file, and put the rest on the calendar."""
+        """Confirm the deliveries in a plan's future file, and put the rest on the calendar.
+
+        Args:
+            table: A DataFrame, a file or a list of dicts.
+            key: A retry with the same key counts once.
+
+        Returns:
+            The shop's new version.
+        """
         source = _as_table(table)
         return self._write(
-            lambda books: coming(self._current_sheet(), source, books.options), key, "coming", _content(source)
+            lambda books: coming(self._current_sheet(), source, books.options), key, "coming", content(source)
         ).number
 
     def to_frame(self, days: int | None = None) -> pd.DataFrame:
-        """A row for each day and product: what was `sold`, `proposed`, `ordered`, `delivered`, `left_over` and
-        `stocked`, whether it `sold_out`, and the prices, terms and features that vary. With `days`, only the last so
-        many of the sales, and those to come."""
+        """The records as one table.
+
+        Args:
+            days: Only the last so many days of the sales, and those to come.
+
+        Returns:
+            A row for each day and product: what was `sold`, `proposed`, `ordered`, `delivered`, `left_over` and
+            `stocked`, whether it `sold_out`, and the prices, terms and features that vary.
+        """
         with self._current() as books:
             sheet = self._current_sheet()
             table = sheet.frame()
@@ -396,12 +525,20 @@ class Shop:
             return table.astype(dict.fromkeys(books.series.by, str))
 
     def export(self) -> Export:
-        """The `sales`, `future`, `stock` and `options` from which a planner gives what `plan` proposes."""
+        """The shop as the inputs of a plan.
+
+        Returns:
+            The `sales`, `future`, `stock` and `options` from which a planner gives what `plan` proposes.
+        """
         with self._current():
             return export(self._current_sheet())
 
     def log(self) -> pd.DataFrame:
-        """A row for each write: its `number`, `time`, `kind`, `key` and `summary`."""
+        """List all writes.
+
+        Returns:
+            A row for each: its `number`, `time`, `kind`, `key` and `summary`.
+        """
         with self._current() as books:
             rows = [(*event[:3], event.data["key"], event.data["summary"]) for event in books.events]
         table = pd.DataFrame(rows, columns=["number", "time", "kind", "key", "summary"])
@@ -453,7 +590,7 @@ class Shop:
 
     def _write(self, make: Callable[[Books], Change], key: str | None, *request: object) -> Event:
         """The change is worked out with no lock in the database, and again if another writer comes first."""
-        digest = None if _checked_key(key) is None else _digest(*request)
+        digest = None if checked_key(key) is None else fingerprint(*request)
         deadline = None
         while deadline is None or time.monotonic() < deadline:
             with self._current() as books:
@@ -464,7 +601,7 @@ class Shop:
                 known = len(series)
                 try:
                     change = make(books)
-                    new = books.series.keys[known:]
+                    new = books.series.keys[known if books.series is series else 0 :]
                 finally:
                     books.series = series
                     series.keep_first(known)
@@ -495,18 +632,6 @@ def _bears_on_plan(event: Event, sheet: Sheet) -> bool:
     return event.kind != "confirm" or bool((event.rows.days <= sheet.evening).any())
 
 
-def _with_confirmed(orders: pd.DataFrame, by: list[str], keys: list[Any], entries: Rows) -> pd.DataFrame:
-    numbers = Series(by)
-    numbers.numbers(keys)
-    names = list(map(tuple, orders[by].to_numpy().tolist()))
-    asked = Rows(day_numbers(orders["date"].to_numpy()), numbers.numbers(names), {}, {})
-    confirmed = at(entries.number("ordered"), find(asked, entries))
-    level = either(confirmed, orders["level"].to_numpy())
-    if not (level % 1).any():
-        level = level.astype(orders["level"].dtype)
-    return orders.assign(level=level, proposed=orders["level"], confirmed=confirmed)
-
-
 def _first_series(by: list[str]) -> Series:
     for title in by:
         if title.casefold() in (*TITLES, "level", "confirmed", "retired", "last_sold"):
@@ -520,27 +645,3 @@ def _as_table(rows: Entries) -> Source:
             raise InputError("Give the rows as a DataFrame, a file or a list of dicts.")
         return pd.DataFrame(list(rows))
     return rows
-
-
-def _checked_key(key: str | None) -> str | None:
-    return None if key is None else edits.text(key, mention("key"))
-
-
-def _content(table: Source) -> object:
-    """A retry may come in another temporary file."""
-    return table if isinstance(table, pd.DataFrame) else as_path(table)
-
-
-def _digest(*parts: object) -> str:
-    """Tells a retry from another request. A `Path` stands for its file's content."""
-    digest = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, pd.DataFrame):
-            digest.update(ascii(list(part.columns)).encode())
-            digest.update(pd.util.hash_pandas_object(part, index=False).to_numpy().tobytes() if len(part) else b"")
-        elif isinstance(part, Path):
-            with suppress(OSError), part.open("rb") as file:  # the reader explains a missing file
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        else:
-            digest.update(ascii(sorted(part.items()) if isinstance(part, dict) else part).encode())
-    return digest.hexdigest()

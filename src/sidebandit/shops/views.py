@@ -1,0 +1,49 @@
+"""The books as tables for people."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sidebandit.planning.sheets.rows import Rows
+from sidebandit.planning.sheets.series import Series
+from sidebandit.shops.books import Books, at, either, find
+from sidebandit.shops.sheet import FEATURE, FIELDS, Sheet, feature_title, spelled
+from sidebandit.tables.dates import date_of, day_numbers
+
+
+def products(sheet: Sheet) -> pd.DataFrame:
+    books = sheet.books
+    series = books.series
+    chosen = sorted(np.flatnonzero(sheet.is_listed).tolist(), key=lambda each: series.name(each).casefold())
+    table = pd.DataFrame([series.keys[each] for each in chosen], columns=series.by)
+    for field in FIELDS:
+        values = sheet.in_force(field)[chosen]
+        if field == "batch":
+            values[values == 0] = books.stock.step if books.stock.has_step else np.nan
+        table[field] = pd.Series([spelled(field, value) for value in values], dtype=object)
+    table["retired"] = books.is_retired[chosen]
+    table["last_sold"] = pd.to_datetime(sheet.last_sold[chosen], unit="D")
+    return table
+
+
+def calendar(books: Books) -> pd.DataFrame:
+    features = books.options.features
+    own = ["closed", "open", "preorders", "event", "note"]
+    fields = [*own, *(FEATURE + title for title in features)]
+    rows = [[day, *key, *map(entry.get, fields)] for (day, key), entry in sorted(books.calendar.items())]
+    titles = ["date", *books.series.by, *own, *map(feature_title, features)]
+    table = pd.DataFrame(rows, columns=titles, dtype=object)
+    return table.assign(date=date_of(table["date"].to_numpy(np.int64)).astype("datetime64[s]"))
+
+
+def with_confirmed(orders: pd.DataFrame, by: list[str], keys: list[Any], entries: Rows) -> pd.DataFrame:
+    numbers = Series(by)
+    numbers.numbers(keys)
+    names = list(map(tuple, orders[by].to_numpy().tolist()))
+    asked = Rows(day_numbers(orders["date"].to_numpy()), numbers.numbers(names), {}, {})
+    confirmed = at(entries.number("ordered"), find(asked, entries))
+    level = either(confirmed, orders["level"].to_numpy())
+    if not (level % 1).any():
+        level = level.astype(orders["level"].dtype)
+    return orders.assign(level=level, proposed=orders["level"], confirmed=confirmed)
