@@ -100,7 +100,7 @@ class Coming(BaseModel, extra="forbid"):
 
 
 class Write(RequestBody):
-    key: str | None = Field(None, description=_KEY)
+    key: str | None = Field(default=None, description=_KEY)
 
 
 class Edit(Write):
