@@ -1,4 +1,4 @@
-"""The pages of a shop. Their scripts read and change it through the API; only the evening has a route of its own."""
+"""The pages of a shop. Their scripts make every change through the API."""
 
 import asyncio
 import json
@@ -10,6 +10,7 @@ from fastapi import APIRouter, Query, Request, Response
 from sidebandit.errors import NotFoundError, shown
 from sidebandit.messages import spelled
 from sidebandit.planning.options import OPTIONS
+from sidebandit.planning.sheets.series import shop_column
 from sidebandit.report import shop as view
 from sidebandit.server import background
 from sidebandit.server.api.shops_bodies import SETTINGS
@@ -54,6 +55,12 @@ async def page(
 async def evening(request: Request, name: str, days: int = 1) -> Response:
     content = await background.run(evening_json, request.app.state.settings.database, name, days)
     return Response(content, media_type="application/json")
+
+
+@router.get("/shop-column")
+async def place_of_shop(by: Annotated[list[str], Query()]) -> int | None:
+    """Which of these columns names the shop, as the planner sees it."""
+    return shop_column(by)
 
 
 def evening_json(database: str, name: str, days: int) -> str:

@@ -16,8 +16,18 @@ async function show() {
   ({ by, version } = calendar);
   if (!month) await setUp(shop);
   const entries = calendar.days.filter((entry) => entry.date.startsWith(month));
-  showMonth(grouped(entries, (entry) => entry.date), shop.last_day);
-  byId("entries").replaceChildren(...entries.map(listed));
+  const arrivals = await arrivalsAfter(shop.last_day);
+  showMonth(grouped([...entries, ...arrivals], (entry) => entry.date), shop.last_day);
+  byId("entries").replaceChildren(...entries.map(listed), ...arrivals.map((each) => element("li", {}, described(dayName(each.date), each))));
+}
+
+/** For each of the month's coming days, the total of its confirmed orders. */
+async function arrivalsAfter(lastDay) {
+  if (!lastDay) return [];
+  const { days } = await read(`/days?first=${iso(Date.parse(lastDay) + DAY)}`);
+  const ordered = days.filter((row) => row.date.startsWith(month) && isSet(row.ordered));
+  const totalOf = (rows) => rows.reduce((sum, row) => sum + row.ordered, 0);
+  return [...grouped(ordered, (row) => row.date)].map(([date, rows]) => ({ date, arriving: totalOf(rows) }));
 }
 
 /** The form gets a field for each column of `by`, and for each feature. */
@@ -66,15 +76,18 @@ function choose(date) {
 function inWords(entry) {
   const values = features.filter((title) => isSet(entry[title])).map((title) => `${title} ${entry[title]}`);
   const preorders = isSet(entry.preorders) && `${amount(entry.preorders)} pre-ordered`;
+  if (isSet(entry.arriving)) return `${amount(entry.arriving)} on order`;
   return [entry.closed && "Closed", entry.open && "Open", entry.event, preorders, ...values, entry.note].filter(Boolean).join(", ");
 }
+
+const described = (when, entry) => element("div", {}, element("strong", {}, when), " ", inWords(entry));
 
 function listed(entry) {
   const product = Object.fromEntries(by.filter((title) => entry[title]).map((title) => [title, entry[title]]));
   const when = [dayName(entry.date), ...Object.values(product)].join(" · ");
   const cleared = (names) => Object.fromEntries(names.filter((each) => isSet(entry[each])).map((each) => [each, null]));
   const clear = () => write("PATCH", "/calendar", { date: entry.date, product, ...cleared(FIELDS), features: cleared(features), seen: version });
-  return element("li", {}, element("div", {}, element("strong", {}, when), " ", inWords(entry)), actionButton("Remove", clear, { ariaLabel: `Remove ${when}` }));
+  return element("li", {}, described(when, entry), actionButton("Remove", clear, { ariaLabel: `Remove ${when}` }));
 }
 
 onSubmit("entry", async (form) => {
@@ -92,8 +105,8 @@ onSubmit("entry", async (form) => {
     if (isSet(level)) await write("POST", "/orders", { orders: [{ date, ...product, level }], seen: version });
     if (hasEntry) await write("PATCH", "/calendar", { date, until, product, ...fields, seen: version });
   });
-  for (const control of byId("what").querySelectorAll("input, select")) control.value = "";
-  byId("entry-until").value = "";
+  form.reset();
+  byId("entry-date").value = date;
   byId("saved").textContent = `Saved for ${dayName(date)}${until ? ` to ${dayName(until)}` : ""}.`;
 });
 

@@ -34,6 +34,7 @@ export class Edits {
       if (input.value.trim() === editable(value)) this.drafts.delete(id);
       else this.drafts.set(id, { text: input.value.trim(), replaces: value });
       input.classList.toggle("edited", this.drafts.has(id));
+      input.form.querySelector(".general").textContent = ""; // it would cover the list
       this.keep();
     });
     input.addEventListener("keydown", (event) => event.key === "Enter" && toNextField(event));

@@ -4,12 +4,12 @@ import { onSubmit, valuesOf } from "../experiments/forms.js";
 import { amount, byId, dayName, element } from "../orders/parts.js";
 import { showSheet } from "../orders/sheet.js";
 import { Edits, refusalOf } from "./edits.js";
-import { act, actionButton, here, labelled, readEvening, saving, seriesName, start, table, upload, write } from "./frame.js";
+import { actionButton, here, labelled, readEvening, saving, seriesName, start, table, undo, upload, write } from "./frame.js";
 
 const MOST_QUESTIONS = 8;
 const ASKED = ["missing_days", "unfinished_day"]; // the questions say the same, with buttons
 const ANSWERS = {
-  missing: { closed: "It was closed", lost: "It was open" },
+  missing: { closed: "It was closed", lost: "They are lost" },
   partial: { whole: "That was the whole day", lost: "Leave that day out" },
 };
 let evening, edits;
@@ -29,20 +29,20 @@ async function show() {
 }
 
 function showLatest(latest) {
-  byId("latest").textContent = latest ? `${latest.label}: ${latest.text}` : "A day, a month or all time. Days that are known count once.";
+  byId("latest").textContent = latest ? [latest.label, latest.text].filter(Boolean).join(": ") : "A day, a month or all time. Days that are known count once.";
   byId("undo-latest").hidden = !latest;
-  byId("undo-latest").onclick = (event) => event.detail < 2 && act("Undoing…", () => saving(() => write("POST", "/sales/undo", { number: latest.number })));
+  byId("undo-latest").onclick = () => undo(latest);
 }
 
 function showAttention({ questions, attention, upload: latest }) {
   const asked = questions.slice(0, MOST_QUESTIONS).map((each) => element("li", {}, each.text, element("div", { className: "actions" }, ...answers(each))));
   const missing = questions.filter((each) => each.kind === "missing");
   if (questions.length > MOST_QUESTIONS) asked.push(element("li", {}, `${amount(questions.length - MOST_QUESTIONS)} more questions follow these.`));
-  if (missing.length > 2) {
+  if (missing.length > 1) {
     const answerAll = async (words) => {
       for (const question of missing) await answer(question, words);
     };
-    const buttons = [actionButton("All were closed", () => answerAll("closed")), actionButton("All were open", () => answerAll("lost"))];
+    const buttons = [actionButton("All were closed", () => answerAll("closed")), actionButton("All are lost", () => answerAll("lost"))];
     asked.push(element("li", {}, `Or answer all ${amount(missing.length)} questions on missing days at once.`, element("div", { className: "actions" }, ...buttons)));
   }
   const told = [...attention.filter((each) => !ASKED.includes(each.kind)).map((each) => each.text), ...(latest?.notes ?? [])];

@@ -46,6 +46,12 @@ export async function act(words, work) {
   }
 }
 
+/** It asks first, since only the file can bring the sales back. */
+export function undo({ number, label }) {
+  if (!confirm(`Take the sales of ${label || "this upload"} back out of the shop?`)) return;
+  act("Undoing…", () => saving(() => write("POST", "/sales/undo", { number })));
+}
+
 export function actionButton(label, work, properties = {}) {
   const onclick = () => act("Saving…", () => saving(work));
   return element("button", { type: "button", className: "secondary", onclick, ...properties }, label);

@@ -1,24 +1,28 @@
 // Each product's own price and terms, and its name.
 
-import { onSubmit, valuesOf } from "../experiments/forms.js";
+import { onSubmit, send, valuesOf } from "../experiments/forms.js";
 import { byId, element } from "../orders/parts.js";
 import { Edits, listSeries, refusalOf, titled } from "./edits.js";
 import { grouped, labelled, read, saving, seriesName, start, write } from "./frame.js";
 
 const FIELDS = { price: "Price", cost: "Cost", batch: "Batch", shelf_life: "Shelf life", lead_time: "Lead time" };
 let by, version, all, edits, chosen;
+let shopPlace, namePlace; // in `by`: of the shop, if any, and of the product's name
 
 const idOf = ({ labels }, field) => JSON.stringify([field, ...labels]);
 
-/** With the box ticked, the first column, which is the shop's, is left out, and so stands for all. */
+/** With the box ticked, the shop is left out, and so stands for all. */
 function productOf(labels, box) {
-  const skipped = byId(box).checked ? 1 : 0;
-  return labelled(by.slice(skipped), labels.slice(skipped));
+  const product = labelled(by, labels);
+  if (byId(box).checked && !byId(box).parentElement.hidden) delete product[by[shopPlace]];
+  return product;
 }
 
 async function show() {
   const stored = await read("/products");
   ({ by, version } = stored);
+  shopPlace = by.length > 1 ? await send("GET", `shops/shop-column?${new URLSearchParams(by.map((title) => ["by", title]))}`) : null;
+  namePlace = by.findIndex((_, place) => place !== shopPlace);
   all = stored.products.map((product) => {
     const labels = by.map((title) => product[title]);
     return { labels, name: seriesName(labels), product };
@@ -31,8 +35,8 @@ async function show() {
     }),
   );
   for (const box of ["everywhere", "mend-everywhere"].map(byId)) {
-    box.parentElement.hidden = by.length < 2;
-    box.nextElementSibling.textContent = `Change it in every ${by[0]}`;
+    box.parentElement.hidden = shopPlace === null;
+    box.nextElementSibling.textContent = `Change it in every ${by[shopPlace]}`;
   }
   const draw = () => listSeries(all, row);
   edits = new Edits("products", cells, draw);
@@ -48,10 +52,11 @@ function row(series) {
 
 function open(series) {
   chosen = series;
-  const isBeside = (other) => other !== series && other.labels.slice(0, -1).every((label, place) => label === series.labels[place]);
-  const others = all.filter(isBeside).map(({ labels }) => new Option(labels.at(-1), labels.at(-1)));
+  const isBeside = (other) => other !== series && other.labels.every((label, place) => place === namePlace || label === series.labels[place]);
+  const others = all.filter(isBeside).map(({ labels }) => new Option(labels[namePlace], labels[namePlace]));
+  byId("mend-everywhere").checked = false;
   byId("product-name").textContent = series.name;
-  byId("rename-to").value = series.labels.at(-1);
+  byId("rename-to").value = series.labels[namePlace];
   byId("merge-into").replaceChildren(new Option("Choose…", ""), ...others);
   byId("retire-button").textContent = series.product.retired ? "Bring back" : "Retire";
   for (const error of byId("product").querySelectorAll(".error")) error.textContent = "";
@@ -63,7 +68,7 @@ async function mend(verb, fields) {
   byId("product").close();
 }
 
-const named = (label) => productOf(chosen.labels.with(-1, label), "mend-everywhere");
+const named = (label) => productOf(chosen.labels.with(namePlace, label), "mend-everywhere");
 onSubmit("rename", async (form) => mend("rename", { to: named((await valuesOf(form)).to) }));
 onSubmit("merge", async (form) => mend("merge", { into: named((await valuesOf(form)).into) }));
 onSubmit("retire", () => mend("retire", { retired: !chosen.product.retired }));
