@@ -4,9 +4,11 @@ import multiprocessing
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from common import row
 
 import sidebandit as sb
 from sidebandit.live.imports import staging
+from sidebandit.live.storage.database import Database
 
 STOCK = sb.scenarios.Stock(range(4, 49, 4), 1, 0.4)
 processes = multiprocessing.get_context("spawn")
@@ -38,6 +41,24 @@ def decide(database: Path, name: str, pipe) -> None:
     pipe.send(waits)
 
 
+@contextmanager
+def timing_locks() -> Iterator[list[float]]:
+    """The CPU time of each writing transaction here, which other programs on the machine do not stretch."""
+    held = []
+    real = Database.transaction
+
+    @contextmanager
+    def timed(database: Database, write: bool):
+        with real(database, write) as connection:
+            start = time.process_time()
+            yield connection
+        if write:
+            held.append(time.process_time() - start)
+
+    with patch.object(Database, "transaction", timed):
+        yield held
+
+
 def beside_decisions(label: str, database: Path, name: str, work: Callable[[], object]) -> None:
     ours, theirs = processes.Pipe()
     decider = processes.Process(target=decide, args=(database, name, theirs))
@@ -45,12 +66,14 @@ def beside_decisions(label: str, database: Path, name: str, work: Callable[[], o
     ours.recv()
     time.sleep(1)
     start = time.perf_counter()
-    work()
+    with timing_locks() as held:
+        work()
     took = time.perf_counter() - start
     ours.send(None)
     waits = ours.recv()
     decider.join()
-    row(label, f"took {took:.1f} s", f"{len(waits):,} calls", f"longest {max(waits):.2f} s", f"{max(waits) / took:.1%}")
+    longest = f"longest of {len(waits):,} calls {max(waits):.2f} s, or {max(waits) / took:.1%}"
+    row(label, f"took {took:.1f} s", longest, f"longest lock {max(held):.2f} s of CPU")
 
 
 def waits(folder: Path, rows: int) -> None:

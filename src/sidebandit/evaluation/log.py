@@ -177,7 +177,8 @@ def read_log(
         builder = _LogBuilder(scenario)
         for event in Amendments(events).in_effect(events):
             builder.add(event)
-    return builder.build(absent=absent_from(events))
+        absent = absent_from(events)
+    return builder.build(absent)
 
 
 def _open_export(source: Source, dialect: Dialect, columns: LogColumns) -> Table | None:

@@ -303,7 +303,8 @@ class Log:
         }
 
     def _stored_name(self) -> str | None:
-        return self._connection.scalar(sa.select(experiments.c.name).where(experiments.c.id == self._id))
+        name: str | None = self._connection.scalar(sa.select(experiments.c.name).where(experiments.c.id == self._id))
+        return name
 
     def _taken(self, name: str) -> Exception:
         return self.database.refusal(f"The experiment {name!r} exists. Open it, or choose another name.")
