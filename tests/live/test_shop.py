@@ -399,3 +399,20 @@ def test_a_saved_order_sheet_is_read_as_a_spreadsheet_writes_it(make, tmp_path):
     shop.confirm(tmp_path / "orders.csv")
     shop.confirm([{"date": "2024-02-04", "item": "Rye", "level": 21, "proposed": 30}])
     assert shop.to_frame(1)[["ordered", "proposed"]].tail(2).to_numpy().tolist() == [[39, 39], [21, 20]]
+
+
+def test_the_first_branch_back_from_a_holiday_gets_its_orders(make):
+    shop = make(pd.concat([sales().assign(shop="North"), sales().assign(shop="South")]))
+    shop.add_sales(sales("2024-01-26", 1).assign(shop="North"))
+    shop.set_day("2024-01-27", event="Fair")
+    proposal = shop.order_sheet()
+    assert len(proposal.plan.orders) == 4
+    assert proposal.questions[-1][:3] == ("missing", date(2024, 1, 26), {"shop": "South"})
+    assert "'Fair' is not known yet" in proposal.plan.notes[-1]
+
+
+def test_a_standing_preorder_is_not_ordered_twice(make, tmp_path):
+    shop = make(sales().assign(sold=lambda table: table["sold"] + [0, 50] * 21, delivered=100), delivered="delivered")
+    shop.set_day("2024-01-01", "Rye", until="2024-01-31", preorders=50)
+    assert shop.plan()["level"].tolist() == (make().plan()["level"] + [0, 50]).tolist()
+    assert_export_plans_alike(shop, tmp_path)

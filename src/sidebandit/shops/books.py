@@ -203,7 +203,9 @@ def find(rows: Rows, among: Rows) -> Integers:
 
 def at(values: Floats, places: Integers) -> Floats:
     """With NaN for a place that `find` did not find."""
-    return np.where(places < 0, np.nan, values[places]) if len(values) else np.full(len(places), np.nan)
+    if not len(values):
+        return np.full(len(places), np.nan)
+    return np.asarray(np.where(places < 0, np.nan, values[places]))
 
 
 def either(first: Any, second: Any) -> Floats:

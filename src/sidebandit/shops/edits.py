@@ -36,7 +36,7 @@ _LONGEST_TEXT = 500
 
 
 def confirmation(books: Books, orders: Source, dialect: Dialect, seen: int | None) -> Change:
-    if isinstance(orders, pd.DataFrame) and orders.empty:
+    if isinstance(orders, pd.DataFrame) and not len(orders):
         return Change("confirm", "confirmed that nothing is on order", {})
     titles = {"ordered": "level", "proposed": "proposed", "before": "confirmed"}
     rows = _read_entries(books, orders, dialect, titles, required="level")
@@ -342,7 +342,9 @@ def _day_fields(books: Books, fields: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in fields.items():
         one_of(name, "field", ("closed", "open", "preorders", "event", "note", "features"))
         if name == "features":
-            for title, each in dict(value or {}).items():
+            if not isinstance(value, Mapping | None):
+                raise InputError(f"The features are {shown(value)}. Give a dict, such as {{'promotion': True}}.")
+            for title, each in (value or {}).items():
                 checked[FEATURE + one_of(title, "feature", books.options.features)] = _feature_value(title, each)
         elif value is None:
             checked[name] = None

@@ -31,6 +31,8 @@ def export(sheet: Sheet, start: object = None) -> Export:
     books.require_sales()
     if sheet.last_day is None:
         raise InputError("The shop has no whole day of sales yet. Add one, or say that the last is whole.")
+    if books.is_retired[sheet.is_listed].all():
+        raise InputError("Every product is retired. Bring one back.")
     last = sheet.last_day
     evening = sheet.evening
     first = None if start is None else parse_day(start, "start", books.options.date_order)
@@ -49,6 +51,7 @@ def export(sheet: Sheet, start: object = None) -> Export:
     prices: dict[str, Any] = stock_as_data(books.stock) | {role: role for role in PRICES if role in sheet.varying}
     options = _options(sheet, codes < 0, prices)
     is_whole = any(day == last and answer == "whole" for (day, _), answer in books.answers.items())
+    is_whole |= _is_one_shop_ahead(sheet)
     options = options._replace(
         exclude={"left_out": list(left_out.categories)} if len(left_out.categories) else {},
         last_day=str(date_of(last)) if is_whole else None,
@@ -56,11 +59,12 @@ def export(sheet: Sheet, start: object = None) -> Export:
     )
     if not options.delivered:  # an empty column would say that nothing came, and an ignored one hide the future's
         del sales["delivered"]
+    options = _without_preorders(sheet, sales, options)
     options = options._replace(ignore=_unused(sales, options, sheet))
     coming = [*_reopened(sheet), *_calendar(sheet, last)]
     if has_deliveries(options):
         coming += _on_order(sheet, evening, first or 0)
-    return Export(sales, _future(sheet, coming), Stock(**prices), options)
+    return Export(sales, _future(sheet, coming, options.delivered), Stock(**prices), options)
 
 
 def _options(sheet: Sheet, is_used: Mask, prices: dict[str, Any]) -> PlanOptions:
@@ -87,6 +91,32 @@ def _options(sheet: Sheet, is_used: Mask, prices: dict[str, Any]) -> PlanOptions
         **terms,
         **prices,
     )
+
+
+def _without_preorders(sheet: Sheet, sales: pd.DataFrame, options: PlanOptions) -> PlanOptions:
+    """Pre-orders come on top of the usual demand, so regular ones would count twice if they were learnt as part of it.
+
+    It adds columns to the sales. Goods that keep stay as they are, since their shelf must add up.
+    """
+    preorders = np.zeros(len(sales))
+    for places, amount in sheet.on_calendar("preorders"):
+        preorders[places] = amount
+    preorders *= (sheet.sold >= preorders) & (sheet.in_force("shelf_life") <= 1)[sheet.rows.series]
+    if not preorders.any():
+        return options
+    titles = {title: f"{title}_without_preorders" for title in ("sold", options.delivered, options.stocked) if title}
+    for title, other in titles.items():
+        sales[other] = (sales[title] - preorders).round(9).clip(lower=0)
+    return options._replace(
+        column=[titles.pop("sold")], delivered=titles.get("delivered"), stocked=titles.get("stocked")
+    )
+
+
+def _is_one_shop_ahead(sheet: Sheet) -> bool:
+    """After a holiday, the first branch to send its sales would look like a mistyped date."""
+    recent = sheet.rows.days[~np.isnan(sheet.sold) & (sheet.rows.days > (sheet.last_day or 0) - _AHEAD)]
+    days, counts = np.unique(recent, return_counts=True)
+    return bool(len(days) > 1 and days[-1] - days[-2] > sheet.books.period and 2 * counts[-1] <= counts[-2])
 
 
 def _unused(sales: pd.DataFrame, options: PlanOptions, sheet: Sheet) -> list[str]:
@@ -161,10 +191,10 @@ def _reopened(sheet: Sheet) -> list[dict[str, Any]]:
     ]
 
 
-def _future(sheet: Sheet, entries: list[dict[str, Any]]) -> pd.DataFrame | None:
+def _future(sheet: Sheet, entries: list[dict[str, Any]], delivered: str | None) -> pd.DataFrame | None:
     if not entries:
         return None
-    future = pd.DataFrame(entries)
+    future = pd.DataFrame(entries).rename(columns={"delivered": delivered or "delivered"})
     by = [title for title in sheet.books.series.by if title in future]
     future = future[["date", *by, *future.columns.difference(["date", *by], sort=False)]]
     future["date"] = date_of(future["date"].to_numpy()).astype("datetime64[s]")

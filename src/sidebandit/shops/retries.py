@@ -27,7 +27,9 @@ def fingerprint(*parts: object) -> str:
     for part in parts:
         if isinstance(part, pd.DataFrame):
             digest.update(ascii(list(part.columns)).encode())
-            digest.update(pd.util.hash_pandas_object(part, index=False).to_numpy().tobytes() if len(part) else b"")
+            for _, column in part.items():
+                cells = column.map(ascii) if column.dtype == object else column  # which may hold anything
+                digest.update(pd.util.hash_pandas_object(cells, index=False).to_numpy().tobytes())
         elif isinstance(part, Path):
             with suppress(OSError), part.open("rb") as file:  # the reader explains a missing file
                 digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -111,7 +111,7 @@ class Sheet:
         rows = self.rows
         columns = self.labels(rows.days, rows.series)
         is_fresh = (self.in_force("shelf_life") <= 1)[rows.series]
-        is_gone = is_fresh & (self.sold == self.delivered) & np.isnan(self.left_over)
+        is_gone = is_fresh & (self.sold >= self.delivered) & np.isnan(self.left_over)
         is_marked = (rows.number("sold_out") == 1) & np.isnan(rows.number("counted"))
         columns |= {
             "sold": self.sold,
@@ -126,7 +126,7 @@ class Sheet:
         columns |= {feature_title(title): self._feature(title) for title in self.books.options.features}
         for event in self.events:
             is_on = np.zeros(len(rows.days))
-            for places, value in self._on_calendar("event"):
+            for places, value in self.on_calendar("event"):
                 is_on[places] = value == event
             columns[event_title(event)] = is_on
         return pd.DataFrame({title: copy(each) for title, each in columns.items()}, copy=False)
@@ -162,7 +162,7 @@ class Sheet:
         words = {
             name.removeprefix(f"{title}: "): each for name, each in features.items() if name.startswith(f"{title}: ")
         }
-        entered = self._on_calendar(FEATURE + title)
+        entered = self.on_calendar(FEATURE + title)
         if words or any(isinstance(value, str) for _, value in entered):
             values = np.array([None, "no", "yes"], object)[(values == 0) + 2 * (values == 1)]
         for word, is_on in words.items():
@@ -171,7 +171,7 @@ class Sheet:
             values[places] = value
         return values
 
-    def _on_calendar(self, field: str) -> list[tuple[Integers, Any]]:
+    def on_calendar(self, field: str) -> list[tuple[Integers, Any]]:
         """For each entry with that field, its rows and its value; the narrowest last."""
         found = []
         for (day, key), fields in sorted(self.books.calendar.items(), key=lambda entry: -entry[0][1].count("")):

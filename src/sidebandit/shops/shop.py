@@ -39,7 +39,7 @@ from sidebandit.tables.table import Dialect, Source
 
 _TIMEOUT = 60.0  # seconds
 _LONGEST_NAME = 200
-_OF_OUR_OWN_SHEET = ("Skipped ", "The future has no row", "In the future: ")  # notes that tell the user nothing
+_MENDING = "In the shop, merge or retire a product, enter a count, or undo the upload or add a corrected one."
 
 
 class Shop:
@@ -319,6 +319,7 @@ class Shop:
             series = books.series.keys[:]
             entries = books.entries()
             by = books.series.by
+            unseen = views.unseen_events(sheet)
             latest = books.uploads[-1].rows.days
             noted_from = int(latest.min(initial=(sheet.last_day or 0) - 6))  # older slips were noted before
             # A confirmation is no reason to plan again, unless the planner is shown it.
@@ -328,9 +329,12 @@ class Shop:
         planned = self._planned
         if planned is None or planned[0] != inputs:
             engine = PlanningEngine(SalesReader(given.stock, given.options), noted_from)
-            notes = engine.observe(given.sales, given.options.last_day, progress)
+            try:
+                notes = engine.observe(given.sales, given.options.last_day, progress)
+            except InputError as error:
+                raise InputError(joined([error.args[0], _MENDING])) from None
             plan = engine.plan_next(days, given.future, given.options.start)
-            notes = [note for note in [*notes, *plan.notes] if not note.startswith(_OF_OUR_OWN_SHEET)]
+            notes = views.notes([*notes, *plan.notes], unseen, plan.orders)
             planned = self._planned = inputs, Proposal(plan._replace(notes=notes), 0, [], engine)
         plan = planned[1].plan
         orders = views.with_confirmed(plan.orders, by, series, entries)
@@ -643,5 +647,7 @@ def _as_table(rows: Entries) -> Source:
     if isinstance(rows, list | tuple):
         if not all(isinstance(row, dict) for row in rows):
             raise InputError("Give the rows as a DataFrame, a file or a list of dicts.")
-        return pd.DataFrame(list(rows))
+        table = pd.DataFrame(list(rows))
+        table.attrs["sidebandit"] = "The rows"
+        return table
     return rows

@@ -1,5 +1,6 @@
 """The books as tables for people."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,26 @@ from sidebandit.planning.sheets.series import Series
 from sidebandit.shops.books import Books, at, either, find
 from sidebandit.shops.sheet import FEATURE, FIELDS, Sheet, feature_title, spelled
 from sidebandit.tables.dates import date_of, day_numbers
+
+_OF_OUR_OWN_SHEET = ("Skipped ", "The future has no row", "In the future: ")  # notes that tell the user nothing
+_ONLY_OF_EVENTS = re.compile(r"No value of [^,]* \(event\)[ ,]")  # features come first in that list
+
+
+def unseen_events(sheet: Sheet) -> dict[int, str]:
+    """By day, those whose effect is not learnt."""
+    events = {day: fields["event"] for (day, _), fields in sheet.books.calendar.items() if "event" in fields}
+    return {day: event for day, event in events.items() if event not in sheet.events}
+
+
+def notes(of_planner: list[str], unseen: dict[int, str], orders: pd.DataFrame) -> list[str]:
+    found = [note for note in of_planner if not note.startswith(_OF_OUR_OWN_SHEET)]
+    found = [note for note in found if not _ONLY_OF_EVENTS.match(note)]
+    for day in sorted(unseen.keys() & set(day_numbers(orders["date"].to_numpy()).tolist())):
+        found.append(
+            f"The effect of {unseen[day]!r} is not known yet, so the orders for {date_of(day)} are those of a usual "
+            "day. Change them, or put its earlier days on the calendar."
+        )
+    return found
 
 
 def products(sheet: Sheet) -> pd.DataFrame:
