@@ -19,7 +19,6 @@ from sidebandit.live.journal import Journal
 from sidebandit.live.storage import registry
 from sidebandit.live.storage.database import Database
 from sidebandit.live.storage.log import Event
-from sidebandit.messages import mention
 
 if TYPE_CHECKING:
     from sidebandit.files.documents import PathLike
@@ -86,7 +85,7 @@ def find_decisions(
     """
     day = checked_date(date or None)
     part = checked_text(key, "key") if key else None
-    limit = whole(limit, mention("limit"), most=MOST_ON_PAGE)
+    limit = whole(limit, "limit", most=MOST_ON_PAGE)
     journal = journal_of(experiment)
     with journal.reading():
         last = min(journal.counts.asked, _last_id(before))
@@ -99,7 +98,7 @@ def find_imports(
 ) -> Page[ImportRecord]:
     """With those that were undone. `date` is an import's own day or lies among its rows'; `key` is in its source."""
     day = checked_date(date or None)
-    limit = whole(limit, mention("limit"), most=MOST_ON_PAGE)
+    limit = whole(limit, "limit", most=MOST_ON_PAGE)
     last_id = _last_id(before)
     journal = journal_of(experiment)
     found = []
@@ -117,7 +116,7 @@ def find_imports(
 
 
 def _last_id(before: int | None) -> int:
-    return 2**62 if before is None else whole(before, mention("before")) - 1
+    return 2**62 if before is None else whole(before, "before") - 1
 
 
 def _summary(row: dict[str, Any]) -> Summary:
