@@ -23,7 +23,7 @@ import sidebandit as sb
 STOCK = sb.scenarios.Stock(price=1, cost=0.4)
 BY = ["store", "product"]
 DAYS = 730
-WEEKS = 8
+WEEKS = 8  # of the routine, after as many of history
 
 
 class Cost(NamedTuple):
@@ -102,25 +102,25 @@ def run_routine(demand: pd.DataFrame, start: pd.Timestamp, is_confirmed: bool) -
 
 
 def routine() -> None:
-    """On the sample's real demand. The last row is a planner that is told all of it, as no till could."""
+    """On the sample's real demand. The first row is a planner that is told all of it, which no till could do."""
     warnings.simplefilter("ignore", UserWarning)
     with tempfile.TemporaryDirectory() as folder:
         cost_of("demo", "--sample", f"{folder}/bakery.csv")
         demand = pd.read_csv(f"{folder}/bakery.csv", parse_dates=["date"], dtype=dict.fromkeys(BY, str))
-    demand = demand[["date", *BY, "demand"]]
     start = demand["date"].max() - pd.Timedelta(days=7 * WEEKS - 1)
+    demand = demand.loc[demand["date"] >= start - pd.Timedelta(weeks=WEEKS), ["date", *BY, "demand"]]
     told = sb.backtest(demand, STOCK, "demand", by=BY).to_frame().query("date >= @start")
-    runs = {
-        "Confirmed": run_routine(demand, start, is_confirmed=True),
-        "Never confirmed": run_routine(demand, start, is_confirmed=False),
-        "Told the demand": told.assign(demand=told["sold"]),
-    }
     row("Orders", "Over demand, first 2 weeks", "Last 2 weeks", "Sold out", "Profit")
-    for name, days in runs.items():
-        week = (days["date"] - start).dt.days // 7
-        shares = [part["level"].sum() / part["demand"].sum() for part in (days[week < 2], days[week >= WEEKS - 2])]
-        profit = (np.minimum(days["demand"], days["level"]) - 0.4 * days["level"]).sum()
-        row(name, *shares, (days["demand"] >= days["level"]).mean(), f"{profit:,.0f}")
+    score("Told the demand", told.assign(demand=told["sold"]))
+    score("Confirmed", run_routine(demand, start, is_confirmed=True))
+    score("Never confirmed", run_routine(demand, start, is_confirmed=False))
+
+
+def score(name: str, days: pd.DataFrame) -> None:
+    week = (days["date"] - days["date"].min()).dt.days // 7
+    shares = [part["level"].sum() / part["demand"].sum() for part in (days[week < 2], days[week >= WEEKS - 2])]
+    profit = (np.minimum(days["demand"], days["level"]) - 0.4 * days["level"]).sum()
+    row(name, *shares, (days["demand"] >= days["level"]).mean(), f"{profit:,.0f}")
 
 
 if __name__ == "__main__":

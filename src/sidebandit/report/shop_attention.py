@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sidebandit.errors import listing
-from sidebandit.messages import by_front
+from sidebandit.messages import Message, by_front
 from sidebandit.planning.engine import Plan
 from sidebandit.report.planning.orders import amount_text, short_day
 from sidebandit.report.shop_history import History
@@ -19,7 +19,7 @@ _COMMANDS = {
     "missing": " Use shop add, or shop answer with the date and closed or lost.",
     "partial": " Use shop add, or shop answer with the date and whole.",
     "count": " Use shop count.",
-    "on_order": " Use shop confirm, with a sheet of date, names and level, or with --nothing.",
+    "on_order": Message(" Use shop confirm, with a sheet of date, names and level, or with `nothing`."),
 }
 _MOST_NAMED = 5
 _MOST_QUESTIONS = 7
