@@ -188,7 +188,7 @@ def test_a_login_leads_back_to_the_whole_address_under_any_prefix(guarded, addre
     public = "https://shop.example/prefix/"
     page = guarded.get(f"/{address}", headers={"accept": "text/html"}).text
     links = {urljoin(public + address, each) for each in re.findall(r'(?:href|action)="([^#d][^"]*)"', page)}
-    assert links == {public + page for page in ("", "experiments", "evaluate", "login")}
+    assert links == {public + page for page in ("", "shops", "experiments", "evaluate", "login")}
     then = html.unescape(re.search(r'name="then" value="(.*?)"', page)[1])
     reply = guarded.post("/login", data={"token": TOKEN, "then": then})
     assert urljoin(f"{public}login", reply.headers["location"]) == public + address

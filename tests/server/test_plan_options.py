@@ -55,7 +55,7 @@ for call in [
     with contextlib.suppress(sb.InputError, SystemExit):
         call()
 client = TestClient(create_app(Settings("shop.db")), base_url="http://localhost")
-for size, address in [(5, "/api/plan"), (6, "/orders/plan?layout=" + "0" * 64)]:
+for size, address in [(5, "/api/plan"), (6, "/orders/plan")]:
     client.post(address, data={"price": 1, "cost": 0.4, "oven_size": size}, files={"file": ("sales.csv", "")})
 descriptions = [sb.Planner.__doc__, sb.backtest.__doc__, client.get("/openapi.json").text]
 signatures = [str(inspect.signature(each)) for each in (sb.Planner, sb.backtest)]

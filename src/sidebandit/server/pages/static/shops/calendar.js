@@ -12,7 +12,7 @@ const isSet = (value) => (value ?? null) !== null;
 let by, features, version, month;
 
 async function show() {
-  const [shop, calendar] = await Promise.all([read(), read("/calendar")]);
+  const [shop, calendar] = await Promise.all([read(), read("calendar")]);
   ({ by, version } = calendar);
   if (!month) await setUp(shop);
   const entries = calendar.days.filter((entry) => entry.date.startsWith(month));
@@ -24,7 +24,7 @@ async function show() {
 /** For each of the month's coming days, the total of its confirmed orders. */
 async function arrivalsAfter(lastDay) {
   if (!lastDay) return [];
-  const { days } = await read(`/days?first=${iso(Date.parse(lastDay) + DAY)}`);
+  const { days } = await read(`days?first=${iso(Date.parse(lastDay) + DAY)}`);
   const ordered = days.filter((row) => row.date.startsWith(month) && isSet(row.ordered));
   const totalOf = (rows) => rows.reduce((sum, row) => sum + row.ordered, 0);
   return [...grouped(ordered, (row) => row.date)].map(([date, rows]) => ({ date, arriving: totalOf(rows) }));
@@ -32,7 +32,7 @@ async function arrivalsAfter(lastDay) {
 
 /** The form gets a field for each column of `by`, and for each feature. */
 async function setUp(shop) {
-  const { products } = await read("/products");
+  const { products } = await read("products");
   features = [shop.options.features ?? []].flat();
   month = query.get("month") ?? iso(shop.last_day ? Date.parse(shop.last_day) + DAY : Date.now()).slice(0, 7);
   const field = (title, group, kind, control) => {
@@ -86,7 +86,7 @@ function listed(entry) {
   const product = Object.fromEntries(by.filter((title) => entry[title]).map((title) => [title, entry[title]]));
   const when = [dayName(entry.date), ...Object.values(product)].join(" · ");
   const cleared = (names) => Object.fromEntries(names.filter((each) => isSet(entry[each])).map((each) => [each, null]));
-  const clear = () => write("PATCH", "/calendar", { date: entry.date, product, ...cleared(FIELDS), features: cleared(features), seen: version });
+  const clear = () => write("PATCH", "calendar", { date: entry.date, product, ...cleared(FIELDS), features: cleared(features), seen: version });
   return element("li", {}, described(when, entry), actionButton("Remove", clear, { ariaLabel: `Remove ${when}` }));
 }
 
@@ -102,8 +102,8 @@ onSubmit("entry", async (form) => {
     throw new Refusal("A delivery is of one product on one day. Choose those above.", byId("entry-level"));
   }
   await saving(async () => {
-    if (isSet(level)) await write("POST", "/orders", { orders: [{ date, ...product, level }], seen: version });
-    if (hasEntry) await write("PATCH", "/calendar", { date, until, product, ...fields, seen: version });
+    if (isSet(level)) await write("POST", "orders", { orders: [{ date, ...product, level }], seen: version });
+    if (hasEntry) await write("PATCH", "calendar", { date, until, product, ...fields, seen: version });
   });
   form.reset();
   byId("entry-date").value = date;

@@ -51,13 +51,13 @@ function showAttention({ questions, attention, upload: latest }) {
   byId("attention").lastElementChild.replaceChildren(...asked, ...others.map((text) => element("li", {}, text)));
 }
 
-const answer = ({ date, where }, words) => write("POST", "/answers", { date, where, answer: words });
+const answer = ({ date, where }, words) => write("POST", "answers", { date, where, answer: words });
 
 function answers(question) {
   const link = (words, changes) => element("a", { className: "button secondary", href: here(changes) }, words);
   if (question.kind === "count") return [link("Enter a count", { part: "leftovers", day: question.date })];
   if (question.kind === "on_order") {
-    return [link("Enter the deliveries", { part: "calendar" }), actionButton("Nothing is on order", () => write("POST", "/orders", { orders: [] }))];
+    return [link("Enter the deliveries", { part: "calendar" }), actionButton("Nothing is on order", () => write("POST", "orders", { orders: [] }))];
   }
   return Object.entries(ANSWERS[question.kind]).map(([words, label]) => actionButton(label, () => answer(question, words)));
 }
@@ -104,10 +104,12 @@ onSubmit("results", async () => {
   });
   if (!orders.length) return;
   await saving(async () => {
-    await write("POST", "/orders", { orders, seen: version });
+    await write("POST", "orders", { orders, seen: version });
     edits.forget(changes);
   });
 });
+
+byId("filters").onkeydown = (event) => event.key !== "Enter" || event.target.type !== "search"; // or a search would confirm
 
 onSubmit("span", async (form) => location.assign(here(await valuesOf(form))));
 

@@ -11,6 +11,6 @@ function listed({ number, label, text, is_undone }) {
 }
 
 start(async () => {
-  const { uploads } = await read("/sales");
+  const { uploads } = await read("sales");
   byId("uploads").replaceChildren(...(uploads.length ? uploads.toReversed().map(listed) : [element("li", {}, "None yet. Drop a sales file here.")]));
 });

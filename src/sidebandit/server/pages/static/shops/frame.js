@@ -11,9 +11,9 @@ export const name = query.get("name");
 const api = `api/shops/${encodeURIComponent(name)}`;
 let load, isBusy;
 
-export const read = (path = "") => send("GET", api + path);
+export const read = (path) => send("GET", path ? `${api}/${path}` : api);
 export const readEvening = () => send("GET", `shops/evening?${new URLSearchParams({ name, days: query.get("days") ?? 1 })}`);
-export const write = (method, path, body) => once(JSON.stringify([path, body]), (key) => send(method, api + path, { ...body, key }));
+export const write = (method, path, body) => once(JSON.stringify([path, body]), (key) => send(method, `${api}/${path}`, { ...body, key }));
 export const remove = () => send("DELETE", api);
 export const here = (changes) => addressOf(name, { ...Object.fromEntries(query), ...changes });
 export const labelled = (by, labels) => Object.fromEntries(by.map((title, place) => [title, labels[place]]));
@@ -49,7 +49,7 @@ export async function act(words, work) {
 /** It asks first, since only the file can bring the sales back. */
 export function undo({ number, label }) {
   if (!confirm(`Take the sales of ${label || "this upload"} back out of the shop?`)) return;
-  act("Undoing…", () => saving(() => write("POST", "/sales/undo", { number })));
+  act("Undoing…", () => saving(() => write("POST", "sales/undo", { number })));
 }
 
 export function actionButton(label, work, properties = {}) {

@@ -17,7 +17,7 @@ function usualDay(lastDay) {
 
 async function show() {
   day ??= query.get("day") ?? usualDay((await read()).last_day);
-  const [{ products }, stored] = await Promise.all([read("/products"), read(`/days?${new URLSearchParams({ first: day, last: day })}`)]);
+  const [{ products }, stored] = await Promise.all([read("products"), read(`days?${new URLSearchParams({ first: day, last: day })}`)]);
   ({ by, version } = stored);
   const labelsOf = (row) => by.map((title) => row[title]);
   const rows = new Map(stored.days.map((row) => [JSON.stringify(labelsOf(row)), row]));
@@ -49,7 +49,7 @@ onSubmit("counts", async () => {
   const counts = grouped(changes, (cell) => JSON.stringify(cell.labels));
   const rowOf = (cells) => ({ date: day, ...labelled(by, cells[0].labels), ...Object.fromEntries(cells.map((cell) => [cell.field, cell.value])) });
   await saving(async () => {
-    await write("POST", "/counts", { counts: [...counts.values()].map(rowOf), seen: version });
+    await write("POST", "counts", { counts: [...counts.values()].map(rowOf), seen: version });
     edits.forget(changes);
   });
   byId("saved").textContent ||= "Saved.";

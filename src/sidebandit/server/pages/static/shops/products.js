@@ -19,7 +19,7 @@ function productOf(labels, box) {
 }
 
 async function show() {
-  const stored = await read("/products");
+  const stored = await read("products");
   ({ by, version } = stored);
   shopPlace = by.length > 1 ? await send("GET", `shops/shop-column?${new URLSearchParams(by.map((title) => ["by", title]))}`) : null;
   namePlace = by.findIndex((_, place) => place !== shopPlace);
@@ -64,7 +64,7 @@ function open(series) {
 }
 
 async function mend(verb, fields) {
-  await saving(() => write("POST", `/products/${verb}`, { product: productOf(chosen.labels, "mend-everywhere"), ...fields, seen: version }));
+  await saving(() => write("POST", `products/${verb}`, { product: productOf(chosen.labels, "mend-everywhere"), ...fields, seen: version }));
   byId("product").close();
 }
 
@@ -82,7 +82,7 @@ onSubmit("products", async () => {
     for (const [series, cells] of changes) {
       const fields = Object.fromEntries(cells.map((cell) => [cell.field, cell.value]));
       try {
-        await write("PATCH", "/products", { product: productOf(series.labels, "everywhere"), ...fields, seen: version });
+        await write("PATCH", "products", { product: productOf(series.labels, "everywhere"), ...fields, seen: version });
         edits.forget(cells);
       } catch (error) {
         if (error.status !== 400) throw error;

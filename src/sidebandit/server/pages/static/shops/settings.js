@@ -35,7 +35,7 @@ onSubmit("settings", async () => {
   for (const field of changed) given[field.dataset.name] = await valueOf(field);
   if (!changed.length) return;
   await saving(async () => {
-    await write("PATCH", "/settings", { options: given, seen: version });
+    await write("PATCH", "settings", { options: given, seen: version });
     options = null;
   });
   byId("saved").textContent = "Saved.";
