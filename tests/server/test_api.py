@@ -173,7 +173,7 @@ BAD = [
     (f"GET {STEAK}?confidence=2", "", 400, "below 1"),
     (f"GET {STEAK}?tolerance=nan", "", 400, "tolerance"),
     (f"GET {STEAK}?tolerence=1", "", 400, "no field"),
-    (f"DELETE {STEAK}", "", 405, "method"),
+    (f"PATCH {STEAK}", "", 405, "method"),
     ("GET /api/nothing", "", 404, "/openapi.json"),
     (f"POST {ALL}", '{"name": "x"}', 400, "`levels`"),
     (f"POST {ALL}", '{"name": "x", "levels": "1:9"}', 400, "needs `price` and `cost`"),
