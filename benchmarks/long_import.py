@@ -95,7 +95,7 @@ def import_into(database: Path, rows: int, pipe) -> None:
     pipe.send("done")
 
 
-def kills(folder: Path, rows: int, count: int = 20) -> None:
+def kills(folder: Path, rows: int, count: int = 8) -> None:
     """At moments spread evenly over the import and a little beyond, with a decision every 20 ms."""
     took = np.inf
     whole = 0
