@@ -12,10 +12,10 @@ import pandas as pd
 from sidebandit.model.arrays import Floats, Integers, Mask
 from sidebandit.planning.activity import SURE_SALE
 from sidebandit.planning.ordering import PRICES
-from sidebandit.planning.sheets.rows import concatenated
+from sidebandit.planning.sheets.rows import Rows
 from sidebandit.planning.sheets.terms import given_terms
 from sidebandit.planning.shelf.terms import USUAL
-from sidebandit.shops.books import Books, either
+from sidebandit.shops.books import Books, cell_codes, either, find
 from sidebandit.tables.dates import date_of
 
 FIELDS = (*PRICES, "batch", "shelf_life", "lead_time", "delivery_days", "minimum_order", "holding", "picking")
@@ -34,7 +34,7 @@ class Sheet:
         self.version = books.version
         sales = books.sales()
         entries = books.entries()
-        self.rows = concatenated([sales, entries]).merged() if len(entries.days) else sales
+        self.rows = _side_by_side(sales, entries)
         rows = self.rows
         self.shops = books.series.shops[rows.series]
         self.is_partial = rows.number("partial") == 1
@@ -190,6 +190,23 @@ class Sheet:
         totals = np.bincount(rows.series, np.nan_to_num(sold))
         is_slow = totals <= SURE_SALE * np.bincount(rows.series, ~np.isnan(sold))
         return np.where(is_silent & is_slow[rows.series] & np.isin(shop_days, shop_days[sold > 0]), 0.0, sold)
+
+
+def _side_by_side(sales: Rows, entries: Rows) -> Rows:
+    """Both are sorted, and share no number. Few entries lack a row of sales, which makes this quicker than a merge."""
+    if not len(entries.days):
+        return sales
+    places = find(entries, sales)
+    alone = entries.take(places < 0)
+    if len(alone.days):
+        before = np.searchsorted(cell_codes(sales), cell_codes(alone))
+        padded = sales.each(lambda values: np.insert(values, before, np.nan))
+        sales = Rows(np.insert(sales.days, before, alone.days), np.insert(sales.series, before, alone.series), *padded)
+        places = find(entries, sales)
+    numbers = {role: np.full(len(sales.days), np.nan) for role in entries.numbers}
+    for role, values in numbers.items():
+        values[places] = entries.numbers[role]
+    return sales._replace(numbers=sales.numbers | numbers)
 
 
 def feature_title(title: str) -> str:

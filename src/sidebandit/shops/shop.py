@@ -83,8 +83,8 @@ class Shop:
         Returns:
             The shop, open.
         """
-        if not edits.text(name, mention("name"), _LONGEST_NAME).strip():
-            raise InputError(mention("name") + " is empty. Give the shop one.")
+        if not edits.text(name, "The name", _LONGEST_NAME).strip():
+            raise InputError("The name is empty. Give the shop one.")
         data = settings.as_data(stock, settings.with_options(PlanOptions(), {"column": column, **options}))
         data |= {"summary": "created the shop", "key": checked_key(key), "request": fingerprint(data)}
         shop = cls(ShopLog(Database(database, timeout, create=True), name))

@@ -60,7 +60,10 @@ class Rows(NamedTuple):
         """One row for each day and series, in that order. Where several give a value, the last counts."""
         if not len(self.days):
             return self
-        _, first, places = np.unique(joint_codes(self.days, self.series), return_index=True, return_inverse=True)
+        codes = joint_codes(self.days, self.series)
+        if (codes[1:] > codes[:-1]).all():
+            return Rows(self.days, self.series, *self.each(np.copy))
+        _, first, places = np.unique(codes, return_index=True, return_inverse=True)
 
         def last_given(values: Floats) -> Floats:
             is_given = ~np.isnan(values)
