@@ -210,7 +210,7 @@ def at(values: Floats, places: Integers) -> Floats:
 
 def either(first: Any, second: Any) -> Floats:
     """The second where the first is NaN."""
-    return np.where(np.isnan(first), second, first)
+    return np.asarray(np.where(np.isnan(first), second, first))
 
 
 def _updated(fields: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
