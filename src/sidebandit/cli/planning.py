@@ -32,7 +32,7 @@ _PLACEHOLDERS = {
 
 
 def with_plan_options(*chosen: Scope | str) -> Callable[[Command], Command]:
-    """Replace a command's parameter `options`, which is a `PlanOptions`, by a flag for each of these scopes or names."""
+    """Replace a command's parameter `options`, which is a `PlanOptions`, by the flags of these scopes or names."""
     offered = [name for name, option in OPTIONS.items() if option.scope in chosen or name in chosen]
 
     def decorate(command: Command) -> Command:
