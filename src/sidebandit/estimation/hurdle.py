@@ -63,7 +63,7 @@ class EventBelief(NamedTuple):
     weight: float  # the readings that the prior adds
     size: float
     doubt: float  # the variance of the size's log
-    mean: float
+    estimate: float  # of the mean
     of_sides: float  # what doubt about the events' sides adds to the variance of the mean, over its gross square
 
 

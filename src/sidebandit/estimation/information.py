@@ -237,7 +237,7 @@ def _believe_in_events(view: View, beliefs: Beliefs) -> int:
     highest = -math.inf
     for j in view.order:
         belief = event_belief(residuals, prior, j, evidence.estimates[j], evidence.counts[j])
-        beliefs.means[j] = belief.mean
+        beliefs.means[j] = belief.estimate
         beliefs.counts[j] += belief.weight
         if is_contender(view, j) and beliefs.means[j] > highest:
             leader = j
@@ -246,7 +246,7 @@ def _believe_in_events(view: View, beliefs: Beliefs) -> int:
         if is_contender(view, j):
             belief = event_belief(residuals, prior, j, evidence.estimates[j], evidence.counts[j])
             excess = belief.rate * belief.size
-            target = max(0.0, excess + math.copysign(highest - belief.mean, prior.balance))
+            target = max(0.0, excess + math.copysign(highest - belief.estimate, prior.balance))
             of_rate = variance_towards(excess, target, belief.size)
             of_rate = max(of_rate, bounded_floor(residuals, evidence.counts[j])) / beliefs.counts[j]
             of_sides = belief.of_sides * excess * max(excess, target)
