@@ -55,6 +55,7 @@ class Survived(NamedTuple):
 class Crowd:
     def __init__(self, port):
         self.port, self.acknowledged, self.cut_off, self.stop = port, [], [], threading.Event()
+        self.durations = []  # of the requests that were answered
 
     def decide(self, client):
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)) as connection:
@@ -103,6 +104,7 @@ class Crowd:
                 time.sleep(0.05)
             else:
                 assert reply.status == 200, content
+                self.durations.append(time.time() - began)
                 return json.loads(content), began
         raise TimeoutError(path)
 
@@ -110,7 +112,9 @@ class Crowd:
 def survive_kills(database, port, kills, clients=16):
     sb.Experiment.create(database, "killed", sb.Feedback.full(ACTIONS, sigma=1), "thompson").close()
     crowd = Crowd(port)
-    kill_under(crowd, crowd.decide, database, kills, clients, turns=2 * clients, spread=0.1)
+    kill_under(
+        crowd, crowd.decide, database, kills, clients, replies=4 * clients
+    )  # more than an earlier server can have sent
     with sb.Experiment.open(database, "killed") as experiment:
         return Survived(len(crowd.acknowledged), len(crowd.cut_off), check(experiment, crowd.acknowledged))
 
@@ -121,7 +125,7 @@ def shops_survive_kills(database, port, kills, clients=2):
     for name in names:
         sb.Shop.create(database, name, sb.scenarios.Stock(price=1, cost=0.4), column="sold", by="item").close()
     crowd = Crowd(port)
-    kill_under(crowd, crowd.keep_shop, database, kills, clients, turns=1, spread=0.4)
+    kill_under(crowd, crowd.keep_shop, database, kills, clients, replies=1)
     repeats = 0
     for name in names:
         with sb.Shop.open(database, name) as shop:
@@ -129,17 +133,17 @@ def shops_survive_kills(database, port, kills, clients=2):
     return Survived(len(crowd.acknowledged), len(crowd.cut_off), repeats)
 
 
-def kill_under(crowd, work, database, kills, clients, turns, spread):
-    """Each server lives for so many `turns` of the clients, and then for up to `spread` seconds."""
+def kill_under(crowd, work, database, kills, clients, replies):
+    """Each server lives for so many `replies`, and then for up to as long as a request takes, or 0.1 s."""
     rng = random.Random(0)
     with restarting(database, crowd.port) as kill, ThreadPoolExecutor(clients) as pool:
         working = [pool.submit(work, client) for client in range(clients)]
         try:
             for _ in range(kills):
-                enough = len(crowd.acknowledged) + turns
-                while len(crowd.acknowledged) < enough and not any(each.done() for each in working):
+                enough = len(crowd.durations) + replies
+                while len(crowd.durations) < enough and not any(each.done() for each in working):
                     time.sleep(0.01)
-                time.sleep(rng.uniform(0, spread))
+                time.sleep(rng.uniform(0, max([0.1, *crowd.durations[-1:]])))
                 kill()
         finally:
             crowd.stop.set()
