@@ -54,8 +54,9 @@ class Table:
     rows: Integers  # the number in the file of each row that was kept
 
     def __init__(self, source: Source, names: Sequence[str], dialect: Dialect) -> None:
-        is_frame = isinstance(source, pd.DataFrame)
-        self.path: PathLike = source.attrs.get("sidebandit", "The DataFrame") if is_frame else source
+        self.path: PathLike = (
+            source.attrs.get("sidebandit", "The DataFrame") if isinstance(source, pd.DataFrame) else source
+        )
         self.dialect = dialect
         self.notes: list[str] = []
         self._columns: dict[str, Column] = {}
@@ -64,7 +65,7 @@ class Table:
         with naming(self.path):
             self._raw: RawTable = (
                 Frame(source)
-                if is_frame
+                if isinstance(source, pd.DataFrame)
                 else open_sheet(source, names, dialect.sheet, dialect.encoding, dialect.delimiter)
             )
             self.header = self._raw.header
