@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from sidebandit.jit import tiers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+gc.set_threshold(50_000)  # a worker holds millions of objects, which the default would walk again and again
 
 
 def compile_at_once(key, function, layout, is_past_loading):

@@ -156,7 +156,7 @@ def test_other_code_names_no_scenario_but_the_planners_stock():
     for path in source.rglob("*.py"):
         imported = re.findall(r"^ *from sidebandit\.scenarios\S* import (\([^)]*\)|.*)", path.read_text(), re.MULTILINE)
         names = set(re.findall(r"\w+", " ".join(imported))) & kinds
-        if "planning" in path.parts or path.name == "demo.py":
+        if {"planning", "shops", "shop.py", "demo.py"} & set(path.relative_to(source).parts):
             names.discard("Stock")
         if names:
             found.add(path.relative_to(source).parts[0])
